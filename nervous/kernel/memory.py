@@ -193,7 +193,27 @@ def with_derived(state: State, memory: Memory) -> list[Memory]:
     return list(found.values())
 
 
-def earlier_versions(state: State, memory: Memory) -> Iterator[Memory]:
+def with_every_trace(state: State, memory: Memory) -> list[Memory]:
+    """All that may hold its text: the versions that it corrected, and what was derived from any of them."""
+    versions = [memory, *_earlier_versions(state, memory)]
+    return list({each.id: each for version in versions for each in with_derived(state, version)}.values())
+
+
+def outdated_sources(state: State, memory: Memory) -> list[Memory]:
+    """The corrected memories that it rests on, however indirectly. Its own earlier versions don't count."""
+    seen = {each.id for each in _earlier_versions(state, memory)}
+    outdated, waiting = [], list(memory.parents)
+    while waiting:
+        if (id := waiting.pop()) not in seen:
+            seen.add(id)
+            source = existing(state, Memory, id)
+            waiting += source.parents
+            if source.superseded_by is not None:
+                outdated.append(source)
+    return outdated
+
+
+def _earlier_versions(state: State, memory: Memory) -> Iterator[Memory]:
     while memory.supersedes is not None:
         memory = existing(state, Memory, memory.supersedes)
         yield memory

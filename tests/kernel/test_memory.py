@@ -182,3 +182,13 @@ def test_a_secret_is_refused_where_it_would_end_up_in_a_header(world):
     with refused("secret_refused"):
         world.assistant()("gate.request", action="login", resource="hunter2hunter2", summary="Sign in")
     assert files_holding(world.home.path, "hunter2hunter2") == []
+
+
+def test_forgetting_a_correction_reaches_what_was_derived_from_the_first_version(world):
+    helper = world.assistant()
+    first = remember(world.terminal, "Quigley lives at number four")
+    remember(helper, "Send post for Quigley to number four", parents=[first])
+    correction = remember(world.terminal, "Quigley lives at number five", supersedes=first)
+    world.owner("content.forget", id=correction)
+    assert recalled(helper, "Quigley") == []
+    assert files_holding(world.home.path, "Quigley") == []
