@@ -45,6 +45,8 @@ class Person:
         # What the inbox shows of a tool call that waits for the owner. A command line may hold a secret.
         self.unstored: dict[str, list[tuple[str, str]]] = {}
         self.renewals: dict[str, float] = {}
+        # The processes that the latest Stop could not end. None until they have been looked for.
+        self.survivors: list[int] | None = None
         self.backing_up = threading.Lock()
         self.ledger_fault: Refusal | None = None
         with self.ledger.snapshot() as snapshot:

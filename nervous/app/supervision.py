@@ -63,8 +63,17 @@ def confirm(transaction: Transaction, began: Header, how: str, status: int | Non
             transaction.credentials.remove_token(began.data["credential"])
 
 
+def end_stopped_processes(person: Person) -> list[int]:
+    """After a Stop: end whatever still runs for this person, and give the ids of what could not be ended."""
+    if person.survivors != [] and person.ledger.latch.is_set() and not person.premises.bounds():
+        person.survivors = trees.end_stopped(person.ledger.latch)
+    return person.survivors or []
+
+
 def end_what_is_overdue(person: Person) -> None:
     """On this machine the daemon ends them too, in case their supervisor is dead or frozen."""
+    if person.survivors != [] and person.ledger.latch.is_set():
+        person.errands.start("stop", partial(end_stopped_processes, person))
     with person.ledger.snapshot() as snapshot:
         context, now = person.ledger.context(KERNEL), time.monotonic()
         for began in unended(snapshot):

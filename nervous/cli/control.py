@@ -71,6 +71,8 @@ def _status_lines(status: dict[str, Any]) -> Iterator[str]:
 @with_session
 def stop(session: TerminalSession, everyone: bool) -> None:
     """Stop everything, now. Needs no passphrase, and no daemon."""
+    from nervous.host import trees
+
     latches = latches_of(session, everyone=everyone)
     for latch in latches:
         try:
@@ -78,6 +80,8 @@ def stop(session: TerminalSession, everyone: bool) -> None:
         except OSError as error:
             cause = f"The latch in {latch.folder} can't be set: {error.strerror}."
             raise Refusal("storage_failed", cause, "Use Stop on the page, or end the daemon's process.") from None
+    # From here too, since the daemon may be hung or dead.
+    unended = trees.still_running([pid for latch in latches for pid in trees.end_stopped(latch)])
     if latches:
         # It has stopped. What follows only records who asked, so it may not wait or depend on a passphrase.
         session.patience = _STOP_PATIENCE_SECONDS
@@ -93,6 +97,8 @@ def stop(session: TerminalSession, everyone: bool) -> None:
     lines: list[str] = [Styled("Stopped. Nothing is read or done until `nervous resume`.", bold=True)]
     if not recorded:
         lines.append("It could not be written to the record just now; that happens as soon as the daemon is able to.")
+    if unended:
+        lines.append(Styled(f"{unended.cause} {unended.remedy}", fg="red"))
     answer = {"stopped": True, "recorded": recorded, "not_gated": _not_gated(session)}
     show(answer, [*lines, *_not_gated_lines(answer)])
 

@@ -89,9 +89,7 @@ def run(session: TerminalSession, assistant: str | None, command: list[str]) -> 
     session.passphrase = None
     session.patience = _RENEWAL_PATIENCE_SECONDS
     session.shows_progress = False  # the terminal is the program's now
-    folder = session.home.people / (person_of(session.own_token() or "") or "")
-    latch = Latch(folder) if is_local and folder.is_dir() else None
-    outcome = Supervisor(session, begun["id"], latch).run(command, _variables(session))
+    outcome = Supervisor(session, begun["id"], _local_latch(session)).run(command, _variables(session))
     if outcome.status is None:
         rest = "" if outcome.is_gone else " Some of its processes could not be ended."
         raise Refusal(
@@ -119,9 +117,9 @@ def worker(session: TerminalSession, verify: bool, queue: str | None, once: bool
         raise _needs_a_token()
     session.shows_progress = False
     if verify or session.call("system.status")["acting_as"] == "verifier":
-        step: _Step = Verifier(session, session.home.verifiers, command).step
+        step: _Step = Verifier(session, session.home.verifiers, command, _local_latch(session)).step
     elif command:
-        step = partial(labour.work_off, session, command, queue, _variables(session))
+        step = partial(labour.work_off, session, command, queue, _variables(session), _local_latch(session))
     else:
         raise click.UsageError("Give the command that does the work, after --.")
     if once:
@@ -157,6 +155,14 @@ def _keep_stepping(step: _Step) -> None:
 def _show_finished(task: dict[str, Any]) -> None:
     level = f" ({task['level']})" if task.get("level") else ""
     show(task, f"{task['id']} is {task['state']}{level}")
+
+
+def _local_latch(session: TerminalSession) -> Latch | None:
+    """Of the person for whom the session acts, if their home is here. It tells of a Stop without the daemon."""
+    person = person_of(session.own_token() or "")
+    if person is None or not session.means_this_home() or not (session.home.people / person).is_dir():
+        return None
+    return Latch(session.home.people / person)
 
 
 def _variables(session: TerminalSession) -> dict[str, str]:

@@ -1,15 +1,15 @@
-"""Runs a command that has passed the gate. The time limit, a Stop or a shutdown ends it, with all that it started."""
+"""Runs a command that has passed the gate. Its time limit, a Stop or the daemon's end ends it and its descendants."""
 
 import os
-import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from pathlib import Path
 from typing import IO, NamedTuple
 
-from nervous.host import trees
+from nervous.host import reaper, trees
 from nervous.host.premises import Premises
 from nervous.host.processes import wait_for_end
 from nervous.kernel.refusal import Refusal
@@ -17,6 +17,8 @@ from nervous.kernel.refusal import Refusal
 # Nothing else is passed on: the daemon's environment may hold its owner's keys.
 _VARIABLES = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "TEMP")
 _OUTPUT_BYTES = 3_900
+# The reaper keeps the time limit. This much later, it is taken to be stuck.
+_GRACE_SECONDS = 2
 
 
 class Ended(NamedTuple):
@@ -41,28 +43,43 @@ def supervise(
     variables: Mapping[str, str],
     streams: tuple[int | IO[bytes], IO[bytes], IO[bytes]],
 ) -> int | None:
+    """Gives the exit status, or None if it was cut short."""
     premises.check_may_start_processes()
-    environment = (
-        {name: os.environ[name] for name in _VARIABLES if name in os.environ} | dict(variables) | trees.marked(id)
-    )
+    latch = premises.ledger.latch
+    inherited = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    environment = inherited | dict(variables) | trees.marked(id, trees.stop_mark(latch))
     stdin, stdout, stderr = streams
-    try:
-        child = subprocess.Popen(
-            run, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=environment, start_new_session=True
-        )
-    except OSError as error:
-        raise Refusal("not_started", f"The command can't be started: {error.strerror}.", "Check its path.") from None
-    wait_for_end(
-        time.monotonic() + seconds, premises.ledger.latch, lambda: child.poll() is not None or premises.closing.is_set()
-    )
-    status = child.poll()
-    trees.end_marked(id, under=child.pid if status is None else None)
-    if os.name == "posix":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
-    child.wait()
-    return status
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report")
+        report.touch()
+        limits = map(str, (report, latch.running_file, seconds, os.getpid()))
+        try:
+            child = subprocess.Popen(
+                [sys.executable, "-I", "-S", reaper.__file__, *limits, *run],
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                cwd=folder,
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise _not_started(error.strerror) from None
+        deadline = time.monotonic() + seconds + _GRACE_SECONDS
+        wait_for_end(deadline, latch, lambda: child.poll() is not None or premises.closing.is_set())
+        # Only on Linux does a reaper that ends by itself leave nothing behind.
+        if child.poll() != 0 or sys.platform != "linux":
+            trees.end_marked(id, under=child.pid if child.poll() is None else None)
+            child.kill()
+            child.wait()
+        how, _, detail = report.read_text("utf-8").partition(" ")
+    if how == reaper.NOT_STARTED:
+        raise _not_started(detail)
+    return int(detail) if how == reaper.EXITED else None
+
+
+def _not_started(why: str | None) -> Refusal:
+    return Refusal("not_started", f"The command can't be started: {why}.", "Check its path.")
 
 
 def tail(output: IO[bytes]) -> str:

@@ -2,13 +2,15 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
+from nervous.host import trees
 from nervous.host.bounds import Bounds, no_private_addresses
 from nervous.host.faults import describe, internal_fault
 from nervous.kernel.refusal import Refusal
@@ -20,8 +22,17 @@ CREDENTIAL_VARIABLES = ("NERVOUS_PASSPHRASE", "NERVOUS_TOKEN")
 _POLL_SECONDS = 0.02
 
 
-def child_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in CREDENTIAL_VARIABLES}
+def child_environment(latch: Latch | None = None, *marks: str) -> dict[str, str]:
+    """Ours, without credentials. With a latch, a Stop finds the child and its descendants even if we have died."""
+    environment = {name: value for name, value in os.environ.items() if name not in CREDENTIAL_VARIABLES}
+    return environment | trees.marked(*marks, *([trees.stop_mark(latch)] if latch else []))
+
+
+def end_own_group() -> NoReturn:
+    """For a child that leads a session of its own, so that what it started ends with it."""
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
 
 
 def run_supervised(
@@ -34,7 +45,7 @@ def run_supervised(
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=child_environment(),
+        env=child_environment(latch),
         start_new_session=True,
     )
 
@@ -75,7 +86,7 @@ def _serve_one_call() -> None:
     # The child watches too, because its supervisor may hang or die.
     def end_myself(deadline: float) -> None:
         wait_for_end(deadline, latch, lambda: os.getppid() != parent)
-        os._exit(1)
+        end_own_group()
 
     if latch and latch.is_set():
         os._exit(1)

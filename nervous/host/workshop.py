@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from nervous.host.bounds import Bounds
-from nervous.host.processes import check_not_cut_short, child_environment
+from nervous.host.processes import check_not_cut_short, child_environment, end_own_group
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
 
@@ -82,7 +82,7 @@ class Workshop:
                 stdout=pipe,
                 stderr=subprocess.DEVNULL,
                 cwd=folder,
-                env=child_environment(),
+                env=child_environment(self._latch),
                 start_new_session=True,
             )
         except OSError as error:
@@ -105,8 +105,8 @@ class Workshop:
 
 
 def _kill(child: "subprocess.Popen[bytes]") -> None:
-    if os.name == "posix" and child.poll() is None:
-        with suppress(ProcessLookupError):
+    if os.name == "posix" and child.returncode is None:  # until it is waited for, its id is not used again
+        with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
     child.kill()
 
@@ -127,13 +127,14 @@ def _serve() -> None:
     def end_myself() -> None:
         while not latch.is_set() and os.getppid() == parent:
             time.sleep(_POLL_SECONDS)
-        os._exit(1)
+        end_own_group()
 
     threading.Thread(target=end_myself, daemon=True).start()
     if "confined" in sys.argv[2:]:
         Bounds(Path.cwd(), (), is_sealed=True).enforce()
     while calls.peek():
         print(json.dumps(pickle.load(calls)()), file=answers, flush=True)
+    end_own_group()
 
 
 if __name__ == "__main__":

@@ -53,9 +53,9 @@ def forget(state: State, context: Context, id: str) -> list[Draft]:
     """Whatever loses its content can't go on: a memory is revoked, a task cancelled, a question withdrawn."""
     identity.check_owner(state, context.actor)
     if (remembered := state.get(memory.Memory, id)) is not None:
-        erased = memory.with_every_trace(state, remembered)
-        revoked = [memory.MemoryRevoked().about(each.id) for each in erased if each.state != "revoked"]
-        return [*revoked, *(ContentForgotten().about(each.id) for each in erased)]
+        reached = memory.with_every_trace(state, remembered)
+        revoked = [memory.MemoryRevoked().about(each.id) for each in reached if each.state != "revoked"]
+        return [*revoked, *(ContentForgotten().about(each.id) for each in reached)]
     task = state.get(Task, id)
     its_checks = state.where(Action, resource=id, is_effect=True) if task and task.checks else []
     erased = dict.fromkeys([id, *(each.id for each in its_checks)])

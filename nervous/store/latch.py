@@ -12,15 +12,15 @@ class Latch:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._running = folder / "running"
+        self.running_file = folder / "running"
 
     def is_set(self) -> bool:
         # Asking for the other name would read a lost or unreadable latch as "go".
-        return not os.access(self._running, os.F_OK)
+        return not os.access(self.running_file, os.F_OK)
 
     def set(self, now: int) -> None:
         # `running` comes last, in case a resume renames it meanwhile.
-        for file in (*self._stopped(), self._running):
+        for file in (*self._stopped(), self.running_file):
             with suppress(FileNotFoundError):
                 file.replace(self.folder / f"stopped-{now}")
         sync_folder(self.folder)
@@ -32,7 +32,7 @@ class Latch:
         if self.is_set():
             for file in self._stopped():
                 file.unlink(missing_ok=True)
-            self._running.touch(0o600)
+            self.running_file.touch(0o600)
             sync_folder(self.folder)
 
     def _stopped(self) -> list[Path]:

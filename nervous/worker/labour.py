@@ -10,6 +10,7 @@ from typing import Any
 
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import Session
+from nervous.store.latch import Latch
 from nervous.worker.supervisor import Supervisor
 
 LEASE_SECONDS = 60
@@ -22,6 +23,7 @@ def ask_program(
     command: Sequence[str],
     task: Mapping[str, Any],
     variables: Mapping[str, str],
+    latch: Latch | None,
     also_renew: Callable[[], None] = lambda: None,
 ) -> tuple[int | None, str]:
     """The task goes in as JSON. Gives the program's exit status, or None if it was ended, and what it printed."""
@@ -29,22 +31,22 @@ def ask_program(
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
         given.write(json.dumps(task).encode())
         given.seek(0)
-        status = Supervisor(session, id, None, also_renew).run(command, variables, given, printed).status
+        status = Supervisor(session, id, latch, also_renew).run(command, variables, given, printed).status
         printed.seek(0)
         return status, printed.read(_LARGEST_ANSWER).decode("utf-8", "replace").strip()
 
 
 def work_off(
-    session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str]
+    session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str], latch: Latch | None
 ) -> Iterator[dict[str, Any]]:
-    while done := _work_once(session, command, queue, variables):
+    while done := _work_once(session, command, queue, variables, latch):
         yield done
         if done["state"] == "ended":
             raise Refusal("stopped", "The worker's program was ended.", "See `nervous status`.")
 
 
 def _work_once(
-    session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str]
+    session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str], latch: Latch | None
 ) -> dict[str, Any] | None:
     claimed = session.call("task.claim_next", queue=queue, lease_seconds=LEASE_SECONDS)
     if claimed is None:
@@ -67,6 +69,7 @@ def _work_once(
             command,
             task,
             {**variables, "NERVOUS_TASK": held["id"], "NERVOUS_FENCE": str(held["fence"])},
+            latch,
             renew_claim,
         )
     except Refusal:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
-from nervous.host import trees
+from nervous.host import reaper, trees
 from nervous.host.processes import child_environment
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import Session
@@ -43,10 +43,10 @@ class Supervisor:
         stdout: IO[bytes] | None = None,
     ) -> Outcome:
         """It shares our terminal, so Ctrl-C is the program's own to answer."""
-        trees.adopt_orphans()
+        reaper.adopt_orphans()
         try:
             child = subprocess.Popen(
-                command, stdin=stdin, stdout=stdout, env=child_environment() | dict(variables) | trees.marked(self._id)
+                command, stdin=stdin, stdout=stdout, env=child_environment(self._latch, self._id) | dict(variables)
             )
         except OSError as error:
             self._confirm(Outcome(None, True))
@@ -65,13 +65,15 @@ class Supervisor:
             outcome = Outcome(status, trees.end_marked(self._id, under=os.getpid()))
             signal.signal(signal.SIGTERM, earlier)
         child.poll()
-        # The daemon may have been quicker to end it than we were.
-        was_ended = status == -getattr(signal, "SIGKILL", 9) and not self._renew()
+        # The daemon, or `nervous stop`, may have been quicker to end it than we were.
+        was_ended = status == -getattr(signal, "SIGKILL", 9) and (self._is_latched() or not self._renew())
         return self._confirm(outcome._replace(status=None) if was_ended else outcome)
 
+    def _is_latched(self) -> bool:
+        return self._latch is not None and self._latch.is_set()
+
     def _may_go_on(self) -> bool:
-        is_latched = self._latch is not None and self._latch.is_set()
-        return not (self._over.is_set() or is_latched) and time.monotonic() - self._renewed < LEASE_SECONDS
+        return not (self._over.is_set() or self._is_latched()) and time.monotonic() - self._renewed < LEASE_SECONDS
 
     def _keep_renewing(self) -> None:
         pause = _RENEW_SECONDS

@@ -19,6 +19,7 @@ from nervous.kernel.refusal import Refusal
 from nervous.kernel.verdicts import QUESTIONS, verdict_statement
 from nervous.sdk.terminal import Session
 from nervous.store.files import write_private
+from nervous.store.latch import Latch
 from nervous.worker import labour, witness
 
 _CHECK_SECONDS = 60
@@ -26,8 +27,8 @@ _SOMEBODY_WAS_QUICKER = ("illegal_move", "stale_submission", "checks_not_passed"
 
 
 class Verifier:
-    def __init__(self, session: Session, folder: Path, judge: Sequence[str] = ()) -> None:
-        self._session, self._judge = session, judge
+    def __init__(self, session: Session, folder: Path, judge: Sequence[str] = (), latch: Latch | None = None) -> None:
+        self._session, self._judge, self._latch = session, judge, latch
         status = session.call("system.status")
         self._ledger, self._folder = status["person"], folder / status["principal"]
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -93,7 +94,8 @@ class Verifier:
     def _judged(self, id: str) -> tuple[str, str]:
         """Passing checks say nothing of criteria. Only a program that the verifier was given can judge those."""
         if self._judge:
-            status, printed = labour.ask_program(self._session, self._judge, self._session.call("task.show", id=id), {})
+            task = self._session.call("task.show", id=id)
+            status, printed = labour.ask_program(self._session, self._judge, task, {}, self._latch)
             with suppress(ValueError, KeyError, TypeError):
                 answer = json.loads(printed)
                 return answer["verdict"] if status == 0 else "", str(answer.get("note") or "No reason was given.")

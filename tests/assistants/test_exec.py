@@ -1,33 +1,15 @@
 import signal
 import sys
 
-import psutil
 import pytest
 
 from tests.support.daemon import Machine, eventually
-
-# A child, a grandchild that leaves the process group and its parent, and one that clears its environment too.
-ESCAPES = """
-import os, sys
-def become(name, variables):
-    os.execve("/bin/sh", ["sh", "-c", f"echo $$ > {name}.pid; exec sleep 600"], variables)
-for name, variables in (("orphan", os.environ), ("stranger", {})):
-    if name in sys.argv and not os.fork():
-        os.setsid()
-        os._exit(0) if os.fork() else become(name, variables)
-become("child", os.environ)
-"""
+from tests.support.processes import ESCAPES, alive, tree_in
 
 
 def start_tree(machine, folder, *names, **variables):
     supervisor = machine.start("exec", "--", sys.executable, "-c", ESCAPES, *names, **variables)
-    files = [folder / f"{name}.pid" for name in ("child", *names)]
-    eventually(lambda: all(file.exists() and file.read_text() for file in files))
-    return supervisor, [psutil.Process(int(file.read_text())) for file in files]
-
-
-def alive(processes):
-    return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+    return supervisor, tree_in(folder, *names)
 
 
 @pytest.mark.parametrize("has_daemon", [True, False])
@@ -75,3 +57,15 @@ def test_a_program_gets_its_own_token_never_the_passphrase_and_keeps_its_exit_st
     )
     assert (ran.returncode, len(ran.stdout.strip())) == (7, 73)
     assert machine.refusal("task", "list", NERVOUS_TOKEN=ran.stdout)["code"] == "unauthenticated"
+
+
+def test_stop_ends_a_workers_program_though_the_worker_and_the_daemon_were_killed(machine, tmp_path):
+    machine.init()
+    token = machine.serve().json("assistant", "add", "hand", owner=True)["token"]
+    machine.json("task", "add", "Paint")
+    worker = machine.start("worker", "--", sys.executable, "-c", ESCAPES, "orphan", NERVOUS_TOKEN=token)
+    tree = tree_in(tmp_path, "orphan")
+    worker.send_signal(signal.SIGKILL)
+    machine.end(signal.SIGKILL)
+    machine.json("stop")
+    assert alive(tree) == []

@@ -13,6 +13,7 @@ from nervous.app.household import Caller
 from nervous.app.operations import inbox, witnessing
 from nervous.app.operations.kinds import Change, Command, Halt, Query, View
 from nervous.app.supervision import Unconfirmed
+from nervous.host import trees
 from nervous.kernel import channels, consequences, identity, stop
 from nervous.kernel.header import Count
 from nervous.kernel.ledger import system
@@ -80,6 +81,7 @@ def status(view: View, request: Nothing) -> Status:
     is_the_person = view.context.actor in (person.owner, person.terminal)
     if is_the_person:
         faults += [backups.fault(view.store), witnessing.alarm_fault(view.store)]
+        faults.append(trees.still_running(supervision.end_stopped_processes(person)))
         for each in standings:
             if each.is_on and (fault := fault_of(household, person, view.store, each)):
                 cause = f"“{each.card.title}” is unhealthy. {fault}"
@@ -119,6 +121,7 @@ def stop_everything(change: Change, request: Nothing) -> Stopped:
     change.store.append(consequences.stop_everything(change.state, change.context.now, via="request"))
     # Again, so that the latch and the record agree on when it was.
     change.caller.person.ledger.latch.set(change.context.now)
+    change.caller.person.survivors = None
     change.store.after_commit.append(partial(supervision.end_what_is_overdue, change.caller.person))
     return Stopped(stopped=True, recorded=True)
 
@@ -135,6 +138,7 @@ def resume(change: Change, request: Resume) -> Switch:
     # still says stopped. A latch that the ledger hasn't recorded yet is a newer Stop, and stays.
     if change.store.append(stop.resume(change.state, change.context)):
         latch.clear()
+        change.caller.person.survivors = None
     return Switch(stopped=latch.is_set())
 
 
