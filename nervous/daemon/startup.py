@@ -9,18 +9,18 @@ from nervous.app.settings import settings_model
 from nervous.daemon.config import read_config
 from nervous.host.catalog import Catalog
 from nervous.kernel.refusal import Refusal
-from nervous.store.clock import Clock, system_clock
+from nervous.store.clock import Clock, SteadyClock
 from nervous.store.home import Home
 
 
 @contextmanager
-def opened(home: Home, clock: Clock = system_clock, catalog: Catalog | None = None) -> Iterator[Household]:
+def opened(home: Home, clock: Clock | None = None, catalog: Catalog | None = None) -> Iterator[Household]:
     """The household of a home whose lock the caller holds."""
     catalog = catalog or Catalog.installed()
     settings = read_config(home.config, settings_model(catalog.manifests.values()))
     # Whatever is written under the home, by us, SQLite or a plugin, is for its owner alone.
     os.umask(0o077)
-    with closing(Household(home, catalog, settings, clock)) as household:
+    with closing(Household(home, catalog, settings, clock or SteadyClock())) as household:
         yield household
 
 

@@ -1,12 +1,20 @@
-"""Contract 5: budgets by count and by money. What a delegate uses counts against every grant above its own."""
+"""Contract 5: budgets by count and by money. What a delegate uses counts against every grant above its own.
 
+A period ends when the clock says so, but the clock may be wrong. So each renewal records what was used, and in which
+span of time that counts. If the clock comes back into that span, the gate counts it again.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from nervous.kernel.events import Draft, Event
 from nervous.kernel.grants import Grant, lineage
-from nervous.kernel.header import Header
+from nervous.kernel.header import Count, Header, Millis
 from nervous.kernel.state import Record, State, existing
+
+_RENEWALS_REMEMBERED = 16
+_MOST_ENDS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,19 +32,32 @@ class BudgetRenewed(Event):
     """A budget's period ended."""
 
     type = "budget.renewed"
+    count: Count = 0
+    amount: Count = 0
+    # That use counts during the period before each of these. There are several once the clock has been set back.
+    ends: tuple[Millis, ...] = ()
 
     def apply(self, state: State, header: Header) -> None:
         state.put(Usage(header.subject))
 
 
 def usage_of(state: State, grant: Grant) -> Usage:
+    """As the fold has it."""
     return state.get(Usage, grant.id) or Usage(grant.id)
 
 
-def affords(state: State, grant: Grant, amount: int) -> bool:
+def usage_at(now: int, state: State, grant: Grant) -> Usage:
+    """All that counts at this time, with any period that a wrong clock ended early."""
+    used = usage_of(state, grant)
+    for renewal, end in _renewals_that_count(state, grant, now):
+        used = Usage(grant.id, used.count + renewal.count, used.amount + renewal.amount, end, "counting")
+    return used
+
+
+def affords(state: State, grant: Grant, amount: int, usage: Callable[[State, Grant], Usage] = usage_of) -> bool:
     for each in lineage(state, grant):
         if each.has_budget:
-            used = usage_of(state, each)
+            used = usage(state, each)
             is_past_count = each.max_count is not None and used.count + 1 > each.max_count
             if is_past_count or (each.max_amount is not None and used.amount + amount > each.max_amount):
                 return False
@@ -53,4 +74,32 @@ def charge(state: State, grant: str | None, amount: int, at: int) -> None:
 
 
 def renew(state: State, now: int) -> list[Draft]:
-    return [BudgetRenewed().about(usage.id) for usage in state.expiring(Usage, "counting", now)]
+    """End each period that the clock is outside of, on either side."""
+    drafts = []
+    for usage in state.where(Usage, state="counting"):
+        grant = existing(state, Grant, usage.id)
+        if usage.expires_at is None or not grant.period_ms:
+            continue
+        # What was used while an earlier period still counted belongs to that period.
+        earlier = next(_renewals_that_count(state, grant, usage.expires_at - grant.period_ms), None)
+        ends = earlier[0].ends if earlier else (usage.expires_at,)
+        if _end_after(now, ends, grant.period_ms) is not None:
+            continue
+        if now < min(ends):  # it was used in the future, so it counts in the present too
+            present = next((end for _, end in _renewals_that_count(state, grant, now)), now + grant.period_ms)
+            ends = (*ends[: _MOST_ENDS - 1], present)
+        drafts.append(BudgetRenewed(count=usage.count, amount=usage.amount, ends=ends).about(usage.id))
+    return drafts
+
+
+def _renewals_that_count(state: State, grant: Grant, at: int) -> Iterator[tuple[BudgetRenewed, int]]:
+    """Newest first, each with the time until which it counts."""
+    if grant.period_ms:
+        for header in state.latest_events(grant.id, BudgetRenewed.type, _RENEWALS_REMEMBERED):
+            if end := _end_after(at, header.data.get("ends", ()), grant.period_ms):
+                yield BudgetRenewed.model_validate(header.data), end
+
+
+def _end_after(at: int, ends: tuple[int, ...], period_ms: int) -> int | None:
+    """The end of the period in which this time lies, if there is one."""
+    return next((end for end in ends if end - period_ms <= at < end), None)

@@ -1,5 +1,6 @@
 """Contract 5: the check at the moment of acting, for reads and permits."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 from nervous.kernel import budgets, channels, grants, leases
@@ -72,7 +73,7 @@ def check(state: State, context: Context, attempt: Attempt) -> str | None:
         return None
     spent = None
     for grant in grants.covering(state, context, attempt.action, attempt.resource):
-        if budgets.affords(state, grant, attempt.amount):
+        if budgets.affords(state, grant, attempt.amount, partial(budgets.usage_at, context.now)):
             return grant.id
         spent = grant.id
     if spent is not None:

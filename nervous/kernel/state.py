@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, TypeVar
 
+from nervous.kernel.header import Header
 from nervous.kernel.refusal import Refusal
 
 
@@ -27,6 +28,9 @@ class State(Protocol):
 
     def expiring(self, kind: type[R], state: str, now: int) -> list[R]:
         """The records in this state whose `expires_at` has come."""
+
+    def latest_events(self, subject: str, type: str, limit: int) -> list[Header]:
+        """Of one type that changes the subject's record, newest first. No fold may ask this."""
 
     def put(self, record: Record) -> None: ...
 

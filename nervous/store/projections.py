@@ -12,10 +12,12 @@ from typing import Any, get_origin
 from pydantic_core import from_json, to_json
 
 from nervous.kernel.fold import RECORD_KINDS
+from nervous.kernel.header import Header, decode
 from nervous.kernel.state import R, Record
 
 _CACHED_PER_TABLE = 2_000
 _UNWRITTEN = 20_000
+_LATEST_EVENTS = "SELECT header FROM events WHERE subject = ? AND instr(header, ?) ORDER BY seq DESC LIMIT ?"
 
 
 class _Mapping:
@@ -60,6 +62,7 @@ class SqlState:
         self._by_id: defaultdict[type[Record], dict[str, Any]] = defaultdict(dict)
         self._by_query: defaultdict[type[Record], dict[object, list[Any]]] = defaultdict(dict)
         self._quiet_until: defaultdict[type[Record], dict[str, float]] = defaultdict(dict)
+        self._events: dict[str, dict[object, list[Header]]] = {}
 
     def get(self, kind: type[R], id: str) -> R | None:
         known = self._by_id[kind]
@@ -95,6 +98,13 @@ class SqlState:
         self._quiet_until[kind][state] = math.inf if earliest is None else earliest
         return self.select(kind, "state = ? AND expires_at <= ? ORDER BY expires_at", state, now)
 
+    def latest_events(self, subject: str, type: str, limit: int) -> list[Header]:
+        known = self._events.setdefault(subject, {})
+        if (type, limit) not in known:
+            rows = self._connection.execute(_LATEST_EVENTS, (subject, f'"type":"{type}"'.encode(), limit))
+            known[type, limit] = [decode(line) for (line,) in rows]
+        return known[type, limit]
+
     def select(self, kind: type[R], condition: str, *values: object) -> list[R]:
         mapping = _MAPPINGS[kind]
         return [mapping.record(row) for row in self._connection.execute(f"{mapping.select} WHERE {condition}", values)]
@@ -105,6 +115,7 @@ class SqlState:
         self._connection.execute(mapping.upsert, mapping.row(record))
         _remember(self._by_id[kind], record.id, record)
         self._by_query.pop(kind, None)
+        self._events.pop(record.id, None)
         if (expires_at := getattr(record, "expires_at", None)) is not None:
             quiet = self._quiet_until[kind]
             quiet |= {state: expires_at for state, until in quiet.items() if expires_at < until}
@@ -113,6 +124,7 @@ class SqlState:
         self._by_id.clear()
         self._by_query.clear()
         self._quiet_until.clear()
+        self._events.clear()
 
 
 def _condition(equal: Mapping[str, object]) -> str:

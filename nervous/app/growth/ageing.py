@@ -12,6 +12,7 @@ from nervous.app.hosting import host_for
 from nervous.app.household import Household
 from nervous.app.notices import NOTICE_VIEW
 from nervous.app.person import Person
+from nervous.kernel.channels import CLOCK_TOLERANCE_MS
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import KERNEL
 from nervous.kernel.grants import Grant
@@ -22,6 +23,7 @@ from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
 _ANSWER_SECONDS = 10
+_FOUND_UNUSED = (f"{cards.STREAM}.slept", f"{cards.STREAM}.asked")
 
 Step = Callable[[Transaction, Standing], object]
 
@@ -46,6 +48,8 @@ def _step_due(household: Household, person: Person, standing: Standing, everythi
     with person.ledger.snapshot() as snapshot:
         if building.is_verified(snapshot, standing):
             return building.begin_trial
+        if _aged_in_the_future(snapshot, standing, now):
+            return decisions.undo_ageing
         if not standing.is_on:
             return None
         if standing.kind == "grant" and existing(snapshot.state, Grant, stage.grant or "").has_ended:
@@ -62,6 +66,19 @@ def _step_due(household: Household, person: Person, standing: Standing, everythi
     if _is_relied_on(household, person, standing, everything):
         return partial(cards.move, how="asked", is_in_inbox=True) if standing.state == "active" else None
     return partial(decisions.switch_off, how="slept", tell=True)
+
+
+def _aged_in_the_future(snapshot: Snapshot, standing: Standing, now: int) -> bool:
+    """Whether it was found unused only by a clock that was ahead, and has come back since."""
+    latest = snapshot.latest(standing.id, cards.STREAM)
+    if latest is None or latest.actor != KERNEL or latest.type not in _FOUND_UNUSED:
+        return False
+    # An assistant's grant never comes back by a clock, and nor does what was approved on another machine.
+    is_approved_here = standing.stage.key == cards.key_of(snapshot) and not standing.has_changed
+    if latest.at <= now + CLOCK_TOLERANCE_MS or standing.kind == "grant" or not is_approved_here:
+        return False
+    # A clock that says it is before the card's last use is the wrong one.
+    return now >= max(standing.stage.decided_at, usage.last_use(snapshot, standing) or 0)
 
 
 def _has_worked(household: Household, person: Person, snapshot: Snapshot, standing: Standing) -> bool:

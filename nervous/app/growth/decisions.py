@@ -4,6 +4,7 @@ from nervous.app import cards
 from nervous.app.cards import Standing
 from nervous.kernel import consequences, enrolment, grants, identity, tasks
 from nervous.kernel.durations import DAY_MS
+from nervous.kernel.ledger import system
 from nervous.kernel.state import existing
 from nervous.kernel.vocabulary import SHARE_VIEW
 from nervous.store.transaction import Transaction
@@ -23,6 +24,20 @@ def switch_on(transaction: Transaction, standing: Standing) -> None:
         if standing.state != "verified":
             standing = cards.move(transaction, standing, "verified")
         cards.move(transaction, standing, "started", since=now, code=standing.code, **arm(transaction, standing))
+
+
+def undo_ageing(transaction: Transaction, standing: Standing) -> None:
+    """Put back what a wrong clock took. The owner's approval never ended, so its grants are given in their name."""
+    if standing.state != "dormant":
+        cards.move(transaction, standing, "kept")
+        return
+    context = transaction.context
+    transaction.context = context._replace(actor=system(transaction.state).owner)
+    try:
+        changes = arm(transaction, standing) | {"decided_at": standing.stage.decided_at}
+    finally:
+        transaction.context = context
+    cards.move(transaction, standing, "woken", **changes)
 
 
 def decline(transaction: Transaction, standing: Standing) -> None:

@@ -170,7 +170,7 @@ def revoke_grant(change: Change, request: Identified) -> Done:
 
 
 def grant_view(view: View, grant: grants.Grant) -> GrantView:
-    used = budgets.usage_of(view.state, grant)
+    used = budgets.usage_at(view.context.now, view.state, grant)
     return GrantView(
         id=grant.id,
         principal=grant.principal,
