@@ -18,6 +18,7 @@ _REASONS = {
     "owner_denies": "The owner never allows this. Don't look for another way to do the same.",
     "owner_asks": "The owner wants to be asked first, and has been ({id}). Once they approve, repeat this exact call.",
     "new_tool": "This tool is new, and off until the owner allows it ({id} in `nervous inbox`). Go on without it.",
+    "request_too_large": "This call is too long to check. Split it, or write the text to a file first.",
     "not_approved": "The owner has said no to this ({id}). Don't look for another way to do the same.",
 }
 

@@ -1,7 +1,9 @@
 """POST /api/v1/OPERATION. Cookies mean nothing here, so no other site can borrow a browser's."""
 
 import base64
-from asyncio import wrap_future
+from asyncio import Semaphore, wrap_future
+from collections import defaultdict
+from contextlib import nullcontext
 from functools import partial
 from urllib.parse import unquote
 
@@ -11,37 +13,56 @@ from starlette.routing import Route
 
 from nervous.api.problems import problem
 from nervous.app.access import unauthenticated
-from nervous.app.dispatch import dispatch, find_operation
+from nervous.app.dispatch import dispatch, enter, find_operation
 from nervous.app.household import Caller, Household
 from nervous.app.operations.kinds import Download, Entrance
 from nervous.app.running import OPERATIONS
 from nervous.host.faults import as_refusal
-from nervous.sdk.operations import Operation
+from nervous.sdk.operations import REQUEST_BYTES, Operation
+from nervous.sdk.operations import Request as Arguments
+
+# A body larger than this is parsed off the event loop.
+_QUICK_BYTES = 32_000
+# Of one person's requests above the usual size limit, this many are held in memory at once.
+_LARGE_AT_ONCE = 2
 
 
 def api_routes(household: Household) -> list[Route]:
-    return [Route("/api/v1/{operation}", partial(_call, household), methods=["POST"])]
+    large_turns = defaultdict[str, Semaphore](partial(Semaphore, _LARGE_AT_ONCE))
+    return [Route("/api/v1/{operation}", partial(_call, household, large_turns), methods=["POST"])]
 
 
-async def _call(household: Household, request: Request) -> Response:
+async def _call(household: Household, large_turns: dict[str, Semaphore], request: Request) -> Response:
     name = request.path_params["operation"]
     try:
         operation = OPERATIONS.get(name)
         if isinstance(operation, Entrance):
-            arguments = operation.parse(await _body(request, operation))
-            answer = household.doorstep.submit(operation.run, household, arguments)
+            arguments = await _arguments(household, "", request, operation)
+            answer = await wrap_future(enter(household, operation, arguments))
         else:
             caller = await _authenticate(household, request.headers.get("authorization", ""))
-            operation = find_operation(caller, name)
-            arguments = operation.parse(await _body(request, operation))
-            answer = dispatch(caller, operation, arguments, request.headers.get("idempotency-key"))
+            operation, key = find_operation(caller, name), request.headers.get("idempotency-key")
+            async with large_turns[caller.person.id] if _may_be_large(request, operation) else nullcontext():
+                arguments = await _arguments(household, caller.person.id, request, operation)
+                answer = await wrap_future(dispatch(caller, operation, arguments, key))
         if isinstance(operation, Download):
-            return StreamingResponse((await wrap_future(answer)).chunks, media_type="application/octet-stream")
-        return Response(operation.response.dump_json(await wrap_future(answer)), media_type="application/json")
+            return StreamingResponse(answer.chunks, media_type="application/octet-stream")
+        return Response(operation.response.dump_json(answer), media_type="application/json")
     except ClientDisconnect:
         return Response(status_code=400)
     except Exception as error:
         return problem(as_refusal(error, "an operation"))
+
+
+def _may_be_large(request: Request, operation: Operation) -> bool:
+    return min(int(request.headers.get("content-length", operation.max_bytes)), operation.max_bytes) > REQUEST_BYTES
+
+
+async def _arguments(household: Household, person: str, request: Request, operation: Operation) -> Arguments:
+    body = await _body(request, operation)
+    if len(body) <= _QUICK_BYTES:
+        return operation.parse(body)
+    return await wrap_future(household.parsing.submit(person, operation.parse, body))
 
 
 async def _authenticate(household: Household, authorization: str) -> Caller:

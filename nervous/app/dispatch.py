@@ -7,7 +7,7 @@ from typing import Any
 from nervous.app import cards, usage
 from nervous.app.growth import decisions
 from nervous.app.hosting import host_for
-from nervous.app.household import Caller
+from nervous.app.household import Caller, Household
 from nervous.app.operations import control
 from nervous.app.operations.kinds import Command, Halt, Query
 from nervous.app.running import OPERATIONS, run_command, run_now, run_procedure, trace
@@ -61,6 +61,12 @@ def dispatch(caller: Caller, operation: Operation, request: Request, key: str | 
         return person.wards[operation.name.partition(".")[0]].submit(_run, caller, operation, request, key)
     threads = person.queries if isinstance(operation, Query) else person.procedures
     return threads.submit(_run, caller, operation, request, key)
+
+
+def enter(household: Household, operation: Operation, request: Request) -> Future[Any]:
+    """For an entrance. Proofs are slow, so each person's wait in a line of their own."""
+    line = household.id_of(request.person) if hasattr(request, "person") else None
+    return household.doorstep.submit(line or "", operation.run, household, request)
 
 
 def perform(caller: Caller, operation: Operation, request: Request, key: str | None = None) -> Any:

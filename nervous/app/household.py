@@ -5,10 +5,11 @@ import shutil
 import threading
 import unicodedata
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from nervous.app import access, profile, proofs
+from nervous.app.fair_pool import FairPool
 from nervous.app.person import Person
 from nervous.app.settings import Settings
 from nervous.host.bounds import Bounds
@@ -74,16 +75,21 @@ class Household:
         self.names = self.registry.people()
         self.people = {id: self._open(id) for id in self.names}
         # For callers who have not yet proved who they are. Each passphrase check takes 64 MB.
-        self.doorstep = ThreadPoolExecutor(2, thread_name_prefix="doorstep")
+        self.doorstep = FairPool(2, "doorstep")
+        self.parsing = FairPool(2, "parsing")
         self.admitting = threading.Lock()
         if self.people and not home.terminal_token.exists():
             self._equip_terminal()
+
+    def id_of(self, id_or_name: str | None) -> str | None:
+        """By default, the administrator's."""
+        return find_named(self.names, id_or_name) if id_or_name else next(iter(self.names), None)
 
     def person(self, id_or_name: str | None = None) -> Person:
         """By default, the administrator."""
         if not self.people:
             raise not_set_up()
-        id = find_named(self.names, id_or_name) if id_or_name else next(iter(self.people))
+        id = self.id_of(id_or_name)
         if id not in self.people:
             raise Refusal("unauthenticated", "That name doesn't go with that passphrase or code.", "Check both.")
         return self.people[id]
@@ -100,7 +106,7 @@ class Household:
             access.check_passphrase(person, passphrase)
             return Caller(self, person, person.owner)
 
-        return self.doorstep.submit(check)
+        return self.doorstep.submit(self.id_of(person_id) or "", check)
 
     def is_administrator(self, person: Person) -> bool:
         return person is self.person()
@@ -180,7 +186,8 @@ class Household:
             shutil.rmtree(self.home.people / id)
 
     def close(self) -> None:
-        self.doorstep.shutdown(cancel_futures=True)
+        self.doorstep.close()
+        self.parsing.close()
         for person in self.people.values():
             person.close()
         self.registry.close()

@@ -31,9 +31,14 @@ from nervous.app.operations import (
     work,
 )
 from nervous.app.operations.kinds import Call, Command, Query, declared_in
+from nervous.kernel import stop
+from nervous.kernel.actions import ActionMoved
 from nervous.kernel.authority import authorize
+from nervous.kernel.gate import GatePermitted
+from nervous.kernel.header import Header
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import Operation, Request
+from nervous.store.latch import Latch
 from nervous.store.transaction import Receipt, Transaction
 
 OPERATIONS = declared_in(
@@ -73,6 +78,8 @@ def run_command(caller: Caller, operation: Command, request: Request, key: str |
         key = ledger.private_digest(f"{caller.actor} {key}".encode())
         asked = ledger.private_digest(f"{operation.name} {request.model_dump_json()}".encode())
         if receipt := transaction.receipt(key):
+            if '"decision":"allow"' in receipt.answer:
+                stop.check_running(transaction.state, transaction.context)
             return _first_answer(operation, receipt, asked)
     authorize(transaction.state, transaction.context, operation.authority, operation.name)
     answer = operation.run(Call(caller, transaction, transaction.context), request)
@@ -80,7 +87,21 @@ def run_command(caller: Caller, operation: Command, request: Request, key: str |
         subject = transaction.appended[0].subject if transaction.appended else None
         kept = operation.response.dump_json(answer, exclude=_SHOWN_ONCE).decode()
         transaction.keep_receipt(Receipt(key, subject, asked, f"{operation.name} {kept}"))
+    if any(map(_lets_the_caller_act, transaction.appended)):
+        transaction.after_commit.append(partial(_check_no_stop_came, ledger.latch))
     return answer
+
+
+def _lets_the_caller_act(event: Header) -> bool:
+    if event.type == ActionMoved.type:
+        return bool(event.data["move"] == "use")
+    return event.type == GatePermitted.type
+
+
+def _check_no_stop_came(latch: Latch) -> None:
+    """The gate read the latch before the commit, which may have taken a while."""
+    if latch.is_set():
+        raise Refusal("stopped", "Stop was pressed while this was being allowed.", "Don't act on it.")
 
 
 def _first_answer(operation: Command, receipt: Receipt, asked: str) -> Any:

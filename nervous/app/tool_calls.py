@@ -1,6 +1,7 @@
 """Reads a tool call for what the gate must know: what it runs, and which files it changes.
 
 This sees what a call plainly says. It can't see into a script or an encoded command.
+Its time is linear in the call's size.
 """
 
 import hashlib
@@ -11,8 +12,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from itertools import groupby
-from typing import Any
+from itertools import groupby, islice
+from typing import Any, NamedTuple
+
+from nervous.kernel.refusal import Refusal
 
 _COMMAND_FIELDS = ("command", "cmd", "chars", "script", "code", "data")
 _PATH_FIELD = re.compile(r"path|glob|file|dest|source|target|dir", re.IGNORECASE)
@@ -23,15 +26,32 @@ _CHANGES_A_FOLDER = {"rm", "mv", "cp", "ln", "rsync", "chmod", "chown", "cd", "p
 _PIPED_TO_A_SHELL = re.compile(r"\|\s*(?:ba|z|da)?sh\b")
 _OPERATORS = set(";&|()`\n")
 _LONGEST_LEXED = 20_000
+_PLAIN_WORD = re.compile(r"[;&|()`\n]|[^\s;&|()`<>]+")
+_PLAIN_NAME = re.compile(r"[^/\\]+")
+_MOST_WORDS = 1_000_000
+_SMALL_CALL = 500_000
+_LONGEST_PATH = 32_000
 
 _FOLDERS = r"\.(?:claude|codex|openclaw)"
+_SETTINGS_FOLDER = re.compile(rf"{_FOLDERS}/?$")
 _SETTINGS = r"settings(?:\.local)?\.json|hooks\.json|config\.toml|openclaw\.json"
 _SETTINGS_FILE = re.compile(rf"(?:^|/)(?:{_FOLDERS}(?:/(?:{_SETTINGS}|[^/]*\*[^/]*))?|\.claude\.json)/?$")
-_UNDOES_THE_GATE = re.compile(
-    r"\bnervous\b[^;&|\n]*\s(?:disconnect|connect|pattern\s+remove)\b|\bmcp\s+(?:remove|unset)\b[^;&|\n]*\bnervous\b"
-    r"|\bopenclaw\b[^;&|\n]*\s(?:plugins\s+(?:disable|uninstall)|config\s+(?:set|unset)\s+plugins)\b"
-    r"|\bclaude\b[^;&|\n]*\s--(?:bare|settings|setting-sources)\b|\bcodex\b[^;&|\n]*(?:--ignore-user-config|\bhooks\b)"
-)
+# A program, and what must not come after it in one command.
+_UNDOES_THE_GATE = [
+    (re.compile(rf"\b{program}\b"), re.compile(rest))
+    for program, rest in (
+        ("nervous", r"\s(?:disconnect|connect|pattern\s+remove)\b"),
+        (r"mcp\s+(?:remove|unset)", r"\bnervous\b"),
+        ("openclaw", r"\s(?:plugins\s+(?:disable|uninstall)|config\s+(?:set|unset)\s+plugins)\b"),
+        ("claude", r"\s--(?:bare|settings|setting-sources)\b"),
+        ("codex", r"--ignore-user-config|\bhooks\b"),
+    )
+]
+
+
+class Findings(NamedTuple):
+    undoes_the_gate: bool
+    fitting: list[str]  # the patterns that it fits
 
 
 def tool_word(name: str) -> str:
@@ -58,38 +78,58 @@ class ToolCall:
         return [line for line in lines if isinstance(line, str) and not line.lstrip().startswith("*** Begin Patch")]
 
     @cached_property
-    def commands(self) -> list[list[str]]:
-        return [command for line in self.lines for command in _simple_commands(line)]
+    def commands(self) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(command for line in self.lines for command in _simple_commands(line)))
 
     @cached_property
     def paths(self) -> list[str]:
         texts = {name: value for name, value in self.input.items() if isinstance(value, str)}
         named = [value for name, value in texts.items() if _PATH_FIELD.search(name) and "\n" not in value]
-        return [*named, *(path.strip() for value in texts.values() for path in _PATCHED_FILE.findall(value))]
+        paths = [*named, *(path.strip() for value in texts.values() for path in _PATCHED_FILE.findall(value))]
+        if any(len(path) > _LONGEST_PATH for path in paths):
+            raise too_long()
+        return paths
 
-    def matches(self, pattern: str) -> bool:
+    @property
+    def is_small(self) -> bool:
+        """Whether examining it takes only milliseconds."""
+        texts = (value for value in self.input.values() if isinstance(value, str))
+        if sum(map(len, texts)) > _SMALL_CALL:
+            return False
+        return sum(len(each) + 1 for each in [*self.lines, *self.paths]) <= _LONGEST_LEXED
+
+    def examine(self, guarded: Sequence[str], patterns: Sequence[str]) -> Findings:
+        return Findings(self._undoes_the_gate(guarded), list(filter(self._matches, patterns)))
+
+    @cached_property
+    def _resolved_paths(self) -> list[str]:
+        return [self._resolved(path) for path in self.paths]
+
+    @cached_property
+    def _real_folder(self) -> str:
+        return os.path.realpath(self.folder)
+
+    def _matches(self, pattern: str) -> bool:
         """Its words come in that order in one command, or it fits the tool's name or a file's path."""
         wanted = pattern.split()
-        names = [self.tool, *self.paths, *map(self._resolved, self.paths), *map(os.path.basename, self.paths)]
+        names = [self.tool, *self.paths, *self._resolved_paths, *map(os.path.basename, self.paths)]
         if any(fnmatchcase(name.lower(), pattern.lower()) for name in names):
             return True
         return any(_in_order(wanted, command) for command in self.commands)
 
-    def undoes_the_gate(self, guarded: Sequence[str]) -> bool:
+    def _undoes_the_gate(self, guarded: Sequence[str]) -> bool:
         """`guarded` are the home, which holds tokens, and then the files of the connections, which may be read."""
-        # A quoted sentence is no command. If it is run, it is among the commands by itself.
-        if any(_UNDOES_THE_GATE.search(" ".join(w for w in command if " " not in w)) for command in self.commands):
+        if any(map(_switches_the_hook_off, self.commands)):
             return True
         if self.tool.lower() in ("openclaw", "plugins", "gateway") and re.search(r"nervous|plugins", str(self.input)):
             return True
-        if any(f"{self._resolved(path)}/".startswith(f"{guarded[0]}/") for path in self.paths):
+        if any(f"{path}/".startswith(f"{guarded[0]}/") for path in self._resolved_paths):
             return True
-        words = [
+        words = (
             word.rpartition("=")[2].replace("$NERVOUS_HOME", guarded[0]).replace("${NERVOUS_HOME}", guarded[0])
             for command in self.commands
-            for word in command
-            if not re.search(rf"{_FOLDERS}/?$", word) or _CHANGES_A_FOLDER & set(map(os.path.basename, command))
-        ]
+            for word in _possible_targets(command)
+        )
         touched = [*words, *([] if self.tool.lower() in _ONLY_READ else self.paths)]
         # A path inside a program's text, such as open('…/.claude/settings.json', 'w').
         inner = (
@@ -106,25 +146,50 @@ class ToolCall:
 
     def _resolved(self, path: str) -> str:
         expanded = os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", path.replace("\0", "")))  # noqa: PTH111
-        return os.path.realpath(os.path.join(self.folder, expanded)).replace("\\", "/")  # noqa: PTH118
+        joined = os.path.join(self._real_folder, expanded)  # noqa: PTH118
+        # Most words name nothing. Following each step of each would take most of the time.
+        names_nothing = _PLAIN_NAME.fullmatch(expanded) and not os.path.lexists(joined)
+        return (joined if names_nothing else os.path.realpath(joined)).replace("\\", "/")
 
 
-def _in_order(wanted: list[str], command: list[str]) -> bool:
+def too_long() -> Refusal:
+    cause = f"The call has more than {_MOST_WORDS:,} words, or takes too long to check."
+    return Refusal("request_too_large", cause, "Split it, or write the text to a file first.")
+
+
+def _switches_the_hook_off(command: Sequence[str]) -> bool:
+    # A quoted sentence is no command. If it is run, it is among the commands by itself.
+    text = " ".join(word for word in command if " " not in word)
+    return any((found := program.search(text)) and rest.search(text, found.end()) for program, rest in _UNDOES_THE_GATE)
+
+
+def _possible_targets(command: Sequence[str]) -> Sequence[str]:
+    """A program's settings folder counts only for a command that changes folders."""
+    if _CHANGES_A_FOLDER.isdisjoint(word.rpartition("/")[2] for word in command):
+        return [word for word in command if not _SETTINGS_FOLDER.search(word)]
+    return command
+
+
+def _in_order(wanted: list[str], command: Sequence[str]) -> bool:
     words = iter(command)
     return all(any(fnmatchcase(w, each) or fnmatchcase(w.rpartition("/")[2], each) for w in words) for each in wanted)
 
 
-def _simple_commands(line: str, depth: int = 0) -> Iterator[list[str]]:
-    for is_operator, group in groupby(
-        _words(line.replace("\\\n", " ")), lambda word: bool(word) and set(word) <= _OPERATORS
-    ):
-        command = [] if is_operator else list(group)
-        yield from [command] if command else []
+def _simple_commands(line: str, depth: int = 0) -> Iterator[tuple[str, ...]]:
+    is_piped_to_a_shell = bool(_PIPED_TO_A_SHELL.search(line))
+    for is_operator, group in groupby(_words(line.replace("\\\n", " ")), _is_an_operator):
+        if is_operator:
+            continue
+        yield (command := tuple(group))
         for number, word in enumerate(command if depth < 4 else ()):
-            is_run = any(map(_RUNS_ITS_ARGUMENT.fullmatch, command[max(number - 2, 0) : number]))
-            is_run |= bool(_PIPED_TO_A_SHELL.search(line))
-            if "$(" in word or "`" in word or (is_run and " " in word):
+            before = command[max(number - 2, 0) : number]
+            is_run = " " in word and (is_piped_to_a_shell or any(map(_RUNS_ITS_ARGUMENT.fullmatch, before)))
+            if is_run or "$(" in word or "`" in word:
                 yield from _simple_commands(word, depth + 1)
+
+
+def _is_an_operator(word: str) -> bool:
+    return bool(word) and _OPERATORS.issuperset(word)
 
 
 def _words(line: str) -> list[str]:
@@ -135,4 +200,8 @@ def _words(line: str) -> list[str]:
             return list(lexer)
         except ValueError:  # an apostrophe in a here-document, say
             pass
-    return re.findall(r"[;&|()`\n]|[^\s;&|()`<>]+", re.sub(r"[\"'\\]", "", line))
+    unquoted = line.replace('"', "").replace("'", "").replace("\\", "")
+    words = [found[0] for found in islice(_PLAIN_WORD.finditer(unquoted), _MOST_WORDS + 1)]
+    if len(words) > _MOST_WORDS:
+        raise too_long()
+    return words

@@ -31,6 +31,7 @@ __all__ = [
 ]
 
 REQUEST_BYTES = 1_000_000
+_MOST_VALUES = 500_000
 
 
 class Request(BaseModel):
@@ -86,12 +87,23 @@ class Operation:
         try:
             if isinstance(payload, bytes):
                 self.check_size(len(payload))
+                _check_few_values(payload)
                 return self.request.model_validate_json(payload or b"{}")
             return self.request.model_validate(payload)
         except ValidationError as error:
             # The values are left out, as one of them may be a secret.
             cause = f"The request doesn't fit {self.name}. {'; '.join(map(_fault_in, error.errors()[:5]))}."
             raise Refusal("bad_request", cause, "Correct it and try again.") from None
+
+
+def _check_few_values(payload: bytes) -> None:
+    """A large request is for long texts. Building millions of small values would hold up every thread for seconds."""
+    if len(payload) > REQUEST_BYTES:
+        pieces = payload.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * _MOST_VALUES)
+        between_strings = b"".join(pieces[::2])
+        if sum(map(between_strings.count, b",[{")) > _MOST_VALUES:
+            cause = f"The request holds more than the limit of {_MOST_VALUES:,} values."
+            raise Refusal("request_too_large", cause, "Send less at a time.")
 
 
 def _fault_in(error: ErrorDetails) -> str:

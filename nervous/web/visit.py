@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from nervous.app import cards
-from nervous.app.dispatch import dispatch, find_operation
+from nervous.app.dispatch import dispatch, enter, find_operation
 from nervous.app.household import Caller, Household
 from nervous.app.running import OPERATIONS
 from nervous.kernel.refusal import Refusal
@@ -66,7 +66,7 @@ class Visit:
 
     async def enter(self, name: str, fields: Mapping[str, object]) -> Any:
         operation = OPERATIONS[name]
-        return await wrap_future(self.household.doorstep.submit(operation.run, self.household, operation.parse(fields)))
+        return await wrap_future(enter(self.household, operation, operation.parse(fields)))
 
     async def sign_in(self, passphrase: str, person: str | None = None) -> None:
         self._cookie = (await self.enter("session.open", {"passphrase": passphrase, "person": person})).token

@@ -1,10 +1,13 @@
 import json
 import signal
+from functools import partial
 
 import pytest
 
+from nervous.app.tool_calls import ToolCall
+from nervous.kernel import gate
 from tests.support.work import inbox
-from tests.support.world import files_holding
+from tests.support.world import files_holding, refused
 
 
 @pytest.fixture
@@ -132,3 +135,72 @@ def test_the_real_hook_is_silent_or_denies_and_fails_closed(machine):
     assert "stopped everything" in reason()
     machine.end(signal.SIGKILL)
     assert "nervous serve" in reason()
+
+
+def here_document(lines):
+    return (
+        "cat > notes.txt <<'END'\n"
+        + "".join(f"it's line {n} of nervous claude {n * 7}\n" for n in range(lines))
+        + "END\n"
+    )
+
+
+def test_a_long_call_is_read_to_its_end(world, coder):
+    world.owner("pattern.add", pattern="git push", then="deny")
+    text = here_document(10_000)
+    assert [ruling(coder, command=text + end) for end in ("", "git push", "rm ~/.claude/settings.json")] == [
+        "allow",
+        "owner_denies",
+        "guards_the_gate",
+    ]
+
+
+def test_a_call_past_the_limit_is_denied(coder):
+    assert ruling(coder, command="a " * 1_000_001) == "request_too_large"
+    assert ruling(coder, "Edit", file_path="a/" * 20_000) == "request_too_large"
+    with refused("request_too_large"):
+        ruling(coder, items=[[]] * 600_000)
+    assert ruling(coder, "Edit", file_path="a.csv", new_string='"a",[1],{2},\\' * 300_000) == "allow"
+
+
+def test_a_stop_while_a_call_is_being_read_neither_waits_nor_lets_it_through(world, coder, monkeypatch):
+    examine = ToolCall.examine
+
+    def stop_meanwhile(*arguments):
+        assert world.terminal("system.stop")["recorded"]
+        return examine(*arguments)
+
+    monkeypatch.setattr(ToolCall, "examine", stop_meanwhile)
+    assert ruling(coder, command="ls") == "stopped"
+
+
+def test_no_allow_leaves_after_a_stop_that_came_during_its_commit(world, coder, monkeypatch):
+    permit = gate.permit
+
+    def stop_just_after(*arguments):
+        drafts = permit(*arguments)
+        world.person.ledger.latch.set(world.now)
+        return drafts
+
+    monkeypatch.setattr(gate, "permit", stop_just_after)
+    assert ruling(coder, command="ls") == "stopped"
+    world.owner("system.resume")
+    with refused("stopped"):
+        world.owner("gate.permit", action="a", resource="b")
+
+
+def test_a_retry_gets_no_earlier_allow_after_a_stop(machine):
+    machine.init()
+    token = machine.serve().owner_token()
+    asking = partial(machine.post, "gate.permit", token, {"idempotency-key": "k"}, action="a", resource="b")
+    assert asking().json()["decision"] == "allow"
+    machine.json("stop")
+    assert asking().json()["code"] == "stopped"
+
+
+def test_a_tool_beyond_its_budget_is_put_to_the_owner(world):
+    helper = world.assistant()
+    world.owner("grant.issue", principal=helper.id, actions=["tool.use"], max_count=1)
+    assert [ruling(helper, command="ls") for _ in range(2)] == ["allow", "owner_asks"]
+    world.owner("inbox.approve", id=inbox(world, "question")[0]["id"])
+    assert [ruling(helper, command="ls") for _ in range(2)] == ["allow", "owner_asks"]

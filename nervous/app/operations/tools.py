@@ -1,16 +1,20 @@
 """The gate for a connected assistant's own tools. What a call holds is looked at, and never stored."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from nervous.app import access, effects
+from nervous.app.household import Caller
 from nervous.app.models import Identified, JsonObject, Line, Name
 from nervous.app.operations import principals
-from nervous.app.operations.kinds import Change, Command, Query, View
+from nervous.app.operations.kinds import Change, Command, Procedure, Query, View
 from nervous.app.operations.principals import Enrolled
-from nervous.app.tool_calls import ToolCall, tool_word
+from nervous.app.person import Person
+from nervous.app.tool_calls import Findings, ToolCall, too_long, tool_word
+from nervous.host.processes import run_supervised
 from nervous.kernel import actions, consequences, enrolment, gate, grants, vocabulary
 from nervous.kernel.actions import Action, ActionMoved, ActionRequested
 from nervous.kernel.events import Draft, as_content
@@ -20,11 +24,13 @@ from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Nothing, Req
 from nervous.sdk.text import as_json
 from nervous.store import connections
 from nervous.store.snapshot import Filter, Snapshot
+from nervous.store.transaction import Transaction
 
 TOOL_REFUSED, PATTERN_ADDED = "app.tool.refused", "app.pattern.added"
 
 _TOOLS_A_GRANT = 100
 _LONGEST_SHOWN = 20_000
+_LONGEST_READING_SECONDS = 20
 
 
 class Connect(Request):
@@ -83,21 +89,29 @@ def disconnect(change: Change, request: Nothing) -> Done:
     return Done(change.context.actor)
 
 
-@Command.declare("tool.check", ANYONE, WhileStopped.ANYONE, max_bytes=20_000_000)
-def check(change: Change, request: Check) -> Ruling:
+@Procedure.declare("tool.check", ANYONE, WhileStopped.ANYONE, max_bytes=20_000_000)
+def check(caller: Caller, request: Check) -> Ruling:
     """Ask, just before a tool runs. A denial is an answer, and no strike: a model meets them in ordinary work."""
+    ledger = caller.person.ledger
     call, word = ToolCall(request.tool, request.input, request.folder), tool_word(request.tool).replace("*", "-")
     # A model words its `description` anew each time, and an approval must fit the same call when it is repeated.
     essence = {name: value for name, value in request.input.items() if name != "description"}
-    digest = effects.fingerprint(change.caller.person, [request.tool, essence, request.folder])
-    try:
-        ruling = _rule(change, call, word, digest, request.has_passphrase)
-    except Refusal as refusal:
-        ruling = Ruling("deny", refusal.code)
-    if ruling.decision != "allow":
-        data = {"tool": word, "decision": ruling.decision, "code": ruling.code, "digest": digest}
-        change.store.append([Draft(TOOL_REFUSED, change.context.actor, data)])
-    return ruling
+    digest = effects.fingerprint(caller.person, [request.tool, essence, request.folder])
+    # The call is read here, since the writer must never wait for that.
+    objection = Ruling("deny", "passphrase_exposed") if request.has_passphrase else _objection(caller, call)
+
+    def decide(transaction: Transaction) -> Ruling:
+        try:
+            ruling = _rule(Change(caller, transaction, transaction.context), call, word, digest, objection)
+        except Refusal as refusal:
+            ruling = Ruling("deny", refusal.code)
+        if ruling.decision != "allow":
+            data = {"tool": word, "decision": ruling.decision, "code": ruling.code, "digest": digest}
+            transaction.append([Draft(TOOL_REFUSED, caller.actor, data)])
+        return ruling
+
+    ruling = ledger.write("tool.check", caller.actor, decide)
+    return Ruling("deny", "stopped") if ruling.decision == "allow" and ledger.latch.is_set() else ruling
 
 
 @Command.declare("pattern.add", OWNER, WhileStopped.OWNER_AND_TERMINAL)
@@ -132,26 +146,57 @@ def enable_if_asked(change: Change, action: Action) -> None:
         change.store.append([*granted, ActionMoved(move="use").about(action.id)])
 
 
-def _rule(change: Change, call: ToolCall, word: str, digest: str, has_passphrase: bool) -> Ruling:
-    attempt, home = gate.Attempt(TOOL_USE, word), change.caller.household.home
-    gate.check_standing(change.state, change.context, attempt)
-    if has_passphrase:
-        return Ruling("deny", "passphrase_exposed")
-    if call.undoes_the_gate([str(home.path.resolve()), *connections.guarded_files(home)]):
+def _objection(caller: Caller, call: ToolCall) -> Ruling | Pattern | None:
+    """A denial that follows from what the call says, or else the pattern by which the owner must be asked."""
+    home = caller.household.home
+    with caller.person.ledger.snapshot() as snapshot:
+        patterns = _patterns(snapshot)
+    guarded = [str(home.path.resolve()), *connections.guarded_files(home)]
+    try:
+        findings = _examined(caller.person, call, guarded, [each.pattern for each in patterns])
+    except Refusal as refusal:
+        return Ruling("deny", too_long().code if refusal.code == "timed_out" else refusal.code)
+    if findings.undoes_the_gate:
         return Ruling("deny", "guards_the_gate")
-    fitting = [each for each in _patterns(change.store) if call.matches(each.pattern)]
+    fitting = [each for each in patterns if each.pattern in findings.fitting]
     if denying := [each for each in fitting if each.then == "deny"]:
         return Ruling("deny", "owner_denies", denying[0].id)
-    if not gate.is_covered(change.state, change.context, attempt):
+    return next(iter(fitting), None)
+
+
+def _examined(person: Person, call: ToolCall, guarded: list[str], patterns: list[str]) -> Findings:
+    """A large call is read in a process of its own, so that it slows nobody else's threads and a Stop ends it."""
+    examine = partial(call.examine, guarded, patterns)
+    if call.is_small:
+        return examine()
+    return run_supervised(examine, _LONGEST_READING_SECONDS, person.ledger.latch, person.premises.closing)
+
+
+def _rule(change: Change, call: ToolCall, word: str, digest: str, objection: Ruling | Pattern | None) -> Ruling:
+    state, context, attempt = change.state, change.context, gate.Attempt(TOOL_USE, word)
+    gate.check_standing(state, context, attempt)
+    if isinstance(objection, Ruling):
+        return objection
+    if not gate.is_covered(state, context, attempt):
         summary = f"Use the tool {word}, which is new, from now on"
         return _ask(change, TOOL_ENABLE, word, effects.fingerprint(change.caller.person, word), summary)
-    gate.check(change.state, change.context, attempt)
-    if fitting:
-        ruling = _ask(change, TOOL_MATCH, word, digest, f"Use {word} in a way that fits “{fitting[0].pattern}”")
+    is_affordable = _is_affordable(change, attempt)
+    if objection or not is_affordable:
+        why = f"in a way that fits “{objection.pattern}”" if objection else "beyond its budget"
+        ruling = _ask(change, TOOL_MATCH, word, digest, f"Use {word} {why}")
         if ruling.decision != "allow":
             _show_to_owner(change, ruling.id or "", call)
+        if ruling.decision != "allow" or not is_affordable:
             return ruling
-    return Ruling("allow", id=change.store.create(gate.permit(change.state, change.context, attempt, digest)))
+    return Ruling("allow", id=change.store.create(gate.permit(state, context, attempt, digest)))
+
+
+def _is_affordable(change: Change, attempt: gate.Attempt) -> bool:
+    try:
+        gate.check(change.state, change.context, attempt)
+    except Refusal:
+        return False
+    return True
 
 
 def _ask(change: Change, action: str, word: str, fingerprint: str, summary: str) -> Ruling:
@@ -159,7 +204,7 @@ def _ask(change: Change, action: str, word: str, fingerprint: str, summary: str)
     wanted = ActionRequested.of(gate.Attempt(action, word), fingerprint, is_effect=False)
     if (waiting := actions.same_question(state, context, wanted)) and waiting.state == "approved":
         change.store.append(actions.use(state, context, waiting.id, wanted))
-        return Ruling("allow")
+        return Ruling("allow", id=waiting.id)
     if rejected := actions.just_rejected(state, context, wanted):
         return Ruling("deny", "not_approved", rejected.id)
     code = "new_tool" if action == TOOL_ENABLE else "owner_asks"
