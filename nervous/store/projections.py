@@ -27,6 +27,7 @@ class _Mapping:
         names = [field.name for field in fields(kind)]
         columns = ", ".join(f'"{name}"' for name in names)
         updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names[1:])
+        self.create = f"CREATE TABLE {kind.table} ({columns}, PRIMARY KEY (id))"
         self.select = f"SELECT {columns} FROM {kind.table}"
         # An upsert keeps the rowid, which is what "oldest first" means.
         self.upsert = f"INSERT INTO {kind.table} ({columns}) VALUES ({', '.join('?' * len(names))})"
@@ -52,6 +53,12 @@ class _Mapping:
 
 
 _MAPPINGS = {kind: _Mapping(kind) for kind in RECORD_KINDS.values()}
+
+
+def create_projections(connection: sqlite3.Connection) -> None:
+    """Without types or indexes, for a state that is only folded."""
+    for mapping in _MAPPINGS.values():
+        connection.execute(mapping.create)
 
 
 class SqlState:

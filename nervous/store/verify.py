@@ -10,8 +10,7 @@ from nervous.kernel.header import decode
 from nervous.kernel.ledger import Checkpoint
 from nervous.kernel.refusal import Refusal
 from nervous.store import search
-from nervous.store.projections import BulkState
-from nervous.store.schema import create_projections
+from nervous.store.projections import BulkState, create_projections
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 

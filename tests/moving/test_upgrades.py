@@ -8,12 +8,14 @@ import sys
 from contextlib import closing
 
 import pytest
+from sqlite_utils import Database
 
 from nervous.app.operations.narration import APP_EVENTS
 from nervous.cli.bundles import state_of
 from nervous.host.catalog import Catalog
 from nervous.kernel import fold
 from nervous.kernel.ledger import FORMAT
+from nervous.store.schema import format_1
 from tests.generated import ROOT
 from tests.support.forging import entries_of
 
@@ -69,6 +71,17 @@ def test_the_latest_format_holds_every_type_of_event():
         f"plugin.{name}.{type}" for name, each in Catalog.installed().manifests.items() for type in each.events
     ]
     assert [type for type in [*fold.EVENT_TYPES, *APP_EVENTS, *of_plugins] if type not in held] == []
+
+
+def test_the_first_migration_still_makes_the_tables_of_format_1(tmp_path):
+    def tables(connection):
+        rows = connection.execute("SELECT name, sql FROM sqlite_master WHERE name NOT LIKE '%migrations%'")
+        return {name: sql and sql.split() for name, sql in rows}
+
+    shutil.unpack_archive(FORMATS[0] / "home.zip", tmp_path)
+    with closing(sqlite3.connect(next(tmp_path.glob("people/*/ledger.db")))) as released:
+        format_1(made := Database(memory=True))
+        assert tables(made.conn) == tables(released)
 
 
 @pytest.mark.parametrize("file", ["registry.db", "people/*/ledger.db"])
