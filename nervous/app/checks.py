@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 _SECONDS = 60
 # With these the check has not been judged yet; it runs again later.
-TRY_LATER = ("stopped", "interrupted", "busy", "storage_failed")
+TRY_LATER = ("stopped", "interrupted", "busy", "storage_failed", "over_quota")
 # With these the worker has more to do. Anything else is beyond the worker.
 _WORK_MISSING = ("file_missing", "file_unreadable", "offline", "no_answer")
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from nervous.app.person import Person
+from nervous.host.vault import Vault
 from nervous.kernel.events import Draft
+from nervous.kernel.identity import Principal
+from nervous.kernel.ledger import system
 from nervous.kernel.refusal import Refusal
 from nervous.store import bundle, encryption
+from nervous.store.backup_file import Secrets
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import new_id
 
@@ -16,24 +19,22 @@ EXPORT_MADE = "app.export.made"
 
 def export(person: Person, recipient: str | None) -> Iterator[bytes]:
     """Whatever can be refused is, before the first chunk is asked for."""
+    ledger = person.ledger
     to = None if recipient is None else encryption.recipient_from(recipient)
-    with person.ledger.snapshot() as snapshot:
-        secrets = _secrets(person, snapshot) if to else None
+    with ledger.snapshot() as snapshot:
+        if to and snapshot.sealed_secrets() and (fault := person.premises.vault.fault()):
+            raise fault
+        secrets = secrets_of(person.premises.vault, snapshot).model_dump() if to else None
     with suppress(Refusal):  # a full disk is a good reason to export
-        person.ledger.append(EXPORT_MADE, person.owner, [Draft(EXPORT_MADE, new_id("exp"), {"secrets": bool(to)})])
-    with person.ledger.signed_snapshot():  # refuses a ledger that was tampered with
-        pass
-    return encryption.encrypted(chunks_of(person, secrets), to) if to else chunks_of(person)
+        ledger.append(EXPORT_MADE, person.owner, [Draft(EXPORT_MADE, new_id("exp"), {"secrets": bool(to)})])
+    ledger.sign()  # refuses a ledger that was tampered with
+    chunks = bundle.write(ledger, secrets)
+    return encryption.encrypted(chunks, to) if to else chunks
 
 
-def chunks_of(person: Person, secrets: dict[str, Any] | None = None) -> Iterator[bytes]:
-    with person.ledger.signed_snapshot() as (snapshot, checkpoint):
-        yield from bundle.write(snapshot, checkpoint, secrets)
-
-
-def _secrets(person: Person, snapshot: Snapshot) -> dict[str, Any]:
-    tokens = snapshot.credentials.of_kind("token")
-    return {
-        "vault": {id: person.premises.unseal(id, sealed) for id, sealed in snapshot.sealed_secrets().items()},
-        "tokens": {token.digest: token.principal for token in tokens if token.principal != person.terminal},
-    }
+def secrets_of(vault: Vault, snapshot: Snapshot) -> Secrets:
+    """The digests of assistants' tokens, and the vault's values if it is open."""
+    assistants = {each.id for each in snapshot.state.where(Principal) if each.holds_a_token}
+    tokens = (each for each in snapshot.credentials.of_kind("token") if each.principal in assistants)
+    values = vault.readable(system(snapshot.state).ledger, snapshot.sealed_secrets())
+    return Secrets(vault=values or {}, tokens={each.digest: each.principal for each in tokens})

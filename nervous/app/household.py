@@ -1,12 +1,15 @@
 """Everyone in one home. Whoever opens it must hold the home's lock."""
 
+import logging
 import secrets
 import shutil
 import threading
 import unicodedata
 from collections.abc import Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from nervous.app import access, profile, proofs
 from nervous.app.fair_pool import FairPool
@@ -14,7 +17,7 @@ from nervous.app.person import Person
 from nervous.app.settings import Settings
 from nervous.host.bounds import Bounds
 from nervous.host.catalog import Catalog
-from nervous.host.forgetting import cache_root
+from nervous.host.faults import as_refusal
 from nervous.host.vault import Vault
 from nervous.kernel.durations import WEEK_MS
 from nervous.kernel.events import KERNEL
@@ -23,13 +26,16 @@ from nervous.store.clock import Clock
 from nervous.store.database import check_not_newer
 from nervous.store.files import write_private
 from nervous.store.home import Home, not_set_up
-from nervous.store.ledger import DATABASE, Ledger
+from nervous.store.latch import Latch
+from nervous.store.ledger import DATABASE, Ledger, damaged
 from nervous.store.registry import Invitation, Registry
+from nervous.store.registry_recovery import FIRST_NAME
 from nervous.store.tokens import person_of
 from nervous.store.transaction import Transaction, new_id
 
-FIRST_NAME = "admin"
 _INVITATION_MS = WEEK_MS
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,14 @@ def find_named(names: Mapping[str, str], id_or_name: str) -> str | None:
     return next((id for id, name in names.items() if folded(id_or_name) in (id, folded(name))), None)
 
 
+def _check_not_newer(path: Path) -> None:
+    try:
+        check_not_newer(path)
+    except Refusal as refusal:
+        if refusal.code == "store_too_new":  # any other fault concerns only that person
+            raise
+
+
 class Household:
     def __init__(self, home: Home, catalog: Catalog, settings: Settings, clock: Clock) -> None:
         self.home = home
@@ -66,20 +80,47 @@ class Household:
         self.config_fault: Refusal | None = None
         # Where people's browsers find it, which may be off this machine.
         self.url: str | None = None
-        self.registry = Registry.open(home.registry)
+        self.registry = Registry.open(home)
         self.vault = Vault(self.registry, home.vault_key)
         for id in self.registry.people():  # all of them, before any is written to
-            check_not_newer(home.people / id / DATABASE)
+            _check_not_newer(home.people / id / DATABASE)
         for unfinished in home.people.glob(".importing-*"):
             shutil.rmtree(unfinished)
-        self.names = self.registry.people()
-        self.people = {id: self._open(id) for id in self.names}
         # For callers who have not yet proved who they are. Each passphrase check takes 64 MB.
         self.doorstep = FairPool(2, "doorstep")
         self.parsing = FairPool(2, "parsing")
-        self.admitting = threading.Lock()
-        if self.people and not home.terminal_token.exists():
-            self._equip_terminal()
+        # Whoever needs both takes `admitting` first.
+        self.backing_up, self.admitting = threading.Lock(), threading.Lock()
+        # Everybody in `names` is either served, or set aside because their files can't be opened.
+        self.names: dict[str, str] = {}
+        self.people: dict[str, Person] = {}
+        self.set_aside: dict[str, Refusal] = {}
+        self.open_everybody()
+
+    @property
+    def needs_setting_up(self) -> bool:
+        """Whether nobody can prove to be the administrator, so that only whoever is at this machine can go on."""
+        return self.id_of(None) not in self.people
+
+    def open_everybody(self) -> None:
+        """Whoever is not served yet. One person's damage sets only that person aside."""
+        self.names = self.registry.people()
+        set_aside = {}
+        for id in [id for id in self.names if id not in self.people]:
+            try:
+                self.people = self.people | {id: self._open(id)}
+            except Exception as error:
+                set_aside[id] = as_refusal(error, "opening a ledger")
+                if id not in self.set_aside:
+                    logger.warning("The person in %s is set aside. %s", self.home.people / id, set_aside[id])
+        self.people = {id: self.people[id] for id in self.names if id in self.people}
+        self.set_aside = set_aside
+        if not self.needs_setting_up:
+            self._finish_setting_up()
+
+    def unavailable(self, id: str) -> Refusal:
+        why = self.set_aside[id]
+        return Refusal("person_unavailable", f"“{self.names[id]}” is set aside. {why.cause}", why.remedy)
 
     def id_of(self, id_or_name: str | None) -> str | None:
         """By default, the administrator's."""
@@ -87,17 +128,20 @@ class Household:
 
     def person(self, id_or_name: str | None = None) -> Person:
         """By default, the administrator."""
-        if not self.people:
+        if not self.names:
             raise not_set_up()
         id = self.id_of(id_or_name)
+        if id in self.set_aside:
+            raise self.unavailable(id)
         if id not in self.people:
             raise Refusal("unauthenticated", "That name doesn't go with that passphrase or code.", "Check both.")
         return self.people[id]
 
     def caller_with_token(self, token: str) -> Caller:
-        person = self.people.get(person_of(token) or "")
-        if person is None:
-            raise access.unauthenticated() if self.people else not_set_up()
+        id = person_of(token)
+        if id not in self.names:
+            raise access.unauthenticated() if self.names else not_set_up()
+        person = self.person(id)
         return Caller(self, person, access.principal_of_token(person, token), token)
 
     def caller_with_passphrase(self, passphrase: str, person_id: str | None = None) -> Future[Caller]:
@@ -109,11 +153,11 @@ class Household:
         return self.doorstep.submit(self.id_of(person_id) or "", check)
 
     def is_administrator(self, person: Person) -> bool:
-        return person is self.person()
+        return person.id == self.id_of(None)
 
     def invite_first_person(self) -> str | None:
-        """A one-time invitation, which voids any earlier one. None once somebody lives here."""
-        if self.people:
+        """A one-time invitation, which voids any earlier one. None while the administrator is served."""
+        if not self.needs_setting_up:
             return None
         secret = secrets.token_urlsafe(24)
         self.registry.invite(Invitation(proofs.digest(secret), FIRST_NAME))
@@ -132,21 +176,29 @@ class Household:
 
     def invitation(self, secret: str) -> Invitation:
         found = self.registry.invitation(proofs.digest(secret))
-        if found and (found.expires_at is None or found.expires_at > self.clock()):
+        if found and (self.needs_setting_up if found.expires_at is None else found.expires_at > self.clock()):
             return found
-        if self.people and not secret:
-            raise Refusal("already_set_up", "nervous has been set up already.", "Sign in with your passphrase.")
+        if not secret:
+            self.check_is_empty()
         remedy = (
             "Sign in if you have used it, or ask for a new one."
-            if self.people
+            if self.names
             else "Use the link that `nervous serve` printed last."
         )
         raise Refusal("bad_invitation", "This link is no longer valid.", remedy)
+
+    def check_is_empty(self) -> None:
+        """Nobody is ever set up over somebody else, least of all over an administrator who is set aside."""
+        if self.names:
+            self.person()
+            raise Refusal("already_set_up", "nervous has been set up already.", "Sign in with your passphrase.")
 
     def admit(self, secret: str, passphrase: str, zone: str) -> tuple[Person, str]:
         """Give a newcomer their ledger, or an imported one its passphrase. Answers with the recovery code too."""
         with self.admitting:
             invitation = self.invitation(secret)
+            if invitation.expires_at is None:
+                self.check_is_empty()
             id, codes = invitation.person or new_id("per"), []
             passphrase_hash, chosen_zone = proofs.hash_passphrase(passphrase), profile.choose_zone(id, zone)
 
@@ -155,7 +207,7 @@ class Household:
                 codes.append(access.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
 
             if invitation.person:
-                self.people[id].ledger.write("person.create", self.people[id].owner, furnish)
+                self.person(id).ledger.write("person.create", self.person(id).owner, furnish)
             else:
                 Ledger.create(self.home.people / id, self.clock(), furnish)
             return self.move_in(id, invitation.name), codes[0]
@@ -163,48 +215,60 @@ class Household:
     def move_in(self, id: str, name: str, invitation: Invitation | None = None) -> Person:
         """The registry's commit is what makes a folder under `people` somebody's."""
         self.registry.admit(id, name, invitation)
-        self.names = self.registry.people()
-        if id not in self.people:
-            self.people = self.people | {id: self._open(id)}
-        if len(self.people) == 1:
-            self._equip_terminal()
-            if address := self.home.address():
-                self.home.publish(address._replace(invitation=None))
-        return self.people[id]
+        self.open_everybody()
+        return self.person(id)
 
     def move_out(self, id: str, *, erase: bool) -> None:
         """Their folder stays unless it is erased. Should they come back, they are stopped until they resume."""
-        person = self.people.get(id)
-        if person is not None:
-            person.ledger.latch.set(self.clock())
+        with suppress(FileNotFoundError):
+            Latch(self.home.people / id).set(self.clock())
         self.registry.remove(id, for_good=erase)
-        self.names = self.registry.people()
-        self.people = {other: each for other, each in self.people.items() if other != id}
+        self.close_person(id)
+        self.open_everybody()
+        for folder in [self.home.people / id, *self.replaced_folders(id)] if erase else ():
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder)
+
+    def close_person(self, id: str) -> None:
+        person, self.people = self.people.get(id), {other: each for other, each in self.people.items() if other != id}
         if person is not None:
             person.close()
-        if erase:
-            shutil.rmtree(self.home.people / id)
+
+    def replaced_folders(self, id: str) -> list[Path]:
+        """A person's earlier folders, which an import or a restore moved out of its way."""
+        return sorted(self.home.people.glob(f".unregistered-{id}-*"))
 
     def close(self) -> None:
         self.doorstep.close()
         self.parsing.close()
         for person in self.people.values():
+            person.premises.closing.set()
+        for person in self.people.values():  # the administrator first, whose backup may be reading the others
             person.close()
         self.registry.close()
 
     def _open(self, id: str) -> Person:
+        ledger = Ledger(self.home.people / id, self.clock, lambda: self.settings.household.quota_megabytes * 1e6)
+
         def bounds() -> Bounds | None:
-            cache = cache_root(person.ledger)
-            return None if self.is_administrator(person) else Bounds(cache, self.settings.household.members_may_reach)
+            return None if id == self.id_of(None) else Bounds(ledger.caches, self.settings.household.members_may_reach)
 
-        person = Person(self.home.people / id, self.vault, self.clock, bounds)
-        return person
+        try:
+            return Person(ledger, self.vault, bounds)
+        except Exception as error:
+            ledger.close()
+            if isinstance(error, LookupError):
+                raise damaged(ledger.folder / DATABASE, "its stored state is incomplete") from None
+            raise
 
-    def _equip_terminal(self) -> None:
-        person = self.person()
+    def _finish_setting_up(self) -> None:
+        person, path = self.person(), self.home.terminal_token
 
         def replace_token(transaction: Transaction) -> str:
             transaction.credentials.remove_held_by(person.terminal)
             return access.issue_token(transaction, person.id, person.terminal)
 
-        write_private(self.home.terminal_token, person.ledger.write("terminal.equip", KERNEL, replace_token).encode())
+        if not path.exists() or not person.ledger.credential(proofs.digest(path.read_text("ascii", "replace").strip())):
+            write_private(path, person.ledger.write("terminal.equip", KERNEL, replace_token).encode())
+        if (address := self.home.address()) and address.invitation:
+            self.home.publish(address._replace(invitation=None))

@@ -2,12 +2,14 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from nervous.app.backups import IMPORTED_FROM
 from nervous.app.household import Household
@@ -15,12 +17,12 @@ from nervous.app.person import Person
 from nervous.kernel.actions import Action
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.grants import Grant
-from nervous.kernel.header import Digest, Id
 from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Forgotten, fingerprint, system
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.files import naming_faults
 from nervous.store import bundle, encryption, restoring
+from nervous.store.backup_file import Secrets
 from nervous.store.bundle import Bundle, Findings
 from nervous.store.clock import moment
 from nervous.store.credentials import Credential
@@ -28,9 +30,12 @@ from nervous.store.files import sync_folder
 from nervous.store.transaction import Transaction
 
 
-class _Secrets(BaseModel):
-    vault: dict[Id, str] = {}
-    tokens: dict[Digest, Id] = {}
+class Staged(NamedTuple):
+    """A verified ledger in a folder that is nobody's yet."""
+
+    folder: Path
+    findings: Findings
+    vault: list[str]
 
 
 @dataclass
@@ -60,47 +65,60 @@ def bring_in(
     move_in: Callable[[str], Person],
 ) -> Arrived:
     """The caller holds `household.admitting`."""
-    people = household.home.people
     with naming_faults(path):
         file = path.open("rb")
-    with file, encryption.plain(file, key, people) as zipped, bundle.opened(zipped) as found:
-        id, staging = found.checkpoint.ledger, Path(tempfile.mkdtemp(prefix=".importing-", dir=people))
+    with file, encryption.plain(file, key, household.home.people) as zipped, bundle.opened(zipped) as found:
+        _check_is_new(household, found.checkpoint.ledger)
         try:
-            _check_is_new(household, id)
+            secrets = Secrets.model_validate(found.secrets or {})
+        except ValidationError:
+            raise bundle.malformed(f"its {bundle.SECRETS} has a wrong field") from None
+        with staged(household, found, path, secrets, furnish) as ready:
+            install(household, ready)
+    return arrival(move_in(found.checkpoint.ledger), ready)
 
-            def furnish_all(transaction: Transaction) -> None:
-                _restore_secrets(household, found, transaction)
-                source = {"events": found.checkpoint.seq}, as_content({"path": str(path)})
-                transaction.append([Draft(IMPORTED_FROM, transaction.context.new_id("imp"), *source)])
-                furnish(transaction)
 
-            findings = restoring.restore(found, staging, household.clock(), furnish_all)
-            # A folder that the registry doesn't name was left by a crash, or the registry was lost. It is kept.
-            if (people / id).exists():
-                (people / id).rename(people / f".unregistered-{id}-{household.clock()}")
-            staging.rename(people / id)
-            sync_folder(people)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
-    return _arrived(move_in(id), findings, found.vault)
+@contextmanager
+def staged(
+    household: Household, found: Bundle, source: Path, secrets: Secrets, furnish: Callable[[Transaction], None]
+) -> Iterator[Staged]:
+    """Its folder is deleted at the end, unless it has been installed."""
+
+    def furnish_all(transaction: Transaction) -> None:
+        _restore_secrets(household, secrets, transaction)
+        named = {"events": found.checkpoint.seq}, as_content({"path": str(source)})
+        transaction.append([Draft(IMPORTED_FROM, transaction.context.new_id("imp"), *named)])
+        furnish(transaction)
+
+    folder = Path(tempfile.mkdtemp(prefix=".importing-", dir=household.home.people))
+    try:
+        yield Staged(folder, restoring.restore(found, folder, household.clock(), furnish_all), found.vault)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def install(household: Household, ready: Staged) -> None:
+    """A folder that is in the way is damaged, a removed person's, or was left by a crash. It is kept."""
+    people, id = household.home.people, ready.findings.checkpoint.ledger
+    if (people / id).exists():
+        (people / id).rename(people / f".unregistered-{id}-{ready.folder.name.rpartition('-')[2]}")
+    ready.folder.rename(people / id)
+    sync_folder(people)
 
 
 def _check_is_new(household: Household, id: str) -> None:
     if not id.startswith("per_"):
         raise bundle.malformed("its ledger's id is not a person's")
-    if id in household.people:
+    if id in household.names:
         cause = "That person is here already, and an import never overwrites anybody."
         raise Refusal("already_here", cause, "Import it into an empty home: set NERVOUS_HOME to a new folder.")
 
 
-def _restore_secrets(household: Household, found: Bundle, transaction: Transaction) -> None:
-    try:
-        secrets = _Secrets.model_validate(found.secrets or {})
-    except ValidationError:
-        raise bundle.malformed(f"its {bundle.SECRETS} has a wrong field") from None
+def _restore_secrets(household: Household, secrets: Secrets, transaction: Transaction) -> None:
+    person = system(transaction.state).ledger
     for subject, secret in secrets.vault.items():
         if not transaction.state.get(Forgotten, subject):
-            transaction.keep_secret(subject, household.vault.seal(f"{found.checkpoint.ledger}/{subject}", secret))
+            transaction.keep_secret(subject, household.vault.seal(f"{person}/{subject}", secret))
     # Nobody signed this entry, so it may not make a token for the owner.
     assistants = {each.id for each in transaction.state.where(Principal) if each.holds_a_token}
     for digest, principal in secrets.tokens.items():
@@ -108,7 +126,8 @@ def _restore_secrets(household: Household, found: Bundle, transaction: Transacti
             transaction.credentials.put(Credential(digest, "token", principal))
 
 
-def _arrived(person: Person, findings: Findings, vault: list[str]) -> Arrived:
+def arrival(person: Person, ready: Staged) -> Arrived:
+    _, findings, vault = ready
     with person.ledger.snapshot() as snapshot:
         state = snapshot.state
         connected = {token.principal for token in snapshot.credentials.of_kind("token")}

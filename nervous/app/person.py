@@ -5,7 +5,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from nervous.app.errands import Errands
 from nervous.app.growth.friction import Watch
@@ -22,18 +21,17 @@ from nervous.kernel import consequences, identity
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.ledger import system
 from nervous.kernel.refusal import Refusal
-from nervous.store.clock import Clock
 from nervous.store.ledger import Ledger
 
 _THREADS = 8
 
 
 class Person:
-    def __init__(self, folder: Path, vault: Vault, clock: Clock, bounds: Callable[[], Bounds | None]) -> None:
-        self.ledger = Ledger(folder, clock)
+    def __init__(self, ledger: Ledger, vault: Vault, bounds: Callable[[], Bounds | None]) -> None:
+        self.ledger = ledger
         self.id = self.ledger.id
         self.premises = Premises(self.ledger, vault, bounds)
-        self.wards = Wards(clock)
+        self.wards = Wards(ledger.clock)
         self.jobs = Jobs(self.ledger, self.wards)
         self.friction, self.growing = Watch(), threading.Lock()
         # Slow procedures have threads of their own, so that status and the pages stay quick.
@@ -47,7 +45,7 @@ class Person:
         self.renewals: dict[str, float] = {}
         # The processes that the latest Stop could not end. None until they have been looked for.
         self.survivors: list[int] | None = None
-        self.backing_up = threading.Lock()
+        self.has_redacted = False
         self.ledger_fault: Refusal | None = None
         with self.ledger.snapshot() as snapshot:
             self.owner = system(snapshot.state).owner

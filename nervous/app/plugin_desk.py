@@ -11,6 +11,7 @@ from nervous.app.running import OPERATIONS
 from nervous.kernel import secrets
 from nervous.kernel.authority import authorize
 from nervous.kernel.events import Draft
+from nervous.kernel.ledger import Forgotten
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import Note
 from nervous.store.snapshot import Filter
@@ -36,10 +37,11 @@ class PluginDesk:
         return self.transaction.append([self.draft(note)])[0].seq
 
     def events(self, subject: str, after: int) -> list[tuple[int, str]]:
-        found = self.transaction.events(Filter(after=after, subject=subject))
-        return [
-            (each.seq, each.type.removeprefix(f"{self.stream}.")) for each in found if each.type.startswith(self.stream)
-        ]
+        found, prefix = self.transaction.events(Filter(after=after, subject=subject)), f"{self.stream}."
+        return [(each.seq, each.type.removeprefix(prefix)) for each in found if each.type.startswith(prefix)]
+
+    def is_forgotten(self, subject: str) -> bool:
+        return self.transaction.state.get(Forgotten, subject) is not None
 
     @contextmanager
     def undoable(self) -> Iterator[None]:

@@ -15,6 +15,8 @@ from nervous.kernel.refusal import Refusal
 SHORTEST_PASSPHRASE = 8
 # The second of RFC 9106's recommended settings.
 HASH_COST: dict[str, Any] = {"iterations": 3, "lanes": 4, "memory_cost": 64 * 1024}
+_HASHING = re.compile(r"\$argon2id\$v=19\$m=(?P<m>\d{1,9}),t=(?P<t>\d\d?),p=(?P<p>\d\d?)\$(?P<salt>[\w+/]+)", re.ASCII)
+_MOST_KIBIBYTES = 2 * 1024 * 1024
 _LOOKALIKES = str.maketrans("018", "OIB")
 
 
@@ -41,6 +43,21 @@ def hash_passphrase(passphrase: str) -> str:
             "Three or four unrelated words are easy to remember and hard to guess.",
         )
     hasher = Argon2id(salt=os.urandom(16), length=32, **HASH_COST)
+    return hasher.derive_phc_encoded(_normalized(passphrase))
+
+
+def hash_in_the_same_way(passphrase: str, hashing: str) -> str:
+    """With the costs and the salt of another hash, given as that hash without its last part. Empty if it is none."""
+    found = _HASHING.fullmatch(hashing)
+    if found is None or int(found["m"]) > _MOST_KIBIBYTES:
+        return ""
+    try:
+        salt = base64.b64decode(found["salt"] + "==")
+        hasher = Argon2id(
+            salt=salt, length=32, iterations=int(found["t"]), lanes=int(found["p"]), memory_cost=int(found["m"])
+        )
+    except ValueError:
+        return ""
     return hasher.derive_phc_encoded(_normalized(passphrase))
 
 

@@ -50,6 +50,7 @@ class Work(Table):
 
 class Members(Table):
     members_may_reach: tuple[IPv4Network | IPv6Network, ...] = ()
+    quota_megabytes: _Number = Field(10_000, ge=1)
 
 
 class Growth(Table):

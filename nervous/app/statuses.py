@@ -42,8 +42,8 @@ _CODES = {
     413: ("request_too_large",),
     429: ("throttled", "too_frequent", "too_many_questions"),
     500: ("internal",),
-    503: ("busy", "vault_locked"),
-    507: ("storage_failed",),
+    503: ("busy", "vault_locked", "not_erased", "person_unavailable"),
+    507: ("storage_failed", "over_quota"),
 }
 _STATUSES = {code: status for status, codes in _CODES.items() for code in codes}
 

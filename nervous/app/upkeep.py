@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
-from nervous.app import access, backups, cards, probing, supervision, verifier
+from nervous.app import access, backing_up, cards, probing, supervision, verifier
 from nervous.app.growth import ageing, proposals
 from nervous.app.hosting import host_for
 from nervous.app.household import Household
 from nervous.app.person import Person
+from nervous.host import redaction
 from nervous.host.faults import as_refusal
 from nervous.host.jobs import Duty
 from nervous.kernel.events import KERNEL
@@ -30,12 +32,15 @@ def tick(household: Household, people: Sequence[Person] | None = None) -> list[F
             _record_lapses(person)
             _sign(person)
             supervision.end_what_is_overdue(person)
+            _tidy_up(household, person)
             is_stopped = person.ledger.is_stopped()
-            running += person.jobs.tick([] if is_stopped else _duties(household, person))
-            if not is_stopped:
+            is_working = not is_stopped and not person.ledger.quota.is_exceeded
+            running += person.jobs.tick(_duties(household, person) if is_working else [])
+            if not is_stopped and household.is_administrator(person):
+                backing_up.start_if_due(household, person)
+            if is_working:
                 verifier.start_all_due(person)
                 probing.start_all_due(person)
-                backups.start_if_due(person)
                 ageing.age(household, person)
                 proposals.propose_if_due(household, person)
         except Exception as error:  # one person's fault must not end everybody's tick
@@ -50,6 +55,19 @@ def _record_lapses(person: Person) -> None:
         access.end_sessions(transaction, person, lambda session: (session.expires_at or now) <= now)
 
     person.ledger.write("ledger.sweep", KERNEL, end_expired_sessions)
+
+
+def _tidy_up(household: Household, person: Person) -> None:
+    person.ledger.quota.measure_caches()
+    if backing_up.has_unfinished(person):
+        person.errands.start("discard", partial(backing_up.discard_unfinished, household), again=False)
+    # Once, for a secret that an earlier release, or a crash, left in a memory.
+    if not person.has_redacted:
+        with person.ledger.snapshot() as snapshot:
+            values = person.premises.vault_values(snapshot)
+        person.has_redacted = values is not None
+        if values:
+            person.errands.start("redact", partial(redaction.redact, person.premises, values))
 
 
 def _sign(person: Person) -> None:

@@ -55,9 +55,11 @@ def secret() -> None:
 @with_session
 def set_secret(session: Session, name: str, only_for: str | None) -> None:
     """Store a secret, which is typed unseen or piped in."""
+    stored = session.call_as_owner("secret.set", name=name, value=read_secret("Secret").strip(), only_for=only_for)
+    lines = ["Stored.", *(f"It was taken out of the memory {id}." for id in stored["redacted"])]
     show(
-        session.call_as_owner("secret.set", name=name, value=read_secret("Secret").strip(), only_for=only_for),
-        "Stored.",
+        stored,
+        [*lines, *(f"It is also written in {id}. `nervous forget {id}` erases that." for id in stored["still_in"])],
     )
 
 

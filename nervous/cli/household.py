@@ -38,7 +38,12 @@ def invite(session: Session, name: str) -> None:
 def list_people(session: Session) -> None:
     """List who is here."""
     people = session.call("person.list")
-    show(people, table([(each["name"], each["standing"]) for each in people], "Nobody is here."))
+    show(
+        people,
+        table(
+            [(each["name"], each["standing"], "set aside" * each["is_set_aside"]) for each in people], "Nobody is here."
+        ),
+    )
 
 
 @person.command()

@@ -111,6 +111,7 @@ def _memory_lines(found: dict[str, Any]) -> Iterator[str]:
         found["trust"].replace("_", " "),
         found["rule"] and f"{found['rule']} rule",
         found["state"] != "active" and found["state"],
+        found["is_outdated"] and "outdated: it rests on something that was corrected since",
         found["channel_health"] not in (None, "fresh") and f"rests on a channel that is {found['channel_health']}",
     ]
     yield f"  {' · '.join(filter(None, remarks))}"

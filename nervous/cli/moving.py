@@ -13,7 +13,8 @@ from nervous.cli.history import key_option
 from nervous.cli.running import code_lines, new_passphrase
 from nervous.cli.session import LONG_PATIENCE_SECONDS, TerminalSession
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.terminal import Session, Styled, local_time, progress, show, table, with_session
+from nervous.sdk.files import naming_faults
+from nervous.sdk.terminal import Session, Styled, local_time, progress, read_secret, show, table, with_session
 from nervous.sdk.text import ago, counted
 from nervous.store.files import replacing
 
@@ -47,7 +48,7 @@ def export(session: TerminalSession, file: Path, secrets: bool, to: str | None) 
     elif not recipient:
         lines.append("It holds all your text, unencrypted, but no secret or token.")
     if others := _others_in_the_household(session):
-        warning = f"It holds nothing of {', '.join(others)}. Each exports their own: Settings, “Download everything”."
+        warning = f"It holds nothing of {', '.join(others)}. A backup holds everybody: `nervous backup to FOLDER`."
         lines.append(Styled(warning, fg="yellow"))
     show({"path": str(file.absolute()), "bytes": size, "key": key, "leaves_out": others}, lines)
 
@@ -70,7 +71,11 @@ def _others_in_the_household(session: Session) -> list[str]:
 def import_bundle(session: TerminalSession, file: Path, name: str | None, key: IO[str] | None) -> None:
     """Set an empty home up from an export, or add its person to this one. They start stopped."""
     from nervous.cli import bundles
+    from nervous.store import backup_file
 
+    if backup_file.is_one(file):
+        _restore(session, file)
+        return
     if not session.means_this_home():
         raise Refusal("bad_request", "An import reads the file where the daemon is.", "Run it on that machine.")
     source = {"path": str(file.absolute()), "key": bundles.key_for(file, key)}
@@ -86,9 +91,53 @@ def import_bundle(session: TerminalSession, file: Path, name: str | None, key: I
     show(arrived, _arrival_lines(arrived))
 
 
+@click.command()
+@click.argument("folder", type=_FILE)
+@with_session
+def restore(session: TerminalSession, folder: Path) -> None:
+    """Bring everybody back from the backups in FOLDER. They start stopped.
+
+    It takes the newest, unless you name one file. It asks for the administrator's passphrase or recovery code, or takes
+    either from NERVOUS_PASSPHRASE. Where people live already, it brings back only those whose files are damaged.
+    """
+    _restore(session, folder)
+
+
+def _restore(session: TerminalSession, path: Path) -> None:
+    if not session.means_this_home():
+        raise Refusal("bad_request", "A restore reads the files where the daemon is.", "Run it on that machine.")
+    with naming_faults(path):
+        path.stat()  # before anybody is asked for a passphrase
+    session.patience = LONG_PATIENCE_SECONDS
+    proof = session.passphrase or read_secret("The administrator's passphrase or recovery code").strip()
+    request = {"path": str(path.absolute()), "passphrase": proof, "invitation": session.invitation()}
+    session.person = ""
+    with progress("Checking and restoring"):
+        restored = session.call("household.restore", **request)
+    show(restored, _restoration_lines(restored))
+
+
+def _restoration_lines(restored: dict[str, Any]) -> Iterator[str]:
+    if restored["opened_by"] is None:
+        yield f"{restored['path']} is an older backup, which holds one person and no secrets."
+        yield from _arrival_lines(*restored["people"].values())
+    else:
+        yield f"Restored from {restored['path']}:"
+        for name, arrived in restored["people"].items():
+            yield f"  {name}, as of {local_time(arrived['last_event_at'])}, {ago(arrived['age_seconds'])}"
+            yield from (f"    must add this secret or connection again: {each}" for each in arrived["secrets_to_add"])
+        yield "Anything later is not in it: a payment, a revocation, a forgetting."
+        yield "Each signs in as before, and is stopped until they resume. Their inbox asks about what is on hold."
+        yield "On a new machine, run `nervous connect` again for each assistant that works on it."
+    if restored["opened_by"] == "recovery_code":
+        yield Styled("Now choose a new passphrase, with the same code: `nervous recover`", bold=True)
+    yield from (Styled(f"No backup there could bring back {name}.", fg="red") for name in restored["missing"])
+    yield from (Styled(f"{path} is newer, but can't be read.", fg="yellow") for path in restored["passed_over"])
+
+
 @click.group()
 def backup() -> None:
-    """A checked copy each day, in a folder that you choose."""
+    """A checked, encrypted copy of everybody each day, in a folder that you choose."""
 
 
 @backup.command("to")
@@ -110,9 +159,10 @@ def now(session: TerminalSession) -> None:
 @backup.command("list")
 @with_session
 def list_backups(session: Session) -> None:
-    """List the copies that are kept."""
-    copies = session.call("backup.list")["copies"]
-    show(copies, table([(local_time(copy["at"]), copy["path"]) for copy in copies], "There are none."))
+    """List the copies that are kept. A member sees when they were last backed up."""
+    found = session.call("backup.list")
+    otherwise = f"You were last backed up at {local_time(found['last_at'])}." if found["last_at"] else "There are none."
+    show(found["copies"], table([(local_time(copy["at"]), copy["path"]) for copy in found["copies"]], otherwise))
 
 
 @backup.command()
@@ -126,7 +176,11 @@ def _back_up(session: TerminalSession, operation: str, **request: object) -> Non
     session.patience = LONG_PATIENCE_SECONDS
     with progress("Copying and checking"):
         found = session.call_as_owner(operation, **request)
-    show(found, f"Made and checked {found['copies'][-1]['path']}. The newest {found['keep']} are kept.")
+    made = f"Made and checked {found['copies'][-1]['path']}. The newest {found['keep']} are kept."
+    faults = [each for each in session.call("system.status")["faults"] if each["code"] == "backup_failed"]
+    opens = "It holds everybody, and opens with your passphrase or recovery code: `nervous restore FOLDER`."
+    warnings = [Styled(f"{each['cause']} {each['remedy']}", fg="yellow") for each in faults]
+    show(found, [made, *warnings] if warnings else [made, opens])
 
 
 def _check_may_replace(session: Session, file: Path) -> None:

@@ -25,7 +25,7 @@ _connection_option = click.option(
     help="What `connect` wrote. Otherwise NERVOUS_TOKEN.",
 )
 _RUNS_THE_REST = {"ignore_unknown_options": True, "allow_interspersed_args": False}
-_WORTH_WAITING_OUT = ("stopped", "unreachable", "busy", "too_frequent", "stale_fence", "storage_failed")
+_WORTH_WAITING_OUT = ("stopped", "unreachable", "busy", "too_frequent", "stale_fence", "storage_failed", "over_quota")
 _POLL_SECONDS = 2
 _RENEWAL_PATIENCE_SECONDS = 2
 

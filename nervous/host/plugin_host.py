@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from nervous.host import forgetting
+from nervous.host import forgetting, redaction
 from nervous.host.premises import Premises
 from nervous.host.processes import run_supervised
 from nervous.host.reads import Read, gated_read
@@ -114,14 +114,15 @@ class PluginHost:
             raise Refusal("not_found", f"{subject} doesn't belong to {self.manifest.name}.", "Check the id.")
         with self._ledger.snapshot() as snapshot:
             firsts = [snapshot.first(id) for id in made]
+            parts = forgetting.parts_of(snapshot, self.manifest, subject)
         own = [event.subject for event in firsts if event and event.actor == self.principal]
-        forgetting.forget(self.premises, self._stream, self.caller, [subject, *own])
+        forgetting.forget(self.premises, self._stream, self.caller, list(dict.fromkeys([subject, *parts, *own])))
 
     def cache(self, subject: str | None = None) -> Path:
         with self._ledger.snapshot() as snapshot:
             if subject and snapshot.state.get(Forgotten, subject):
                 raise Refusal("not_found", f"{subject} was forgotten.", "Nothing needs doing.")
-        folder = forgetting.cache_root(self._ledger) / self.manifest.name / (subject or forgetting.SHARED_CACHE)
+        folder = self._ledger.caches / self.manifest.name / (subject or forgetting.SHARED_CACHE)
         folder.mkdir(0o700, parents=True, exist_ok=True)
         return folder
 
@@ -138,9 +139,11 @@ class PluginHost:
         self, plan: ChannelPlan, probe: Callable[[], Reading[T]], notes: Callable[[T], Sequence[Note]]
     ) -> Reading[T]:
         open_it = self._opener(plan)
-        return self._gated_read(
+        reading = self._gated_read(
             plan.probe, plan.id, probe, lambda transaction, value: open_it(transaction, notes(value))
         )
+        self._redact(plan)
+        return reading
 
     def open_unproved_channel(self, plan: ChannelPlan, *notes: Note) -> None:
         open_it = self._opener(plan)
@@ -150,6 +153,7 @@ class PluginHost:
             open_it(transaction, notes)
 
         self._ledger.write(plan.probe, self.principal, check_and_open)
+        self._redact(plan)
 
     def read(self, channel: str, probe: Callable[[], Reading[T]]) -> Reading[T]:
         record = self._channel(channel)
@@ -180,6 +184,10 @@ class PluginHost:
 
     def vault_fault(self) -> Refusal | None:
         return self.premises.vault.fault()
+
+    def _redact(self, plan: ChannelPlan) -> None:
+        if plan.secret is not None:
+            redaction.redact(self.premises, [plan.secret])
 
     def _opener(self, plan: ChannelPlan) -> Callable[[Transaction, Sequence[Note]], None]:
         fresh_ms = plan.fresh_for // timedelta(milliseconds=1)

@@ -11,7 +11,6 @@ from nervous.host.processes import run_supervised
 from nervous.host.vault import Vault
 from nervous.host.workshop import Workshop
 from nervous.kernel import gate, secrets
-from nervous.kernel.refusal import Refusal
 from nervous.store.ledger import Ledger
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
@@ -64,16 +63,8 @@ class Premises:
 
     def vault_values(self, snapshot: Snapshot) -> list[str] | None:
         """Every secret of this person's, to keep them out of other text. None while the vault is locked."""
-        sealed = snapshot.sealed_secrets()
-        if sealed and self.vault.state() != "open":
-            return None
-        values = []
-        for subject, secret in sealed.items():
-            try:
-                values.append(self.unseal(subject, secret))
-            except Refusal:  # sealed under another key, so it can't be recognised anyway
-                continue
-        return values
+        values = self.vault.readable(self.ledger.id, snapshot.sealed_secrets())
+        return None if values is None else list(values.values())
 
     def without_secrets(self, text: str) -> str:
         with self.ledger.snapshot() as snapshot:

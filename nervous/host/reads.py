@@ -30,6 +30,8 @@ def gated_read(
     on_success: Callable[[Transaction, T], None] = lambda transaction, value: None,
 ) -> Reading[T]:
     actor, attempt, subject = read
+    if fault := ledger.quota.fault():  # what is read would be kept
+        raise fault
     grant = ledger.write(attempt.action, actor, lambda t: gate.check(t.state, t.context, attempt))
 
     def finish(transaction: Transaction) -> GateRead:

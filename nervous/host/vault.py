@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -59,6 +61,16 @@ class Vault:
         except InvalidTag:
             cause = "A stored secret doesn't open with the vault's key."
             raise Refusal("secret_unreadable", cause, "Remove what it belongs to, and add that again.") from None
+
+    def readable(self, person: str, sealed: Mapping[str, bytes]) -> dict[str, str] | None:
+        """One person's secrets by their subjects, but for any under another key. None while the vault is locked."""
+        if sealed and self.state() != "open":
+            return None
+        values = {}
+        for subject, secret in sealed.items():
+            with suppress(Refusal):
+                values[subject] = self.unseal(f"{person}/{subject}", secret)
+        return values
 
     def fault(self) -> Refusal | None:
         return self.locked() if self.state() == "locked" else None

@@ -199,18 +199,18 @@ def with_every_trace(state: State, memory: Memory) -> list[Memory]:
     return list({each.id: each for version in versions for each in with_derived(state, version)}.values())
 
 
-def outdated_sources(state: State, memory: Memory) -> list[Memory]:
-    """The corrected memories that it rests on, however indirectly. Its own earlier versions don't count."""
-    seen = {each.id for each in _earlier_versions(state, memory)}
-    outdated, waiting = [], list(memory.parents)
+def rests_on_a_corrected_one(state: State, memory: Memory) -> bool:
+    """However indirectly. A correction may rest on the version that it corrects."""
+    seen = {each.id for each in _earlier_versions(state, memory)} if memory.parents else set()
+    waiting = list(memory.parents)
     while waiting:
         if (id := waiting.pop()) not in seen:
-            seen.add(id)
             source = existing(state, Memory, id)
-            waiting += source.parents
             if source.superseded_by is not None:
-                outdated.append(source)
-    return outdated
+                return True
+            seen |= {id, *(each.id for each in _earlier_versions(state, source))}
+            waiting += source.parents
+    return False
 
 
 def _earlier_versions(state: State, memory: Memory) -> Iterator[Memory]:

@@ -33,7 +33,7 @@ _SHORTEST_ECHO = 8
 
 
 def check_no_secret(text: str, vault_values: Iterable[str]) -> None:
-    if _FORMATS.search(text) or any(_telling_part(value) in text for value in vault_values):
+    if _FORMATS.search(text) or any(telling_part(value) in text for value in vault_values):
         raise Refusal(
             "secret_refused",
             "The text holds a password, key or secret address, so it was not stored.",
@@ -44,7 +44,7 @@ def check_no_secret(text: str, vault_values: Iterable[str]) -> None:
 def without_secrets(text: str, vault_values: Iterable[str]) -> str:
     """For what came back from outside, where there is nobody to refuse."""
     for value in vault_values:
-        text = text.replace(_telling_part(value), "[secret]")
+        text = text.replace(telling_part(value), "[secret]")
     return "[withheld: it held a private key]" if "PRIVATE KEY-----" in text else _FORMATS.sub("[secret]", text)
 
 
@@ -81,7 +81,7 @@ def _encodings(value: bytes) -> list[str]:
     return [*written, value.hex(), value.hex().upper(), *based, *(each.translate(url_safe) for each in based)]
 
 
-def _telling_part(value: str) -> str:
+def telling_part(value: str) -> str:
     """An address is the same secret under https:// and webcal://."""
     rest = value.partition("://")[2]
     return rest if len(rest) >= SHORTEST_SECRET else value

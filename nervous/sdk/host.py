@@ -126,6 +126,8 @@ class Desk(Protocol):
     def events(self, subject: str, after: int) -> list[tuple[int, str]]:
         """The numbers and types of the plugin's events about a subject."""
 
+    def is_forgotten(self, subject: str) -> bool: ...
+
     def undoable(self) -> AbstractContextManager[None]:
         """A Refusal from within undoes what was done within, and no more."""
 

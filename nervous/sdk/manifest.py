@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from nervous.sdk.refusal import Refusal
 
-_LISTS = ("starts_with", "relays", "relieves", "keywords")
+_LISTS = ("starts_with", "relays", "relieves", "keywords", "parts")
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ class Manifest:
     # When its card is put to the owner: these kinds of friction, or notes that use these words.
     relieves: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
+    # The fields of its events' data that name what it made for their subject. Those are forgotten with the subject.
+    parts: tuple[str, ...] = ()
     # The digest of a third party's folder, which the daemon fills in.
     code: str | None = None
     events: dict[str, str] = field(default_factory=dict)

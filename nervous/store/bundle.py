@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from typing import IO, Any, NamedTuple
 
@@ -19,15 +19,18 @@ from nervous.kernel.header import LONGEST_HEADER, SALT_BYTES, Header
 from nervous.kernel.ledger import FORMAT, Checkpoint, LedgerCreated, LedgerImported, fingerprint, too_new
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State
-from nervous.store.snapshot import Snapshot
+from nervous.store.ledger import Ledger
 
 MANIFEST = "manifest.json"
 CHECKPOINT = "checkpoint.json"
 EVENTS = "events.jsonl"
 CONTENT = "content.jsonl"
 SECRETS = "secrets.json"
+BACKUP_MANIFEST = "backup.json"
 
 _CHUNK = 1 << 18
+_CONTENT_ROWS = "SELECT seq, salt, body FROM content WHERE seq > ? AND seq <= ? ORDER BY seq"
+_EVENT_ROWS = "SELECT seq, CAST(header AS BLOB) FROM events WHERE seq > ? AND seq <= ? ORDER BY seq"
 _LONGEST_SMALL_ENTRY = 8_000_000
 _LONGEST_CONTENT_LINE = 48_000_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError, UnicodeError)
@@ -57,22 +60,11 @@ class _Sink(io.RawIOBase):
         return taken
 
 
-def write(snapshot: Snapshot, checkpoint: Checkpoint, secrets: Mapping[str, object] | None = None) -> Iterator[bytes]:
-    """`checkpoint` is of the snapshot's last event."""
-    content = snapshot.connection.execute("SELECT seq, salt, body FROM content ORDER BY seq")
-    entries: dict[str, Iterable[bytes]] = {
-        MANIFEST: [_line({"format": FORMAT, "vault": sorted(snapshot.sealed_secrets())})],
-        CHECKPOINT: [_line(asdict(checkpoint))],
-        EVENTS: (line + b"\n" for line in snapshot.lines(after=0)),
-        CONTENT: (
-            b'{"seq":%d,"salt":"%s","body":"%s"}\n' % (seq, salt.hex().encode(), base64.b64encode(body))
-            for seq, salt, body in content
-        ),
-        **({SECRETS: [_line(secrets)]} if secrets else {}),
-    }
+def write(ledger: Ledger, secrets: Mapping[str, object] | None = None) -> Iterator[bytes]:
+    """No snapshot is held between chunks, so a download that stalls holds up neither writing nor forgetting."""
     sink = _Sink()
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, lines in entries.items():
+        for name, lines in _entries(ledger, secrets):
             with io.BufferedWriter(archive.open(name, "w", force_zip64=True), _CHUNK) as entry:
                 for line in lines:
                     entry.write(line)
@@ -81,10 +73,52 @@ def write(snapshot: Snapshot, checkpoint: Checkpoint, secrets: Mapping[str, obje
     yield sink.take()
 
 
+def _entries(ledger: Ledger, secrets: Mapping[str, object] | None) -> Iterator[tuple[str, Iterable[bytes]]]:
+    checkpoint, vault = ledger.sign(), list[str]()
+
+    def content() -> Iterator[bytes]:
+        """If something is forgotten meanwhile, the bundle goes on to the event that says so, or it would not verify."""
+        nonlocal checkpoint, vault
+        written = 0
+        while True:
+            for seq, salt, body in _rows(ledger, _CONTENT_ROWS, written, checkpoint.seq):
+                yield b'{"seq":%d,"salt":"%s","body":"%s"}\n' % (seq, salt.hex().encode(), base64.b64encode(body))
+            with ledger.snapshot() as snapshot:
+                if not snapshot.has_forgotten_since(checkpoint.seq):
+                    vault = sorted(snapshot.sealed_secrets())
+                    return
+            written, checkpoint = checkpoint.seq, ledger.sign()
+
+    yield CONTENT, content()
+    yield EVENTS, (line + b"\n" for _, line in _rows(ledger, _EVENT_ROWS, 0, checkpoint.seq))
+    yield MANIFEST, [_line({"format": FORMAT, "vault": vault})]
+    yield CHECKPOINT, [_line(asdict(checkpoint))]
+    if secrets:
+        yield SECRETS, [_line(secrets)]
+
+
+def _rows(ledger: Ledger, query: str, after: int, last: int) -> Iterator[Any]:
+    """Rows that begin with their `seq` and end with their bytes, each chunk's worth from a snapshot of its own."""
+    while True:
+        page, size = [], 0
+        with ledger.snapshot() as snapshot, closing(snapshot.connection.execute(query, (after, last))) as rows:
+            for row in rows:
+                page.append(row)
+                if (size := size + len(row[-1])) >= _CHUNK:
+                    break
+        if not page:
+            return
+        yield from page
+        after = page[-1][0]
+
+
 class Bundle:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         names = archive.namelist()
+        if BACKUP_MANIFEST in names:
+            cause = "This is a backup of a whole household, which is encrypted."
+            raise Refusal("bad_bundle", cause, "To use or check it, run `nervous restore` with an empty NERVOUS_HOME.")
         if len(set(names)) < len(names) or MANIFEST not in names:
             raise malformed(f"it has no {MANIFEST}, or has one name twice")
         manifest = self._object(MANIFEST)

@@ -36,11 +36,20 @@ def check_not_newer(path: Path) -> None:
     """Through a connection that can't write, so that a newer program's file stays as it is."""
     try:
         with closing(open_for_reading(path)) as connection:
-            (format,) = connection.execute("PRAGMA user_version").fetchone()
+            check_format(connection, path)
     except sqlite3.DatabaseError as error:
         raise storage_failure(error) from None
+
+
+def check_format(connection: sqlite3.Connection, path: Path) -> None:
+    (format,) = connection.execute("PRAGMA user_version").fetchone()
     if format > FORMAT:
         raise too_new(f"{path} is in format {format}")
+
+
+def is_corruption(error: sqlite3.DatabaseError) -> bool:
+    """As against a disk that is full, or a file that is busy."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:

@@ -43,7 +43,15 @@ def encrypted(chunks: Iterator[bytes], recipient: Any) -> Iterator[bytes]:
     with ThreadPoolExecutor(1) as pool, os.fdopen(reading, "rb") as pipe:
         encrypting = pool.submit(encrypt)
         yield from iter(lambda: pipe.read(_CHUNK), b"")
-        encrypting.result()
+        if failure := encrypting.exception():
+            raise source.failure or failure
+
+
+def decrypted(data: bytes, key: str) -> bytes:
+    try:
+        return bytes(pyrage.decrypt(data, [pyrage.x25519.Identity.from_str(key)]))
+    except (pyrage.IdentityError, pyrage.DecryptError, OSError):
+        raise malformed("it is cut off or damaged") from None
 
 
 @contextmanager
@@ -72,8 +80,14 @@ def plain(file: IO[bytes], key: str | None, folder: Path | None = None) -> Itera
 class _Source:
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._left = filter(None, chunks), memoryview(b"")
+        # The library would turn it into an OSError.
+        self.failure: Exception | None = None
 
     def read(self, size: int) -> bytes:
-        self._left = self._left or memoryview(next(self._chunks, b""))
+        try:
+            self._left = self._left or memoryview(next(self._chunks, b""))
+        except Exception as error:
+            self.failure = error
+            raise
         taken, self._left = self._left[:size], self._left[size:]
         return bytes(taken)

@@ -12,10 +12,15 @@ def write_private(path: Path, data: bytes) -> None:
         stream.write(data)
 
 
+def draft_of(path: Path) -> Path:
+    """Not hidden, since it may hold private text and a kill leaves it behind."""
+    return path.with_name(f"{path.name}.partial")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """The file is replaced whole, or not at all."""
-    draft = path.with_name(f".{path.name}.new")
+    draft = draft_of(path)
     draft.unlink(missing_ok=True)
     try:
         with open(draft, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:

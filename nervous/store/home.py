@@ -28,6 +28,7 @@ class Home:
         self.config = path / "config.toml"
         self.registry = path / "registry.db"
         self.people = path / "people"
+        self.registry_copy = self.people / "registry.json"
         self.terminal_token = path / "terminal.token"
         self.vault_key = path / "vault.key"
         self.connections = path / "connections"

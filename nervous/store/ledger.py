@@ -2,10 +2,12 @@
 
 import hmac
 import json
+import math
 import os
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -20,9 +22,10 @@ from nervous.kernel.ledger import Checkpoint
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import Clock
 from nervous.store.credentials import Credential
-from nervous.store.database import open_for_reading, open_for_writing
+from nervous.store.database import check_format, is_corruption, open_for_reading, open_for_writing, storage_failure
 from nervous.store.files import write_private
 from nervous.store.latch import Latch
+from nervous.store.quota import Quota
 from nervous.store.schema import migrations
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction, new_id
@@ -57,18 +60,46 @@ def new_signing_key(folder: Path) -> str:
     return Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw().hex()
 
 
+def damaged(path: Path, why: object) -> Refusal:
+    cause = f"{path} is lost or damaged: {why}."
+    return Refusal("ledger_broken", cause, "Put the file back, or have the administrator run `nervous restore FOLDER`.")
+
+
+def check_opens(folder: Path, connect: Callable[[Path], sqlite3.Connection] = open_for_reading) -> None:
+    """Looks without writing, so that a damaged file stays as it is and a lost one is not made anew."""
+    path = folder / DATABASE
+    try:
+        path.stat()
+        with closing(connect(path)) as connection:
+            check_format(connection, path)
+            (public_key,) = connection.execute("SELECT public_key FROM system").fetchone() or [None]
+        path = folder / _KEY
+        key = Ed25519PrivateKey.from_private_bytes(path.read_bytes())
+    except sqlite3.DatabaseError as error:
+        has_no_tables = error.sqlite_errorcode == sqlite3.SQLITE_ERROR
+        raise damaged(path, error) if is_corruption(error) or has_no_tables else storage_failure(error) from None
+    except (OSError, ValueError) as error:
+        raise damaged(path, getattr(error, "strerror", error)) from None
+    # With no row, it is the stored state that is damaged.
+    if key.public_key().public_bytes_raw().hex() != public_key:
+        raise damaged(folder / (_KEY if public_key else DATABASE), "the key and the record don't go together")
+
+
 class Ledger:
-    def __init__(self, folder: Path, clock: Clock) -> None:
+    def __init__(self, folder: Path, clock: Clock, quota_bytes: Callable[[], float] = lambda: math.inf) -> None:
+        check_opens(folder)
         self.id = folder.name
         self.folder = folder
+        self.caches = folder / "cache"
         self.clock = clock
         self.latch = Latch(folder)
+        self.quota = Quota(self.caches, quota_bytes)
         seed = (folder / _KEY).read_bytes()
         self._key = Ed25519PrivateKey.from_private_bytes(seed)
         self._digest_key = hmac.digest(seed, b"nervous-private-digest", "sha256")
         self._readers: SimpleQueue[Snapshot] = SimpleQueue()
         self._signing = threading.Lock()
-        self.writer = Writer(open_for_writing(folder / DATABASE, migrations), self.latch, clock)
+        self.writer = Writer(open_for_writing(folder / DATABASE, migrations), self.latch, clock, self.quota)
 
     @staticmethod
     def create(folder: Path, now: int, furnish: Callable[[Transaction], None]) -> None:
@@ -86,6 +117,7 @@ class Ledger:
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
+        """To be held briefly, and never while waiting for a caller: forgetting can't finish until it ends."""
         try:
             snapshot = self._readers.get_nowait()
         except Empty:
@@ -93,6 +125,10 @@ class Ledger:
         try:
             snapshot.begin()
             yield snapshot
+        except sqlite3.DatabaseError as error:
+            if is_corruption(error):
+                raise damaged(self.folder / DATABASE, error) from None
+            raise
         finally:
             snapshot.connection.rollback()
             self._readers.put(snapshot)
@@ -134,14 +170,10 @@ class Ledger:
                 write_private(self.folder / _CHECKPOINT, json.dumps(asdict(checkpoint)).encode())
             return checkpoint
 
-    @contextmanager
-    def signed_snapshot(self) -> Iterator[tuple[Snapshot, Checkpoint]]:
-        """It writes nothing, so it works on a full disk."""
-        with ExitStack() as stack:
-            with self._signing:
-                snapshot = stack.enter_context(self.snapshot())
-                checkpoint = self._sign(snapshot)
-            yield snapshot, checkpoint
+    def sign(self) -> Checkpoint:
+        """A checkpoint that is not kept. It writes nothing, so it works on a full disk."""
+        with self._signing, self.snapshot() as snapshot:
+            return self._sign(snapshot)
 
     def _sign(self, snapshot: Snapshot) -> Checkpoint:
         """Only a head that extends the last checkpoint: we never vouch for a rewrite."""

@@ -1,16 +1,23 @@
 """The home's small registry: its people, their invitations, and where the vault's key lives."""
 
+import json
+import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from sqlite_utils import Database, Migrations
 
+from nervous.store import registry_recovery
 from nervous.store.database import open_for_writing
+from nervous.store.files import write_private
+from nervous.store.home import Home
+from nervous.store.registry_recovery import TABLES
 
+logger = logging.getLogger(__name__)
 migrations = Migrations("registry")
 
 
@@ -33,13 +40,30 @@ class Invitation(NamedTuple):
 
 
 class Registry:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    """After each change it writes a copy beside the people's folders, from which it comes back if it is lost."""
+
+    def __init__(self, connection: sqlite3.Connection, copy: Path | None = None) -> None:
         self._connection = connection
+        self._copy = copy
         self._lock = threading.Lock()
 
     @classmethod
-    def open(cls, path: Path) -> "Registry":
-        return cls(open_for_writing(path, migrations))
+    def open(cls, home: Home) -> "Registry":
+        registry_recovery.set_aside_if_damaged(home.registry)
+        registry = cls(open_for_writing(home.registry, migrations), home.registry_copy)
+        if not registry.people() and (rows := registry_recovery.recovered(home)):
+            logger.warning("The registry named nobody. It was made again from the people's folders.")
+            registry.fill(rows)
+        registry._write_copy()
+        return registry
+
+    def fill(self, rows: Mapping[str, Sequence[Sequence[object]]]) -> None:
+        """For a registry that names nobody: replace these tables' rows."""
+        with self._transaction():
+            for table, values in rows.items():
+                self._connection.execute(f"DELETE FROM {table}")
+                for row in values:
+                    self._connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
     def people(self, *, removed: bool = False) -> dict[str, str]:
         """Each one's name by their id. The first is the administrator."""
@@ -105,6 +129,17 @@ class Registry:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._lock, self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield
+        with self._lock:
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield
+            # A name that was changed or erased must not stay in the write-ahead log.
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._write_copy()
+
+    def _write_copy(self) -> None:
+        rows = {table: self._connection.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall() for table in TABLES}
+        text = json.dumps(rows).encode()
+        with suppress(OSError):  # on a full disk it is written with the next change or start
+            if self._copy and rows["people"] and not (self._copy.exists() and self._copy.read_bytes() == text):
+                write_private(self._copy, text)

@@ -97,6 +97,9 @@ class Snapshot:
         row = self.connection.execute("SELECT body FROM content WHERE seq = ?", (seq,)).fetchone()
         return row[0] if row else None
 
+    def has_forgotten_since(self, seq: int) -> bool:
+        return self.connection.execute("SELECT 1 FROM forgotten WHERE seq > ?", (seq,)).fetchone() is not None
+
     def has_content(self, seq: int) -> bool:
         return self.connection.execute("SELECT 1 FROM content WHERE seq = ?", (seq,)).fetchone() is not None
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -13,8 +14,9 @@ from nervous.kernel.events import KERNEL, Context
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import Clock
 from nervous.store.credentials import Credential
-from nervous.store.database import storage_failure
+from nervous.store.database import BUSY_MS, storage_failure
 from nervous.store.latch import Latch
+from nervous.store.quota import Quota
 from nervous.store.transaction import Transaction, new_id
 
 T = TypeVar("T")
@@ -22,6 +24,7 @@ T = TypeVar("T")
 QUEUE_LIMIT = 2_000
 # Stop waits for at most one batch.
 BATCH_LIMIT = 64
+_READERS_PATIENCE_MS = 20
 
 
 @dataclass
@@ -45,10 +48,12 @@ _Queued = tuple[_Command, Future[Any]]
 
 
 class Writer:
-    def __init__(self, connection: sqlite3.Connection, latch: Latch, clock: Clock) -> None:
+    def __init__(self, connection: sqlite3.Connection, latch: Latch, clock: Clock, quota: Quota) -> None:
         self._connection = connection
         self._latch = latch
         self._clock = clock
+        self._quota = quota
+        quota.measure_ledger(connection)
         self._transaction = Transaction(connection)
         # A crash may have come between forgetting something and emptying the log.
         self._transaction.has_erased = True
@@ -85,6 +90,19 @@ class Writer:
             self._committing.release()
         answer: T = command.conclude()
         return answer
+
+    def wait_until_erased(self, seconds: float) -> bool:
+        """Whether what was forgotten has left the files. A reader of an older snapshot keeps it there until it ends."""
+        deadline = time.monotonic() + seconds
+        while True:
+            with self._committing:
+                if self._closing or (self._transaction.has_erased and not self._empty_the_log(_READERS_PATIENCE_MS)):
+                    return False
+                if not self._transaction.has_erased:
+                    return True
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.1)
 
     @property
     def rows_changed(self) -> int:
@@ -135,9 +153,10 @@ class Writer:
         self._sweep(Context(KERNEL, now, new_id, latched=self._latch.is_set() and not is_stop))
         for command in batch:
             self._execute(command, Context(command.actor, now, new_id, self._latch.is_set()))
+        self._quota.measure_ledger(self._connection)
         self._connection.execute("COMMIT")
         if self._transaction.has_erased:
-            self._empty_the_log()
+            self._empty_the_log(patience_ms=0)
 
     def _sweep(self, context: Context) -> None:
         transaction = self._transaction
@@ -154,6 +173,7 @@ class Writer:
         self._connection.execute("SAVEPOINT command")
         try:
             command.outcome = command.work(transaction)
+            self._quota.check_admits(command.operation, transaction.appended)
             command.after_commit = transaction.after_commit
         except sqlite3.OperationalError:
             raise  # the disk failed, and SQLite may have rolled back the whole batch
@@ -161,7 +181,7 @@ class Writer:
             command.outcome = error
             self._connection.execute("ROLLBACK TO command")
             transaction.discard_cache()
-            if isinstance(error, Refusal):
+            if isinstance(error, Refusal) and not self._quota.is_exceeded:
                 transaction.trace(error, command.operation)
         self._connection.execute("RELEASE command")
 
@@ -172,10 +192,17 @@ class Writer:
         for command in batch:
             command.outcome = storage_failure(error) if isinstance(error, sqlite3.DatabaseError) else error
 
-    def _empty_the_log(self) -> None:
-        """Deleted text stays in the write-ahead log until it is truncated. On failure the next commit tries again."""
+    def _empty_the_log(self, patience_ms: int) -> bool:
+        """Deleted text stays in the write-ahead log until it is truncated. False if the disk failed.
+
+        While a reader is in the way, `has_erased` stays set, and the next commit tries again.
+        """
+        self._connection.execute(f"PRAGMA busy_timeout = {patience_ms}")
         try:
             blocked, _, _ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        except sqlite3.OperationalError:
-            return
+        except sqlite3.DatabaseError:
+            return False
+        finally:
+            self._connection.execute(f"PRAGMA busy_timeout = {BUSY_MS}")
         self._transaction.has_erased = bool(blocked)
+        return True

@@ -1,5 +1,6 @@
 import pytest
 
+from nervous.host import redaction
 from tests.support.world import files_holding, refused
 
 
@@ -192,3 +193,51 @@ def test_forgetting_a_correction_reaches_what_was_derived_from_the_first_version
     world.owner("content.forget", id=correction)
     assert recalled(helper, "Quigley") == []
     assert files_holding(world.home.path, "Quigley") == []
+
+
+def test_what_rests_on_a_corrected_memory_is_shown_as_outdated(world):
+    first = remember(world.terminal, "The lesson is at four")
+    derived = remember(world.terminal, "Leave at half past three", parents=[first])
+    remember(world.terminal, "Book the taxi for three", parents=[derived])
+    correction = remember(world.terminal, "The lesson is at five", supersedes=first, parents=[first])
+    remember(world.terminal, "Dinner is late", parents=[correction])
+    assert {hit["text"]: hit["is_outdated"] for hit in world.terminal("memory.recall")} == {
+        "Leave at half past three": True,
+        "Book the taxi for three": True,
+        "The lesson is at five": False,
+        "Dinner is late": False,
+    }
+
+
+def test_a_password_leaves_memories_when_it_goes_into_the_vault(world):
+    password, helper = 'tang"erine\\dream', world.assistant()
+    first = remember(world.terminal, f"The router is behind the sofa: {password}")
+    remember(world.terminal, f"The router is in the hall: {password}", supersedes=first)
+    world.owner("memory.store", text=f"Never say {password} aloud", source="me", is_rule=True)
+    task = world.terminal("task.add", title="Reset the router", notes=password)["id"]
+
+    stored = world.owner("secret.set", name="router", value=password)
+
+    assert (len(stored["redacted"]), stored["still_in"]) == (3, [task])
+    assert recalled(helper, "router tang erine") == ["The router is in the hall: [secret]"]
+    assert [rule["text"] for rule in helper("rule.sync")["changes"]] == ["Never say [secret] aloud"]
+    world.owner("content.forget", id=task)
+    assert files_holding(world.home.path, "erine") == []
+    assert world.terminal("ledger.audit")["ok"]
+
+
+def test_a_feeds_address_leaves_memories_when_the_feed_is_added(world, feed):
+    remember(world.terminal, f"My calendar is at {feed.url}")
+    world.owner("calendar.add", source=feed.url)
+    assert files_holding(world.home.path, feed.url.partition("://")[2]) == []
+    assert len(recalled(world.terminal, "calendar")) == 1
+
+
+def test_a_secret_that_was_left_in_a_memory_goes_at_the_next_start(world, monkeypatch):
+    remember(world.terminal, "The safe opens with tangerine-dream")
+    with monkeypatch.context() as patch:
+        patch.setattr(redaction, "redact", lambda *_: redaction.Redacted([], []))
+        world.owner("secret.set", name="safe", value="tangerine-dream")
+    world.restart()
+    world.tick()
+    assert recalled(world.terminal, "safe") == ["The safe opens with [secret]"]

@@ -14,7 +14,6 @@ from pydantic import Field, ValidationError
 from nervous.app import cards
 from nervous.app.cards import Stage, Standing
 from nervous.app.growth import decisions
-from nervous.app.growth.friction import NOTED
 from nervous.app.models import Line, Word
 from nervous.app.operations import narration, work
 from nervous.app.operations.kinds import Change
@@ -26,7 +25,7 @@ from nervous.kernel.state import existing
 from nervous.kernel.tasks import Task
 from nervous.sdk.manifest import Card, Permission
 from nervous.sdk.operations import Request
-from nervous.store.snapshot import Filter, Snapshot
+from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
 DELIVERED = "app.program.delivered"
@@ -140,15 +139,6 @@ def begin_trial(transaction: Transaction, standing: Standing) -> None:
     standing = cards.move(transaction, standing, "verified", is_in_inbox=not is_as_approved)
     if is_as_approved:
         cards.move(transaction, standing, "started", since=transaction.context.now)
-
-
-def tasks_that_quote(snapshot: Snapshot, subject: str) -> list[str]:
-    """They go when a note of friction is forgotten."""
-    note = snapshot.first(subject)
-    if note is None or note.type != NOTED:
-        return []
-    stages = [each.data["stage"] for each in snapshot.events(Filter(stream=cards.STREAM))]
-    return list({each["task"] for each in stages if each["task"] and note.seq in each["occurrences"]})
 
 
 def digest_of(files: Mapping[str, str]) -> str:

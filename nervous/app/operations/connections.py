@@ -10,7 +10,7 @@ from nervous.app.household import Caller
 from nervous.app.models import Identified, Name, Seconds, Url, Word
 from nervous.app.named_secrets import SECRET_STORED
 from nervous.app.operations.kinds import Change, Command, Procedure, Query, View
-from nervous.host import forgetting
+from nervous.host import forgetting, redaction
 from nervous.kernel import channels, grants
 from nervous.kernel.channels import Channel
 from nervous.kernel.events import Draft, as_content
@@ -59,6 +59,14 @@ class SecretView:
     name: str
 
 
+@dataclass(frozen=True)
+class SecretStored(Done):
+    """It was taken out of the memories in `redacted`. Whatever is in `still_in` holds it until it is forgotten."""
+
+    redacted: list[str]
+    still_in: list[str]
+
+
 @Procedure.declare("channel.open", OWNER)
 def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
     """Add a channel that the daemon proves by a GET, and probe it. The address goes into the vault."""
@@ -79,6 +87,8 @@ def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
             transaction.keep_secret(id, sealed)
 
     person.ledger.write("channel.open", caller.actor, record)
+    if request.probe_url:
+        redaction.redact(person.premises, [request.probe_url])
     return _probed(caller, id)
 
 
@@ -103,20 +113,21 @@ def list_channels(view: View, request: Nothing) -> list[ChannelHealth]:
 
 
 @Procedure.declare("secret.set", OWNER)
-def set_secret(caller: Caller, request: SetSecret) -> Done:
+def set_secret(caller: Caller, request: SetSecret) -> SecretStored:
     """Put a secret into the vault under a name, replacing one of that name. No operation gives it back."""
 
-    def record(transaction: Transaction) -> str:
+    def record(transaction: Transaction) -> None:
         transaction.append(
             [Draft(SECRET_STORED, id, {}, as_content({"name": request.name, "only_for": request.only_for}))]
         )
         transaction.keep_secret(id, sealed)
-        return id
 
     with caller.person.ledger.snapshot() as snapshot:
         id = _secrets(snapshot).get(request.name) or new_id("sec")
     sealed = caller.person.premises.seal(id, request.value)
-    return Done(caller.person.ledger.write("secret.set", caller.actor, record))
+    caller.person.ledger.write("secret.set", caller.actor, record)
+    redacted = redaction.redact(caller.person.premises, [request.value])
+    return SecretStored(id, redacted.memories, [each for each in redacted.others if each != id])
 
 
 @Query.declare("secret.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)

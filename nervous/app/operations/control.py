@@ -76,12 +76,14 @@ def status(view: View, request: Nothing) -> Status:
     """Whether everything is stopped, and what is wrong."""
     household, person = view.caller.household, view.caller.person
     stopped_at, vault = system(view.state).stopped_at, household.vault.state()
-    faults = [household.config_fault, person.ledger_fault, household.vault.fault()]
+    faults = [household.config_fault, person.ledger_fault, household.vault.fault(), person.ledger.quota.fault()]
     standings = cards.every(view.store, household.catalog)
     is_the_person = view.context.actor in (person.owner, person.terminal)
     if is_the_person:
         faults += [backups.fault(view.store), witnessing.alarm_fault(view.store)]
         faults.append(trees.still_running(supervision.end_stopped_processes(person)))
+        if household.is_administrator(person):
+            faults += map(household.unavailable, household.set_aside)
         for each in standings:
             if each.is_on and (fault := fault_of(household, person, view.store, each)):
                 cause = f"“{each.card.title}” is unhealthy. {fault}"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from nervous.app import cards, usage
+from nervous.app import cards, derived, usage
 from nervous.app.cards import Standing
 from nervous.app.growth import building, decisions, programs
 from nervous.app.growth.health import fault_of
@@ -87,7 +87,7 @@ def remove_card(caller: Caller, request: Remove) -> Done:
         standing = cards.find(transaction, caller.household.catalog, request.id)
         if standing.state not in ("removed", "rejected"):
             decisions.switch_off(transaction, standing, "removed")
-        return standing, _stored_by(transaction, standing)
+        return standing, derived.with_derived(transaction, caller.household.catalog, _stored_by(transaction, standing))
 
     standing, subjects = caller.person.ledger.write("card.remove", caller.actor, switch_off)
     programs.end(caller.person, standing)
@@ -185,8 +185,7 @@ def _stored_by(snapshot: Snapshot, standing: Standing) -> list[str]:
     if standing.kind == "plugin":
         events = snapshot.events(Filter(stream=f"plugin.{standing.plugin}"))
         return list(dict.fromkeys(event.subject for event in events if snapshot.has_content(event.seq)))
-    moves = snapshot.events(Filter(subject=standing.id, stream=cards.STREAM))
-    return list({each.data["stage"]["source"] for each in moves} - {None})
+    return [standing.id] if standing.kind == "program" else []
 
 
 def _view(view: View, standing: Standing) -> CardView:

@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from nervous.app import backups
-from nervous.app.growth import building
+from nervous.app import backing_up, backups, derived
 from nervous.app.household import Caller
 from nervous.app.models import Identified
 from nervous.app.operations.kinds import Change, Command, Procedure, Query, View
@@ -123,19 +122,22 @@ def rebuild(change: Change, request: Nothing) -> Done:
 @Procedure.declare("content.forget", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def forget(caller: Caller, request: Identified) -> Forgot:
     """Erase a subject's content for good, with all that was derived from it."""
-    with caller.person.ledger.snapshot() as snapshot:
+    household, person = caller.household, caller.person
+    with person.ledger.snapshot() as snapshot:
         if snapshot.first(request.id) is None:
             raise Refusal("not_found", f"Nothing in the record has the id {request.id}.", "See `nervous log`.")
-        subjects = [request.id, *building.tasks_that_quote(snapshot, request.id)]
-    erased = forgetting.forget(caller.person.premises, "content.forget", caller.actor, subjects)
-    with caller.person.backing_up, caller.person.ledger.snapshot() as snapshot:
+        subjects = derived.with_derived(snapshot, household.catalog, [request.id])
+    erased = forgetting.forget(person.premises, "content.forget", caller.actor, subjects)
+    backing_up.discard_unfinished(household)
+    with person.ledger.snapshot() as snapshot:
         spans = [_span_with_content(snapshot.events(Filter(subject=subject))) for subject in erased]
         known = [*backups.copies(snapshot), *backups.sources_of_imports(snapshot)]
-        copies = [copy for copy in known if any(copy.events in span for span in spans)]
+        paths = [copy.path for copy in known if any(map(copy.may_hold, spans))]
         exports = [
             each for each in snapshot.events(Filter(stream="app.export")) if any(each.seq in span for span in spans)
         ]
-    return Forgot(request.id, [copy.path for copy in copies], [moment(each.at) for each in exports])
+    paths += map(str, household.replaced_folders(person.id))
+    return Forgot(request.id, list(dict.fromkeys(paths)), [moment(each.at) for each in exports])
 
 
 def _span_with_content(events: list[Header]) -> range:

@@ -54,7 +54,7 @@ class Remembered:
 
 @dataclass(frozen=True)
 class MemoryView:
-    """`text` and `source` are null once it is forgotten."""
+    """`text` and `source` are null once it is forgotten. If `is_outdated`, it rests on something since corrected."""
 
     id: str
     text: str | None
@@ -72,6 +72,7 @@ class MemoryView:
     rule: Literal["proposed", "adopted"] | None
     channel: str | None
     channel_health: channels.Health | None
+    is_outdated: bool
 
 
 @dataclass(frozen=True)
@@ -194,4 +195,5 @@ def memory_view(view: View, found: Memory) -> MemoryView:
         rule=found.rule,
         channel=found.channel,
         channel_health=channels.health(channel, view.context.now) if channel else None,
+        is_outdated=memory.rests_on_a_corrected_one(view.state, found),
     )

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from nervous.app import access, backups, exporting, importing, proofs
+from nervous.app import access, backing_up, backups, exporting, household_restore, importing, proofs
 from nervous.app.household import Caller, Household
+from nervous.app.household_restore import Restored
 from nervous.app.importing import Arrived
 from nervous.app.models import FullPath, Name
 from nervous.app.operations.entrances import Secret
@@ -24,7 +25,9 @@ from nervous.app.operations.kinds import (
 from nervous.app.person import Person
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
+from nervous.store import backup_file
 from nervous.store.clock import moment
+from nervous.store.registry_recovery import FIRST_NAME
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
@@ -45,6 +48,12 @@ class Restore(FromBundle):
     passphrase: Secret
 
 
+class RestoreHousehold(Request):
+    path: FullPath = Field(description="The folder of the backups, on the daemon's machine, or one file in it.")
+    passphrase: Secret = Field(description="The administrator's. On an empty home, their recovery code will do.")
+    invitation: Secret = Field("", description="Needed only while there is no administrator to prove to be.")
+
+
 class Import(FromBundle):
     name: Name
 
@@ -60,6 +69,7 @@ class Backups:
     keep: int | None
     is_held: bool
     copies: list[backups.Copy]
+    last_at: int | None  # of the latest backup that holds the caller
 
 
 @Download.declare("ledger.export", OWNER, WhileStopped.OWNER_AND_TERMINAL)
@@ -72,16 +82,40 @@ def export(caller: Caller, request: Export) -> File:
 @Entrance.declare("person.restore", NO_CREDENTIAL)
 def restore(household: Household, request: Restore) -> Arrived:
     """Set an empty home up from a bundle, with a passphrase for here. It starts stopped."""
+    path = Path(request.path)
     with household.admitting:
-        name = household.invitation("" if household.people else request.invitation).name
-        passphrase_hash, codes = proofs.hash_passphrase(request.passphrase), []
+        household.check_is_empty()
+        household.invitation(request.invitation)
+        if backup_file.is_one(path):
+            restored = household_restore.restore(household, household_restore.look_in(path), request.passphrase)
+            return next(iter(restored.people.values()))
+        return _set_up_from_a_bundle(household, path, request.key, request.passphrase)
 
-        def set_passphrase(transaction: Transaction) -> None:
-            codes.append(access.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
 
-        arrived = importing.bring_in(
-            household, Path(request.path), request.key, set_passphrase, lambda id: household.move_in(id, name)
+@Entrance.declare("household.restore", NO_CREDENTIAL)
+def restore_household(household: Household, request: RestoreHousehold) -> Restored:
+    """Bring everybody back from a backup into an empty home, or else those whose files are damaged, stopped."""
+    if household.needs_setting_up:
+        household.invitation(request.invitation)
+    else:
+        access.check_passphrase(household.person(), request.passphrase)
+    found = household_restore.look_in(Path(request.path))
+    with household.admitting:
+        if found.backups or household.names:
+            return household_restore.restore(household, found, request.passphrase)
+        arrived = _set_up_from_a_bundle(household, found.exports[0], None, request.passphrase)
+        return Restored(
+            str(found.exports[0]), None, {FIRST_NAME: arrived}, [], found.unreadable_after(found.exports[0])
         )
+
+
+def _set_up_from_a_bundle(household: Household, path: Path, key: str | None, passphrase: str) -> Arrived:
+    passphrase_hash, codes = proofs.hash_passphrase(passphrase), []
+
+    def set_passphrase(transaction: Transaction) -> None:
+        codes.append(access.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
+
+    arrived = importing.bring_in(household, path, key, set_passphrase, lambda id: household.move_in(id, FIRST_NAME))
     arrived.recovery_code = codes[0]
     return arrived
 
@@ -106,7 +140,7 @@ def import_person(caller: Caller, request: Import) -> Arrived:
 
 @Procedure.declare("backup.arrange", OWNER)
 def arrange_backups(caller: Caller, request: Arrange) -> Backups:
-    """Allow a daily backup into one folder, and make the first."""
+    """Allow a daily backup of everybody into one folder, and make the first."""
     caller.check_is_administrator()
     folder = Path(request.folder)
     if not folder.is_dir() or folder.resolve().is_relative_to(caller.household.home.path.resolve()):
@@ -133,21 +167,23 @@ def end_backups(change: Change, request: Nothing) -> Done:
 
 @Query.declare("backup.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def list_backups(view: View, request: Nothing) -> Backups:
-    """Where backups go, and the copies that are kept."""
+    """When you were last backed up and, for the administrator, where backups go and the copies that are kept."""
     return _backups(view.caller, view.store)
 
 
 def _back_up(caller: Caller) -> Backups:
-    backups.back_up(caller.person)
+    caller.person.premises.check_may_use_files()
+    backing_up.back_up(caller.household)
     with caller.person.ledger.snapshot() as snapshot:
         return _backups(caller, snapshot)
 
 
 def _backups(caller: Caller, snapshot: Snapshot) -> Backups:
+    last_at = next((copy.at for copy in reversed(backups.own_copies(snapshot))), None)
+    if not caller.household.is_administrator(caller.person):
+        return Backups(None, None, False, [], last_at)
     arranged = backups.arrangement(snapshot)
-    copies = [
-        copy for copy in backups.copies(snapshot) if not caller.person.premises.bounds() and Path(copy.path).exists()
-    ]
+    copies = [copy for copy in backups.copies(snapshot) if Path(copy.path).exists()]
     if arranged is None:
-        return Backups(None, None, False, copies)
-    return Backups(str(arranged.folder), arranged.keep, arranged.grant.state == "held", copies)
+        return Backups(None, None, False, copies, last_at)
+    return Backups(str(arranged.folder), arranged.keep, arranged.grant.state == "held", copies, last_at)

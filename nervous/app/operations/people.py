@@ -9,11 +9,13 @@ from pydantic import Field
 
 from nervous.app.household import Caller, Household, find_named
 from nervous.app.models import Name
+from nervous.app.operations import shares
 from nervous.app.operations.kinds import Procedure
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.store.clock import optional_moment
+from nervous.store.latch import Latch
 
 STOPPED_BY_ADMINISTRATOR = "app.household.stopped"
 
@@ -38,6 +40,7 @@ class Resident:
     id: str | None
     name: str
     standing: Literal["administrator", "member", "invited", "removed"]
+    is_set_aside: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def list_people(caller: Caller, request: Nothing) -> list[Resident]:
     """Everybody's name. The administrator also sees who is invited or removed."""
     household = caller.household
     found = [
-        Resident(id, name, "member" if number else "administrator")
+        Resident(id, name, "member" if number else "administrator", id in household.set_aside)
         for number, (id, name) in enumerate(household.names.items())
     ]
     if household.is_administrator(caller.person):
@@ -101,6 +104,8 @@ def remove(caller: Caller, request: Remove) -> Resident:
             raise Refusal("bad_request", "The administrator can't be removed.", "Export, and set up a new home.")
         if id is not None:
             household.move_out(id, erase=request.erase)
+            if request.erase:
+                shares.forget_viewer(household, id)
             return Resident(id, known[id], "removed")
         name = invited[_found(invited, request.name)]
         household.registry.withdraw_invitation(name)
@@ -122,13 +127,14 @@ def readmit(caller: Caller, request: Called) -> Done:
 def stop_everyone(caller: Caller, request: Nothing) -> AllStopped:
     """For the administrator: press everybody's Stop. Each person resumes for themselves."""
     caller.check_is_administrator()
-    people = list(caller.household.people.values())
-    for person in people:
-        person.ledger.latch.set(person.ledger.clock())
-    for person in people:
+    household = caller.household
+    for id in household.names:
+        with suppress(FileNotFoundError):  # without a folder there is nothing to run
+            Latch(household.home.people / id).set(household.clock())
+    for person in household.people.values():
         with suppress(Refusal):  # the latch is the Stop
             person.ledger.append("household.stop", KERNEL, [Draft(STOPPED_BY_ADMINISTRATOR, person.id, {})])
-    return AllStopped(len(people))
+    return AllStopped(len(household.names))
 
 
 def _invitations(household: Household) -> dict[str, str]:

@@ -5,19 +5,22 @@ it there, as a principal that can do nothing else.
 """
 
 from concurrent.futures import wait
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
 from pydantic import Field
 
-from nervous.app.household import Caller, find_named
+from nervous.app.household import Caller, Household, find_named
 from nervous.app.models import JsonObject, Name
 from nervous.app.operations.kinds import Procedure, Query, View
+from nervous.host import forgetting
 from nervous.kernel import enrolment, gate, grants
-from nervous.kernel.events import Draft
+from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.header import Token
 from nervous.kernel.identity import known_principal
+from nervous.kernel.ledger import ContentForgotten
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.vocabulary import SHARE_VIEW
 from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
@@ -99,7 +102,8 @@ def gather(caller: Caller, request: Gather) -> list[Seen]:
     """What the others share with you of these operations. Each look is on their record."""
     household, looks = caller.household, []
     for sharer in household.people.values():
-        with sharer.ledger.snapshot() as snapshot:
+        held = []
+        with suppress(Refusal), sharer.ledger.snapshot() as snapshot:  # one damaged ledger hides nobody else's
             held = _shares(snapshot, caller.person.id)
         shared = ((each.principal, name) for name in request.among for each in held if each.covers(SHARE_VIEW, name))
         if found := next(shared, None):
@@ -109,6 +113,17 @@ def gather(caller: Caller, request: Gather) -> list[Seen]:
             looks.append((sharer.id, household.names[sharer.id], name, looking))
     wait([looking for *_, looking in looks], _PATIENCE_SECONDS)
     return [Seen(id, who, name, looking.result() if looking.done() else None) for id, who, name, looking in looks]
+
+
+def forget_viewer(household: Household, viewer: str) -> None:
+    """For somebody who was erased: their name goes from the ledgers of those who shared with them."""
+    for sharer in household.people.values():
+        with suppress(Refusal):  # one damaged ledger keeps the name in no other
+            with sharer.ledger.snapshot() as snapshot:
+                principals = _principals(snapshot, viewer)
+            if principals:
+                sharer.ledger.append("person.remove", KERNEL, [ContentForgotten().about(id) for id in principals])
+                forgetting.finish_erasing(sharer.premises, principals)
 
 
 def _look(caller: Caller, name: str, fields: dict[str, Any]) -> Any:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from nervous.app import access, effects
+from nervous.app import access, derived, effects
 from nervous.app.household import Caller
 from nervous.app.models import Identified, JsonObject, Line, Name
 from nervous.app.operations import principals
@@ -14,6 +14,7 @@ from nervous.app.operations.kinds import Change, Command, Procedure, Query, View
 from nervous.app.operations.principals import Enrolled
 from nervous.app.person import Person
 from nervous.app.tool_calls import Findings, ToolCall, too_long, tool_word
+from nervous.host import forgetting
 from nervous.host.processes import run_supervised
 from nervous.kernel import actions, consequences, enrolment, gate, grants, vocabulary
 from nervous.kernel.actions import Action, ActionMoved, ActionRequested
@@ -130,12 +131,14 @@ def list_patterns(view: View, request: Nothing) -> list[Pattern]:
     return _patterns(view.store)
 
 
-@Command.declare("pattern.remove", OWNER)
-def remove_pattern(change: Change, request: Identified) -> Done:
+@Procedure.declare("pattern.remove", OWNER)
+def remove_pattern(caller: Caller, request: Identified) -> Done:
     """Erase a pattern."""
-    if request.id not in (pattern.id for pattern in _patterns(change.store)):
-        raise Refusal("not_found", f"There is no pattern {request.id}.", "See `nervous pattern list`.")
-    change.store.append(consequences.forget(change.state, change.context, request.id))
+    with caller.person.ledger.snapshot() as snapshot:
+        if request.id not in (pattern.id for pattern in _patterns(snapshot)):
+            raise Refusal("not_found", f"There is no pattern {request.id}.", "See `nervous pattern list`.")
+        subjects = derived.with_derived(snapshot, caller.household.catalog, [request.id])
+    forgetting.forget(caller.person.premises, "pattern.remove", caller.actor, subjects)
     return Done(request.id)
 
 

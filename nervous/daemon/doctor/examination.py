@@ -71,6 +71,9 @@ def _daemon(home: Home, ask: Ask, status: Status) -> Iterator[Finding]:
 def _people(home: Home, status: Status, now: int) -> Iterator[Finding]:
     if not home.registry.exists() and not any(home.people.glob("per_*")):
         raise not_set_up()
+    if not home.registry.exists():
+        cause = f"{home.registry} is lost, but people's folders are there."
+        raise Refusal("unreadable", cause, "Start nervous again, and it finds them.")
     with closing(Registry(look_into(home.registry))) as registry:
         people = registry.people()
         if not people:

@@ -13,13 +13,12 @@ from nervous.host.vault import Vault
 from nervous.kernel import channels, stop
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import KERNEL, Context
-from nervous.kernel.ledger import FORMAT, too_new
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.text import ago, counted
 from nervous.store import verify
 from nervous.store.clock import moment
 from nervous.store.latch import Latch
-from nervous.store.ledger import DATABASE, last_checkpoint
+from nervous.store.ledger import DATABASE, check_opens, damaged, last_checkpoint
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import new_id
 
@@ -42,11 +41,9 @@ def vault(opened: Vault, daemon_says: str | None) -> Iterator[Finding]:
 
 def ledger(folder: Path, name: str, now: int, is_own: bool) -> Iterator[Finding]:
     """Of another person's ledger, only whether it is whole: their channels and backups are their own affair."""
+    check_opens(folder, look_into)
     try:
         with closing(look_into(folder / DATABASE)) as connection:
-            (format,) = connection.execute("PRAGMA user_version").fetchone()
-            if format > FORMAT:
-                raise too_new(f"{folder / DATABASE} is in format {format}")
             snapshot = Snapshot(connection)
             yield from guarded("ledger", _whole(folder, name, snapshot))
             if is_own:
@@ -56,8 +53,7 @@ def ledger(folder: Path, name: str, now: int, is_own: bool) -> Iterator[Finding]
                 yield from guarded("channels", _channels(snapshot, now))
                 yield from guarded("backups", _backups(snapshot, now))
     except sqlite3.DatabaseError as error:
-        cause = f"{folder / DATABASE} can't be read: {error}."
-        raise Refusal("ledger_broken", cause, "Keep it as it is, and import a backup into a new home.") from None
+        raise damaged(folder / DATABASE, error) from None
 
 
 def _whole(folder: Path, name: str, snapshot: Snapshot) -> Iterator[Finding]:

@@ -24,6 +24,7 @@ from nervous.plugins.graphs.labour import work
 from nervous.plugins.graphs.labour.job import Failed, Job, given_to, plain_parcel
 from nervous.plugins.graphs.shape.model import Node
 from nervous.sdk.host import Desk, Host
+from nervous.sdk.refusal import Refusal
 
 _LOOK_AROUND_SECONDS = 0.5
 _MOST_THREADS = 256
@@ -113,6 +114,8 @@ class Driver:
         self._allowance = Allowance(self.run)
 
     def _step(self, now: float, is_looking: bool, desk: Desk) -> _Step:
+        if desk.is_forgotten(self.run.id):
+            raise Refusal("not_found", f"{self.run.id} was forgotten.", "Nothing needs doing.")
         # Nothing starts under a version that the owner has just replaced, or in a run that they have just ended.
         if self.run.is_behind(desk):
             return _Step(has_moved=True)

@@ -1,0 +1,72 @@
+"""A limit on the disk that one person takes. Beyond it, only what ends, frees or saves something is recorded."""
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from nervous.kernel.events import KERNEL
+from nervous.kernel.header import Header
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.vocabulary import BACKUP_WRITE
+
+# Each is slow, or can happen only once to something that exists, so none can fill the disk.
+_ALWAYS_RECORDED = (
+    "system.",
+    "signin.",
+    "owner.",
+    "content.forgotten",
+    "memory.revoked",
+    "grant.revoked",
+    "principal.revoked",
+    "task.cancelled",
+    "task.released",
+    "action.moved",
+    "channel.closed",
+    "gate.read",
+    "app.backup.",
+    "app.export.",
+    "app.card.removed",
+    "app.process.ended",
+)
+
+
+class Quota:
+    def __init__(self, caches: Path, limit: Callable[[], float]) -> None:
+        """The limit is in bytes."""
+        self._caches, self._limit = caches, limit
+        self._ledger_bytes = self._cache_bytes = 0
+
+    @property
+    def is_exceeded(self) -> bool:
+        return self._ledger_bytes + self._cache_bytes > self._limit()
+
+    def measure_ledger(self, connection: sqlite3.Connection) -> None:
+        """Pages that forgetting has freed stay in the file, but are used again, so they don't count."""
+        size, pages, free = (
+            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_size", "page_count", "freelist_count")
+        )
+        self._ledger_bytes = size * (pages - free)
+
+    def measure_caches(self) -> None:
+        with suppress(OSError):  # a plugin was just replacing a file; the next tick measures again
+            self._cache_bytes = sum(path.stat().st_size for path in self._caches.rglob("*"))
+
+    def check_admits(self, operation: str, events: Iterable[Header]) -> None:
+        """The operation of a backup's own permit is its action, which no caller can name."""
+        fault = None if operation == BACKUP_WRITE else self.fault()
+        if fault and not all(map(_is_always_recorded, events)):
+            raise fault
+
+    def fault(self) -> Refusal | None:
+        if not self.is_exceeded:
+            return None
+        return Refusal(
+            "over_quota",
+            f"Your things take more than your {self._limit() / 1e6:,.0f} MB of disk, so nothing new is stored.",
+            "Forget what you don't need, or ask the administrator to raise household.quota_megabytes.",
+        )
+
+
+def _is_always_recorded(event: Header) -> bool:
+    return event.actor == KERNEL or event.type.startswith(_ALWAYS_RECORDED)
