@@ -140,6 +140,16 @@ def correcting_supersedes(world: World) -> None:
         fields("what the owner corrected", show(world, protected), state="superseded")
 
 
+@check("ME-6")
+def what_rests_on_a_corrected_memory_says_so(world: World) -> None:
+    assistant = world.assistant()
+    first = remember(world, assistant)
+    grandchild = remember(world, assistant, parents=[remember(world, assistant, parents=[first])])
+    fields("a memory whose sources stand", show(world, grandchild), is_outdated=False)
+    remember(world, assistant, supersedes=first)
+    fields("a memory whose source was corrected", show(world, grandchild), state="active", is_outdated=True)
+
+
 @check("ME-7")
 def revoking_reaches_all_that_was_derived(world: World) -> None:
     author, other = world.assistant(), world.assistant()
@@ -238,6 +248,16 @@ def rule_changes(world: World, reader: Caller, cursor: int) -> dict[str, bool]:
     return {change["id"]: change["in_force"] for change in changes if change["scope"].endswith(world.scope)}
 
 
+@check("ME-9")
+def a_value_leaves_memories_when_it_goes_into_the_vault(world: World) -> None:
+    assistant, word, password = world.assistant(), unique_word(), unique_word()
+    remember(world, assistant, text=f"The {word} opens with {password}")
+    world.owner.call("secret.set", name=unique_word(), value=password)
+    equal("memories that are recalled by the value", recalled(world, assistant, password), [])
+    equal("memories that keep the rest of the text", len(recalled(world, assistant, word)), 1)
+    equal("files that hold the value", world.daemon.files_holding(password[4:]), [])
+
+
 @check("ME-10")
 def only_the_owner_puts_a_rule_into_force(world: World) -> None:
     author, reader = world.assistant(), world.assistant()
@@ -282,3 +302,13 @@ def a_forgotten_memory_is_in_no_file(world: World) -> None:
         # An index may store a word without the beginning that it shares with its neighbour.
         equal(f"files that hold {word}", world.daemon.files_holding(word[4:]), [])
     fields("the audit", world.owner.call("ledger.audit"), ok=True)
+
+
+@check("ME-11")
+def forgetting_a_correction_reaches_what_was_derived_from_the_first_version(world: World) -> None:
+    assistant, word = world.assistant(), unique_word()
+    first = remember(world, assistant)
+    derived = remember(world, assistant, text=f"So {word}", parents=[first])
+    world.owner.call("content.forget", id=remember(world, assistant, supersedes=first))
+    fields("what was derived from the first version", show(world, derived), state="revoked", text=None)
+    equal(f"files that hold {word}", world.daemon.files_holding(word[4:]), [])

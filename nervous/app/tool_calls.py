@@ -27,7 +27,7 @@ _PIPED_TO_A_SHELL = re.compile(r"\|\s*(?:ba|z|da)?sh\b")
 _OPERATORS = set(";&|()`\n")
 _LONGEST_LEXED = 20_000
 _PLAIN_WORD = re.compile(r"[;&|()`\n]|[^\s;&|()`<>]+")
-_PLAIN_NAME = re.compile(r"[^/\\]+")
+_PLAIN_PATH = re.compile(r"([^/\\:~$.][^/\\]*+)(?:/[^/\\.][^/\\]*+)*+")
 _MOST_WORDS = 1_000_000
 _SMALL_CALL = 500_000
 _LONGEST_PATH = 32_000
@@ -35,7 +35,7 @@ _LONGEST_PATH = 32_000
 _FOLDERS = r"\.(?:claude|codex|openclaw)"
 _SETTINGS_FOLDER = re.compile(rf"{_FOLDERS}/?$")
 _SETTINGS = r"settings(?:\.local)?\.json|hooks\.json|config\.toml|openclaw\.json"
-_SETTINGS_FILE = re.compile(rf"(?:^|/)(?:{_FOLDERS}(?:/(?:{_SETTINGS}|[^/]*\*[^/]*))?|\.claude\.json)/?$")
+_SETTINGS_FILE = re.compile(rf"(?=\.)(?<![^/])(?:{_FOLDERS}(?:/(?:{_SETTINGS}|[^/]*\*[^/]*))?|\.claude\.json)/?$")
 # A program, and what must not come after it in one command.
 _UNDOES_THE_GATE = [
     (re.compile(rf"\b{program}\b"), re.compile(rest))
@@ -107,7 +107,7 @@ class ToolCall:
 
     @cached_property
     def _real_folder(self) -> str:
-        return os.path.realpath(self.folder)
+        return os.path.realpath(self.folder).replace("\\", "/")
 
     def _matches(self, pattern: str) -> bool:
         """Its words come in that order in one command, or it fits the tool's name or a file's path."""
@@ -145,11 +145,12 @@ class ToolCall:
         return bool(is_settings) or any(f"{resolved}/".startswith(f"{each}/") for each in guarded)
 
     def _resolved(self, path: str) -> str:
-        expanded = os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", path.replace("\0", "")))  # noqa: PTH111
-        joined = os.path.join(self._real_folder, expanded)  # noqa: PTH118
-        # Most words name nothing. Following each step of each would take most of the time.
-        names_nothing = _PLAIN_NAME.fullmatch(expanded) and not os.path.lexists(joined)
-        return (joined if names_nothing else os.path.realpath(joined)).replace("\\", "/")
+        path = path.replace("\0", "")
+        # Most words name nothing, and so lead through no link. Following their steps would take most of the time.
+        if (plain := _PLAIN_PATH.fullmatch(path)) and not os.path.lexists(f"{self._real_folder}/{plain[1]}"):
+            return f"{self._real_folder.rstrip('/')}/{path}"
+        expanded = os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", path))  # noqa: PTH111
+        return os.path.realpath(os.path.join(self.folder, expanded)).replace("\\", "/")  # noqa: PTH118
 
 
 def too_long() -> Refusal:
