@@ -23,7 +23,7 @@ class Outside(NamedTuple):
 
 def listen(host: str, port: int, remedy: str) -> socket.socket:
     try:
-        listener = socket.create_server((host, port), backlog=512)
+        listener = socket.create_server((host, port), backlog=2048)
     except OSError as error:
         raise Refusal("port_in_use", f"Port {port} can't be used: {os.strerror(error.errno or 0)}.", remedy) from None
     # Accepted connections inherit this. Without it each small answer waits 40 ms for an acknowledgement.

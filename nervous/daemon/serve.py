@@ -5,15 +5,11 @@ import gc
 import logging
 import os
 import signal
-import socket
 import threading
 import time
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import ExitStack
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.routing import Route
@@ -21,6 +17,8 @@ from starlette.routing import Route
 from nervous.api.guard import Guard
 from nervous.api.routes import api_routes
 from nervous.app.household import Household
+from nervous.daemon.connections import Connections, connection_cap, raise_file_limit
+from nervous.daemon.http_server import HttpServer
 from nervous.daemon.listening import Outside, listen, on_the_network
 from nervous.daemon.logs import start_logging
 from nervous.daemon.rota import Rota
@@ -30,6 +28,7 @@ from nervous.host.processes import CREDENTIAL_VARIABLES
 from nervous.kernel.refusal import Refusal
 from nervous.mcp.http import McpDoor
 from nervous.store.home import Address, Home
+from nervous.web.prefix import StripPrefix
 from nervous.web.routes import page_routes
 
 TICK_SECONDS = 2
@@ -41,6 +40,7 @@ logger = logging.getLogger(__name__)
 def serve(home: Home, port: int | None, announce: Callable[[Address, Outside], None], *, lan: bool = False) -> None:
     for name in CREDENTIAL_VARIABLES:
         os.environ.pop(name, None)
+    cap = connection_cap(raise_file_limit())
     home.create()
     _take_lock(home)
     with ExitStack() as stack:
@@ -51,11 +51,11 @@ def serve(home: Home, port: int | None, announce: Callable[[Address, Outside], N
         settings, app = household.settings.server, application(household)
         remedy = "Choose another: `nervous serve --port 7438`."
         local = stack.enter_context(listen("127.0.0.1", settings.port if port is None else port, remedy))
-        servers, outside = {_Server(app): local}, Outside(settings.public_url or None)
+        servers, outside = [HttpServer(app, local, Connections(cap))], Outside(settings.public_url or None)
         if lan or settings.lan:
             network = stack.enter_context(listen("", settings.lan_port, "Set server.lan_port in config.toml."))
             outside = on_the_network(home, settings, network.getsockname()[1])
-            servers[_Server(app, outside.files)] = network
+            servers.append(HttpServer(app, network, Connections(cap), outside.files))
         address = Address(f"http://127.0.0.1:{local.getsockname()[1]}", os.getpid(), household.invite_first_person())
         household.url = outside.url or address.url
 
@@ -80,48 +80,13 @@ def _log_refusal(kind: object, error: BaseException | None, traceback: object) -
 
 def application(household: Household) -> Starlette:
     routes = [*api_routes(household), Route("/mcp", McpDoor(household)), *page_routes(household)]
-    return Starlette(routes=routes, middleware=[Middleware(Guard, household.settings.server.public_url)])
+    middleware = [Middleware(Guard, household.settings.server.public_url), Middleware(StripPrefix)]
+    return Starlette(routes=routes, middleware=middleware)
 
 
-class _Server(uvicorn.Server):
-    def __init__(self, app: Starlette, tls: tuple[Path, Path] | None = None) -> None:
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,  # the one-time link is a path
-            server_header=False,
-            proxy_headers=False,
-            lifespan="off",
-            ws="none",
-            timeout_graceful_shutdown=2,
-            ssl_certfile=tls[0] if tls else None,
-            ssl_keyfile=tls[1] if tls else None,
-        )
-        super().__init__(config)
-        self._wake: Callable[[], object] = lambda: None
-
-    def end(self) -> None:
-        self.should_exit = True
-        with suppress(RuntimeError):  # its loop has closed already
-            self._wake()
-
-    async def main_loop(self) -> None:
-        """uvicorn's own wakes ten times a second, which is most of what an idle daemon costs."""
-        ending = asyncio.Event()
-        self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, ending.set)
-        while not await self.on_tick(0):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(ending.wait(), 1)
-
-    @contextmanager
-    def capture_signals(self) -> Generator[None, None, None]:
-        """They are ours: one signal ends every server, and then there are ledgers to close."""
-        yield
-
-
-def _run(household: Household, servers: dict[_Server, socket.socket]) -> None:
+def _run(household: Household, servers: list[HttpServer]) -> None:
     async def serve_all() -> None:
-        await asyncio.gather(*(server.serve([listener]) for server, listener in servers.items()))
+        await asyncio.gather(*(server.serve_until_ended() for server in servers))
 
     ending = threading.Event()
     ticker = threading.Thread(target=_keep_ticking, args=(household, ending), name="tick", daemon=True)

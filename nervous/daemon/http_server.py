@@ -1,0 +1,63 @@
+"""uvicorn's server for one listener, with the daemon's own signals and connection limits."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from nervous.daemon.connections import Connection, Connections
+
+
+class HttpServer(uvicorn.Server):
+    def __init__(
+        self, app: ASGIApp, listener: socket.socket, connections: Connections, tls: tuple[Path, Path] | None = None
+    ) -> None:
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,  # the one-time link and a browser's key are in the path
+            server_header=False,
+            proxy_headers=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=2,
+            ssl_certfile=tls[0] if tls else None,
+            ssl_keyfile=tls[1] if tls else None,
+        )
+        super().__init__(config)
+        self._listener, self._connections = listener, connections
+        self._wake: Callable[[], object] = lambda: None
+
+    async def serve_until_ended(self) -> None:
+        await self.serve(sockets=[])  # uvicorn gets no listener, since `main_loop` does the accepting
+
+    def end(self) -> None:
+        self.should_exit = True
+        with suppress(RuntimeError):  # its loop has closed already
+            self._wake()
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second, which is most of what an idle daemon costs."""
+        ending = asyncio.Event()
+        self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, ending.set)
+        async with asyncio.TaskGroup() as tasks:
+            accepting = tasks.create_task(self._connections.accept(self._listener, self.config.ssl, self._connect))
+            while not await self.on_tick(0):
+                self._connections.drop_stalled()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(ending.wait(), 1)
+            accepting.cancel()
+        self._listener.close()
+
+    @contextmanager
+    def capture_signals(self) -> Generator[None, None, None]:
+        """They are ours: one signal ends every server, and then there are ledgers to close."""
+        yield
+
+    def _connect(self, accepted: socket.socket, peer: str) -> Connection:
+        return Connection(accepted, peer, config=self.config, server_state=self.server_state, app_state={})
