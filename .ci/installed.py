@@ -25,16 +25,16 @@ def check(nervous: str, folder: str) -> None:
 
     browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
 
-    def submit(page: str, url: str, **fields: str) -> str:
-        fields["_token"] = re.search(r'name="_token" value="(\w+)"', page)[1]
+    def submit(url: str, **fields: str) -> str:
         return browser.open(url, urlencode(fields).encode()).read().decode()
 
     with subprocess.Popen([nervous, "serve", "--port", "0", "--json"], stdout=subprocess.PIPE, **where) as daemon:
         try:
             served = json.loads(daemon.stdout.readline())
-            page = browser.open(served["link"]).read().decode()
-            page = submit(page, served["link"], passphrase=PASSPHRASE, again=PASSPHRASE, tz="UTC")
-            page = submit(page, f"{served['url']}/do/calendar.sample")
+            assert "Choose a passphrase" in browser.open(served["link"]).read().decode()
+            page = submit(served["link"], passphrase=PASSPHRASE, again=PASSPHRASE, tz="UTC")
+            home = served["url"] + re.search(r'class="brand" href="([^"]+)"', page)[1]
+            page = submit(f"{home}do/calendar.sample", _token=re.search(r'name="_token" value="(\w+)"', page)[1])
             assert "1 conflict in the sample calendar" in page
             for asset in re.findall(r'"(/static/[^"]+)"', page):
                 assert browser.open(served["url"] + asset).read()

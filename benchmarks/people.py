@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -33,12 +33,15 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
 
 def _full(home: Path, url: str, people: int) -> Iterator[Row]:
     with new_bench(home, '[household]\nmembers_may_reach = ["127.0.0.1"]') as bench:
-        tokens = [_member(bench, f"person {number}", url) for number in range(people)]
-    with daemon(home) as running, httpx.Client(base_url=running["url"], trust_env=False) as browser:
-        cookie, times = f"nervous_{httpx.URL(running['url']).port}", []
-        for token in tokens * 6:
+        names = [f"person {number}" for number in range(people)]
+        for name in names:
+            _add_member(bench, name, url)
+    with daemon(home) as running, ExitStack() as stack:
+        browsers = [stack.enter_context(_signed_in_browser(running["url"], name)) for name in names]
+        times = []
+        for browser in browsers * 6:
             began = time.perf_counter()
-            if "Event 3" not in browser.get("/", headers={"cookie": f"{cookie}={token}"}).text:
+            if "Event 3" not in browser.get("/").text:
                 raise RuntimeError("that page is no brief")
             times.append((time.perf_counter() - began) * 1000)
         name = f"{people} people with {_CALENDARS} calendars each"
@@ -89,14 +92,21 @@ def _idle_year(home: Path, url: str, days: int) -> Row:
     )
 
 
-def _member(bench: Bench, name: str, url: str) -> str:
+def _add_member(bench: Bench, name: str, url: str) -> None:
     invitation = bench.call(bench.owner, "person.invite", name=name).url.rpartition("/")[2]
     in_process.call(bench.household, "person.create", {"invitation": invitation, "passphrase": PASSPHRASE}, None, None)
     token: str = in_process.call(
         bench.household, "session.open", {"person": name, "passphrase": PASSPHRASE}, None, None
     )["token"]
     _add_calendars(bench, token, url)
-    return token
+
+
+@contextmanager
+def _signed_in_browser(url: str, name: str) -> Iterator[httpx.Client]:
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as browser:
+        signed_in = browser.post("/signin", data={"person": name, "passphrase": PASSPHRASE})
+        browser.base_url = browser.base_url.join(signed_in.headers["location"])
+        yield browser
 
 
 def _add_calendars(bench: Bench, token: str, url: str) -> None:

@@ -57,6 +57,8 @@ _SECTIONS = {
     },
     "Setting up": {
         "init": "running:init",
+        "passphrase": "running:change_passphrase",
+        "recovery-code": "running:replace_recovery_code",
         "recover": "running:recover",
         "timezone": "control:timezone",
         "service": "service:service",

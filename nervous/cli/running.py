@@ -1,4 +1,4 @@
-"""Starting the daemon, setting up and recovering."""
+"""Starting the daemon, setting up, and the passphrase and recovery code."""
 
 import os
 from typing import Any
@@ -77,6 +77,41 @@ def recover(session: TerminalSession, code: str | None) -> None:
     show(answer, code_lines(answer, "The new passphrase is set, and the old code no longer works."))
 
 
+@click.command("passphrase")
+@with_session
+def change_passphrase(session: TerminalSession) -> None:
+    """Change the passphrase. Browsers are signed out, and the recovery code stays.
+
+    Without a terminal, NERVOUS_PASSPHRASE gives the current passphrase, and standard input the new one.
+    """
+    current = _current_passphrase(session)
+    new = _choose_passphrase("Choose a new passphrase") if is_interactive() else read_secret("New passphrase")
+    answer = session.call_as_owner("owner.change_passphrase", passphrase=current, new_passphrase=new)
+    show(answer, "The passphrase is changed, and every browser is signed out. The recovery code stays the same.")
+
+
+@click.command("recovery-code")
+@with_session
+def replace_recovery_code(session: TerminalSession) -> None:
+    """Get a new recovery code with the passphrase."""
+    answer = session.call_as_owner("owner.replace_recovery_code", passphrase=_current_passphrase(session))
+    show(answer, code_lines(answer, "The old code no longer works."))
+
+
+def _current_passphrase(session: TerminalSession) -> str:
+    """A token doesn't stand in for it here."""
+    session.ask_for_passphrase()
+    if passphrase := session.passphrase or os.environ.get("NERVOUS_PASSPHRASE"):
+        return passphrase
+    if not is_interactive():
+        raise Refusal("owner_only", "No passphrase was given.", "Run this at a terminal, or set NERVOUS_PASSPHRASE.")
+    return read_secret("Passphrase")
+
+
+def _choose_passphrase(prompt: str) -> str:
+    return str(click.prompt(prompt, hide_input=True, confirmation_prompt=True, err=True))
+
+
 def new_passphrase() -> str:
     if passphrase := os.environ.get("NERVOUS_PASSPHRASE"):
         return passphrase
@@ -84,7 +119,7 @@ def new_passphrase() -> str:
         raise Refusal(
             "weak_passphrase", "No passphrase was given.", "Run this at a terminal, or set NERVOUS_PASSPHRASE."
         )
-    return str(click.prompt("Choose a passphrase", hide_input=True, confirmation_prompt=True, err=True))
+    return _choose_passphrase("Choose a passphrase")
 
 
 def code_lines(answer: dict[str, Any], done: str) -> list[str]:

@@ -3,7 +3,8 @@
 import sqlite3
 from typing import Literal, NamedTuple
 
-CredentialKind = Literal["token", "session", "passphrase", "recovery_code"]
+# Only release 0.1.0 wrote the kind "session", for browsers and the API alike.
+CredentialKind = Literal["token", "api_session", "browser_session", "session", "passphrase", "recovery_code"]
 
 
 class Credential(NamedTuple):

@@ -1,11 +1,15 @@
-"""The pages for somebody who is not signed in: first run, signing in and recovering."""
+"""The pages for somebody who is not signed in: first run, signing in and recovering.
+
+Their forms need no token. Each carries a secret of its own, and the guard refuses a post from another origin.
+"""
 
 from starlette.responses import Response
 
 from nervous.app.proofs import digest
 from nervous.app.statuses import status_of
 from nervous.kernel.refusal import Refusal
-from nervous.web.forms import local_path, read_form
+from nervous.web.account import show_recovery_code
+from nervous.web.forms import local_path, new_passphrase, read_fields
 from nervous.web.visit import Visit
 
 
@@ -17,13 +21,13 @@ async def welcome(visit: Visit) -> Response:
     if visit.request.method != "POST":
         return await visit.page("welcome.html", "Welcome", name=name)
     try:
-        fields = await read_form(visit)
-        request = {"invitation": invitation, "passphrase": _new_passphrase(fields), "tz": fields.get("tz")}
+        fields = await read_fields(visit)
+        request = {"invitation": invitation, "passphrase": new_passphrase(fields), "tz": fields.get("tz")}
         created = await visit.enter("person.create", request)
     except Refusal as refusal:
         return await visit.page("welcome.html", "Welcome", status_of(refusal), message=refusal, name=name)
-    await visit.sign_in(fields["passphrase"], created.id)
-    return await visit.page("recovery_code.html", "Your recovery code", code=created.recovery_code)
+    await visit.sign_in(fields["passphrase"], created.id, fields.get("_key"))
+    return show_recovery_code(visit, created.recovery_code)
 
 
 async def sign_in(visit: Visit) -> Response:
@@ -33,8 +37,8 @@ async def sign_in(visit: Visit) -> Response:
     if visit.request.method != "POST":
         return await visit.page("sign_in.html", "Sign in")
     try:
-        fields = await read_form(visit)
-        await visit.sign_in(fields.get("passphrase", ""), fields.get("person"))
+        fields = await read_fields(visit)
+        await visit.sign_in(fields.get("passphrase", ""), fields.get("person"), fields.get("_key"))
     except Refusal as refusal:
         return await visit.page("sign_in.html", "Sign in", status_of(refusal), message=refusal)
     return visit.redirect(then)
@@ -44,16 +48,10 @@ async def recover(visit: Visit) -> Response:
     if visit.request.method != "POST":
         return await visit.page("recover.html", "Set a new passphrase")
     try:
-        fields = await read_form(visit)
-        request = {"recovery_code": fields.get("recovery_code", ""), "passphrase": _new_passphrase(fields)}
+        fields = await read_fields(visit)
+        request = {"recovery_code": fields.get("recovery_code", ""), "passphrase": new_passphrase(fields)}
         recovered = await visit.enter("owner.recover", request | {"person": fields.get("person")})
     except Refusal as refusal:
         return await visit.page("recover.html", "Set a new passphrase", status_of(refusal), message=refusal)
-    await visit.sign_in(fields["passphrase"], recovered.id)
-    return await visit.page("recovery_code.html", "Your new recovery code", code=recovered.recovery_code)
-
-
-def _new_passphrase(fields: dict[str, str]) -> str:
-    if fields.get("passphrase") != fields.get("again"):
-        raise Refusal("bad_request", "The two passphrases are not the same.", "Type them again.")
-    return fields.get("passphrase", "")
+    await visit.sign_in(fields["passphrase"], recovered.id, fields.get("_key"))
+    return show_recovery_code(visit, recovered.recovery_code)

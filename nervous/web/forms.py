@@ -13,19 +13,30 @@ _LOCAL_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]*")
 
 
 async def read_form(visit: Visit, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
-    """A field left empty is left out. A file arrives as NAME, with its name as NAME_name."""
+    fields = await read_fields(visit, max_bytes)
+    visit.check_form_token(fields.pop("_token", None))
+    return fields
+
+
+async def read_fields(visit: Visit, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
+    """Checks no token. A field left empty is left out. A file arrives as NAME, with its name as NAME_name."""
     length = visit.request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > max_bytes:
         raise Refusal("request_too_large", "That is more than can be sent through this page.", "Send less at a time.")
     fields: dict[str, Any] = {}
     async with visit.request.form(max_files=1, max_fields=50) as form:
-        visit.check_form_token(form.get("_token"))
         for name, value in form.items():
             if isinstance(value, UploadFile):
                 fields |= {name: await value.read(), f"{name}_name": value.filename}
-            elif value and name != "_token":
+            elif value:
                 fields[name] = value
     return fields
+
+
+def new_passphrase(fields: dict[str, str]) -> str:
+    if fields.get("passphrase") != fields.get("again"):
+        raise Refusal("bad_request", "The two passphrases are not the same.", "Type them again.")
+    return fields.get("passphrase", "")
 
 
 def local_path(path: object) -> str:

@@ -1,4 +1,4 @@
-"""The signed-in pages, and the one handler behind every button."""
+"""The signed-in pages, and the one handler behind every button but Stop."""
 
 import asyncio
 from urllib.parse import urlencode
@@ -100,7 +100,7 @@ async def missing(visit: Visit) -> Response:
 async def do(visit: Visit) -> Response:
     """A form names an operation; its fields are the request, but for those that begin with an underscore."""
     name, back = visit.request.path_params["operation"], local_path(visit.request.query_params.get("back"))
-    if visit.caller is None or not (visit.is_signed_in or name == "system.stop"):
+    if visit.caller is None or not visit.is_signed_in:
         return visit.redirect("/signin")
     try:
         fields = await read_form(visit, find_operation(visit.caller, name).max_bytes)

@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from nervous.app.household import Household
 from nervous.app.statuses import status_of
 from nervous.host.faults import as_refusal
-from nervous.web import entrance, pages
+from nervous.web import account, entrance, pages, stop
 from nervous.web import household as household_pages
 from nervous.web.rendering import FOLDER
 from nervous.web.visit import Site, Visit
@@ -47,6 +47,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
         route("/welcome/{invitation}", entrance.welcome, "GET", "POST"),
         route("/signin", entrance.sign_in, "GET", "POST"),
         route("/recover", entrance.recover, "GET", "POST"),
+        route("/do/system.stop", stop.stop, "POST"),
         route("/do/{operation}", pages.do, "POST"),
         route("/", _signed_in(pages.home)),
         route("/inbox", _signed_in(pages.inbox)),
@@ -57,6 +58,9 @@ def page_routes(household: Household) -> list[BaseRoute]:
         route("/health", _signed_in(pages.health)),
         route("/activity", _signed_in(pages.activity)),
         route("/settings", _signed_in(pages.settings)),
+        route("/passphrase", _signed_in(account.change_passphrase), "GET", "POST"),
+        route("/recovery-code", _signed_in(account.recovery_code), "GET", "POST"),
+        route("/recovery-code/kept", _signed_in(account.recovery_code_kept), "POST"),
         route("/growth", _signed_in(pages.growth)),
         route("/growth/{id}", _signed_in(pages.program)),
         route("/household", _signed_in(household_pages.household)),
@@ -72,7 +76,7 @@ def _signed_in(handler: Handler) -> Handler:
         if visit.is_signed_in:
             return await handler(visit)
         url = visit.request.url
-        then = url.path + (f"?{url.query}" if url.query else "")
+        then = url.path + (f"?{url.query}" if url.query else "") if visit.request.method == "GET" else "/"
         return visit.redirect("/signin" if then == "/" else f"/signin?{urlencode({'then': then})}")
 
     return guarded

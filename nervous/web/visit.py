@@ -1,6 +1,5 @@
 """One browser request: who it is from, its form token, and the page that answers it."""
 
-import hashlib
 import hmac
 import secrets
 from asyncio import wrap_future
@@ -10,13 +9,16 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from nervous.app import cards
+from nervous.app import access, cards, proofs
 from nervous.app.dispatch import dispatch, enter, find_operation
 from nervous.app.household import Caller, Household
+from nervous.app.person import Person
 from nervous.app.running import OPERATIONS
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Manifest
+from nervous.store.tokens import person_of
 from nervous.web.languages import language_for, preferred_locale
+from nervous.web.prefix import key_or_new, prefixed, with_prefixed_links
 from nervous.web.rendering import Renderer
 
 _COOKIE_DAYS = 400
@@ -34,6 +36,8 @@ class Site:
         self.renderer = Renderer(household.catalog)
         # A message for the page after a redirect, by form token. In memory, since it may quote private text.
         self.messages: dict[str, Refusal | str] = {}
+        # Recovery codes that are not yet written down, by form token. No file may hold one.
+        self.recovery_codes: dict[str, str] = {}
 
 
 class Visit:
@@ -41,10 +45,11 @@ class Visit:
         self.site = site
         self.household = site.household
         self.request = request
-        # Cookies ignore ports, so two daemons on one machine would otherwise sign each other out.
-        self._cookie_name = f"nervous_{request.url.port or 80}"
-        self._cookie = request.cookies.get(self._cookie_name) or secrets.token_hex(24)
-        self.caller = self._identify()
+        self._key: str = request.scope.get("browser_key", "")
+        self._cookie = request.cookies.get(_cookie_name(self._key), "")
+        # Release 0.1.0 set this one for every path. It is deleted on sight, and can only press Stop.
+        self._old_cookie_name = f"nervous_{request.url.port or 80}"
+        self.caller = self._identify(self._cookie, self._key)
 
     @property
     def is_signed_in(self) -> bool:
@@ -52,11 +57,27 @@ class Visit:
 
     @property
     def form_token(self) -> str:
-        return hashlib.sha256(f"form {self._cookie}".encode()).hexdigest()
+        return self._form_token_of(self.caller.person) if self.caller else ""
 
     def check_form_token(self, given: object) -> None:
-        if not hmac.compare_digest(str(given).encode(), self.form_token.encode()):
+        if self.caller is None or self.person_of_form_token(given) is not self.caller.person:
             raise Refusal("cross_site", "This form is out of date, or came from another site.", "Reload and try again.")
+
+    def person_of_form_token(self, given: object) -> Person | None:
+        """Whose page a form was on. This needs no session, so it outlasts every one."""
+        token = str(given)
+        if person := self.household.people.get(token.rpartition("_")[0]):
+            return person if _same(token, self._form_token_of(person)) else None
+        old_cookie = self.request.cookies.get(self._old_cookie_name, "")
+        old_caller = self._identify(old_cookie, "")
+        return old_caller.person if old_caller and _same(token, proofs.digest(f"form {old_cookie}")) else None
+
+    def pending_recovery_code(self) -> str | None:
+        """Unless it has been used or replaced since, from anywhere."""
+        code = self.site.recovery_codes.get(self.form_token)
+        if code and self.caller is not None and self.is_signed_in and access.is_recovery_code(self.caller.person, code):
+            return code
+        return None
 
     async def call(self, name: str, fields: Mapping[str, object] | None = None) -> Any:
         if self.caller is None:
@@ -68,9 +89,12 @@ class Visit:
         operation = OPERATIONS[name]
         return await wrap_future(enter(self.household, operation, operation.parse(fields)))
 
-    async def sign_in(self, passphrase: str, person: str | None = None) -> None:
-        self._cookie = (await self.enter("session.open", {"passphrase": passphrase, "person": person})).token
-        self.caller = self._identify()
+    async def sign_in(self, passphrase: str, person: str | None, browser_key: str | None) -> None:
+        """The key comes from the form. Another site could choose the address's, and would then be sent the cookie."""
+        key = key_or_new(browser_key)
+        session = await self.enter("session.open", {"passphrase": passphrase, "person": person, "browser_key": key})
+        self._key, self._cookie = key, session.token
+        self.caller = self._identify(self._cookie, self._key)
 
     def active_plugins(self) -> list[Manifest]:
         if self.caller is None or not self.is_signed_in:
@@ -82,7 +106,7 @@ class Visit:
     def redirect(self, path: str, message: Refusal | str | None = None) -> Response:
         if message and self.caller is not None:
             self.site.messages[self.form_token] = message
-        return self._with_cookie(RedirectResponse(path, 303))
+        return self._with_cookie(RedirectResponse(prefixed(path, self._key), 303))
 
     async def page(self, template: str, title: str, http_status: int = 200, **values: object) -> Response:
         nonce, catalog, url = secrets.token_urlsafe(16), self.household.catalog, self.request.url
@@ -98,6 +122,8 @@ class Visit:
             "path": url.path,
             "here": url.path + (f"?{url.query}" if url.query else "") if self.request.method == "GET" else "/",
             "status": status,
+            "may_move": not self.is_signed_in and self.request.method == "GET",
+            "has_pending_code": self.pending_recovery_code() is not None,
             "can_stop": self.caller is not None,
             "stopped": self.caller is not None and self.caller.person.ledger.is_stopped(),
             "is_set_up": bool(self.household.people),
@@ -106,26 +132,38 @@ class Visit:
             "message": self.site.messages.pop(self.form_token, None),
         }
         headers = {"content-security-policy": _POLICY.format(nonce=nonce), "vary": "accept-language"}
-        return self._with_cookie(
-            HTMLResponse(self.site.renderer.render(template, frame | values, language), http_status, headers)
-        )
+        html = with_prefixed_links(self.site.renderer.render(template, frame | values, language), self._key)
+        return self._with_cookie(HTMLResponse(html, http_status, headers))
 
-    def _identify(self) -> Caller | None:
-        try:
-            caller = self.household.caller_with_token(self._cookie)
-        except Refusal:
-            return None
-        return caller if caller.actor in (caller.person.owner, caller.person.guest) else None
+    def _identify(self, cookie: str, key: str) -> Caller | None:
+        person, secret = self.household.people.get(person_of(cookie) or ""), access.session_secret(cookie, key)
+        actor = access.principal_of_browser(person, secret) if person else None
+        return Caller(self.household, person, actor, secret) if person and actor else None
+
+    def _form_token_of(self, person: Person) -> str:
+        return f"{person.id}_{person.ledger.private_digest(f'form {self._key}'.encode())}"
 
     def _with_cookie(self, response: Response) -> Response:
-        if self.request.cookies.get(self._cookie_name) != self._cookie:
+        if self._old_cookie_name in self.request.cookies:
+            response.delete_cookie(self._old_cookie_name)
+        if self.request.cookies.get(_cookie_name(self._key), "") != self._cookie:
             # Lax, so that a link from elsewhere opens signed in. No GET changes anything.
             response.set_cookie(
-                self._cookie_name,
+                _cookie_name(self._key),
                 self._cookie,
                 _COOKIE_DAYS * 86_400,
+                path=prefixed("/", self._key),
                 secure=self.request.url.scheme == "https",
                 httponly=True,
                 samesite="lax",
             )
         return response
+
+
+def _cookie_name(key: str) -> str:
+    """With the key in the name, another port can't set a cookie that hides ours."""
+    return f"nervous_{key}"
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode("utf-8", "replace"), expected.encode())

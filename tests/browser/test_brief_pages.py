@@ -28,7 +28,7 @@ def test_a_newcomer_gets_from_the_link_to_a_brief(page, machine, look):
     page.keyboard.press("Enter")
     expect(page.locator(".recovery-code")).to_have_text(re.compile(r"^(\w{4}-){5}\w{4}$"))
     look("recovery-code")
-    page.get_by_role("link", name="I have written it down").click()
+    page.get_by_role("button", name="I have written it down").click()
     page.get_by_text("Find the address in Google Calendar").click()
     expect(page.get_by_text("Secret address in iCal format")).to_be_visible()
     expect(page.get_by_text("Change, add or delete anything in a calendar")).to_be_visible()
@@ -143,7 +143,7 @@ def test_a_signed_out_browser_can_stop_but_see_nothing(signed_in, machine, look)
     page.get_by_label("A new passphrase").fill("a quite new one")
     page.get_by_label("Type it again").fill("a quite new one")
     page.get_by_role("button", name="Set it").click()
-    expect(heading(page)).to_have_text("Your new recovery code")
+    expect(heading(page)).to_have_text("Your recovery code")
     assert machine.json("resume", NERVOUS_PASSPHRASE="a quite new one") == {"stopped": False}
 
 

@@ -26,7 +26,7 @@ def test_a_relative_with_only_a_phone_joins_shares_and_signs_in_again(signed_in,
     for label in ("Choose a passphrase", "Type it again"):
         page.get_by_label(label).fill(THEIR_PASSPHRASE)
     page.get_by_role("button", name="Continue").click()
-    page.get_by_role("link", name="I have written it down").click()
+    page.get_by_role("button", name="I have written it down").click()
     token = machine.post("session.open", None, person="Ann", passphrase=THEIR_PASSPHRASE).json()["token"]
     machine.post("calendar.upload", token, file=base64.b64encode(file.read_bytes()).decode()).raise_for_status()
 

@@ -37,7 +37,7 @@ def join(page, link, passphrase):
     for label in ("Choose a passphrase", "Type it again"):
         page.get_by_label(label).fill(passphrase)
     click(page, "Continue")
-    follow(page, "I have written it down")
+    click(page, "I have written it down")
 
 
 def hook_allows(machine, command):

@@ -1,10 +1,10 @@
-import re
 import stat
 
 import httpx
 import pytest
 
 from tests.support.daemon import Machine, eventually
+from tests.support.pages import form_token, sign_in
 from tests.support.world import PASSPHRASE
 
 
@@ -19,12 +19,7 @@ def served(tmp_path_factory):
 @pytest.fixture
 def browser(served):
     with httpx.Client(base_url=served.url) as client:
-        client.post("/signin", data={"_token": form_token(client.get("/signin")), "passphrase": PASSPHRASE})
-        yield client
-
-
-def form_token(response):
-    return re.search(r'name="_token" value="(\w+)"', response.text)[1]
+        yield sign_in(client)
 
 
 def test_every_page_and_call_needs_a_principal_on_loopback_too(served):
@@ -38,7 +33,7 @@ def test_every_page_and_call_needs_a_principal_on_loopback_too(served):
 
 def test_the_terminals_token_is_no_browser_session_and_a_cookie_is_no_token(served, browser):
     (name,) = browser.cookies
-    assert httpx.get(f"{served.url}/activity", headers={"cookie": f"{name}={served.terminal_token}"}).status_code == 303
+    assert browser.get("/activity", headers={"cookie": f"{name}={served.terminal_token}"}).status_code == 303
     assert browser.post("/api/v1/system.status").status_code == 401
 
 
@@ -53,14 +48,14 @@ def test_another_sites_name_origin_or_form_is_refused(served, browser):
 
 @pytest.mark.parametrize("target", ["//evil.example", "https://evil.example", "/\\evil.example", "/\t/evil.example"])
 def test_no_redirect_leaves_the_site(browser, target):
-    assert browser.get("/signin", params={"then": target}).headers["location"] == "/"
+    assert browser.get("/signin", params={"then": target}).headers["location"] == browser.base_url.path
 
 
 def test_pages_carry_a_strict_policy_and_a_guarded_cookie(served, browser):
     policy = browser.get("/").headers["content-security-policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
-    assert "HttpOnly" in httpx.get(f"{served.url}/signin").headers["set-cookie"]
+    assert "HttpOnly" in httpx.post(f"{served.url}/signin", data={"passphrase": PASSPHRASE}).headers["set-cookie"]
 
 
 def test_bad_requests_are_refused_without_quoting_their_values(served):

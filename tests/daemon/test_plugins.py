@@ -5,14 +5,13 @@ from concurrent.futures import wait
 from functools import partial
 
 import pytest
-from starlette.testclient import TestClient
 
 from nervous.app.upkeep import tick
-from nervous.daemon.serve import application
 from nervous.host.catalog import Catalog
 from nervous.host.processes import run_supervised
 from tests.support.daemon import eventually
 from tests.support.household import member
+from tests.support.pages import signed_in_browser
 from tests.support.work import inbox
 from tests.support.world import World, refused
 
@@ -128,7 +127,7 @@ def test_a_bad_plugin_is_marked_unhealthy_and_harms_no_other(with_echo, tmp_path
     world.advance(minutes=6)
     assert eventually(lambda: world.terminal("card.show", id="echo")["fault"])
     assert [fault["code"] for fault in world.terminal("system.status")["faults"]] == ["plugin_unhealthy"]
-    browser = TestClient(application(world.household), "http://127.0.0.1", cookies={"nervous_80": world.owner.token})
+    browser = signed_in_browser(world)
     assert "Paint the fence" in browser.get("/").text
     if code == HANGING:
         sys.modules["echo_plugin.code"].release.set()

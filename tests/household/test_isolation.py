@@ -5,14 +5,14 @@ import json
 import re
 
 import pytest
-from starlette.testclient import TestClient
 
 from nervous.app.operations.kinds import Entrance
 from nervous.app.running import OPERATIONS
 from nervous.daemon.serve import application
 from nervous.kernel.refusal import Refusal
-from tests.support.household import member
+from tests.support.household import THEIR_PASSPHRASE, member
 from tests.support.ics import calendar, event
+from tests.support.pages import signed_in_browser
 
 MARK = "Zanzibar"
 # They end the caller's own session or reach everybody by design, and are tested elsewhere.
@@ -60,6 +60,7 @@ def test_nobody_reads_or_changes_anothers_ledger(world, intruder_is_administrato
     world.allow_a_flood()
     ann = member(world, "Ann")
     intruder, victim = (world.owner, ann) if intruder_is_administrator else (ann, world.owner)
+    browsers = {world.owner: signed_in_browser(world), ann: signed_in_browser(world, THEIR_PASSPHRASE, person="Ann")}
     ids, before = furnish(world, victim), victim("ledger.checkpoint")
     assert len(ids) >= 8
     catalog = world.household.catalog
@@ -85,9 +86,8 @@ def test_nobody_reads_or_changes_anothers_ledger(world, intruder_is_administrato
     paths += [f"/{name}/{page.name}" for name in catalog.manifests for page in catalog.load(name).pages]
 
     def pages_that_tell(actor):
-        browser = TestClient(app, "http://127.0.0.1", cookies={"nervous_80": actor.token})
         tries = ((path, re.sub(r"{.*?}", id, path), {"subject": id, "id": id}) for path in paths for id in ids)
-        return {path for path, url, query in tries if MARK in browser.get(url, params=query).text}
+        return {path for path, url, query in tries if MARK in browsers[actor].get(url, params=query).text}
 
     assert pages_that_tell(intruder) == set()
     assert victim("ledger.checkpoint") == before

@@ -49,11 +49,11 @@ def authority(tmp_path):
 
 def check_signing_in(url, trusted):
     with httpx.Client(base_url=url, verify=ssl.create_default_context(cafile=trusted)) as browser:
-        form = {"_token": re.search(r'name="_token" value="(\w+)"', browser.get("/signin").text)[1]}
-        form["passphrase"] = PASSPHRASE
+        form = {"passphrase": PASSPHRASE}
         assert browser.post("/signin", data=form, headers={"origin": "https://elsewhere.test"}).status_code == 403
-        assert "; Secure" in browser.post("/signin", data=form, headers={"origin": url}).headers["set-cookie"]
-        assert browser.get("/settings").status_code == 200
+        signed_in = browser.post("/signin?then=/settings", data=form, headers={"origin": url})
+        assert "; Secure" in signed_in.headers["set-cookie"]
+        assert browser.get(signed_in.headers["location"]).status_code == 200
 
 
 def test_lan_speaks_only_tls_with_a_certificate_that_it_keeps(machine):

@@ -1,4 +1,4 @@
-"""Getting in: setting up, signing in and out, and recovering."""
+"""Getting in: setting up, signing in and out, recovering, and changing the passphrase."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nervous.app import access, profile, proofs
-from nervous.app.household import Household
-from nervous.app.operations.kinds import NO_CREDENTIAL, Change, Command, Entrance
+from nervous.app.household import Caller, Household
+from nervous.app.operations.kinds import NO_CREDENTIAL, Change, Command, Entrance, Procedure
 from nervous.sdk.operations import ANYONE, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.sdk.zones import machine_zone
 
@@ -24,12 +24,24 @@ class CreatePerson(Request):
 class OpenSession(Request):
     passphrase: Secret
     person: Who | None = None
+    browser_key: str | None = Field(
+        None, max_length=64, repr=False, description="For the pages. The token is then a cookie, and no bearer."
+    )
 
 
 class Recover(Request):
     recovery_code: Secret
     passphrase: Secret
     person: Who | None = None
+
+
+class ChangePassphrase(Request):
+    passphrase: Secret
+    new_passphrase: Secret
+
+
+class ReplaceRecoveryCode(Request):
+    passphrase: Secret
 
 
 class ChooseZone(Request):
@@ -61,9 +73,8 @@ def create_person(household: Household, request: CreatePerson) -> RecoveryCode:
 @Entrance.declare("session.open", NO_CREDENTIAL)
 def open_session(household: Household, request: OpenSession) -> Session:
     """Exchange the passphrase for a token that acts as the owner."""
-    person = household.person(request.person)
-    access.check_passphrase(person, request.passphrase)
-    return Session(access.open_session(person, household.settings.server.session_days))
+    person, days = household.person(request.person), household.settings.server.session_days
+    return Session(access.sign_in(person, request.passphrase, days, request.browser_key))
 
 
 @Entrance.declare("owner.recover", NO_CREDENTIAL)
@@ -73,10 +84,23 @@ def recover(household: Household, request: Recover) -> RecoveryCode:
     return RecoveryCode(person.id, access.recover(person, request.recovery_code, request.passphrase))
 
 
+@Procedure.declare("owner.change_passphrase", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def change_passphrase(caller: Caller, request: ChangePassphrase) -> Done:
+    """Set a new passphrase with the current one. Every other session ends, and the recovery code stays."""
+    access.change_passphrase(caller.person, request.passphrase, request.new_passphrase, _own_session(caller))
+    return Done(caller.person.id)
+
+
+@Procedure.declare("owner.replace_recovery_code", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def replace_recovery_code(caller: Caller, request: ReplaceRecoveryCode) -> RecoveryCode:
+    """Get a new recovery code with the passphrase. The old code stops working."""
+    return RecoveryCode(caller.person.id, access.replace_recovery_code(caller.person, request.passphrase))
+
+
 @Command.declare("session.close", ANYONE, WhileStopped.ANYONE)
 def close_session(change: Change, request: Nothing) -> Done:
     """Sign out. The token can still press Stop, and do nothing else."""
-    mine = proofs.digest(change.caller.token or "")
+    mine = _own_session(change.caller)
     access.end_sessions(change.store, change.caller.person, lambda session: session.digest == mine)
     return Done(change.caller.person.id)
 
@@ -93,3 +117,7 @@ def choose_language(change: Change, request: ChooseLanguage) -> Done:
     """Set the language of the pages, and how they write dates."""
     change.store.append([profile.choose_locale(change.caller.person.id, request.locale)])
     return Done(change.caller.person.id)
+
+
+def _own_session(caller: Caller) -> str:
+    return proofs.digest(caller.token or "")

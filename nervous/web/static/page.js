@@ -22,3 +22,8 @@ addEventListener("submit", ({ submitter }) => {
   setTimeout(() => (submitter.disabled = true));
   addEventListener("pageshow", () => Object.assign(submitter, { textContent: label, disabled: false }), { once: true });
 });
+
+// Back must ask the daemon again, which shows a recovery code only until it is written down.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted && document.querySelector(".recovery-code")) location.reload();
+});

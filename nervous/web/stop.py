@@ -1,0 +1,23 @@
+"""The Stop button. It works in a tab of any age, whoever is signed in by now, and stops the person whose tab it is."""
+
+from starlette.responses import Response
+
+from nervous.app.household import Caller
+from nervous.kernel.refusal import Refusal
+from nervous.web.forms import local_path, read_fields
+from nervous.web.visit import Visit
+
+
+async def stop(visit: Visit) -> Response:
+    fields = await read_fields(visit)
+    person = visit.person_of_form_token(fields.get("_token"))
+    if person is None:
+        cause = "Nothing was stopped, because this page is not known here."
+        raise Refusal("cross_site", cause, "Sign in and press Stop again, or run `nervous stop`.")
+    if visit.caller is not None and visit.caller.person is person:
+        await visit.call("system.stop")
+        return visit.redirect(local_path(fields.get("_then", visit.request.query_params.get("back"))))
+    # The browser's own pages would show somebody else's state, or nobody's.
+    visit.caller = Caller(visit.household, person, person.guest)
+    await visit.call("system.stop")
+    return await visit.page("stopped.html", "Stop", name=visit.household.names[person.id])
