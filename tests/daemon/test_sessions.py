@@ -189,7 +189,7 @@ def test_a_member_changes_the_passphrase_while_stopped_and_only_their_other_sess
     assert "The passphrase is changed" in here.post("/passphrase", data=form).text
 
     assert (is_signed_in(here), is_signed_in(elsewhere)) == (True, False)
-    with refused("stopped"):
+    with refused("owner_only"):
         ann("system.resume")
     assert world.owner("system.status")["acting_as"] == "owner"
     with refused("wrong_passphrase"):
