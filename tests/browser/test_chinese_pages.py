@@ -53,7 +53,7 @@ def test_a_relative_who_reads_only_chinese_gets_by_on_a_phone(page, machine, loo
         page.get_by_label("再输入一次").fill(again)
         check("joining")
         press("继续")
-    press("我已抄好", "link")
+    press("我已抄好")
     check("start", but="http https webcal")
     page.get_by_label("粘贴你的日历地址").fill("http://calendar.invalid/a.ics")
     press("允许并添加")
