@@ -235,6 +235,24 @@ def the_recovery_code_works_once(world: World) -> None:
     world.nobody.call("owner.recover", recovery_code=recovered["recovery_code"], passphrase=old_passphrase)
 
 
+@check("ID-8", spoils=True)
+def the_passphrase_changes_itself_and_the_code(world: World) -> None:
+    installation, owner = world.installation, world.owner
+    other_session, old, new = installation.sign_in(), installation.passphrase, "another long and quiet passphrase"
+    owner.refused("wrong_passphrase", "owner.change_passphrase", passphrase=new, new_passphrase=new)
+    owner.call("owner.change_passphrase", passphrase=old, new_passphrase=new)
+    other_session.refused("owner_only", "ledger.read")
+    world.nobody.refused("wrong_passphrase", "session.open", passphrase=old)
+
+    owner.refused("wrong_passphrase", "owner.replace_recovery_code", passphrase=old)
+    code = owner.call("owner.replace_recovery_code", passphrase=new)["recovery_code"]
+    world.nobody.refused(
+        "wrong_recovery_code", "owner.recover", recovery_code=installation.recovery_code, passphrase=old
+    )
+    world.nobody.call("owner.recover", recovery_code=code, passphrase=old)
+    fields("Stop by a session that a recovery ended", owner.call("system.stop"), stopped=True)
+
+
 @check("ID-11")
 def the_terminal_is_not_the_owner(world: World) -> None:
     terminal, assistant = world.terminal, world.assistant()

@@ -1,5 +1,7 @@
 """The text fields that no plant covers, each under its reason."""
 
+from tests.support.world import PASSPHRASE
+
 MARKER = "<marker>"
 _ID = "tsk_00000000000000000000"
 
@@ -58,6 +60,9 @@ NEVER_STORED = {
     "It is a proof or a key, which is checked and dropped": [
         ("person.create", {"invitation": MARKER, "passphrase": MARKER}),
         ("session.open", {"person": MARKER, "passphrase": MARKER}),
+        ("session.open", {"passphrase": PASSPHRASE, "browser_key": MARKER}),
+        ("owner.change_passphrase", {"passphrase": MARKER, "new_passphrase": MARKER}),
+        ("owner.replace_recovery_code", {"passphrase": MARKER}),
         ("owner.recover", {"person": MARKER, "recovery_code": MARKER, "passphrase": MARKER}),
         ("person.restore", {"path": "/no/bundle", "key": MARKER, "invitation": MARKER, "passphrase": MARKER}),
         ("household.restore", {"path": f"/{MARKER}", "invitation": MARKER, "passphrase": MARKER}),

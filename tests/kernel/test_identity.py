@@ -103,8 +103,8 @@ def test_recovery_sets_a_new_passphrase_once_and_loses_nothing(world):
     answer = world.nobody("owner.recover", recovery_code=as_copied, passphrase="caf\u00e9 au lait")
 
     assert answer["recovery_code"] != world.recovery_code
-    with refused("unauthenticated"):
-        world.owner("system.status")
+    with refused("owner_only"):
+        world.owner("ledger.read")
     with refused("wrong_passphrase"):
         world.sign_in()
     with refused("wrong_recovery_code"):

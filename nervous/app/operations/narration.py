@@ -4,7 +4,7 @@ import inspect
 from dataclasses import dataclass
 from typing import Any
 
-from nervous.app import backups, exporting, places, profile, supervision, usage
+from nervous.app import access, backups, exporting, places, profile, supervision, usage
 from nervous.app.growth import friction, programs
 from nervous.app.named_secrets import SECRET_STORED
 from nervous.app.operations import people, shares, tools, trial, witnessing
@@ -59,6 +59,8 @@ APP_EVENTS = {
     trial.ANSWERED: "The trial’s questions were answered.",
     trial.COUNTED: "Somebody was counted as taking part in the trial.",
     usage.USED: "A feature’s results were opened.",
+    access.PASSPHRASE_CHANGED: "The passphrase was changed.",
+    access.RECOVERY_CODE_REPLACED: "A new recovery code was made.",
     profile.LANGUAGE_CHOSEN: "The language was set.",
     JOB_RAN: "A daily job ran.",
     profile.ZONE_CHOSEN: "The time zone was set.",
