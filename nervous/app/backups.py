@@ -79,6 +79,14 @@ def own_copies(snapshot: Snapshot) -> list[Copy]:
     return copies(snapshot, arrival.seq if arrival else 0)
 
 
+def last_at(snapshot: Snapshot) -> int | None:
+    """When this person was last backed up. Until the first backup after a restore, that is the file they came from."""
+    if own := own_copies(snapshot):
+        return own[-1].at
+    arrival = snapshot.latest(stream="app.import")
+    return snapshot.event(arrival.data["events"]).at if arrival and arrival.data.get("is_backup") else None
+
+
 def latest_try(snapshot: Snapshot, arranged: Arrangement) -> Header | None:
     before = None
     while found := snapshot.events(Filter(arranged.seq, before, stream="app.backup", limit=1, newest=True)):

@@ -118,6 +118,9 @@ class Household:
         if not self.needs_setting_up:
             self._finish_setting_up()
 
+    def administrators_damage(self) -> Refusal | None:
+        return self.set_aside.get(self.id_of(None) or "")
+
     def unavailable(self, id: str) -> Refusal:
         why = self.set_aside[id]
         return Refusal("person_unavailable", f"“{self.names[id]}” is set aside. {why.cause}", why.remedy)
@@ -176,7 +179,7 @@ class Household:
 
     def invitation(self, secret: str) -> Invitation:
         found = self.registry.invitation(proofs.digest(secret))
-        if found and (self.needs_setting_up if found.expires_at is None else found.expires_at > self.clock()):
+        if found and (self.needs_setting_up if found.is_for_setting_up else (found.expires_at or 0) > self.clock()):
             return found
         if not secret:
             self.check_is_empty()
@@ -197,7 +200,7 @@ class Household:
         """Give a newcomer their ledger, or an imported one its passphrase. Answers with the recovery code too."""
         with self.admitting:
             invitation = self.invitation(secret)
-            if invitation.expires_at is None:
+            if invitation.is_for_setting_up:
                 self.check_is_empty()
             id, codes = invitation.person or new_id("per"), []
             passphrase_hash, chosen_zone = proofs.hash_passphrase(passphrase), profile.choose_zone(id, zone)

@@ -32,6 +32,14 @@ class Restored:
     missing: list[str]
     passed_over: list[str]
 
+    @property
+    def message(self) -> str:
+        sentences = [f"Restored from “{Path(self.path).name}”.", "Whoever came back is stopped until they resume."]
+        sentences += [f"No backup there could bring back “{name}”." for name in self.missing]
+        return " ".join(
+            [*sentences, *(f"“{Path(path).name}” is newer, but can't be read." for path in self.passed_over)]
+        )
+
 
 class Found(NamedTuple):
     """What is at a path, each kind with the newest first."""

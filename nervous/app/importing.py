@@ -21,7 +21,7 @@ from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Forgotten, fingerprint, system
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.files import naming_faults
-from nervous.store import bundle, encryption, restoring
+from nervous.store import backup_file, bundle, encryption, restoring
 from nervous.store.backup_file import Secrets
 from nervous.store.bundle import Bundle, Findings
 from nervous.store.clock import moment
@@ -86,8 +86,9 @@ def staged(
 
     def furnish_all(transaction: Transaction) -> None:
         _restore_secrets(household, secrets, transaction)
-        named = {"events": found.checkpoint.seq}, as_content({"path": str(source)})
-        transaction.append([Draft(IMPORTED_FROM, transaction.context.new_id("imp"), *named)])
+        data = {"events": found.checkpoint.seq, "is_backup": backup_file.is_one(source)}
+        content = as_content({"path": str(source)})
+        transaction.append([Draft(IMPORTED_FROM, transaction.context.new_id("imp"), data, content)])
         furnish(transaction)
 
     folder = Path(tempfile.mkdtemp(prefix=".importing-", dir=household.home.people))

@@ -54,6 +54,7 @@ _SECTIONS = {
         "export": "moving:export",
         "import": "moving:import_bundle",
         "backup": "moving:backup",
+        "restore": "moving:restore",
     },
     "Setting up": {
         "init": "running:init",

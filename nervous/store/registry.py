@@ -38,6 +38,11 @@ class Invitation(NamedTuple):
     person: str | None = None
     expires_at: int | None = None
 
+    @property
+    def is_for_setting_up(self) -> bool:
+        """The link that the daemon prints while it has no administrator. It lasts until it has one."""
+        return self.expires_at is None
+
 
 class Registry:
     """After each change it writes a copy beside the people's folders, from which it comes back if it is lost."""

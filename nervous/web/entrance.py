@@ -17,7 +17,10 @@ async def welcome(visit: Visit) -> Response:
     invitation = visit.request.path_params["invitation"]
     if visit.is_signed_in and not visit.household.registry.invitation(digest(invitation)):
         return visit.redirect("/")
-    name = visit.household.invitation(invitation).name
+    found = visit.household.invitation(invitation)
+    name = found.name
+    if found.is_for_setting_up and visit.household.administrators_damage():
+        return visit.redirect(f"/welcome/{invitation}/restore")
     if visit.request.method != "POST":
         return await visit.page("welcome.html", "Welcome", name=name)
     try:
@@ -45,13 +48,17 @@ async def sign_in(visit: Visit) -> Response:
 
 
 async def recover(visit: Visit) -> Response:
+    # Whom the recovery code has just brought back from a backup.
+    restored = visit.request.query_params.get("restored")
     if visit.request.method != "POST":
-        return await visit.page("recover.html", "Set a new passphrase")
+        return await visit.page("recover.html", "Set a new passphrase", restored=restored)
     try:
         fields = await read_fields(visit)
         request = {"recovery_code": fields.get("recovery_code", ""), "passphrase": new_passphrase(fields)}
-        recovered = await visit.enter("owner.recover", request | {"person": fields.get("person")})
+        recovered = await visit.enter("owner.recover", request | {"person": restored or fields.get("person")})
     except Refusal as refusal:
-        return await visit.page("recover.html", "Set a new passphrase", status_of(refusal), message=refusal)
+        return await visit.page(
+            "recover.html", "Set a new passphrase", status_of(refusal), message=refusal, restored=restored
+        )
     await visit.sign_in(fields["passphrase"], recovered.id, fields.get("_key"))
     return show_recovery_code(visit, recovered.recovery_code)

@@ -8,7 +8,8 @@ from nervous.web.visit import Visit
 
 
 async def household(visit: Visit) -> Response:
-    return await visit.page("household.html", "Household", people=await visit.call("person.list"))
+    people, backups = await visit.call("person.list"), await visit.call("backup.list")
+    return await visit.page("household.html", "Household", people=people, backups=backups)
 
 
 async def invite(visit: Visit) -> Response:

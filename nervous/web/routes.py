@@ -12,7 +12,7 @@ from starlette.staticfiles import StaticFiles
 from nervous.app.household import Household
 from nervous.app.statuses import status_of
 from nervous.host.faults import as_refusal
-from nervous.web import account, entrance, pages, stop
+from nervous.web import account, entrance, pages, restoring, stop
 from nervous.web import household as household_pages
 from nervous.web.rendering import FOLDER
 from nervous.web.visit import Site, Visit
@@ -45,6 +45,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
         ),
         Mount("/static", StaticFiles(directory=FOLDER / "static")),
         route("/welcome/{invitation}", entrance.welcome, "GET", "POST"),
+        route("/welcome/{invitation}/restore", restoring.restore_at_first_run, "GET", "POST"),
         route("/signin", entrance.sign_in, "GET", "POST"),
         route("/recover", entrance.recover, "GET", "POST"),
         route("/do/system.stop", stop.stop, "POST"),
@@ -65,6 +66,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
         route("/growth/{id}", _signed_in(pages.program)),
         route("/household", _signed_in(household_pages.household)),
         route("/household/invite", _signed_in(household_pages.invite), "POST"),
+        route("/household/restore", _signed_in(restoring.restore_the_damaged), "POST"),
         route("/household/trial", _signed_in(household_pages.trial)),
         route("/{plugin}/{page}", _signed_in(pages.plugin_page)),
         route("/{anything:path}", _signed_in(pages.missing)),

@@ -126,8 +126,8 @@ class Visit:
             "has_pending_code": self.pending_recovery_code() is not None,
             "can_stop": self.caller is not None,
             "stopped": self.caller is not None and self.caller.person.ledger.is_stopped(),
-            "is_set_up": bool(self.household.people),
-            "is_shared": len(self.household.people) > 1,
+            "is_set_up": bool(self.household.names),
+            "is_shared": len(self.household.names) > 1,
             "menu": [(f"/{plugin}/{page.name}", page.title) for plugin, page in plugin_pages if page.slot == "menu"],
             "message": self.site.messages.pop(self.form_token, None),
         }

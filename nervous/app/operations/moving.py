@@ -179,7 +179,7 @@ def _back_up(caller: Caller) -> Backups:
 
 
 def _backups(caller: Caller, snapshot: Snapshot) -> Backups:
-    last_at = next((copy.at for copy in reversed(backups.own_copies(snapshot))), None)
+    last_at = backups.last_at(snapshot)
     if not caller.household.is_administrator(caller.person):
         return Backups(None, None, False, [], last_at)
     arranged = backups.arrangement(snapshot)
