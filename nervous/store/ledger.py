@@ -62,7 +62,8 @@ def new_signing_key(folder: Path) -> str:
 
 def damaged(path: Path, why: object) -> Refusal:
     cause = f"{path} is lost or damaged: {why}."
-    return Refusal("ledger_broken", cause, "Put the file back, or have the administrator run `nervous restore FOLDER`.")
+    remedy = "Put the file back. Or the administrator restores it, under Household or with `nervous restore FOLDER`."
+    return Refusal("ledger_broken", cause, remedy)
 
 
 def check_opens(folder: Path, connect: Callable[[Path], sqlite3.Connection] = open_for_reading) -> None:
