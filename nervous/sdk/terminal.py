@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 import click
 
+from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import printable
 
 JSON_WANTED = "nervous.json"
@@ -49,6 +50,15 @@ json_option = click.option(
 )
 
 
+def private_option(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """The flag with which a command calls as the owner. Eager, since it may decide how an argument is looked up."""
+    return click.option("--private", is_flag=True, is_eager=True, help=f"{what} too, which needs the passphrase.")
+
+
+def redaction_line(what: str) -> str:
+    return f"Not shown without the passphrase: {what}. Add --private to be asked for it."
+
+
 def with_session(function: Callable[..., None]) -> Callable[..., None]:
     """Give a command the --json flag, and a session as its first argument."""
 
@@ -56,6 +66,16 @@ def with_session(function: Callable[..., None]) -> Callable[..., None]:
         function(click.get_current_context().obj, **options)
 
     return json_option(update_wrapper(command, function))
+
+
+def call_escalating(session: Session, operation: str, /, **arguments: object) -> Any:
+    """Ask for the passphrase only if this call turns out to be the owner's alone."""
+    try:
+        return session.call(operation, **arguments)
+    except Refusal as refusal:
+        if refusal.code != "owner_only":
+            raise
+    return session.call_as_owner(operation, **arguments)
 
 
 def is_interactive() -> bool:

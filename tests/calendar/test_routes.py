@@ -100,7 +100,7 @@ def by_caldav(owner, radicale):
 @pytest.mark.long
 def test_one_calendar_gives_the_same_brief_by_all_three_routes(world, feed, google, radicale):
     def briefs_of(source):
-        made = [world.terminal("calendar.brief", day=f"2026-06-{day}")["brief"] for day in (10, 11, 12)]
+        made = [world.owner("calendar.brief", day=f"2026-06-{day}")["brief"] for day in (10, 11, 12)]
         world.owner("calendar.remove", id=source["id"])
         return [b | {"sources": [], "events": [e | {"source": ""} for e in b["events"]]} for b in made]
 
@@ -156,7 +156,7 @@ def test_both_sign_ins_work_from_the_command_line(machine, google, radicale, tmp
     machine.json("calendar", "caldav", radicale.url, USER, input=f"{PASSWORD}\n", owner=True)
     machine.json("calendar", "choose", USER, "Ada", owner=True)
 
-    assert {"Not chosen", "Dentist"} <= set(titles(machine.json("brief", "--day", "2026-06-10")))
+    assert {"Not chosen", "Dentist"} <= set(titles(machine.json("brief", "--day", "2026-06-10", owner=True)))
     assert machine.run("calendar", "accounts").stdout.count("added") == 2
     machine.json("calendar", "sign-out", ME, owner=True)
     assert [each["name"] for each in machine.json("calendar", "list")] == ["Ada"]

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from nervous.plugins.calendar import limits, reading
 from nervous.plugins.calendar.brief.build import Question
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
+from nervous.plugins.calendar.brief.redacting import redacted
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.plugins.calendar.copies import replace_file
 from nervous.plugins.calendar.from_copies import Stored, brief_from_copies
@@ -22,9 +23,12 @@ from nervous.sdk.text import ago
 
 _BRIEF = TypeAdapter(Brief)
 _BRIEFS_KEPT = 40
+# Raised when a brief gains a field without which a cached one would be read wrongly.
+_CACHE_VERSION = 2
 
 
 def brief_for(host: Host, day: date, tz: str | None = None, me: Sequence[str] = ()) -> Brief:
+    """Every brief comes from here, so that only the owner is ever told what a private event is."""
     settings = host.settings
     addresses = tuple(me) or my_addresses(host)
     question = Question(day, tz or host.zone, addresses, settings["tight_change_minutes"], settings["early_before"])
@@ -40,7 +44,7 @@ def brief_for(host: Host, day: date, tz: str | None = None, me: Sequence[str] = 
         skipped = copy_of(host, source).state().skipped
         brief.warnings += [Caveat("unreadable_file", f"{source.name}: {cause}", source.id) for cause in skipped]
     brief.headline = headline(brief)
-    return brief
+    return brief if host.serves_the_owner else redacted(brief)
 
 
 def make(host: Host, day: date, reason: str) -> None:
@@ -107,7 +111,8 @@ def _worked_out(host: Host, added: Sequence[Added], question: Question) -> Brief
     copies = [Stored(source.id, source.name, source.kind == "folder", copy_of(host, source)) for source in added]
     copies = [stored for stored in copies if stored.copy.exists()]
     # Today is part of the key, so that no brief outlives an upgrade of the program or the zone rules by long.
-    inputs = (question, reading.today(host), [(stored.id, stored.copy.state().digest) for stored in copies])
+    digests = [(stored.id, stored.copy.state().digest) for stored in copies]
+    inputs = (_CACHE_VERSION, question, reading.today(host), digests)
     path = host.cache() / f"brief-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]}.json"
     try:
         return _BRIEF.validate_json(path.read_bytes())

@@ -15,7 +15,17 @@ from nervous.plugins.calendar.accounts.commands import COMMANDS as ACCOUNT_COMMA
 from nervous.plugins.calendar.days import parse_day
 from nervous.plugins.calendar.terminal import brief_lines, source_line
 from nervous.sdk.refusal import Refusal
-from nervous.sdk.terminal import Session, local_time, offer_card, progress, read_secret, show, table, with_session
+from nervous.sdk.terminal import (
+    Session,
+    local_time,
+    offer_card,
+    private_option,
+    progress,
+    read_secret,
+    show,
+    table,
+    with_session,
+)
 from nervous.sdk.zones import checked_zone, machine_zone
 
 _me_option = click.option("--me", multiple=True, metavar="EMAIL", help="Your address, to recognise your invitations.")
@@ -26,8 +36,9 @@ _me_option = click.option("--me", multiple=True, metavar="EMAIL", help="Your add
 @click.option("--day", default="tomorrow", show_default=True, help="2026-06-10, today, tomorrow or a weekday.")
 @click.option("--tz", help="A time zone, such as Europe/Berlin. By default, yours.")
 @_me_option
+@private_option("Private events")
 @with_session
-def brief(session: Session, files: list[Path], day: str, tz: str | None, me: list[str]) -> None:
+def brief(session: Session, files: list[Path], day: str, tz: str | None, me: list[str], private: bool) -> None:
     """Show a day's events, conflicts and what to prepare.
 
     From the added calendars, or from FILES. With FILES nothing needs setting up and nothing is stored.
@@ -41,7 +52,8 @@ def brief(session: Session, files: list[Path], day: str, tz: str | None, me: lis
             made = brief_from_files(files, parse_day(day, datetime.now(ZoneInfo(zone)).date()), zone, me)
         answer = json.loads(json.dumps(made, default=vars))
     else:
-        answer = session.call("calendar.brief", day=day, tz=tz, me=" ".join(me), read_first=True)["brief"]
+        call = session.call_as_owner if private else session.call
+        answer = call("calendar.brief", day=day, tz=tz, me=" ".join(me), read_first=True)["brief"]
     show(answer, brief_lines(answer))
 
 

@@ -164,7 +164,10 @@ def set_addresses(host: Host, request: Addresses) -> list[str]:
 
 @Operation.declare("calendar.brief", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def brief(host: Host, request: Ask) -> Day:
-    """One day's events, conflicts and preparations, from the added calendars."""
+    """One day's events, conflicts and preparations, from the added calendars.
+
+    To anybody but the owner, a private event only says "busy".
+    """
     tz = checked_zone(request.tz or host.zone)
     today = reading.today(host, tz)
     day = parse_day(request.day, today)

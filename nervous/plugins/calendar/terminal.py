@@ -7,7 +7,7 @@ from typing import Any
 from nervous.plugins.calendar.brief.model import LIVE_KINDS
 from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.plugins.calendar.days import clock_span, long_day
-from nervous.sdk.terminal import Styled, table
+from nervous.sdk.terminal import Styled, redaction_line, table
 from nervous.sdk.text import ago, counted
 
 Events = list[dict[str, Any]]
@@ -29,6 +29,9 @@ def brief_lines(brief: dict[str, Any]) -> Iterator[str]:
     ]
     yield from _section("Events", table(rows, "") if rows else [])
     yield from _section("What it read", [source_line(source) for source in brief["sources"]])
+    if brief["is_redacted"]:
+        yield ""
+        yield redaction_line("what your private events are")
 
 
 def source_line(source: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ from nervous.plugins.calendar.brief.conflicts import Slot, find_conflicts, find_
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Event, Preparation, Response
 from nervous.plugins.calendar.brief.notes import plain_text
 from nervous.plugins.calendar.brief.prepare import preparations
-from nervous.plugins.calendar.ics.agenda import Calendars, Fault
+from nervous.plugins.calendar.ics.agenda import Agenda, Calendars
 from nervous.plugins.calendar.ics.lines import Properties
 from nervous.plugins.calendar.ics.scan import CalendarFile
 from nervous.plugins.calendar.ics.series import Occurrence
@@ -52,7 +52,7 @@ def build_brief(files: dict[CalendarFile, str], question: Question) -> Brief:
     calendars = Calendars(list(files), zone)
     agenda = calendars.agenda(question.day, question.day)
     occurrences = sorted(agenda.occurrences, key=lambda o: (o.dates is None, o.start, o.end, o.component.uid))
-    events = [_event(occurrence, files[occurrence.component.context.file], question) for occurrence in occurrences]
+    events = [_event(each, files[each.component.context.file], question, agenda) for each in occurrences]
     slots = [
         Slot(number, occurrence.start, occurrence.end, event.location)
         for number, (occurrence, event) in enumerate(zip(occurrences, events, strict=True))
@@ -63,11 +63,11 @@ def build_brief(files: dict[CalendarFile, str], question: Question) -> Brief:
     brief.prepare += _early_start(slots, calendars, question)
     for number, (occurrence, event) in enumerate(zip(occurrences, events, strict=True)):
         brief.prepare += preparations(number, event, occurrence.component.texts)
-    brief.warnings += _caveats(agenda.faults, files)
+    brief.warnings += _caveats(agenda, files)
     return brief
 
 
-def _event(occurrence: Occurrence, source: str, question: Question) -> Event:
+def _event(occurrence: Occurrence, source: str, question: Question, agenda: Agenda) -> Event:
     zone, texts = ZoneInfo(question.tz), occurrence.component.texts
     start, end = occurrence.dates or (occurrence.start.astimezone(zone), occurrence.end.astimezone(zone))
     return Event(
@@ -81,13 +81,8 @@ def _event(occurrence: Occurrence, source: str, question: Question) -> Event:
         notes=plain_text(texts.text("DESCRIPTION") or texts.text("X-ALT-DESC")),
         response=_response(texts, question.me),
         source=source,
-        private=any(_is_private(each.lines) for each in (occurrence.component, occurrence.master)),
+        private=occurrence.component in agenda.private or occurrence.master in agenda.private,
     )
-
-
-def _is_private(lines: Properties) -> bool:
-    """By RFC 5545, a class that we don't know is private too."""
-    return any(line.value.strip().upper() not in ("", "PUBLIC") for line in lines["CLASS"])
 
 
 def _is_busy(occurrence: Occurrence, me: tuple[str, ...]) -> bool:
@@ -147,13 +142,14 @@ def _usual_start(calendars: Calendars, question: Question) -> time | None:
     return sorted(firsts.values())[(len(firsts) - 1) // 2]  # the lower median
 
 
-def _caveats(faults: list[Fault], files: dict[CalendarFile, str]) -> Iterator[Caveat]:
+def _caveats(agenda: Agenda, files: dict[CalendarFile, str]) -> Iterator[Caveat]:
+    faults = agenda.faults
     for component, reason, is_left_out in faults[:_NAMED_FAULTS]:
-        file, uid = component.context.file, component.uid
+        file, uid, private = component.context.file, component.uid, component in agenda.private
         named = f"“{component.title or uid[:80]}” in {file.name}"
         if is_left_out:
-            yield Caveat("unreadable_event", f"{named} could not be read: {reason}.", files[file], uid)
+            yield Caveat("unreadable_event", f"{named} could not be read: {reason}.", files[file], uid, private)
         else:
-            yield Caveat("doubtful_event", f"Check {named}: {reason}.", files[file], uid)
+            yield Caveat("doubtful_event", f"Check {named}: {reason}.", files[file], uid, private)
     if len(faults) > _NAMED_FAULTS:
         yield Caveat("unreadable_event", f"{len(faults) - _NAMED_FAULTS:,} more events could not be read in full.")

@@ -65,6 +65,7 @@ class Caveat:
     message: str
     source: str | None = None
     uid: str | None = None
+    private: bool = False  # whether it is about a private event
 
 
 @dataclass
@@ -78,3 +79,4 @@ class Brief:
     prepare: list[Preparation] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     warnings: list[Caveat] = field(default_factory=list)
+    is_redacted: bool = False  # whether something private was left out

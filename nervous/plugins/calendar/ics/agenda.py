@@ -30,6 +30,7 @@ class Fault(NamedTuple):
 class Agenda:
     occurrences: list[Occurrence] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
+    private: set[Component] = field(default_factory=set)
 
 
 class Calendars:
@@ -49,6 +50,7 @@ class Calendars:
             found = list(_occurrences(components, window, agenda.faults))
             agenda.occurrences += found
             agenda.faults += _doubts(components, found, window)
+            agenda.private.update(_private(components))
             if len(agenda.occurrences) > most:
                 raise Refusal(
                     "too_many_events",
@@ -110,6 +112,12 @@ def _occurrences(components: list[Component], window: Window, faults: list[Fault
                     yield occurrence
         except _BAD_INPUT as error:
             faults.append(Fault(master, str(error), is_left_out=True))
+
+
+def _private(components: list[Component]) -> list[Component]:
+    """A changed occurrence of a private series is private, whether or not it says so, or the series can be read."""
+    is_series_private = any(each.is_private and not each.is_override for each in components)
+    return [each for each in components if each.is_private or (is_series_private and each.is_override)]
 
 
 def _expand(master: Component, overrides: list[Component], window: Window) -> Iterator[Occurrence]:

@@ -74,6 +74,11 @@ class Component:
         return self.context.is_cancellation or self.lines.text("STATUS").upper() in ("CANCELLED", "CANCELED")
 
     @property
+    def is_private(self) -> bool:
+        """By RFC 5545, a class that we don't know is private too."""
+        return any(line.value.strip().upper() not in ("", "PUBLIC") for line in self.lines["CLASS"])
+
+    @property
     def repeats(self) -> bool:
         return bool(self.lines.one("RRULE") or self.lines.one("RDATE"))
 

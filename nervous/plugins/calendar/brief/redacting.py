@@ -1,0 +1,39 @@
+"""A brief for anybody but its owner: of a private event, only the time is left."""
+
+from dataclasses import replace
+
+from nervous.plugins.calendar.brief.model import Brief, Caveat, Event
+
+
+def redacted(brief: Brief) -> Brief:
+    private = {number for number, event in enumerate(brief.events) if event.private}
+    return replace(
+        brief,
+        events=[_only_the_time(event) if event.private else event for event in brief.events],
+        # A tight change says that two events are in different places.
+        tight_changes=[change for change in brief.tight_changes if private.isdisjoint(change.events)],
+        prepare=[line for line in brief.prepare if line.event not in private],
+        warnings=[_unnamed(warning) if warning.private else warning for warning in brief.warnings],
+        is_redacted=bool(private) or any(warning.private for warning in brief.warnings),
+    )
+
+
+def _only_the_time(event: Event) -> Event:
+    """Built anew, so that a field that is added to events is not passed on by oversight."""
+    return Event(
+        uid="",
+        title="busy" if event.busy or event.all_day else "private",
+        start=event.start,
+        end=event.end,
+        all_day=event.all_day,
+        busy=event.busy,
+        location="",
+        notes="",
+        response=None,
+        source=event.source,
+        private=True,
+    )
+
+
+def _unnamed(warning: Caveat) -> Caveat:
+    return Caveat(warning.code, "A private event could not be read in full.", warning.source, private=True)
