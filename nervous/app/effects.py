@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from nervous.app import named_secrets
+from nervous.app import failures, named_secrets
 from nervous.app.models import Runs, Sends
 from nervous.app.person import Person
 from nervous.host import commands, outside, scripts
@@ -18,6 +18,7 @@ from nervous.kernel.ledger import Forgotten
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.secrets import without_echoes
 from nervous.kernel.state import existing
+from nervous.sdk import outcomes
 from nervous.store.transaction import Transaction
 
 _HTTP_SECONDS = 60
@@ -25,6 +26,7 @@ _KEPT_CHARACTERS = 4_000
 # After any other failure, the effect may or may not have happened.
 _NOTHING_HAPPENED = ("offline", "not_started", "not_for_members")
 _RETRY_SECONDS = 1
+_MOVES: dict[outcomes.Ending, Move] = {"succeeded": "succeed", "failed": "fail", "unknown": "lose"}
 
 
 def stored_form(effect: Sends | Runs) -> dict[str, Any]:
@@ -72,6 +74,7 @@ def record_outcome(person: Person, id: str, move: Move, result: str) -> None:
     def record(transaction: Transaction) -> None:
         is_forgotten = transaction.state.get(Forgotten, id) is not None
         transaction.append([ActionMoved(move=move).about(id, None if is_forgotten else content)])
+        transaction.append(failures.report(transaction, existing(transaction.state, Action, id)))
 
     # A full disk or queue must not cost an outcome that we know.
     while True:
@@ -97,10 +100,7 @@ def _act(person: Person, id: str, effect: Mapping[str, Any] | None) -> tuple[Mov
 def _send(premises: Premises, id: str, effect: Mapping[str, Any], headers: dict[str, str]) -> tuple[Move, str]:
     request = partial(outside.send, effect["method"], effect["url"], {"Idempotency-Key": id} | headers, effect["body"])
     answer = premises.supervise(request, _HTTP_SECONDS)
-    move: Move = "succeed" if answer.status < 400 else "fail"
-    if answer.status in (502, 504):  # a gateway's error says nothing about what the server behind it did
-        move = "lose"
-    return move, f"HTTP {answer.status}\n{answer.text}"
+    return _MOVES[outcomes.of_http_status(answer.status)], f"HTTP {answer.status}\n{answer.text}"
 
 
 def _run(premises: Premises, id: str, effect: Mapping[str, Any], variables: dict[str, str]) -> tuple[Move, str]:
@@ -110,7 +110,8 @@ def _run(premises: Premises, id: str, effect: Mapping[str, Any], variables: dict
     ended = commands.run_command(premises, id, effect["run"], effect["folder"], effect["seconds"], variables)
     if ended.status is None:
         return "lose", f"It was cut short by its time limit, a Stop or a shutdown.\n{ended.output}"
-    return "succeed" if ended.status == 0 else "fail", f"Exit status {ended.status}\n{ended.output}"
+    how = f"Killed by signal {-ended.status}" if ended.status < 0 else f"Exit status {ended.status}"
+    return _MOVES[outcomes.of_exit_status(ended.status)], f"{how}\n{ended.output}"
 
 
 def command_line(run: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from nervous.app.running import run_now
 from nervous.kernel.actions import Action
 from nervous.kernel.channels import Channel
 from nervous.kernel.durations import WEEK_MS
+from nervous.kernel.grants import PRIVATE
 from nervous.kernel.tasks import Task
 from nervous.sdk.host import Notice
 from nervous.sdk.operations import Nothing
@@ -27,7 +28,11 @@ _QUESTIONS = {
     "rule": "A rule was proposed.",
     "held": "A permission is on hold.",
 }
-_ALARMS = {"unknown": "It is not known whether an action happened.", "suspended": "An assistant was paused."}
+_ALARMS = {
+    "unknown": "It is not known whether an action happened.",
+    "failed": "An action that you approved has failed.",
+    "suspended": "An assistant was paused.",
+}
 _MOST_FROM_THE_INBOX = 500
 _FAULT_IS_NEWS_AGAIN_MS = WEEK_MS
 
@@ -39,15 +44,23 @@ def of_the_daemon(household: Household, person: Person, left_out: Collection[str
     def titles() -> dict[str, str]:
         # As the terminal sees them, so that nothing marked private leaves.
         items = run_now(Caller(household, person, person.terminal), inbox.list_items, Nothing())
-        return {item.id: item.title for item in items}
+        with person.ledger.snapshot() as snapshot:
+            return {item.id: _title(snapshot, item) for item in items}
 
     with person.ledger.snapshot() as snapshot:
         waiting = islice(_waiting(snapshot, left_out, lambda id: titles().get(id, "")), _MOST_FROM_THE_INBOX)
         return [*_faults(snapshot, person), *_stale_channels(snapshot, left_out), *waiting]
 
 
+def _title(snapshot: Snapshot, item: inbox.Item) -> str:
+    """A request's summary is kept from the terminal because assistants reach that. The owner's phone may have it."""
+    if item.request is None:
+        return item.title
+    return "" if item.request.resource.startswith(PRIVATE) else snapshot.name_of(item.id) or ""
+
+
 def _waiting(snapshot: Snapshot, left_out: Collection[str], title_of: Callable[[str], str]) -> Iterator[Notice]:
-    for kind, id in inbox.waiting(snapshot.state):
+    for kind, id in inbox.waiting(snapshot):
         action = snapshot.state.get(Action, id)
         summary = _QUESTIONS.get(kind) or _ALARMS.get(kind)
         if summary is None or (kind == "unknown" and action and action.action in left_out):

@@ -43,7 +43,7 @@ def permit(session: Session, **request: Any) -> None:
 @_acting_options
 @with_session
 def ask(session: Session, **request: Any) -> None:
-    """The same, but ask the owner where no grant does. Once they approve, run the same command again."""
+    """The same, but ask the owner where no grant or budget does. Once they approve, run the same command again."""
     _decided(session.call("gate.request", **request))
 
 
@@ -96,6 +96,14 @@ def settle(session: Session, id: str, happened: bool) -> None:
     show(session.call_as_owner("gate.settle", id=id, happened=happened), "Recorded. Nothing was sent again.")
 
 
+@gate.command()
+@click.argument("id")
+@with_session
+def dismiss(session: Session, id: str) -> None:
+    """Take an approved action that failed out of the inbox."""
+    show(session.call_as_owner("gate.dismiss", id=id), "Dismissed. Nothing was sent again.")
+
+
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @with_session
@@ -110,7 +118,12 @@ def batch(session: Session, file: IO[bytes]) -> None:
 
 
 def request_lines(request: dict[str, Any]) -> Iterator[str]:
+    if request["is_redacted"]:
+        yield Styled(f"A request from {request['who']}", bold=True)
+        return
     yield Styled(f"{request['who']} says: {request['summary']}", bold=True)
+    if request["is_over_budget"]:
+        yield Styled("  This is over the budget that you gave it.", fg="yellow")
     for label, value in request["exactly"]:
         first, *rest = value.splitlines() or [""]
         yield f"  {label}: {first}"

@@ -7,12 +7,22 @@ import click
 
 from nervous.cli.completion import inbox_argument
 from nervous.cli.gate import request_lines
-from nervous.sdk.terminal import Session, Styled, card_lines, confirm, show, with_session
+from nervous.sdk.terminal import (
+    Session,
+    Styled,
+    card_lines,
+    confirm,
+    private_option,
+    redaction_line,
+    show,
+    with_session,
+)
 from nervous.sdk.text import counted
 
 _HOW_TO_ANSWER = {
     "question": "approve, reject or revise {id}",
     "unknown": "gate settle {id} --happened, or --did-not-happen",
+    "failed": "gate dismiss {id}",
     "review": "task show {id}, then task verify",
     "blocked": "approve {id} to reopen it, or reject to cancel it",
     "stranded": "reject {id} to stop waiting",
@@ -22,7 +32,7 @@ _HOW_TO_ANSWER = {
 
 
 @click.command()
-@click.option("--private", is_flag=True, help="Private things too, which needs the passphrase.")
+@private_option("What each request says, and private things")
 @with_session
 def inbox(session: Session, private: bool) -> None:
     """List what waits for your decision."""
@@ -35,13 +45,17 @@ def inbox(session: Session, private: bool) -> None:
 @click.option("--note", help="Your answer to a question, or what has changed for a task that you reopen.")
 @with_session
 def approve(session: Session, id: str, note: str | None) -> None:
-    """Say yes to something in the inbox. A card also goes by its plugin's name."""
+    """Say yes to something in the inbox, and see how it ends. A card also goes by its plugin's name."""
     if "_" not in id[:4] or id.startswith("crd_"):
         confirm("Switch it on?", card_lines(session.call("card.show", id=id)))
     else:
         items = session.call_as_owner("inbox.list")
         confirm("Approve it?", [line for item in items if item["id"] == id for line in _item_lines(item)])
-    show(session.call_as_owner("inbox.approve", id=id, note=note), "Approved.")
+    if id.startswith("act_"):
+        outcome = session.call_as_owner("gate.approve", id=id, note=note)
+        show(outcome, _outcome_lines(outcome))
+    else:
+        show(session.call_as_owner("inbox.approve", id=id, note=note), "Approved.")
 
 
 @click.command()
@@ -64,9 +78,22 @@ def revise(session: Session, id: str, note: str) -> None:
     )
 
 
+def _outcome_lines(outcome: dict[str, Any]) -> Iterator[str]:
+    went_wrong = outcome["state"] in ("failed", "unknown")
+    yield Styled(f"Approved. {outcome['says']}", fg="red" if went_wrong else None)
+    yield from (f"  {line}" for line in (outcome["result"] or "").splitlines())
+    if went_wrong:
+        yield "It will not be tried again by itself."
+        yield _advice(outcome["state"], outcome["id"])
+    elif outcome["state"] == "started":
+        yield f"`nervous gate show {outcome['id']}` tells how it ends. If it fails, it will be in the inbox."
+
+
 def _inbox_lines(session: Session, items: list[dict[str, Any]]) -> Iterator[str]:
     for item in items:
-        yield from (*_item_lines(item), *_why_it_came(session, item), _advice(item), "")
+        yield from (*_item_lines(item), *_why_it_came(session, item), _advice(item["kind"], item["id"]), "")
+    if any(item["request"] and item["request"]["is_redacted"] for item in items):
+        yield redaction_line("what each request says")
 
 
 def _item_lines(item: dict[str, Any]) -> Iterator[str]:
@@ -76,6 +103,8 @@ def _item_lines(item: dict[str, Any]) -> Iterator[str]:
         yield Styled(f"{item['kind'].capitalize()}: {item['title']}", bold=True)
     if item["kind"] == "unknown":
         yield "  It is not known whether this happened. It will not be tried again by itself."
+    if item["kind"] == "failed":
+        yield "  You approved this, and it failed. It will not be tried again by itself."
     if item["note"]:
         yield f"  {item['note']}"
 
@@ -85,5 +114,5 @@ def _why_it_came(session: Session, item: dict[str, Any]) -> list[str]:
     return [f"  It came up {counted(len(occurrences), 'time')}, lately: {each['text']}" for each in occurrences[-1:]]
 
 
-def _advice(item: dict[str, Any]) -> str:
-    return "  → nervous " + _HOW_TO_ANSWER.get(item["kind"], "approve or reject {id}").format(id=item["id"])
+def _advice(kind: str, id: str) -> str:
+    return "  → nervous " + _HOW_TO_ANSWER.get(kind, "approve or reject {id}").format(id=id)

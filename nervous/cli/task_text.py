@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from nervous.sdk.terminal import Styled, local_time
+from nervous.sdk.terminal import Styled, local_time, redaction_line
 
 
 def standing(task: dict[str, Any]) -> str:
@@ -38,6 +38,8 @@ def task_lines(task: dict[str, Any]) -> Iterator[str]:
     if task["note"]:
         yield f"Latest note: {task['note']}"
     yield from (f"To judge: {question}" for question in task["questions"].values())
+    if task["is_redacted"]:
+        yield redaction_line("what this step of a run was given, and what it gave")
 
 
 def time_lines(task: dict[str, Any]) -> Iterator[str]:

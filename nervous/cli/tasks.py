@@ -14,7 +14,7 @@ from nervous.cli.plugged import PluggedGroup
 from nervous.cli.session import TerminalSession
 from nervous.cli.task_text import standing, task_lines, time_lines
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.terminal import Session, confirm, show, table, with_session
+from nervous.sdk.terminal import Session, call_escalating, confirm, private_option, show, table, with_session
 
 _CHECK_PATIENCE_SECONDS = 30
 _PAGE = 2_000
@@ -37,10 +37,7 @@ fence_option = click.option(
 _lease_option = click.option(
     "--lease", "lease_seconds", type=float, help="Seconds until the claim ends. By default 900."
 )
-# Eager, since it decides among which tasks a title is looked for.
-_private_option = click.option(
-    "--private", is_flag=True, is_eager=True, help="Private tasks too, which needs the passphrase."
-)
+_private_option = private_option("Private tasks")
 
 
 def _listed(call: Callable[..., Any], **which: object) -> list[dict[str, Any]]:
@@ -174,10 +171,11 @@ def show_task(session: Session, id: str, private: bool) -> None:
 
 @task.command()
 @task_argument
+@_private_option
 @with_session
-def done(session: Session, id: str) -> None:
-    """Tick off a chore of your own."""
-    _report(session.call("task.tick", id=id))
+def done(session: Session, id: str, private: bool) -> None:
+    """Tick off a task that has no checks. If an assistant holds it or has handed it in, that needs the passphrase."""
+    _report(session.call_as_owner("task.tick", id=id) if private else call_escalating(session, "task.tick", id=id))
 
 
 @task.command()

@@ -115,6 +115,10 @@ class Assistant:
         effect = {"kind": "http", "url": url, "body": body, "headers": dict(headers or {})}
         return _as(Decision, self._call("gate.perform", summary=summary, effect=effect))
 
+    def ask_owner(self, question: str) -> Request:
+        """The answer may take hours. It is the `note`, here or from `request_status`, once the state is `approved`."""
+        return self.request_status(self.request("ask.owner", "question", question).id)
+
     def request_status(self, id: str) -> Request:
         return _as(Request, self._call("gate.show", id=id))
 

@@ -13,7 +13,7 @@ from nervous.kernel.identity import check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, existing, named, not_found
-from nervous.kernel.vocabulary import EFFECT_COMMAND, GATE_ASK
+from nervous.kernel.vocabulary import ASK_OWNER, EFFECT_COMMAND, GATE_ASK
 
 ActionState = Literal["asked", "approved", "rejected", "withdrawn", "used", "started", "succeeded", "failed", "unknown"]
 Move = Literal["approve", "reject", "revise", "withdraw", "lapse", "remind", "use", "start", "succeed", "fail", "lose"]
@@ -41,6 +41,8 @@ ACTION = Lifecycle[ActionState](
 )
 
 APPROVAL_MS = HOUR_MS
+# For this long, the same question gets the answer that it was given. Tomorrow's is a new question.
+ANSWER_MS = 12 * HOUR_MS
 DUPLICATE_WINDOW_MS = 10 * MINUTE_MS
 FIRST_REMINDER_MS = HOUR_MS
 LONGEST_REMINDER_MS = WEEK_MS
@@ -68,6 +70,11 @@ class Action(Record):
     @property
     def attempt(self) -> Attempt:
         return Attempt(self.action, self.resource, self.amount, self.task, self.fence)
+
+    @property
+    def is_for_an_answer(self) -> bool:
+        """Approving it allows nothing, so there is nothing to use up, to lapse or to take away."""
+        return self.action == ASK_OWNER and not self.is_effect
 
     @property
     def checks_task(self) -> str | None:
@@ -138,7 +145,11 @@ def visible(state: State, context: Context, id: str) -> Action:
 
 def same_question(state: State, context: Context, wanted: ActionRequested) -> Action | None:
     """Asking again adds no second question."""
-    return next((each for each in _alike(state, context, wanted) if each.state in ("asked", "approved")), None)
+    for each in _alike(state, context, wanted):
+        is_an_old_answer = each.is_for_an_answer and each.changed_at <= context.now - ANSWER_MS
+        if each.state == "asked" or (each.state == "approved" and not is_an_old_answer):
+            return each
+    return None
 
 
 def just_rejected(state: State, context: Context, wanted: ActionRequested) -> Action | None:
@@ -146,21 +157,41 @@ def just_rejected(state: State, context: Context, wanted: ActionRequested) -> Ac
     return next((each for each in rejected if each.changed_at > context.now - APPROVAL_MS), None)
 
 
+def needs_approval(state: State, context: Context, wanted: ActionRequested, must_ask: bool = False) -> bool:
+    if is_owner(state, context.actor):
+        return False
+    if must_ask or wanted.action in (EFFECT_COMMAND, ASK_OWNER):
+        return True
+    return not gate.is_covered(state, context, wanted.attempt) or gate.is_over_budget(state, context, wanted.attempt)
+
+
 def request(
     state: State, context: Context, wanted: ActionRequested, content: Mapping[str, object], must_ask: bool = False
 ) -> list[Draft]:
-    """Allow what a grant covers; otherwise ask the owner, if the actor may ask."""
+    """Allow what a grant covers and affords; otherwise ask the owner, if the actor may ask."""
     attempt = wanted.attempt
     gate.check_standing(state, context, attempt)
     if wanted.is_effect:
         _check_not_duplicate(state, context, wanted.fingerprint)
-    needs_approval = (must_ask or wanted.action == EFFECT_COMMAND) and not is_owner(state, context.actor)
-    if gate.is_covered(state, context, attempt) and not needs_approval:
-        if not wanted.is_effect:
-            return gate.permit(state, context, attempt)
-        started = wanted.model_copy(update={"started": True, "grant": gate.check(state, context, attempt)})
-        return [started.about(context.new_id("act"), content)]
+    if needs_approval(state, context, wanted, must_ask):
+        return _ask(state, context, wanted, content)
+    if not wanted.is_effect:
+        # Left open, a question about what is now done could be approved, and it would be done twice.
+        waiting = filter(None, [same_question(state, context, wanted)])
+        return [*gate.permit(state, context, attempt), *move_all(waiting, "withdraw")]
+    started = wanted.model_copy(update={"started": True, "grant": gate.check(state, context, attempt)})
+    return [started.about(context.new_id("act"), content)]
+
+
+def _ask(state: State, context: Context, wanted: ActionRequested, content: Mapping[str, object]) -> list[Draft]:
+    if gate.is_over_budget(state, context, wanted.attempt):
+        if not grants.is_granted(state, context, GATE_ASK, wanted.action):
+            gate.check(state, context, wanted.attempt)  # refuses as over_budget, which is no strike
+        content = {**content, "is_over_budget": True}
     grants.check_granted(state, context, GATE_ASK, wanted.action)
+    if rejected := just_rejected(state, context, wanted):
+        remedy = "Don't do it. Ask again only with something changed."
+        raise Refusal("not_approved", "The owner has just said no to this.", remedy, rejected.id)
     if len(state.where(Action, state="asked", principal=context.actor)) >= OPEN_QUESTIONS:
         cause = f"You already have the limit of {OPEN_QUESTIONS} unanswered questions."
         raise Refusal("too_many_questions", cause, "Wait for answers, or withdraw some.")
@@ -173,9 +204,8 @@ def approve(state: State, context: Context, id: str, valid_ms: int, note: str) -
     action = named(state, Action, id)
     ACTION.check(id, action.state, "approve")
     gate.check_standing(state, context._replace(actor=action.principal), action.attempt)
-    approved = ActionMoved(move="approve", valid_ms=min(valid_ms, APPROVAL_MS)).about(
-        id, {"note": note} if note else None
-    )
+    lasts_ms = None if action.is_for_an_answer else min(valid_ms, APPROVAL_MS)
+    approved = ActionMoved(move="approve", valid_ms=lasts_ms).about(id, {"note": note} if note else None)
     return [approved, ActionMoved(move="start").about(id)] if action.is_effect else [approved]
 
 
@@ -188,7 +218,7 @@ def use(state: State, context: Context, id: str, wanted: ActionRequested) -> lis
     if action.state != "approved":
         cause = f"The request is {action.state}, so there is no approval to use."
         raise Refusal("not_approved", cause, "Wait for the owner's answer, or ask again.", id)
-    return [ActionMoved(move="use").about(id)]
+    return [] if action.is_for_an_answer else [ActionMoved(move="use").about(id)]
 
 
 def answer(state: State, context: Context, id: str, move: Move, note: str) -> list[Draft]:
@@ -204,6 +234,10 @@ def answer(state: State, context: Context, id: str, move: Move, note: str) -> li
 def withdraw(state: State, context: Context, id: str) -> list[Draft]:
     ACTION.check(id, visible(state, context, id).state, "withdraw")
     return [ActionMoved(move="withdraw").about(id)]
+
+
+def unused_approvals(state: State, **equal: object) -> list[Action]:
+    return [each for each in state.where(Action, state="approved", **equal) if not each.is_for_an_answer]
 
 
 def move_all(actions: Iterable[Action], move: Move) -> list[Draft]:

@@ -21,7 +21,7 @@ def stop_everything(state: State, now: int, via: Literal["request", "latch", "im
     return [
         SystemStopped(via=via).about(record.ledger),
         *leases.release(state.where(Task, state="claimed"), "stopped", now),
-        *actions.move_all(state.where(Action, state="approved"), "lapse"),
+        *actions.move_all(actions.unused_approvals(state), "lapse"),
     ]
 
 
@@ -118,8 +118,7 @@ def _checks_no_longer_due(state: State) -> list[Action]:
 
 
 def _let_go(state: State, principal: str, now: int) -> list[Draft]:
-    waiting = [
-        each for standing in ("asked", "approved") for each in state.where(Action, state=standing, principal=principal)
-    ]
+    asked = state.where(Action, state="asked", principal=principal)
+    waiting = [*asked, *actions.unused_approvals(state, principal=principal)]
     claimed = state.where(Task, state="claimed", holder=principal)
     return [*leases.release(claimed, "withdrawn", now), *actions.move_all(waiting, "withdraw")]

@@ -82,6 +82,14 @@ def check(state: State, context: Context, attempt: Attempt) -> str | None:
     raise grants.denial(state, context, attempt.action, attempt.resource)
 
 
+def is_over_budget(state: State, context: Context, attempt: Attempt) -> bool:
+    try:
+        check(state, context, attempt)
+    except Refusal as refusal:
+        return refusal.code == "over_budget"
+    return False
+
+
 def permit(state: State, context: Context, attempt: Attempt, digest: str | None = None) -> list[Draft]:
     grant = check(state, context, attempt)
     action, resource, amount, task, _ = attempt

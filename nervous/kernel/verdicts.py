@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from nervous.kernel import grants, leases, tasks
+from nervous.kernel import grants, leases, privacy, tasks
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Signature
-from nervous.kernel.identity import Principal, is_owner
+from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.ledger import is_signed, system
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, existing
@@ -100,19 +100,27 @@ def submit(
 def tick(state: State, context: Context, id: str) -> list[Draft]:
     task = tasks.visible(state, context, id)
     grants.check_granted(state, context, TASK_TICK, task.queue)
-    TASK.check(id, task.state, "tick")
+    is_blocked = task.state == "blocked"
+    TASK.check(id, "open" if is_blocked else task.state, "tick")
     ticker = existing(state, Principal, context.actor)
     # A plugin that brought a task in from the person's own list passes on the tick that they made there.
     is_a_persons_word = ticker.is_a_person or (ticker.kind == "plugin" and task.creator == ticker.id)
-    if not is_a_persons_word or not is_a_chore(state, task):
-        cause = "Only a person can tick a task, and only one that has no checks and that no assistant has claimed."
+    if task.checks or not is_a_persons_word:
+        cause = "Only a person can tick a task, and only one that has no checks."
         raise Refusal("needs_verifying", cause, "Submit it with evidence, and have it verified.", id)
+    # An assistant can reach the terminal's token and the person's list, and must not tick off its own work.
+    if is_blocked or not is_a_chore(state, task):
+        cause = "Only the owner can tick a task that is stuck, or that an assistant holds or has handed in."
+        check_owner(state, context.actor, cause)
     tasks.check_subtasks_finished(state, task)
-    return [TaskTicked().about(id)]
+    reopening = tasks.reopen(state, context, id, "") if is_blocked else []
+    return [*reopening, TaskTicked().about(id)]
 
 
 def is_a_chore(state: State, task: Task) -> bool:
-    return not task.checks and all(existing(state, Principal, worker).is_a_person for worker in task.workers)
+    """It has no checks, and no assistant holds it or has handed it in. A claim that was given back doesn't count."""
+    involved = task.workers if task.submission else filter(None, [task.holder])
+    return not task.checks and all(existing(state, Principal, worker).is_a_person for worker in involved)
 
 
 def ask_for_recheck(state: State, context: Context, id: str) -> list[Draft]:
@@ -178,6 +186,7 @@ def _to_verify(state: State, context: Context, id: str) -> Task:
     if existing(state, Principal, context.actor).kind == "terminal":
         raise Refusal("owner_only", "The terminal never verifies.", "Sign in on the page, or give the passphrase.", id)
     grants.check_granted(state, context, TASK_VERIFY, task.queue)
+    privacy.check_may_read_task(state, context, task)  # or it could send a step back, claim it and read it
     return task
 
 

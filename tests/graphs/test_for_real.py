@@ -81,7 +81,7 @@ def test_stop_ends_a_node_and_resume_takes_it_up_again(machine, tmp_path):
     eventually(lambda: not psutil.pid_exists(pid))
     assert machine.json("graph", "show", id)["unfinished"] == ["a"]
     machine.json("resume", owner=True)
-    assert results(machine.json("graph", "watch", id)) == {"a": 1}
+    assert results(machine.json("graph", "watch", id, owner=True)) == {"a": 1}
 
 
 @pytest.mark.parametrize(("agent", "command"), [("claude-code", "claude"), ("codex", "codex")])

@@ -46,7 +46,7 @@ def test_the_example_finds_the_planted_fault_and_its_certificate_is_the_gate(wor
         True,
     )
     assert len(run.sent) == 1
-    assert world.terminal("graph.certificates", id=run.id)["diagnose"]["decision"] == "confirmed"
+    assert world.owner("graph.certificates", id=run.id)["diagnose"]["decision"] == "confirmed"
 
 
 def test_it_follows_the_evidence_to_another_fault(example):
@@ -101,7 +101,7 @@ def test_likelihoods_are_calibrated_from_the_causes_that_the_owner_named(world, 
         run = start({"cause": node("data", value=cause), "why": loop}, CODE)
         run.answer(note=f"cause: {cause}")
         run.show()
-    assert world.terminal("graph.calibrate", loop="why", fewest=2) == {"echo": {"a": {"a": 0.75, "b": 0.25}}}
+    assert world.owner("graph.calibrate", loop="why", fewest=2) == {"echo": {"a": {"a": 0.75, "b": 0.25}}}
 
 
 @pytest.mark.parametrize(("lineage", "runs"), [({"lineage": "the build"}, 0), ({}, 1)])

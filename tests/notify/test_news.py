@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from tests.support.ics import calendar
+from tests.support.ics import calendar, event
 from tests.support.work import hand_in
 from tests.support.world import files_holding, refused
 
@@ -147,3 +147,28 @@ def test_a_moved_ledger_repeats_nothing_and_waits_for_its_permission(world, phon
         moved.owner("notify.add", address=phone.address)
         moved.tick()
     assert phone.news() == [WAITING, WAITING]
+
+
+def test_with_content_a_private_event_is_only_busy(world, phone):
+    events = [event("Clinic", "0900", "1000", "CLASS:PRIVATE"), event("Standup", "1100", "1115")]
+    world.owner("calendar.upload", file=base64.b64encode(calendar(*events)).decode())
+    world.owner("notify.add", address=phone.address)
+    world.owner("notify.content", show=True)
+    world.set_clock("2026-06-09T18:01+02:00")
+    for _ in range(3):
+        world.tick()
+    assert phone.news()[0].splitlines()[2:] == ["09:00 busy", "11:00 Standup"]
+
+
+def test_an_approved_action_that_failed_is_one_alarm_and_a_private_request_is_not_named(world, phone, feed):
+    world.owner("notify.add", address=phone.address)
+    world.owner("notify.content", show=True)
+    feed.misbehave = lambda request: request.answer(402, b"Card declined")
+    payer = world.assistant("payer")
+    id = payer("gate.perform", summary="Pay the plumber", effect={"kind": "http", "url": feed.url})["id"]
+    world.owner("inbox.approve", id=id)
+    payer("gate.request", action="send.mail", resource="private.mail", summary="Write to the lawyer")
+    for _ in range(2):
+        world.tick()
+        world.advance(minutes=20)
+    assert phone.news() == [f"An action that you approved has failed.\nPay the plumber\n\n{WAITING}"]

@@ -32,13 +32,13 @@ class FailingServer(Serving):
         self.host = f"127.0.0.1:{self._server.server_port}"
 
 
-@pytest.mark.parametrize("status", [403, 429, 503])
+@pytest.mark.parametrize("status", [403, 429])
 def test_a_message_that_is_turned_down_surely_did_not_arrive(status):
     with FailingServer(status) as server, refused("not_accepted"):
         ntfy.publish(f"http://{server.host}/topic", MESSAGE)
 
 
-@pytest.mark.parametrize("status", [500, 502, 504])
+@pytest.mark.parametrize("status", [500, 502, 503, 504, 507])
 def test_after_an_error_within_the_server_it_may_have_arrived(status):
     with FailingServer(status) as server:
         assert ntfy.publish(f"http://{server.host}/topic", MESSAGE) is False
@@ -46,5 +46,5 @@ def test_after_an_error_within_the_server_it_may_have_arrived(status):
 
 @pytest.mark.long
 def test_the_same_holds_for_a_service_through_apprise(world):
-    with FailingServer(500) as server, refused("no_answer"):
+    with FailingServer(503) as server, refused("no_answer"):
         world.owner("notify.add", address=f"json://{server.host}/")

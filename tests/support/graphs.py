@@ -40,7 +40,7 @@ class Running:
 
     def show(self, **asked):
         self.world.tick()
-        return self.world.terminal("graph.show", id=self.id, **asked)
+        return self.world.owner("graph.show", id=self.id, **asked)
 
     def of(self, field):
         return {each["name"]: each[field] for each in self.show()["nodes"]}

@@ -1,7 +1,7 @@
 """Asking the gate: for a permit, for the owner's approval, or for an effect."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -12,8 +12,9 @@ from pydantic import Field, model_validator
 from nervous.app import effects, named_secrets, places, verifier
 from nervous.app.models import Effect, Identified, Json, Line, Runs, Seconds, Text, Word
 from nervous.app.operations.kinds import Change, Command, Query, View
-from nervous.kernel import actions, gate
+from nervous.kernel import actions, gate, privacy
 from nervous.kernel.actions import Action, ActionRequested, ActionState
+from nervous.kernel.events import Draft
 from nervous.kernel.gate import Attempt
 from nervous.kernel.header import Count
 from nervous.kernel.refusal import Refusal
@@ -74,6 +75,8 @@ class Decision:
 
 @dataclass(frozen=True)
 class ActionView:
+    """If it `is_redacted`, it is somebody else's, and all that they or the owner wrote is left out."""
+
     id: str
     state: ActionState
     principal: str
@@ -92,6 +95,8 @@ class ActionView:
     note: str | None
     wants_changes: bool
     result: str | None
+    is_over_budget: bool
+    is_redacted: bool
 
 
 @Command.declare("gate.permit", ANYONE)
@@ -104,7 +109,7 @@ def permit(change: Change, request: Permit) -> Decision:
 
 @Command.declare("gate.request", ANYONE)
 def ask(change: Change, request: Ask) -> Decision:
-    """The same, but what no grant allows is put to the owner. Act only on `allow`."""
+    """The same, but what no grant allows, or is over its budget, is put to the owner. Act only on `allow`."""
     content = {"summary": request.summary, "details": request.details}
     change.screen([content, request.action, request.resource])
     wanted = _wanted(change, Attempt(request.action, request.resource), request, content, is_effect=False)
@@ -112,11 +117,9 @@ def ask(change: Change, request: Ask) -> Decision:
     if approval := request.approval or (waiting.id if waiting and waiting.state == "approved" else None):
         change.store.append(actions.use(change.state, change.context, approval, wanted))
         return Decision(approval, "allow")
-    if not gate.is_covered(change.state, change.context, wanted.attempt):
-        if waiting:
-            return Decision(waiting.id, "ask")
-        _check_not_just_answered(change, wanted)
-    event = change.store.append(actions.request(change.state, change.context, wanted, content))[0]
+    if waiting and actions.needs_approval(change.state, change.context, wanted):
+        return Decision(waiting.id, "ask")
+    event = change.store.append(_request(change, wanted, content))[0]
     return Decision(event.subject, "ask" if event.type == ActionRequested.type else "allow")
 
 
@@ -134,7 +137,7 @@ def perform(change: Change, request: Perform) -> Decision:
         attempt = places.attempt_at(change.store, change.context, EFFECT_HTTP, request.effect.url)
     wanted = _wanted(change, attempt, request, effect, is_effect=True)
     must_ask = not named_secrets.all_are_meant_for(change.store, effect)
-    id = change.store.create(actions.request(change.state, change.context, wanted, content, must_ask))
+    id = change.store.create(_request(change, wanted, content, must_ask))
     follow_up(change, id)
     return Decision(id, "ask" if existing(change.state, Action, id).state == "asked" else "allow")
 
@@ -175,7 +178,9 @@ def action_view(view: View, action: Action) -> ActionView:
     unstored = _NOT_KEPT if action.action == TOOL_MATCH else []
     unstored = person.unstored.get(action.id, unstored) if view.context.actor == person.owner else unstored
     events = snapshot.events(Filter(subject=action.id))
-    said = {name: value for event in events if event.content for name, value in snapshot.fields(event.seq).items()}
+    may_read = privacy.may_read_request(view.state, view.context, action)
+    readable = [event for event in events if event.content and may_read]
+    said = {name: value for event in readable for name, value in snapshot.fields(event.seq).items()}
     return ActionView(
         id=action.id,
         state=action.state,
@@ -188,13 +193,15 @@ def action_view(view: View, action: Action) -> ActionView:
         summary=said.get("summary"),
         details=said.get("details"),
         effect=said.get("effect") and {name: value for name, value in said["effect"].items() if name != "digests"},
-        exactly=[*_exactly(action, said), *unstored],
+        exactly=[*_exactly(action, said), *unstored] if may_read else [],
         asked_at=moment(events[0].at),
         reminders=action.reminders,
         valid_until=optional_moment(action.expires_at if action.state == "approved" else None),
         note=said.get("note"),
         wants_changes=any(event.data.get("move") == "revise" for event in events),
         result=said.get("result"),
+        is_over_budget=said.get("is_over_budget", False),
+        is_redacted=not may_read,
     )
 
 
@@ -233,11 +240,17 @@ def _readable(value: object) -> str:
     return line if len(line) <= _LONGEST_LINE else as_json(value)
 
 
-def _check_not_just_answered(change: Change, wanted: ActionRequested) -> None:
-    if refused := actions.just_rejected(change.state, change.context, wanted):
-        note = change.store.latest_fields(refused.id).get("note")
-        cause = f"The owner has just said no to this{f': “{note}”' if note else ''}."
-        raise Refusal("not_approved", cause, "Don't do it. Ask again only with something changed.", refused.id)
+def _request(
+    change: Change, wanted: ActionRequested, content: Mapping[str, object], must_ask: bool = False
+) -> list[Draft]:
+    """Adds the owner's note to the refusal of what they have just rejected. The kernel reads no content."""
+    try:
+        return actions.request(change.state, change.context, wanted, content, must_ask)
+    except Refusal as refusal:
+        if refusal.code == "not_approved" and (note := change.store.latest_fields(refusal.subject or "").get("note")):
+            cause = f"{refusal.cause} Their note: “{note}”"
+            raise Refusal(refusal.code, cause, refusal.remedy, refusal.subject) from None
+        raise
 
 
 def _wanted(change: Change, attempt: Attempt, request: Asking, payload: object, *, is_effect: bool) -> ActionRequested:

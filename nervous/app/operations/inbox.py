@@ -6,15 +6,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from nervous.app import cards
+from nervous.app import cards, failures
 from nervous.app.models import Identified, Named, Text
 from nervous.app.operations import gate, growth, tools
 from nervous.app.operations.gate import ActionView, action_view
 from nervous.app.operations.kinds import Change, Command, Query, View
 from nervous.app.operations.memories import MemoryView, memory_view
 from nervous.app.operations.principals import grant_view
-from nervous.app.operations.task_views import may_see
-from nervous.kernel import actions, consequences, dependencies, grants, memory, suspension, tasks
+from nervous.app.operations.task_views import TaskSummary, may_see, summary
+from nervous.kernel import actions, consequences, dependencies, grants, memory, privacy, suspension, tasks
 from nervous.kernel.actions import Action
 from nervous.kernel.dependencies import Dependency
 from nervous.kernel.identity import Principal
@@ -25,11 +25,12 @@ from nervous.kernel.tasks import Task
 from nervous.sdk.operations import DAILY_VIEW, OWNER, SHARE_VIEW, Done, Nothing, WhileStopped
 from nervous.sdk.text import FORGOTTEN
 from nervous.store import task_queries
-from nervous.store.projections import SqlState
+from nervous.store.snapshot import Snapshot
 
 Kind = Literal[
     "question",
     "unknown",
+    "failed",
     "review",
     "blocked",
     "rule",
@@ -67,6 +68,7 @@ class Item:
     note: str | None = None
     request: ActionView | None = None
     rule: MemoryView | None = None
+    task: TaskSummary | None = None
 
 
 @Query.declare("inbox.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
@@ -75,7 +77,7 @@ def list_items(view: View, request: Nothing) -> list[Item]:
     shown: dict[Kind, list[Item]] = {}
     left_out = 0
     standings = cards.every(view.store, view.caller.household.catalog)
-    for kind, id in waiting(view.store.state):
+    for kind, id in waiting(view.store):
         if len(shown.setdefault(kind, [])) == _ITEMS_OF_A_KIND:
             left_out += 1
         elif item := _item(view, kind, id, standings):
@@ -145,8 +147,10 @@ def revise(change: Change, request: Revise) -> Done:
     return Done(request.id)
 
 
-def waiting(state: SqlState) -> Iterator[tuple[Kind, str]]:
+def waiting(snapshot: Snapshot) -> Iterator[tuple[Kind, str]]:
+    state = snapshot.state
     yield from (("unknown", each.id) for each in state.each(Action, state="unknown"))
+    yield from (("failed", id) for id in failures.undismissed(snapshot))
     yield from (("question", each.id) for each in state.each(Action, state="asked"))
     yield from (("suspended", each.id) for each in state.each(Principal, state="suspended"))
     yield from (("held", each.id) for each in state.each(grants.Grant, state="held"))
@@ -175,10 +179,11 @@ def _card_item(standing: cards.Standing) -> Item:
 
 def _item(view: View, kind: Kind, id: str, standings: list[cards.Standing]) -> Item | None:
     """None if the caller may not see it."""
-    if kind in ("question", "unknown"):
+    if kind in ("question", "unknown", "failed"):
         action = existing(view.state, Action, id)
         task, request = view.state.get(Task, action.checks_task or action.task or ""), action_view(view, action)
-        item = Item(id, kind, request.summary or FORGOTTEN, request.result, request=request)
+        title = f"A request from {request.who}" if request.is_redacted else request.summary or FORGOTTEN
+        item = Item(id, kind, title, request.result, request=request)
         return item if task is None or may_see(view, task) else None
     if kind == "suspended":
         return Item(id, kind, f"{view.store.who(id)} kept trying what it may not do, and was suspended")
@@ -200,8 +205,8 @@ def _item(view: View, kind: Kind, id: str, standings: list[cards.Standing]) -> I
         return Item(
             id, kind, "Must “{}” wait for “{}”?".format(*titles), view.store.fields(dependency.seq).get("source")
         )
-    said = view.store.latest_fields(id)
-    return Item(id, kind, titles[0], said.get("note") or said.get("result"))
+    said = view.store.latest_fields(id) if privacy.may_read_task(view.state, view.context, about[0]) else {}
+    return Item(id, kind, titles[0], said.get("note") or said.get("result"), task=summary(view, about[0]))
 
 
 def _held_title(view: View, held: grants.Grant, standings: list[cards.Standing]) -> str:

@@ -10,7 +10,7 @@ from pydantic import Field
 from nervous.app import checks
 from nervous.app.models import Identified, Word
 from nervous.app.operations.kinds import Query, View
-from nervous.kernel import dependencies, grants, leases, tasks, verdicts
+from nervous.kernel import dependencies, grants, leases, privacy, tasks, verdicts
 from nervous.kernel.actions import Action
 from nervous.kernel.dependencies import Dependency, DependencyState
 from nervous.kernel.header import Count, Header
@@ -42,6 +42,7 @@ class TaskSummary:
     held_by: str | None
     is_ready: bool
     is_chore: bool
+    owner_may_tick: bool
     checking: bool
     added_at: int
     moved_at: int
@@ -92,6 +93,8 @@ class Step:
 
 @dataclass(frozen=True)
 class TaskView(TaskSummary):
+    """If it `is_redacted`, it is a step of a run, and what it was given and what it gave are left out."""
+
     creator: str
     notes: str
     criteria: list[str]
@@ -112,6 +115,7 @@ class TaskView(TaskSummary):
     note: str | None
     questions: dict[str, str]
     history: list[Step]
+    is_redacted: bool
 
 
 @Query.declare("task.list", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
@@ -124,7 +128,9 @@ def list_tasks(view: View, request: ListTasks) -> list[TaskSummary]:
         newest = view.store.state.newest(Task, state=state, **in_queue)
         wanted = (task for task in newest if task.seq < (request.before or task.seq + 1) and may_see(view, task))
         # A run's many steps would bury the person's own tasks.
-        wanted = (task for task in wanted if request.queue or state == "open" or not task.queue.startswith("run."))
+        wanted = (
+            task for task in wanted if request.queue or state == "open" or not task.queue.startswith(privacy.RUN_QUEUES)
+        )
         found += islice(wanted, request.limit)
     return [summary(view, task) for task in sorted(found, key=lambda task: -task.seq)[: request.limit]]
 
@@ -133,10 +139,10 @@ def list_tasks(view: View, request: ListTasks) -> list[TaskSummary]:
 def show(view: View, request: Identified) -> TaskView:
     """One task: what it asks for, what was handed in, and what came of it."""
     task = tasks.visible(view.state, view.context, request.id)
-    content = view.store.fields(task.seq)
-    history = [
-        _step(view, event) for event in view.store.events(Filter(subject=task.id)) if event.type != "task.renewed"
-    ]
+    may_read = privacy.may_read_task(view.state, view.context, task)
+    content, description = (view.store.fields(seq) if may_read else {} for seq in (task.seq, task.described))
+    events = view.store.events(Filter(subject=task.id))
+    history = [_step(view, event, may_read) for event in events if event.type != "task.renewed"]
     latest = {step.type: step.content for step in history if step.content}
     since_submission = {step.type: step.content for step in history if step.seq > (task.submission or 0)}
     notes = [step.content["note"] for step in history if "note" in step.content]
@@ -144,7 +150,7 @@ def show(view: View, request: Identified) -> TaskView:
     return TaskView(
         **vars(summary(view, task)),
         creator=task.creator,
-        notes=view.store.fields(task.described).get("notes", ""),
+        notes=description.get("notes", ""),
         criteria=[criterion for each in [content, *folded] for criterion in each.get("criteria", [])],
         checklist=[": ".join(filter(None, [each["title"], each["notes"]])) for each in folded],
         checks=[checks.describe(check) for check in content.get("checks", [])],
@@ -158,11 +164,12 @@ def show(view: View, request: Identified) -> TaskView:
         is_preempted=task.is_preempted,
         reworks=task.reworks,
         checkpoint=latest.get(leases.TaskCheckpointed.type),
-        submission=_submission(view, task),
+        submission=_submission(view, task) if may_read else None,
         check_results=since_submission.get(verdicts.ChecksRan.type, {}).get("results", []),
         note=notes[-1] if notes and notes[-1] else None,
         questions=verdicts.QUESTIONS if task.state == "submitted" else {},
         history=history,
+        is_redacted=not may_read,
     )
 
 
@@ -180,6 +187,7 @@ def summary(view: View, task: Task) -> TaskSummary:
         held_by=view.store.who(task.holder) if task.holder else None,
         is_ready=task.state == "open" and not leases.why_not_ready(view.state, task, view.context.now),
         is_chore=verdicts.is_a_chore(view.state, task),
+        owner_may_tick=not task.checks and task.state not in tasks.FINISHED,
         added_at=task.added_at,
         moved_at=task.moved_at,
         checking=task.checks_due is not None,
@@ -189,8 +197,9 @@ def summary(view: View, task: Task) -> TaskSummary:
 
 def dependency_view(view: View, dependency: Dependency) -> DependencyView:
     needed = view.state.get(Task, dependency.needs)
-    title = view.store.name_of(dependency.needs) if needed and may_see(view, needed) else None
-    source = view.store.fields(dependency.seq).get("source")
+    if needed is None or not may_see(view, needed):  # its source may well say what the other task is
+        return DependencyView(dependency.id, dependency.needs, None, None, dependency.state)
+    title, source = view.store.name_of(dependency.needs), view.store.fields(dependency.seq).get("source")
     return DependencyView(dependency.id, dependency.needs, title, source, dependency.state)
 
 
@@ -198,10 +207,10 @@ def may_see(view: View, task: Task) -> bool:
     return grants.is_granted(view.state, view.context, TASK_VIEW, task.queue)
 
 
-def _step(view: View, event: Header) -> Step:
+def _step(view: View, event: Header, may_read: bool) -> Step:
     # What was declared is shown in words instead. It holds digests of files that the caller may not read.
     has_content = event.content is not None and event.type != tasks.TaskAdded.type
-    content = view.store.fields(event.seq) if has_content else {}
+    content = view.store.fields(event.seq) if has_content and may_read else {}
     content.pop("checks", None)
     return Step(event.seq, moment(event.at), event.type, view.store.who(event.actor), event.data, content)
 

@@ -11,7 +11,7 @@ from nervous.app import checks, plans, verifier
 from nervous.app.models import Check, Identified, Json, Line, Text, Word
 from nervous.app.operations.kinds import Change, Command
 from nervous.app.plans import PlanField, Planning
-from nervous.kernel import dependencies, leases, tasks, verdicts
+from nervous.kernel import dependencies, leases, privacy, tasks, verdicts
 from nervous.kernel.dependencies import DependencyAdded
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count, Signature
@@ -155,6 +155,7 @@ def add(change: Change, request: AddTask) -> Added:
 def amend(change: Change, request: Amend) -> Progress:
     """Change what is given of a task's title, notes, plan, start or queue. Its checks and criteria stay."""
     task = tasks.visible(change.state, change.context, request.id)
+    privacy.check_may_read_task(change.state, change.context, task)  # in another queue, anybody could read it
     before = change.store.fields(task.described)
     kept = {name: value for name, value in before.get("plan", {}).items() if name not in request.clear}
     content = {
@@ -280,7 +281,7 @@ def recheck(change: Change, request: Identified) -> Progress:
 
 @Command.declare("task.tick", ANYONE)
 def tick(change: Change, request: Identified) -> Progress:
-    """Mark a person's own chore as done."""
+    """Mark a task that has no checks as done, on a person's word."""
     return _after(change, request.id, verdicts.tick(change.state, change.context, request.id))
 
 

@@ -12,7 +12,17 @@ from nervous.sdk.decoding import decode
 from nervous.sdk.files import naming_faults
 from nervous.sdk.operations import REQUEST_BYTES
 from nervous.sdk.refusal import Refusal
-from nervous.sdk.terminal import Session, Styled, local_time, offer_card, progress, show, table, with_session
+from nervous.sdk.terminal import (
+    Session,
+    Styled,
+    local_time,
+    offer_card,
+    private_option,
+    progress,
+    show,
+    table,
+    with_session,
+)
 from nervous.sdk.text import as_json, printable
 
 if TYPE_CHECKING:
@@ -68,7 +78,10 @@ def run(session: Session, file: Path, detach: bool) -> None:
 @click.argument("run")
 @with_session
 def watch(session: Session, run: str) -> None:
-    """Follow RUN until it is over or needs somebody. With no daemon, this is what moves it."""
+    """Follow RUN until it is over or needs somebody. With no daemon, this is what moves it.
+
+    If there is a result to show, it asks for the passphrase.
+    """
     _watch(session, run)
 
 
@@ -76,10 +89,11 @@ def watch(session: Session, run: str) -> None:
 @click.argument("run")
 @click.option("--trace", metavar="NODE|MESSAGE", help="Show a node's instances, or a message with all it came from.")
 @_mermaid_option
+@private_option("Results and failure texts")
 @with_session
-def show_run(session: Session, run: str, trace: str | None, mermaid: bool) -> None:
+def show_run(session: Session, run: str, trace: str | None, mermaid: bool, private: bool) -> None:
     """Show where RUN stands."""
-    found = session.call("graph.show", id=run, trace=trace)
+    found = (session.call_as_owner if private or trace else session.call)("graph.show", id=run, trace=trace)
     if mermaid:
         show(found, found["mermaid"])
     elif trace:
@@ -148,7 +162,7 @@ def forget(session: Session, run: str) -> None:
 @with_session
 def certificate(session: Session, run: str, file: IO[str] | None) -> None:
     """Show the decision certificates of RUN's loops, or write them to a new FILE."""
-    found = session.call("graph.certificates", id=run)
+    found = session.call_as_owner("graph.certificates", id=run)
     if not found:
         raise Refusal("not_found", "No loop of that run has come to a certificate.", "See `nervous graph show`.")
     if file is None:
@@ -165,7 +179,7 @@ def calibrate(session: Session, loop: str) -> None:
     """Work likelihoods for LOOP out from the runs that you answered with “cause: NAME”."""
     import tomlkit
 
-    found = session.call("graph.calibrate", loop=loop)
+    found = session.call_as_owner("graph.calibrate", loop=loop)
     if found:
         tests = {test: {"likelihoods": rows} for test, rows in found.items()}
         show(found, tomlkit.dumps({"nodes": {loop: {"tests": tests}}}).splitlines())
@@ -208,6 +222,8 @@ def _watch(session: Session, id: str) -> None:
             was_waiting = found["is_waiting"]
             pause = min(pause * 2, 1)
             tell(_progress_line(found))
+    if found["is_redacted"]:
+        found = session.call_as_owner("graph.show", id=id)
     show(found, _run_lines(found))
     if found["state"] == "stopped":
         raise SystemExit(1)
@@ -257,7 +273,8 @@ def _run_lines(run: dict[str, Any]) -> Iterator[str]:
     yield from (f"Tried: {line}" for line in run["tried"])
     yield from (f"Needed: {line}" for line in run["needed"])
     if run["is_waiting"]:
-        yield f"See `nervous inbox`, and then `nervous graph watch {run['id']}`."
+        yield f"See `nervous inbox --private`, and then `nervous graph watch {run['id']}`."
+    yield from _redaction_lines(run)
 
 
 def _trace_lines(run: dict[str, Any]) -> Iterator[str]:
@@ -266,3 +283,9 @@ def _trace_lines(run: dict[str, Any]) -> Iterator[str]:
         yield from as_json(step["message"]).split("\n")
     if not run["trace"]:
         yield "No node or message of this run that has begun goes by that name."
+    yield from _redaction_lines(run)
+
+
+def _redaction_lines(run: dict[str, Any]) -> Iterator[str]:
+    if run["is_redacted"]:
+        yield f"Results and failure texts need the passphrase: `nervous graph show {run['id']} --private`."

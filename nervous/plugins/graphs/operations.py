@@ -89,11 +89,12 @@ def list_runs(host: Host, request: Nothing) -> list[Listed]:
 
 @Operation.declare("graph.show", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def show(host: Host, request: Show) -> views.RunView:
-    """Where a run stands, by node and edge, and what it needs."""
+    """Where a run stands, by node and edge, and what it needs. Only the owner sees what its nodes gave."""
     found = runs.load(host, request.id)
     acting = (each for each in found.history.by_id.values() if each.is_under_way and each.action)
     unknown = {each.id for each in acting if host.call("gate.show", id=each.action)["state"] == "unknown"}
-    return views.view_of(found, unknown, request.trace)
+    view = views.view_of(found, unknown, request.trace)
+    return view if host.serves_the_owner else views.redacted(view, found)
 
 
 @Operation.declare("graph.advance", DAILY_CHANGE)
@@ -163,13 +164,13 @@ def forget(host: Host, request: Which) -> Done:
     return Done(request.id)
 
 
-@Operation.declare("graph.certificates", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+@Operation.declare("graph.certificates", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def show_certificates(host: Host, request: Which) -> dict[str, Any]:
     """Each loop's latest decision certificate, with the owner's decision."""
     return certificates.latest(runs.load(host, request.id))
 
 
-@Operation.declare("graph.calibrate", DAILY_VIEW)
+@Operation.declare("graph.calibrate", OWNER)
 def calibrate(host: Host, request: Calibrate) -> dict[str, dict[str, dict[str, float]]]:
     """Likelihoods for a loop's tests, from past runs in which the owner's answer named the cause."""
     past = (runs.load(host, id) for id in runs.summaries(host))

@@ -1,7 +1,7 @@
 """A run in figures and words: per node and edge, what is unfinished, and the trace of a node or message."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +14,8 @@ from nervous.plugins.graphs.shape.model import at_path
 
 _FAILURES = ("failed", "missed", "stuck")
 _FINISHED = ("done", "skipped", "rejected")
+# Of a message, what says nothing of its content.
+_ENVELOPE = ("id", "sender", "receiver", "at", "goal_version", "provenance")
 _MOST_TRIED = 20
 _MOST_TRACED = 200
 
@@ -76,6 +78,8 @@ class RunView:
     edges: list[EdgeView]
     trace: list[Step]
     mermaid: list[str]
+    # Whether results, messages or failure texts were left out, which only the owner sees.
+    is_redacted: bool = False
 
 
 def view_of(run: Run, unknown: set[str], trace: str | None) -> RunView:
@@ -107,6 +111,19 @@ def view_of(run: Run, unknown: set[str], trace: str | None) -> RunView:
         trace=_trace(run, trace) if trace else [],
         mermaid=mermaid.flowchart(graph, {node.name: node.state for node in nodes}),
     )
+
+
+def redacted(view: RunView, run: Run) -> RunView:
+    """Without what the nodes were given and gave. A failure's text counts, since it often quotes them."""
+    failures = [each for each in run.history.by_id.values() if each.state in _FAILURES]
+    shown = replace(
+        view,
+        why=f"What failed: {', '.join(run.failed)}." if run.failed else view.why,
+        tried=[f"{each.label}: {each.state}" for each in failures[-_MOST_TRIED:]],
+        nodes=[replace(node, artifact=None) for node in view.nodes],
+        trace=[replace(step, fault="", message={key: step.message[key] for key in _ENVELOPE}) for step in view.trace],
+    )
+    return replace(shown, is_redacted=shown != view)
 
 
 def _needed(run: Run, nodes: list[NodeView]) -> list[str]:

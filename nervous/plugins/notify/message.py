@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from nervous.sdk.refusal import Refusal
 
 SILENCE_SECONDS = 10
-# A server can fail after it has passed the message on, and a gateway doesn't know what the server did.
-UNCLEAR_STATUSES = (500, 502, 504)
 # These prove that nothing arrived, so the message may take another way.
 HARMLESS = ("offline", "not_accepted", "bad_address", "not_for_members", "secret_unreadable")
 # These say something about the destination. A Stop or a full disk does not.

@@ -6,7 +6,8 @@ import time
 from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from nervous.plugins.notify.message import SILENCE_SECONDS, UNCLEAR_STATUSES, Message, not_accepted, offline
+from nervous.plugins.notify.message import SILENCE_SECONDS, Message, not_accepted, offline
+from nervous.sdk import outcomes
 from nervous.sdk.refusal import Refusal
 
 _LARGEST_ANSWER = 100_000
@@ -28,7 +29,7 @@ def publish(address: str, message: Message) -> bool:
         raise offline()
     fields = {"topic": _topic(address), "title": message.title, "message": message.body, "click": message.link}
     answer = _ask(address, "/", fields | {"priority": _URGENT if message.is_alarm else _USUAL})
-    if answer is None or answer.status in UNCLEAR_STATUSES:
+    if answer is None or outcomes.of_http_status(answer.status) == "unknown":
         return False
     _check_accepted(answer)
     return message.title in (each.get("title") for each in _messages(answer))

@@ -10,7 +10,8 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from nervous.plugins.notify.message import SILENCE_SECONDS, UNCLEAR_STATUSES, Message, not_accepted, offline
+from nervous.plugins.notify.message import SILENCE_SECONDS, Message, not_accepted, offline
+from nervous.sdk import outcomes
 from nervous.sdk.refusal import Refusal
 
 _NEVER_CONNECTED = (ConnectionRefusedError, PermissionError, socket.gaierror, ssl.SSLCertVerificationError)
@@ -43,7 +44,7 @@ class _Observer(logging.Handler):
     def proof_of_failure(self) -> Refusal | None:
         """None unless it is certain that nothing arrived."""
         if not self.errors:
-            was_told_no = self.statuses and self.statuses.isdisjoint(UNCLEAR_STATUSES)
+            was_told_no = set(map(outcomes.of_http_status, self.statuses)) == {"failed"}
             return not_accepted() if was_told_no or not self.saw_a_connection else None
         if all(isinstance(error, _SAID_NO) for error in self.errors):
             return not_accepted()

@@ -5,9 +5,10 @@ import re
 from typing import Any, NamedTuple
 
 from nervous.plugins.graphs.flow.history import Parcel
-from nervous.plugins.graphs.labour.job import Failed, Job, from_json
+from nervous.plugins.graphs.labour.job import Failed, Job, Unclear, from_json, run_program
 from nervous.plugins.graphs.shape.model import Node
-from nervous.sdk.host import Host, Ran
+from nervous.sdk import outcomes
+from nervous.sdk.host import Host
 
 _FENCED = re.compile(r"\s*```(?:json)?\n(.*)```\s*", re.DOTALL)
 
@@ -51,7 +52,7 @@ def _claude_code(host: Host, job: Job, prompt: str) -> _Reply:
     command += ["--max-budget-usd", f"{max(job.cents_left, 1) / 100:.2f}", *_model_option(job.node)]
     if tools:
         command += ["--allowedTools", tools]
-    ran = _run(host, job, command, prompt)
+    ran = run_program(host, job, command, prompt)
     objects = _objects(ran.output)
     said = objects[-1] if objects else {}
     cents = 100 * float(said.get("total_cost_usd") or 0)
@@ -64,7 +65,7 @@ def _claude_code(host: Host, job: Job, prompt: str) -> _Reply:
 def _codex(host: Host, job: Job, prompt: str) -> _Reply:
     sandbox = "workspace-write" if job.node.is_risky else "read-only"
     command = ["codex", "exec", "--json", "--skip-git-repo-check", "--sandbox", sandbox, *_model_option(job.node), "-"]
-    ran = _run(host, job, command, prompt)
+    ran = run_program(host, job, command, prompt)
     events = _objects(ran.output)
     texts = [each["item"]["text"] for each in events if each.get("item", {}).get("type") == "agent_message"]
     usages = [each["usage"] for each in events if each.get("type") == "turn.completed"]
@@ -88,6 +89,8 @@ def _endpoint(host: Host, job: Job, prompt: str) -> _Reply:
     status, body = host.post(url, headers, json.dumps(request), job.seconds)
     if status != 200:
         why = f"The endpoint answered {status}: {body[:300]}"
+        if outcomes.of_http_status(status) != "failed":
+            raise Unclear(why)
         raise Failed("stuck" if status in (401, 403, 404) else "failed", why)
     try:
         answer = json.loads(body)
@@ -98,14 +101,10 @@ def _endpoint(host: Host, job: Job, prompt: str) -> _Reply:
     except (ValueError, LookupError, TypeError, AttributeError):
         text = None
     if not isinstance(text, str):
-        raise Failed("failed", "The endpoint's answer is no chat completion.")
+        raise Unclear("The endpoint's answer is no chat completion.")
     if choice.get("finish_reason") == "length":
         raise Failed("missed", "The answer was cut off. Make it shorter.", _price(node, tokens))
     return _Reply(text, tokens)
-
-
-def _run(host: Host, job: Job, command: list[str], prompt: str) -> Ran:
-    return host.run_program(job.instance.id, command, job.folder, job.seconds, prompt, job.node.env)
 
 
 def _model_option(node: Node) -> list[str]:

@@ -1,6 +1,7 @@
 """What a node is given, and how its answer becomes a parcel."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,8 @@ from nervous.plugins.graphs.flow.attempts import Start
 from nervous.plugins.graphs.flow.history import Failure, Instance, Parcel
 from nervous.plugins.graphs.shape.graph import last_part
 from nervous.plugins.graphs.shape.model import Node
+from nervous.sdk import outcomes
+from nervous.sdk.host import Host, Ran
 
 _LONGEST_FAULT = 2_000
 _MESSAGES_GIVEN = 1_000
@@ -20,6 +23,13 @@ class Failed(Exception):
         self.how = how
         self.why = why[-_LONGEST_FAULT:]
         self.cents = cents
+
+
+class Unclear(Failed):
+    """It gave no answer, but may have done its work. A risky node's outcome is then unknown."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__("failed", why)
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,13 @@ class Job:
     code: str | None
     pins: dict[str, str] | None
     cents_left: float
+
+
+def run_program(host: Host, job: Job, command: Sequence[str], given: str) -> Ran:
+    ran = host.run_program(job.instance.id, command, job.folder, job.seconds, given, job.node.env)
+    if outcomes.of_exit_status(ran.status) == "unknown":
+        raise Unclear(f"It ended with status {ran.status}. {ran.errors}".strip())
+    return ran
 
 
 def given_to(start: Start, run: str, goal: str, goal_version: int) -> dict[str, Any]:

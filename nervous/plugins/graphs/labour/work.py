@@ -8,7 +8,7 @@ import referencing
 
 from nervous.plugins.graphs.flow.history import Failure, Parcel
 from nervous.plugins.graphs.labour import agents, functions
-from nervous.plugins.graphs.labour.job import Failed, Job, parcel_from, plain_parcel
+from nervous.plugins.graphs.labour.job import Failed, Job, Unclear, parcel_from, plain_parcel, run_program
 from nervous.sdk.host import Effect, Host, Note
 from nervous.sdk.refusal import Refusal
 
@@ -56,6 +56,8 @@ def _as_an_effect(host: Host, job: Job) -> Parcel:
     def act() -> None:
         try:
             answers.append(_work(host, job))
+        except Unclear as unclear:
+            raise Refusal("no_answer", unclear.why, "") from None
         except Failed as failed:
             if failed.how != "missed":
                 raise Refusal("node_failed", failed.why, "") from None
@@ -91,7 +93,7 @@ def _work(host: Host, job: Job) -> Parcel:
         if host.scripts_of(node.run, job.folder) != job.pins:
             cause = "Its script has changed since the graph was given. If that is meant, use `nervous graph modify`."
             raise Refusal("script_changed", cause, "")
-        ran = host.run_program(job.instance.id, node.run, job.folder, job.seconds, json.dumps(job.given), node.env)
+        ran = run_program(host, job, node.run, json.dumps(job.given))
         if ran.status:
             raise Failed("failed", f"It ended with status {ran.status}. {ran.errors}".strip())
         return parcel_from(ran.output)

@@ -1,0 +1,31 @@
+"""Approved effects that failed. Each stays in the inbox until the owner dismisses it."""
+
+from nervous.kernel.actions import Action
+from nervous.kernel.events import Draft
+from nervous.kernel.ledger import Forgotten
+from nervous.kernel.refusal import Refusal
+from nervous.store.snapshot import Filter, Snapshot
+
+REPORTED = "app.failure.reported"
+DISMISSED = "app.failure.dismissed"
+
+
+def was_put_to_the_owner(snapshot: Snapshot, action: Action) -> bool:
+    return not snapshot.event(action.seq).data.get("started")
+
+
+def report(snapshot: Snapshot, action: Action) -> list[Draft]:
+    """Nothing for a failed check, which is a verdict on its task, or for what a grant allowed without a question."""
+    is_news = action.state == "failed" and not action.checks_task and was_put_to_the_owner(snapshot, action)
+    return [Draft(REPORTED, action.id, {})] if is_news else []
+
+
+def undismissed(snapshot: Snapshot) -> list[str]:
+    latest = {event.subject: event.type for event in snapshot.events(Filter(stream="app.failure"))}
+    return [id for id, type in latest.items() if type == REPORTED and not snapshot.state.get(Forgotten, id)]
+
+
+def dismiss(snapshot: Snapshot, id: str) -> list[Draft]:
+    if id not in undismissed(snapshot):
+        raise Refusal("not_found", f"No failure with the id {id} is in the inbox.", "See `nervous inbox`.")
+    return [Draft(DISMISSED, id, {})]

@@ -1,0 +1,22 @@
+"""What an HTTP status or an exit status proves about an effect. Whatever may have happened is never sent again."""
+
+from typing import Literal
+
+Ending = Literal["succeeded", "failed", "unknown"]
+
+# A shell reports a child that signal N killed as 128 + N.
+_SIGNALS_THROUGH_A_SHELL = range(129, 160)
+
+
+def of_http_status(status: int) -> Ending:
+    """A server can fail (5xx) or redirect (3xx) before or after it has acted. Only a 4xx says that it did not."""
+    if 200 <= status < 300:
+        return "succeeded"
+    return "failed" if 400 <= status < 500 else "unknown"
+
+
+def of_exit_status(status: int) -> Ending:
+    """A command that was killed had no chance to say how far it got."""
+    if status < 0 or status in _SIGNALS_THROUGH_A_SHELL:
+        return "unknown"
+    return "succeeded" if status == 0 else "failed"
