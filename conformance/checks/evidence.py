@@ -311,13 +311,26 @@ def a_verifier_elsewhere_signs_with_its_one_key(world: World) -> None:
 
 
 @check("EV-8")
-def only_a_chore_can_be_ticked(world: World) -> None:
-    assistant = world.assistant()
-    with_checks, once_claimed = add_task(world, checks=[ANY_OUTPUT]), add_task(world)
-    assistant.call("task.abort", **claim(assistant, once_claimed), lost="Nothing")
+def a_person_ticks_a_chore(world: World) -> None:
+    assistant, with_checks = world.assistant(), add_task(world, checks=[ANY_OUTPUT])
     for person in (world.owner, world.terminal):
-        for task in (with_checks, once_claimed):
-            person.refused("needs_verifying", "task.tick", id=task)
-        chore = add_task(world, assistant)
-        assistant.refused(("no_grant", "owner_only"), "task.tick", id=chore)
-        fields(f"a chore ticked by {person.role}", person.call("task.tick", id=chore), state="done", level="attested")
+        person.refused("needs_verifying", "task.tick", id=with_checks)
+        untouched, given_back = add_task(world, assistant), add_task(world)
+        assistant.call("task.abort", **claim(assistant, given_back), lost="Nothing")
+        for chore in (untouched, given_back):
+            assistant.refused(("no_grant", "owner_only"), "task.tick", id=chore)
+            ticked = person.call("task.tick", id=chore)
+            fields(f"a chore ticked by {person.role}", ticked, state="done", level="attested")
+
+
+@check("EV-8")
+def only_the_owner_ticks_what_an_assistant_holds_or_has_handed_in(world: World) -> None:
+    assistant = world.assistant()
+    held, submitted, blocked, sent_back = tasks = [add_task(world) for _ in range(4)]
+    claim(assistant, held)
+    hand_in(assistant, submitted)
+    hand_in(assistant, blocked, status="blocked")
+    world.owner.call("task.verify", **revising(hand_in(assistant, sent_back)))
+    for task in tasks:
+        world.terminal.refused("owner_only", "task.tick", id=task)
+        fields("a task ticked by the owner", world.owner.call("task.tick", id=task), state="done", level="attested")

@@ -164,6 +164,10 @@ def no_race_overspends_a_budget(world: World) -> None:
         paying.refused("bad_request", "gate.permit", **SPEND, **wrong_amount)
     paying.refused("over_budget", "gate.permit", **SPEND, amount=101)
     paying.call("gate.permit", **SPEND, amount=100)
+    beyond = {**SPEND, "amount": 50, "summary": "Buy the cheese"}
+    approval = paying.make("gate.request", **beyond)
+    world.owner.call("inbox.approve", id=approval)
+    fields("what was approved beyond it", paying.call("gate.request", **beyond, approval=approval), decision="allow")
     fields("the grant", world.active_grants()[grant], used_count=4, used_amount=1000)
 
 

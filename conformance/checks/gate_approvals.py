@@ -7,12 +7,12 @@ from itertools import pairwise
 from conformance.chain import Event
 from conformance.client import ACCEPTED
 from conformance.concurrency import race
-from conformance.expect import Json, equal, eventually, fields, holds, only
+from conformance.expect import Json, equal, eventually, fields, holds, only, stays
 from conformance.moments import milliseconds
 from conformance.outside import Visit
 from conformance.registry import check
-from conformance.steps import QUESTION, add_task, claim, effect_outcome, posting, request_state
-from conformance.world import World
+from conformance.steps import ASK_OWNER, QUESTION, add_task, claim, effect_outcome, posting, request_state
+from conformance.world import World, unique_word
 
 
 def moves(world: World, request: str, move: str) -> list[Event]:
@@ -47,6 +47,31 @@ def what_no_grant_covers_is_put_to_the_owner(world: World) -> None:
     limited.refused("no_grant", "gate.perform", **posting(page, body="two loaves"))
     fields("what it may ask", limited.call("gate.request", **QUESTION | {"action": "door.open"}), decision="ask")
     equal("what was done unasked", (page.visits, list(world.folder.iterdir())), ([], []))
+
+
+@check("GT-6")
+def what_is_over_a_budget_is_put_to_the_owner(world: World) -> None:
+    assistant, page = world.assistant(), world.outside.page("/orders")
+    world.grant(assistant, "mail.send", max_amount=100)
+    world.grant(assistant, "effect.http", page.url, max_amount=100)
+    for operation, request in (("gate.request", QUESTION), ("gate.perform", posting(page))):
+        asked = assistant.call(operation, **request, amount=101)
+        fields(f"{operation} over its budget", asked, decision="ask")
+        fields("the question", world.owner.call("gate.show", id=asked["id"]), state="asked", is_over_budget=True)
+    equal("requests sent unasked", page.visits, [])
+
+    limited = world.bare_assistant()
+    world.grant(limited, "mail.send", max_amount=100)
+    limited.refused("over_budget", "gate.request", **QUESTION, amount=101)
+
+
+@check("GT-6")
+def a_rejection_holds(world: World) -> None:
+    assistant, page = world.assistant(), world.outside.page("/orders")
+    for operation, request in (("gate.request", QUESTION), ("gate.perform", posting(page))):
+        world.owner.call("inbox.reject", id=assistant.make(operation, **request))
+        assistant.refused("not_approved", operation, **request)
+    fields("another effect", assistant.call("gate.perform", **posting(page, body="two loaves")), decision="ask")
 
 
 @check("GT-6")
@@ -110,6 +135,28 @@ def only_a_yes_counts_and_only_for_its_asker(world: World) -> None:
     equal("the approved effect", effect_outcome(world, effect), "succeeded")
     world.owner.refused(("illegal_move", "not_found"), "inbox.approve", id=effect)
     equal("what was sent", page.visits, [Visit("PUT", "as approved")])
+
+
+@check("GT-7")
+def only_its_asker_and_the_owner_read_a_request(world: World) -> None:
+    words, other = unique_word(), world.assistant()
+    question = world.assistant().make("gate.request", **QUESTION | {"summary": words, "details": words})
+    world.grant(other, "daily.view")
+    for reader in (world.terminal, other):
+        reader.refused("not_found", "gate.show", id=question)
+        item = only("its inbox items", [item for item in reader.call("inbox.list") if item["id"] == question])
+        holds(f"the item that {reader.role} sees", item, "none of the request's words", words not in str(item))
+
+
+@check("GT-8")
+def an_answer_stays(world: World) -> None:
+    assistant = world.assistant()
+    question = assistant.make("gate.request", **ASK_OWNER)
+    world.owner.call("inbox.approve", id=question, note="Tea", valid_seconds=0.1)
+    for _ in range(2):
+        fields("the same question again", assistant.call("gate.request", **ASK_OWNER), id=question)
+    stays("an answered question", lambda: request_state(world, question), "approved")
+    fields("the answer", assistant.call("gate.show", id=question), note="Tea", valid_until=None)
 
 
 @check("GT-8")

@@ -19,7 +19,7 @@ def sender(world: World) -> Caller:
 @check("GT-10")
 def an_effect_ends_as_its_answer_says(world: World) -> None:
     assistant = sender(world)
-    for status, outcome in ((200, "succeeded"), (500, "failed")):
+    for status, outcome in ((200, "succeeded"), (402, "failed"), (307, "unknown"), (500, "unknown"), (503, "unknown")):
         page = world.outside.page(f"/{status}", status)
         equal(
             f"an effect answered with {status}",
@@ -36,6 +36,25 @@ def an_effect_ends_as_its_answer_says(world: World) -> None:
     world.owner.call("gate.settle", id=effect, happened=False)
     equal("an effect that did not happen", request_state(world, effect), "failed")
     only("requests sent", silent.visits)
+
+
+@check("GT-10")
+def a_command_that_a_signal_ends_is_unknown(world: World) -> None:
+    command = {"kind": "command", "run": ["sh", "-c", "kill -9 $$"], "folder": str(world.folder)}
+    effect = world.owner.make("gate.perform", summary="Run the job", effect=command)
+    equal("a command that was killed", effect_outcome(world, effect), "unknown")
+
+
+@check("GT-10")
+def an_approved_effect_that_fails_is_in_the_inbox_until_it_is_dismissed(world: World) -> None:
+    assistant, page = world.assistant(), world.outside.page("/payments", 402)
+    effect = assistant.make("gate.perform", **posting(page))
+    world.owner.call("inbox.approve", id=effect)
+    equal("the refused payment", (effect_outcome(world, effect), world.inbox_kind(effect)), ("failed", "failed"))
+    world.terminal.refused("owner_only", "gate.dismiss", id=effect)
+    world.owner.call("gate.dismiss", id=effect)
+    equal("the dismissed failure", (request_state(world, effect), world.inbox_kind(effect)), ("failed", None))
+    only("requests sent", page.visits)
 
 
 @check("GT-10")

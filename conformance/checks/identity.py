@@ -277,3 +277,18 @@ def the_terminal_is_not_the_owner(world: World) -> None:
         answer = terminal.attempt(operation)
         if words in str(answer.accepted()):
             raise answer.mismatch(f"nothing private, such as {words!r}")
+
+
+@check("ID-11")
+def a_step_of_a_run_is_for_the_owner_and_its_workers(world: World) -> None:
+    worker, words = world.assistant(), f"Unshared {world.queue}"
+    step = add_task(world, queue=f"run.{world.queue}", notes=words)
+    world.terminal.refused("owner_only", "task.amend", id=step, queue=world.queue)
+    work = hand_in(worker, step, result=words)
+    for reader in (world.owner, worker):
+        fields(f"the step, to {reader.role}", reader.call("task.show", id=step), notes=words, is_redacted=False)
+    other = world.assistant()
+    other.refused("owner_only", "task.verify", **passing(work))
+    answers = [reader.call("task.show", id=step) for reader in (world.terminal, other)]
+    for answer in (*answers, world.terminal.call("inbox.list"), world.terminal.call("ledger.log")):
+        holds("what others see", answer, f"nothing of {words!r}", words not in str(answer))

@@ -6,7 +6,17 @@ from conformance.expect import equal, fields, only, stays
 from conformance.moments import milliseconds
 from conformance.registry import check
 from conformance.samples import request_for
-from conformance.steps import QUESTION, SEND_MAIL, add_task, claim, posting, remember, request_state, show_task
+from conformance.steps import (
+    ASK_OWNER,
+    QUESTION,
+    SEND_MAIL,
+    add_task,
+    claim,
+    posting,
+    remember,
+    request_state,
+    show_task,
+)
 from conformance.world import World
 
 
@@ -94,7 +104,10 @@ def a_resume_revives_no_lease_and_no_approval(world: World) -> None:
     lease = claim(assistant, task)
     question = assistant.make("gate.request", **QUESTION)
     world.owner.call("inbox.approve", id=question)
+    answered = assistant.make("gate.request", **ASK_OWNER)
+    world.owner.call("inbox.approve", id=answered, note="Tea")
     with world.stopped():
+        equal("an answered question after Stop", request_state(world, answered), "approved")
         fields("a claimed task after Stop", show_task(world, task), state="open", holder=None)
         equal("an unused approval after Stop", request_state(world, question), "asked")
 
