@@ -15,7 +15,7 @@ LEGAL_MOVES = {
     "claimed": {"abort": "open", "submit": "submitted", "give up": "blocked", "tick": "done", "cancel": "cancelled"},
     "submitted": {"pass": "done", "revise": "open", "block": "blocked", "tick": "done", "cancel": "cancelled"},
     "done": {"revise": "open", "block": "blocked"},
-    "blocked": {"reopen": "open", "cancel": "cancelled"},
+    "blocked": {"reopen": "open", "tick": "done", "cancel": "cancelled"},
     "cancelled": {},
 }
 WAY_TO = {
@@ -61,7 +61,6 @@ def a_task_makes_only_the_listed_moves(world: World) -> None:
             "tick": ("task.tick", {"id": task}),
             "cancel": ("task.cancel", {"id": task}),
         }[name]
-        # The owner does the work, since a task that an assistant has held can't be ticked.
         return (verifier if operation == "task.verify" else world.owner).attempt(operation, **request)
 
     def task_in(state: str) -> str:

@@ -52,10 +52,11 @@ class Outcome:
 
     @property
     def message(self) -> Refusal | str:
-        """For the page, which shows a refusal in red."""
+        """For the page, which shows a refusal in red. It names the request, since it stands above other ones."""
+        words = f"Approved “{self.summary}”. {self.says}"
         if self.state in ("failed", "unknown"):
-            return Refusal(self.state, f"Approved. {self.says}", "It won’t be tried again by itself.")
-        return f"Approved. {self.says}"
+            return Refusal(self.state, words, "It won’t be tried again by itself.")
+        return words
 
 
 @Procedure.declare("gate.approve", OWNER)
