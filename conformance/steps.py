@@ -15,6 +15,7 @@ EVIDENCE = {
 }
 SEND_MAIL = {"action": "mail.send", "resource": "family"}
 QUESTION = {**SEND_MAIL, "summary": "Send the invitation", "details": {"to": "Ada", "text": "Come at six"}}
+ASK_OWNER = {"action": "ask.owner", "resource": "question", "summary": "Tea or coffee?"}
 
 
 def memory(world: World, **changes: Json) -> dict[str, Json]:

@@ -19,7 +19,8 @@ def sender(world: World) -> Caller:
 @check("GT-10")
 def an_effect_ends_as_its_answer_says(world: World) -> None:
     assistant = sender(world)
-    for status, outcome in ((200, "succeeded"), (402, "failed"), (307, "unknown"), (500, "unknown"), (503, "unknown")):
+    outcomes = {200: "succeeded", 303: "succeeded", 402: "failed", 307: "unknown", 500: "unknown", 503: "unknown"}
+    for status, outcome in outcomes.items():
         page = world.outside.page(f"/{status}", status)
         equal(
             f"an effect answered with {status}",

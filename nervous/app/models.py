@@ -96,7 +96,7 @@ class Runs(Request):
 
 
 class Sends(Request):
-    """An HTTP request. It succeeds with a status below 400. Redirects aren't followed."""
+    """An HTTP request. It succeeds with a 2xx or a 303, and fails with a 4xx. Redirects aren't followed."""
 
     kind: Literal["http"]
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"

@@ -8,6 +8,7 @@ from typing import Any
 
 from nervous.app.household import Caller
 from nervous.app.operations import (
+    approvals,
     batch,
     connections,
     control,
@@ -43,7 +44,7 @@ from nervous.store.transaction import Receipt, Transaction
 
 OPERATIONS = declared_in(
     *(entrances, control, principals, memories, work, task_views, task_changes),
-    *(gate, inbox, batch, connections, history, moving, growth),
+    *(gate, inbox, approvals, batch, connections, history, moving, growth),
     *(tools, processes, witnessing, friction, people, shares, trial),
 )
 

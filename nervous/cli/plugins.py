@@ -12,7 +12,7 @@ from nervous.kernel.refusal import Refusal
 from nervous.sdk.decoding import decode
 from nervous.sdk.files import naming_faults
 from nervous.sdk.operations import REQUEST_BYTES
-from nervous.sdk.terminal import Session, show, table, with_session
+from nervous.sdk.terminal import Session, call_escalating, show, table, with_session
 
 _SKELETON = Path(__file__).with_name("skeleton")
 _FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -70,7 +70,7 @@ def fetch(session: Session, card: str, folder: Path) -> None:
 @with_session
 def result(session: Session, card: str) -> None:
     """Show what a program's last run printed."""
-    found = session.call("program.result", id=card)
+    found = call_escalating(session, "program.result", id=card)
     show(
         found,
         (found["output"] or "").splitlines() if found["at"] else "It has not run yet. It runs while the daemon does.",

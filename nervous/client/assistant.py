@@ -43,6 +43,7 @@ class Memory:
     text: str
     source: str
     trust: str
+    is_outdated: bool = False  # it rests on a memory that was corrected since
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,15 @@ from typing import Literal
 
 Ending = Literal["succeeded", "failed", "unknown"]
 
+# The one redirect that says the request was carried out.
+_SEE_OTHER = 303
 # A shell reports a child that signal N killed as 128 + N.
 _SIGNALS_THROUGH_A_SHELL = range(129, 160)
 
 
 def of_http_status(status: int) -> Ending:
     """A server can fail (5xx) or redirect (3xx) before or after it has acted. Only a 4xx says that it did not."""
-    if 200 <= status < 300:
+    if 200 <= status < 300 or status == _SEE_OTHER:
         return "succeeded"
     return "failed" if 400 <= status < 500 else "unknown"
 

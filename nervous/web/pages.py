@@ -47,9 +47,9 @@ async def activity(visit: Visit) -> Response:
 
 
 async def inbox(visit: Visit) -> Response:
-    return await visit.page(
-        "inbox.html", "Inbox", items=await visit.call("inbox.list"), cards=await visit.call("card.list")
-    )
+    # In this order, an effect that fails between the two calls is shown twice rather than not at all.
+    recent, items = await visit.call("gate.recent"), await visit.call("inbox.list")
+    return await visit.page("inbox.html", "Inbox", items=items, recent=recent, cards=await visit.call("card.list"))
 
 
 async def tasks(visit: Visit) -> Response:

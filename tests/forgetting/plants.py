@@ -276,6 +276,15 @@ def http_effect_with_an_unknown_outcome(scene):
     return [id]
 
 
+@plant("gate.approve: note")
+def approved_effect_that_fails(scene):
+    feed, answer = scene.fixture("feed"), scene.mark()
+    feed.misbehave = lambda request: request.answer(402, answer.encode())
+    id = scene.world.assistant()("gate.perform", summary="Pay", effect={"kind": "http", "url": feed.url})["id"]
+    assert answer in scene.owner("gate.approve", id=id, note=scene.mark())["result"]
+    return [id]
+
+
 @plant("gate.perform: effect.run effect.folder effect.pins effect.env")
 def command_effect(scene):
     command = marked_command(scene)

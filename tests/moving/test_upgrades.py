@@ -20,6 +20,8 @@ from tests.generated import ROOT
 from tests.support.forging import entries_of
 
 FORMATS = [ROOT / "tests/formats" / str(number) for number in range(1, FORMAT + 1)]
+# No release has written these. They need a fixture when one does.
+UNRELEASED_EVENTS = {"app.failure.dismissed", "app.failure.reported", "app.passphrase.changed", "app.recovery.replaced"}
 ADDS_A_TABLE_AND_DIES = """
 import os, pathlib, sqlite3, sys
 from nervous.store.database import open_for_writing
@@ -70,7 +72,7 @@ def test_the_latest_format_holds_every_type_of_event():
     of_plugins = [
         f"plugin.{name}.{type}" for name, each in Catalog.installed().manifests.items() for type in each.events
     ]
-    assert [type for type in [*fold.EVENT_TYPES, *APP_EVENTS, *of_plugins] if type not in held] == []
+    assert {*fold.EVENT_TYPES, *APP_EVENTS, *of_plugins} - held == UNRELEASED_EVENTS
 
 
 def test_the_first_migration_still_makes_the_tables_of_format_1(tmp_path):

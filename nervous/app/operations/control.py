@@ -101,7 +101,7 @@ def status(view: View, request: Nothing) -> Status:
         tz=profile.zone_of(view.store),
         locale=profile.locale_of(view.store),
         events=view.store.head().seq,
-        waiting=sum(1 for _ in islice(inbox.waiting(view.store.state), _MOST_COUNTED)) + waiting_cards,
+        waiting=sum(1 for _ in islice(inbox.waiting(view.store), _MOST_COUNTED)) + waiting_cards,
         now=view.context.now,
         vault=vault,
         faults=[Fault(f.code, f.cause, f.remedy) for f in faults if isinstance(f, Refusal)],

@@ -16,7 +16,7 @@ from nervous.app.operations import narration, work
 from nervous.app.operations.kinds import Change, Command, Procedure, Query, View
 from nervous.host import forgetting
 from nervous.host.bounds import not_for_members
-from nervous.kernel import grants, tasks
+from nervous.kernel import grants, identity, tasks
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.vocabulary import TASK_ADD
 from nervous.sdk.manifest import Card
@@ -129,6 +129,9 @@ def result(caller: Caller, request: Named) -> Result:
     """What a program's last run printed. Opening it counts as use."""
     with caller.person.ledger.snapshot() as snapshot:
         standing = cards.find(snapshot, caller.household.catalog, request.id)
+        resources = (resource for each in standing.card.permissions for resource in each.resources)
+        if any(resource.startswith(grants.PRIVATE) for resource in resources):
+            identity.check_owner(snapshot.state, caller.actor, "That program may read what is private.")
         if (run := programs.latest_run(snapshot, standing)) is None:
             return Result(standing.card.title, None, None, None)
         output = snapshot.fields(run.seq).get("output")

@@ -4,7 +4,7 @@ import inspect
 from dataclasses import dataclass
 from typing import Any
 
-from nervous.app import access, backups, exporting, places, profile, supervision, usage
+from nervous.app import access, backups, exporting, failures, places, profile, supervision, usage
 from nervous.app.growth import friction, programs
 from nervous.app.named_secrets import SECRET_STORED
 from nervous.app.operations import people, shares, tools, trial, witnessing
@@ -47,6 +47,8 @@ APP_EVENTS = {
     backups.MADE: "A backup was made and verified.",
     backups.FAILED: "A backup failed.",
     backups.PRUNED: "An old backup was deleted.",
+    failures.REPORTED: "A failed action was put into the inbox.",
+    failures.DISMISSED: "A failed action was dismissed.",
     tools.TOOL_REFUSED: "A tool call was held back.",
     tools.PATTERN_ADDED: "A pattern for tool calls was added.",
     supervision.BEGAN: "A program began, under a lease.",

@@ -183,23 +183,15 @@ def _rule(change: Change, call: ToolCall, word: str, digest: str, objection: Rul
     if not gate.is_covered(state, context, attempt):
         summary = f"Use the tool {word}, which is new, from now on"
         return _ask(change, TOOL_ENABLE, word, effects.fingerprint(change.caller.person, word), summary)
-    is_affordable = _is_affordable(change, attempt)
-    if objection or not is_affordable:
+    is_over_budget = gate.is_over_budget(state, context, attempt)
+    if objection or is_over_budget:
         why = f"in a way that fits “{objection.pattern}”" if objection else "beyond its budget"
         ruling = _ask(change, TOOL_MATCH, word, digest, f"Use {word} {why}")
         if ruling.decision != "allow":
             _show_to_owner(change, ruling.id or "", call)
-        if ruling.decision != "allow" or not is_affordable:
+        if ruling.decision != "allow" or is_over_budget:
             return ruling
     return Ruling("allow", id=change.store.create(gate.permit(state, context, attempt, digest)))
-
-
-def _is_affordable(change: Change, attempt: gate.Attempt) -> bool:
-    try:
-        gate.check(change.state, change.context, attempt)
-    except Refusal:
-        return False
-    return True
 
 
 def _ask(change: Change, action: str, word: str, fingerprint: str, summary: str) -> Ruling:

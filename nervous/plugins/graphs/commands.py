@@ -152,7 +152,7 @@ def end(session: Session, run: str) -> None:
 @click.argument("run")
 @with_session
 def forget(session: Session, run: str) -> None:
-    """Erase a RUN that is over, with its tasks and questions."""
+    """Erase a RUN, with its tasks and questions. One that is under way ends."""
     show(session.call_as_owner("graph.forget", id=run), "Forgotten.")
 
 

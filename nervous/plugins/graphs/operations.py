@@ -154,13 +154,8 @@ def roll_back(host: Host, request: RollBack) -> Done:
 
 @Operation.declare("graph.forget", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def forget(host: Host, request: Which) -> Done:
-    """Erase a run that is over, with its tasks and questions."""
-    summary = runs.summaries(host).get(request.id)
-    if summary is None or summary.state not in runs.OVER:
-        raise Refusal("illegal_move", "That is no run that is over.", "End it first, with `nervous graph end`.")
-    events = host.events(subject=request.id)
-    made = {event.data[name] for event in events for name in ("task", "question", "effect") if event.data.get(name)}
-    host.forget(request.id, *made)
+    """Erase a run, with its tasks and questions. One that is under way ends."""
+    host.forget(request.id)
     return Done(request.id)
 
 
