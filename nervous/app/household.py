@@ -225,12 +225,15 @@ class Household:
         """Their folder stays unless it is erased. Should they come back, they are stopped until they resume."""
         with suppress(FileNotFoundError):
             Latch(self.home.people / id).set(self.clock())
-        self.registry.remove(id, for_good=erase)
+        self.registry.remove(id, for_good=False)
         self.close_person(id)
         self.open_everybody()
-        for folder in [self.home.people / id, *self.replaced_folders(id)] if erase else ():
-            with suppress(FileNotFoundError):
-                shutil.rmtree(folder)
+        if erase:
+            for folder in [*self.replaced_folders(id), self.home.people / id]:
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(folder)
+            # Last, so that an erasing which is cut short leaves them listed, and can be repeated.
+            self.registry.remove(id, for_good=True)
 
     def close_person(self, id: str) -> None:
         person, self.people = self.people.get(id), {other: each for other, each in self.people.items() if other != id}

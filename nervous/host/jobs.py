@@ -48,10 +48,15 @@ class Jobs:
         self._watchers: dict[tuple[str, Path], Watcher] = {}
         self._failed_at: dict[str, datetime] = {}
         self._hosts: dict[str, Host] = {}
+        self._watching_since: int | None = None
 
     def tick(self, duties: Sequence[Duty]) -> list[Future[Any]]:
         """Start what is due, and end the watches that are no longer wanted."""
         self._hosts = {_job_id(duty): duty.host for duty in duties}
+        # A change during a Stop was dropped. A new watch begins by reporting one.
+        if (cleared_at := self._ledger.latch.cleared_at()) != self._watching_since:
+            self._watching_since = cleared_at
+            self._watch([])
         self._watch([duty for duty in duties if isinstance(duty.job, OnChange)])
         for duty in duties:
             id = _job_id(duty)

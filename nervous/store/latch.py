@@ -18,6 +18,12 @@ class Latch:
         # Asking for the other name would read a lost or unreadable latch as "go".
         return not os.access(self.running_file, os.F_OK)
 
+    def cleared_at(self) -> int | None:
+        """It differs after any Stop, even one that was undone before anybody looked."""
+        with suppress(FileNotFoundError):
+            return self.running_file.stat().st_mtime_ns
+        return None
+
     def set(self, now: int) -> None:
         # `running` comes last, in case a resume renames it meanwhile.
         for file in (*self._stopped(), self.running_file):

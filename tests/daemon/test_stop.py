@@ -4,6 +4,7 @@ import threading
 import httpx
 import pytest
 
+from nervous.app.hosting import Hosted
 from tests.support.daemon import eventually
 from tests.support.ics import calendar, event, titles
 from tests.support.world import refused
@@ -144,3 +145,19 @@ def test_stop_ends_a_read_in_flight_and_no_job_or_watch_reads_after_it(world, fe
     world.tick()
     assert titles(world.terminal("calendar.brief", day="2026-06-10", read_first=True)["brief"]) == ["Before"]
     assert (len(world.events("gate.read")), len(feed.requests)) == (4, 2)
+
+
+def test_a_file_that_changed_during_a_stop_between_two_ticks_is_read(world, tmp_path, monkeypatch):
+    (path := tmp_path / "a.ics").write_bytes(calendar(event("Before", "0900")))
+    world.owner("calendar.add", source=str(path))
+    world.tick()
+    eventually(lambda: len(world.events("gate.read")) == 2)
+    dropped = threading.Event()
+    world.terminal("system.stop")
+    with monkeypatch.context() as patch:
+        patch.setattr(Hosted, "is_stopped", lambda host: dropped.set() or True)
+        path.write_bytes(calendar(event("After", "0900")))
+        assert dropped.wait(30)
+    world.owner("system.resume")
+    world.tick()
+    eventually(lambda: titles(world.terminal("calendar.brief", day="2026-06-10")["brief"]) == ["After"])

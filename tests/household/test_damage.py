@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -112,3 +113,12 @@ def test_an_erased_members_name_leaves_the_ledgers_of_those_who_shared_with_them
     ann("share.set", person="Quigley", among="trial.figures", gets="trial.figures")
     world.owner("person.remove", name="Quigley", erase=True)
     assert files_holding(world.home.path, "Quigley") == []
+
+
+def test_an_erasing_that_is_cut_short_can_be_repeated(world, ann, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(shutil, "rmtree", sys.exit)
+        world.owner("person.remove", name="Ann", erase=True)
+    world.restart()
+    world.owner("person.remove", name="Ann", erase=True)
+    assert not (world.home.people / ann.person).exists()

@@ -178,3 +178,21 @@ def test_moving_with_secrets_by_the_real_command_and_the_real_age(machine, progr
         assert [task["title"] for task in other.json("task", "list", NERVOUS_TOKEN=token)] == ["Paint"]
         assert other.refusal("remember", "tangerine-dream-77", "--source", "x")["code"] == "secret_refused"
         assert files_holding(other.home, "tangerine") == []
+
+
+def test_requests_are_still_known_after_a_move(world, feed, tmp_path):
+    paying = {"summary": "Pay", "effect": {"kind": "http", "url": feed.url, "body": "pay 5"}}
+    asking = {"summary": "Write to the school", "action": "send.mail", "resource": "school", "details": {"to": "them"}}
+    feed.misbehave = lambda request: request.answer(500, b"")
+    helper = world.assistant()
+    world.owner("gate.perform", **paying)
+    question = helper("gate.request", **asking)["id"]
+    with World(tmp_path / "moved", bundle=world.export(tmp_path / "all.zip")) as moved:
+        moved.owner("system.resume")
+        helper = moved.actor(moved.owner("principal.retoken", id=helper.id)["token"])
+        with refused("duplicate"):
+            moved.owner("gate.perform", **paying)
+        assert helper("gate.request", **asking) == {"id": question, "decision": "ask"}
+        moved.owner("inbox.approve", id=question)
+        assert helper("gate.request", **asking) == {"id": question, "decision": "allow"}
+    assert len(feed.requests) == 1

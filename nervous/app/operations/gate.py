@@ -26,6 +26,7 @@ from nervous.store.clock import moment, optional_moment
 from nervous.store.snapshot import Filter
 
 _LONGEST_LINE = 100
+_STILL_MATTERS = "action = ? AND seq < ? AND (state IN ('asked', 'approved', 'unknown') OR changed_at > ?)"
 _NOT_KEPT = [("The call", "It is never stored. The owner sees it while the daemon that was asked is running.")]
 
 
@@ -253,10 +254,24 @@ def _request(
         raise
 
 
+def _fingerprint_from_before_the_import(change: Change, attempt: Attempt, payload: object) -> str | None:
+    """Fingerprints are keyed by the home, so a request that came along from another is known by its content."""
+    arrival = change.store.latest(stream="app.import")
+    if arrival is None:
+        return None
+    lately = change.context.now - actions.APPROVAL_MS
+    for earlier in change.store.state.select(Action, _STILL_MATTERS, attempt.action, arrival.seq, lately):
+        stored = change.store.fields(earlier.seq)
+        if payload in (stored.get("effect"), {name: stored.get(name) for name in ("summary", "details")}):
+            return earlier.fingerprint
+    return None
+
+
 def _wanted(change: Change, attempt: Attempt, request: Asking, payload: object, *, is_effect: bool) -> ActionRequested:
+    earlier = _fingerprint_from_before_the_import(change, attempt, payload)
     return ActionRequested.of(
         attempt._replace(amount=request.amount, task=request.task, fence=request.fence),
-        effects.fingerprint(change.caller.person, payload),
+        earlier or effects.fingerprint(change.caller.person, payload),
         is_effect=is_effect,
         remind_ms=round(request.remind_after_seconds * 1000),
     )
