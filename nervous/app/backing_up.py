@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 from nervous.app import backups, exporting
 from nervous.app.backups import FAILED, MADE, PRUNED, Arrangement, Copy
@@ -19,7 +18,6 @@ from nervous.kernel import gate
 from nervous.kernel.durations import DAY_MS, HOUR_MS
 from nervous.kernel.events import KERNEL, Draft, as_content
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.signin import Method
 from nervous.kernel.vocabulary import BACKUP_WRITE
 from nervous.store import backup_file, bundle
 from nervous.store.backup_file import BackupWriter, Contents, Resident
@@ -95,7 +93,7 @@ class _Run:
     id: str = field(default_factory=partial(new_id, "bak"))
     # Each ledger that is in it, with the data of the event that will say so.
     held: dict[Ledger, dict[str, object]] = field(default_factory=dict)
-    # Why something of a person's is not in it, by their id.
+    # Why something of a person's is not in it, by their id. For somebody who was removed, that is no fault.
     gaps: dict[str, str] = field(default_factory=dict)
 
     def make(self) -> None:
@@ -119,7 +117,7 @@ class _Run:
             with suppress(Refusal):  # the copy is good, even if their ledger can't be written to
                 theirs.append(MADE, KERNEL, [Draft(MADE, self.id, data, as_content({"path": str(path)}))])
         # The administrator's event comes last, since it is what makes the file a backup.
-        content = as_content({"path": str(path), "cause": " ".join(self.gaps.values())})
+        content = as_content({"path": str(path), "cause": " ".join(filter(None, self.gaps.values()))})
         ledger.append(MADE, self.arranged.grant.principal, [Draft(MADE, self.id, own, content)])
 
     def _write(self, path: Path, order: tuple[int, int]) -> None:
@@ -136,7 +134,8 @@ class _Run:
                 except Refusal as refusal:
                     if refusal.code == "interrupted" or resident is residents[0]:
                         raise
-                    self.gaps[resident.id] = f"The record of “{resident.name}” can't be read."
+                    why = f"The record of “{resident.name}” can't be read."
+                    self.gaps[resident.id] = "" if resident.is_removed else why
             settings = config.read_text("utf-8-sig", "replace") if config.is_file() else None
             contents = Contents(people=residents, invitations=household.registry.invitations(), settings=settings)
             writer.finish(contents, [ledger.id for ledger in self.held], order)
@@ -144,7 +143,7 @@ class _Run:
     def _add(self, writer: BackupWriter, resident: Resident) -> None:
         ledger, vault = self._ledger_of(resident), self.household.vault
         with ledger.snapshot() as snapshot:
-            since, resident.proofs = snapshot.head().seq, _proofs(snapshot)
+            since, resident.proofs = snapshot.head().seq, snapshot.credentials.proofs()
             if snapshot.sealed_secrets() and vault.state() != "open":
                 self.gaps[resident.id] = f"The secrets of “{resident.name}” can't be read while the vault is locked."
             resident.secrets = exporting.secrets_of(vault, snapshot)
@@ -184,13 +183,9 @@ def _holding_the_people(household: Household, administrator: Person) -> Iterator
         household.admitting.release()
 
 
-def _proofs(snapshot: Snapshot) -> dict[Method, str]:
-    return {method: each.digest for method in get_args(Method) for each in snapshot.credentials.of_kind(method)}
-
-
 def _fingerprint(household: Household, snapshot: Snapshot) -> str:
     """Of who lives here and what opens a backup. When either changes, the next one is due at once."""
-    facts = " ".join([*household.names, *_proofs(snapshot).values()])
+    facts = " ".join([*household.names, *snapshot.credentials.proofs().values()])
     return household.person().ledger.private_digest(facts.encode())[:16]
 
 

@@ -105,7 +105,7 @@ def fault(snapshot: Snapshot) -> Refusal | None:
     if latest.type == FAILED:
         remedy = "The older copies are kept. It is tried again every hour."
         return Refusal("backup_failed", f"The last backup failed. {cause}", remedy)
-    if latest.data.get("incomplete"):
+    if cause:
         remedy = "The last copy that has it is kept."
         return Refusal("backup_failed", f"The last backup lacks something. {cause}", remedy)
     return None

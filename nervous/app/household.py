@@ -105,6 +105,7 @@ class Household:
     def open_everybody(self) -> None:
         """Whoever is not served yet. One person's damage sets only that person aside."""
         self.names = self.registry.people()
+        self.registry.settle_imports(self.home)
         set_aside = {}
         for id in [id for id in self.names if id not in self.people]:
             try:

@@ -1,7 +1,7 @@
 """Brings people back from a backup: everybody into an empty home, or those whose files are damaged into their own."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +27,7 @@ class Restored:
     """`missing` are people whom no backup could bring back. `passed_over` are files that could not be read."""
 
     path: str
-    opened_by: Method | None  # None for an unencrypted one of release 0.1.0, which gets the given passphrase
+    opened_by: Method | None  # None for an unencrypted one of release 0.1.0
     people: dict[str, Arrived]
     missing: list[str]
     passed_over: list[str]
@@ -78,19 +78,24 @@ def look_in(path: Path) -> Found:
     return found
 
 
-def restore(household: Household, found: Found, proof: str) -> Restored:
-    """All or nothing. The caller holds `household.admitting`."""
-    newest = _newest_that_opens(household, found, proof)
+def restore(household: Household, found: Found, proof: str, person: str | None = None) -> Restored:
+    """All or nothing. The caller holds `household.admitting`, and has checked who is asking."""
+    opener = _Opener(found, proof, _stored_digests(household))
+    newest = opener.newest(household.id_of(None))
     is_empty = not household.names
-    wanted = newest.contents.people if is_empty else _damaged(household)
+    wanted = newest.contents.people if is_empty else _damaged(household, person)
     with ExitStack() as stack:
         staged = {}
         for resident in wanted:
-            if source := _newest_with(resident.id, newest, found, proof):
-                staged[resident.id] = stack.enter_context(_staged(household, source, resident.id))
+            if source := next(opener.holding(resident.id, newest), None):
+                older = opener.holding(resident.id, source)
+                staged[resident.id] = stack.enter_context(_staged(household, source, resident.id, older))
         if not staged:
-            cause = "No backup there that this opens holds somebody whose files are damaged."
-            raise Refusal("not_found", cause, "Name another folder or file, or use `nervous person remove`.")
+            raise Refusal(
+                "not_found",
+                "No backup there holds somebody whose files are damaged, or none that this passphrase opens.",
+                "With an earlier passphrase, restore that file into an empty home, and export the person from there.",
+            )
         for id, each in staged.items():
             household.close_person(id)
             importing.install(household, each)
@@ -104,74 +109,105 @@ def restore(household: Household, found: Found, proof: str) -> Restored:
         for id, each in staged.items()
         if id in household.people
     }
-    missing = [each.name for each in wanted if each.id not in staged]
+    missing = [each.name for each in wanted if each.id not in staged and not each.is_removed]
     return Restored(str(newest.path), newest.opened_by, arrivals, missing, found.unreadable_after(newest.path))
 
 
-def _newest_that_opens(household: Household, found: Found, proof: str) -> Backup:
-    """Several households may share a folder. Of one household's, an older is never taken in silence."""
-    newest: dict[str, tuple[Path, Manifest]] = {}
-    for path, manifest in found.backups:
-        if household.id_of(None) in (None, manifest.administrator):
-            newest.setdefault(manifest.administrator, (path, manifest))
-    if not newest:
-        cause = "People live here already, and no backup of this household is there."
-        raise Refusal("already_set_up", cause, "Restore it into an empty home: set NERVOUS_HOME to a new folder.")
-    for path, manifest in newest.values():
-        if backup := _unlocked(path, manifest, proof):
-            return backup
-    path, _ = next(iter(newest.values()))
-    raise Refusal(
-        "wrong_passphrase",
-        f"That doesn't open {path.name}.",
-        "Give the passphrase or the recovery code that the administrator had when it was made.",
-    )
+@dataclass
+class _Opener:
+    """Opens backups with the proof that was given, or with digests that the same administrator has had since."""
+
+    found: Found
+    proof: str
+    digests: list[Mapping[Method, str]]
+
+    def newest(self, administrator: str | None) -> Backup:
+        """Several households may share a folder. Of one household's, an older is never taken in silence."""
+        newest: dict[str, tuple[Path, Manifest]] = {}
+        for path, manifest in self.found.backups:
+            if administrator in (None, manifest.administrator):
+                newest.setdefault(manifest.administrator, (path, manifest))
+        if not newest:
+            raise _not_empty("People live here already, and no backup of this household is there.")
+        for path, manifest in newest.values():
+            if backup := self._unlocked(path, manifest):
+                self._check_no_rival(backup)
+                self.digests.append(backup.contents.people[0].proofs)
+                return backup
+        path, _ = next(iter(newest.values()))
+        raise Refusal(
+            "wrong_passphrase",
+            f"That doesn't open {path.name}.",
+            "Give the passphrase or the recovery code that the administrator had when it was made.",
+        )
+
+    def holding(self, person: str, latest: Backup) -> Iterator[Backup]:
+        """This backup and the earlier ones of its household, if they hold the person and can be opened."""
+        for path, manifest in self._of_the_household(latest):
+            if person in manifest.people and manifest.order <= latest.manifest.order:
+                yield from filter(None, [latest if path == latest.path else self._unlocked(path, manifest)])
+
+    def _of_the_household(self, backup: Backup) -> list[tuple[Path, Manifest]]:
+        return [each for each in self.found.backups if each[1].administrator == backup.manifest.administrator]
+
+    def _check_no_rival(self, newest: Backup) -> None:
+        """After a trial restore, two homes may write to one folder, and only the person knows which is theirs."""
+        for path, manifest in self._of_the_household(newest):
+            if path.name > newest.path.name and manifest.order[0] != newest.manifest.order[0]:
+                cause = f"Two homes have backed this household up there: see {newest.path.name} and {path.name}."
+                raise Refusal("bad_request", cause, "Name the file that you want, instead of the folder.")
+
+    def _unlocked(self, path: Path, manifest: Manifest) -> Backup | None:
+        given: dict[Method, str] = {
+            "passphrase": proofs.hash_in_the_same_way(self.proof, manifest.passphrase_hashing),
+            "recovery_code": proofs.recovery_digest(self.proof),
+        }
+        tries = (backup_file.unlock(path, manifest, digests) for digests in [given, *self.digests])
+        return next(filter(None, tries), None)
 
 
-def _newest_with(person: str, newest: Backup, found: Found, proof: str) -> Backup | None:
-    if person in newest.manifest.people:
-        return newest
-    same_household = (each for each in found.backups if each[1].administrator == newest.manifest.administrator)
-    opened = (_unlocked(path, manifest, proof) for path, manifest in same_household if person in manifest.people)
-    return next(filter(None, opened), None)
+def _stored_digests(household: Household) -> list[Mapping[Method, str]]:
+    if household.needs_setting_up:
+        return []
+    with household.person().ledger.snapshot() as snapshot:
+        return [snapshot.credentials.proofs()]
 
 
-def _unlocked(path: Path, manifest: Manifest, proof: str) -> Backup | None:
-    digests: dict[Method, str] = {
-        "passphrase": proofs.hash_in_the_same_way(proof, manifest.passphrase_hashing),
-        "recovery_code": proofs.recovery_digest(proof),
-    }
-    return backup_file.unlock(path, manifest, digests)
+def _damaged(household: Household, named: str | None) -> list[Resident]:
+    """Somebody who is still served would lose all since the backup, so they must be named."""
+    if named is None:
+        ids = [id for id, why in household.set_aside.items() if why.code == "ledger_broken"]
+    else:
+        ids = [id for id in [household.id_of(named)] if id and _is_damaged(household, id)]
+    if not ids:
+        cause = "People live here already, and a restore overwrites only somebody whose files are damaged."
+        raise _not_empty(cause)
+    return [Resident(id=id, name=household.names[id], is_removed=False) for id in ids]
 
 
-def _damaged(household: Household) -> list[Resident]:
-    damaged = [
-        Resident(id=id, name=name, is_removed=False)
-        for id, name in household.names.items()
-        if _is_damaged(household, id)
-    ]
-    if not damaged:
-        cause = "People live here already, and nobody's files are damaged. A restore never overwrites anybody."
-        raise Refusal("already_set_up", cause, "Restore it into an empty home: set NERVOUS_HOME to a new folder.")
-    return damaged
+def _not_empty(cause: str) -> Refusal:
+    remedy = "Name them with --person, or restore into an empty home: set NERVOUS_HOME to a new folder."
+    return Refusal("already_set_up", cause, remedy)
 
 
 def _is_damaged(household: Household, id: str) -> bool:
     """Damage deep inside a ledger shows only when it is read."""
     if id in household.set_aside:
         return household.set_aside[id].code == "ledger_broken"
-    ledger = household.people[id].ledger
+    ledger, checkpoints = household.people[id].ledger, []
+    with suppress(Refusal):  # a checkpoint that can't be read is no fault of the ledger's
+        checkpoints = list(filter(None, [ledger.last_checkpoint()]))
     try:
         with ledger.snapshot() as snapshot:
-            verify.verify(snapshot, list(filter(None, [ledger.last_checkpoint()])))
+            verify.verify(snapshot, checkpoints)
     except Refusal as refusal:
         return refusal.code == "ledger_broken"
     return False
 
 
 @contextmanager
-def _staged(household: Household, backup: Backup, id: str) -> Iterator[Staged]:
-    resident = next(each for each in backup.contents.people if each.id == id)
+def _staged(household: Household, backup: Backup, id: str, older: Iterator[Backup]) -> Iterator[Staged]:
+    resident = backup.resident(id)
 
     def restore_proofs(transaction: Transaction) -> None:
         for method, digest in resident.proofs.items():
@@ -179,10 +215,19 @@ def _staged(household: Household, backup: Backup, id: str) -> Iterator[Staged]:
 
     with ExitStack() as stack:
         with backup.bundle_of(id, household.home.people) as found:
-            staged = stack.enter_context(
-                importing.staged(household, found, backup.path, resident.secrets, restore_proofs)
-            )
+            _fill_in_secrets(resident, found.vault, older)
+            staging = importing.staged(household, found, backup.path, resident.secrets, restore_proofs)
+            staged = stack.enter_context(staging)
         yield staged
+
+
+def _fill_in_secrets(resident: Resident, subjects: list[str], older: Iterator[Backup]) -> None:
+    """Those that a backup lacks because the vault was locked."""
+    values = resident.secrets.vault
+    with suppress(Refusal):  # an older file that is damaged costs only what it would have added
+        while (lacking := set(subjects) - values.keys()) and (backup := next(older, None)):
+            earlier = backup.resident(resident.id).secrets.vault
+            values |= {subject: earlier[subject] for subject in lacking & earlier.keys()}
 
 
 def _restore_settings(household: Household, text: str | None) -> None:

@@ -26,7 +26,8 @@ from nervous.store.backup_file import Secrets
 from nervous.store.bundle import Bundle, Findings
 from nervous.store.clock import moment
 from nervous.store.credentials import Credential
-from nervous.store.files import sync_folder
+from nervous.store.files import sync_folder, write_private
+from nervous.store.registry_recovery import UNADMITTED
 from nervous.store.transaction import Transaction
 
 
@@ -99,10 +100,11 @@ def staged(
 
 
 def install(household: Household, ready: Staged) -> None:
-    """A folder that is in the way is damaged, a removed person's, or was left by a crash. It is kept."""
+    """A folder that is in the way is damaged, or a removed person's. It is kept."""
     people, id = household.home.people, ready.findings.checkpoint.ledger
     if (people / id).exists():
         (people / id).rename(people / f".unregistered-{id}-{ready.folder.name.rpartition('-')[2]}")
+    write_private(ready.folder / UNADMITTED, b"")
     ready.folder.rename(people / id)
     sync_folder(people)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from nervous.sdk.terminal import Session, local_time, read_secret, show, table, with_session
+from nervous.sdk.terminal import Session, backups_note, local_time, read_secret, show, table, with_session
 
 
 @click.group()
@@ -57,6 +57,7 @@ def set_secret(session: Session, name: str, only_for: str | None) -> None:
     """Store a secret, which is typed unseen or piped in."""
     stored = session.call_as_owner("secret.set", name=name, value=read_secret("Secret").strip(), only_for=only_for)
     lines = ["Stored.", *(f"It was taken out of the memory {id}." for id in stored["redacted"])]
+    lines += backups_note(session) if stored["redacted"] else []
     show(
         stored,
         [*lines, *(f"It is also written in {id}. `nervous forget {id}` erases that." for id in stored["still_in"])],
@@ -76,7 +77,7 @@ def list_secrets(session: Session) -> None:
 @with_session
 def remove_secret(session: Session, name: str) -> None:
     """Erase a secret."""
-    show(session.call_as_owner("secret.remove", name=name), "Erased.")
+    show(session.call_as_owner("secret.remove", name=name), ["Erased.", *backups_note(session)])
 
 
 def _row(found: dict[str, Any]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from nervous.cli.completion import card_argument, card_word
-from nervous.sdk.terminal import Session, card_lines, confirm, local_time, show, table, with_session
+from nervous.sdk.terminal import Session, backups_note, card_lines, confirm, local_time, show, table, with_session
 
 
 @click.group()
@@ -53,7 +53,8 @@ def remove_card(session: Session, id: str, forget: bool) -> None:
     if forget:
         confirm("Erase all that it stored? This can't be undone.")
     kept = "All that it stored is erased." if forget else "What it stored is kept; --forget erases that too."
-    show(session.call_as_owner("card.remove", id=id, forget=forget), f"Switched off. {kept}")
+    removed = session.call_as_owner("card.remove", id=id, forget=forget)
+    show(removed, [f"Switched off. {kept}", *(backups_note(session) if forget else [])])
 
 
 @click.group()

@@ -12,7 +12,17 @@ import click
 
 from nervous.cli.session import LONG_PATIENCE_SECONDS, TerminalSession
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.terminal import Session, confirm, local_time, progress, show, table, wants_json, with_session
+from nervous.sdk.terminal import (
+    Session,
+    confirm,
+    forgotten_lines,
+    local_time,
+    progress,
+    show,
+    table,
+    wants_json,
+    with_session,
+)
 
 if TYPE_CHECKING:
     from nervous.kernel.ledger import Checkpoint
@@ -122,5 +132,4 @@ def forget(session: Session, id: str) -> None:
     """Erase something's content for good. The record keeps only that it existed."""
     confirm(f"Erase {id} for good, with its earlier versions and all that was derived from it?")
     forgot = session.call_as_owner("content.forget", id=id)
-    copies = [*forgot["backups"], *(f"the export that you made at {local_time(at)}" for at in forgot["exports"])]
-    show(forgot, ["Forgotten here. It is still in:", *(f"  {copy}" for copy in copies)] if copies else "Forgotten.")
+    show(forgot, forgotten_lines(forgot))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nervous.sdk.terminal import Session, Styled, local_time, show, table, wants_json, with_session
+from nervous.sdk.terminal import Session, Styled, backups_note, local_time, show, table, wants_json, with_session
 
 
 @click.group()
@@ -56,7 +56,8 @@ def remove(session: Session, name: str, erase: bool) -> None:
         click.confirm(f"Delete everything of {name}'s, for good?", abort=True, err=True)
     removed = session.call_as_owner("person.remove", name=name, erase=erase)
     kept = " Their files are kept, and `nervous person readmit` lets them back in."
-    show(removed, f"{removed['name']} is removed.{kept if removed['id'] and not erase else ''}")
+    said = f"{removed['name']} is removed.{kept if removed['id'] and not erase else ''}"
+    show(removed, [said, *(backups_note(session) if erase else [])])
 
 
 @person.command()

@@ -13,7 +13,6 @@ from nervous.cli.history import key_option
 from nervous.cli.running import code_lines, new_passphrase
 from nervous.cli.session import LONG_PATIENCE_SECONDS, TerminalSession
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.files import naming_faults
 from nervous.sdk.terminal import Session, Styled, local_time, progress, read_secret, show, table, with_session
 from nervous.sdk.text import ago, counted
 from nervous.store.files import replacing
@@ -93,25 +92,29 @@ def import_bundle(session: TerminalSession, file: Path, name: str | None, key: I
 
 @click.command()
 @click.argument("folder", type=_FILE)
+@click.option("--person", metavar="NAME", help="Somebody whose record `audit` finds damaged, though they are served.")
 @with_session
-def restore(session: TerminalSession, folder: Path) -> None:
+def restore(session: TerminalSession, folder: Path, person: str | None) -> None:
     """Bring everybody back from the backups in FOLDER. They start stopped.
 
     It takes the newest, unless you name one file. It asks for the administrator's passphrase or recovery code, or takes
-    either from NERVOUS_PASSPHRASE. Where people live already, it brings back only those whose files are damaged.
+    either from NERVOUS_PASSPHRASE. Where people live already, it brings back only those who are set aside.
     """
-    _restore(session, folder)
+    _restore(session, folder, person)
 
 
-def _restore(session: TerminalSession, path: Path) -> None:
+def _restore(session: TerminalSession, path: Path, person: str | None = None) -> None:
+    from nervous.app.household_restore import look_in
+
     if not session.means_this_home():
         raise Refusal("bad_request", "A restore reads the files where the daemon is.", "Run it on that machine.")
-    with naming_faults(path):
-        path.stat()  # before anybody is asked for a passphrase
-    session.patience = LONG_PATIENCE_SECONDS
-    proof = session.passphrase or read_secret("The administrator's passphrase or recovery code").strip()
-    request = {"path": str(path.absolute()), "passphrase": proof, "invitation": session.invitation()}
-    session.person = ""
+    is_encrypted = bool(look_in(path).backups)  # before anybody is asked for a passphrase
+    session.patience, session.person = LONG_PATIENCE_SECONDS, ""
+    request = {"path": str(path.absolute()), "invitation": session.invitation(), "person": person}
+    if is_encrypted or not request["invitation"]:
+        request["passphrase"] = session.passphrase or read_secret("The administrator's passphrase or recovery code")
+    else:
+        request |= {"passphrase": "", "new_passphrase": new_passphrase()}
     with progress("Checking and restoring"):
         restored = session.call("household.restore", **request)
     show(restored, _restoration_lines(restored))

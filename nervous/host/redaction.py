@@ -1,6 +1,7 @@
 """Takes a secret out of the memories that held it before it was put into the vault."""
 
 import json
+import re
 from typing import NamedTuple
 
 from nervous.host.forgetting import finish_erasing
@@ -13,6 +14,8 @@ from nervous.kernel.state import existing
 from nervous.store.transaction import Transaction
 
 _SUBJECTS_HOLDING = "SELECT DISTINCT subject FROM content JOIN events USING (seq) WHERE instr(body, ?) ORDER BY seq"
+# A user and password, a query, or a long step of the path with a digit in it.
+_KEY_IN_AN_ADDRESS = re.compile(r"@|\?.|/(?=[^/]{12})[^/\d]*+\d")
 
 
 class Redacted(NamedTuple):
@@ -23,7 +26,7 @@ class Redacted(NamedTuple):
 
 def redact(premises: Premises, values: list[str]) -> Redacted:
     """Each such memory is erased. One that was in use is replaced by a correction that says “[secret]”."""
-    ledger = premises.ledger
+    ledger, values = premises.ledger, list(filter(_is_a_credential, values))
     # As content spells them.
     written = (json.dumps(secrets.telling_part(value), ensure_ascii=False)[1:-1].encode() for value in values)
     with ledger.snapshot() as snapshot:
@@ -35,6 +38,12 @@ def redact(premises: Premises, values: list[str]) -> Redacted:
     if memories:
         finish_erasing(premises, memories)
     return Redacted(memories, [id for id in subjects if id not in candidates])
+
+
+def _is_a_credential(value: str) -> bool:
+    """The vault holds every connection's address. One with no key in it, such as a server's own, is ordinary text."""
+    _, is_an_address, rest = value.partition("://")
+    return not is_an_address or bool(_KEY_IN_AN_ADDRESS.search(rest))
 
 
 def _replace(transaction: Transaction, candidates: list[str], values: list[str]) -> list[str]:

@@ -138,6 +138,18 @@ def card_lines(card: dict[str, Any]) -> Iterator[str]:
     yield f"To remove it: {card['removal']}"
 
 
+def forgotten_lines(forgot: dict[str, Any]) -> list[str]:
+    """For the answer of `content.forget`."""
+    copies = [*forgot["backups"], *(f"the export that you made at {local_time(at)}" for at in forgot["exports"])]
+    return ["Forgotten here. It is still in:", *(f"  {copy}" for copy in copies)] if copies else ["Forgotten."]
+
+
+def backups_note(session: Session) -> list[str]:
+    """For a command that has erased something."""
+    has_backups = session.call("backup.list")["last_at"] is not None
+    return ["Earlier backups still hold it, until newer ones replace them."] if has_backups else []
+
+
 def offer_card(session: Session, plugin: str, question: str) -> bool:
     """Show a plugin's card if it is off, and say whether it is."""
     card = session.call("card.show", id=plugin)

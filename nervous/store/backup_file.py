@@ -106,6 +106,9 @@ class Backup:
             text = encryption.decrypted(entry.read(_LONGEST_SMALL_ENTRY), key)
             self.contents = Contents.model_validate_json(text)
 
+    def resident(self, person: str) -> Resident:
+        return next(each for each in self.contents.people if each.id == person)
+
     @contextmanager
     def bundle_of(self, person: str, scratch: Path) -> Iterator[Bundle]:
         with _reading(self.path) as archive, _bundle_in(archive, person, self._key, scratch) as found:
@@ -141,7 +144,7 @@ def unlock(path: Path, manifest: Manifest, digests: Mapping[Method, str]) -> Bac
     for method, sealed in manifest.keys.items():
         try:
             data = base64.b64decode(sealed)
-            key = _cipher(digests[method]).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None).decode()
+            key = _cipher(digests.get(method, "")).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None).decode()
         except (InvalidTag, ValueError):
             continue
         return Backup(path, manifest, key, method)

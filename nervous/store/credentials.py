@@ -1,7 +1,9 @@
 """Digests of tokens, the passphrase and the recovery code. None of them can be used to sign in."""
 
 import sqlite3
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+from nervous.kernel.signin import Method
 
 # Only release 0.1.0 wrote the kind "session", for browsers and the API alike.
 CredentialKind = Literal["token", "api_session", "browser_session", "session", "passphrase", "recovery_code"]
@@ -27,6 +29,10 @@ class Credentials:
         return [
             Credential(*row) for row in self._connection.execute("SELECT * FROM credentials WHERE kind = ?", (kind,))
         ]
+
+    def proofs(self) -> dict[Method, str]:
+        """The digests of the passphrase and the recovery code."""
+        return {method: each.digest for method in get_args(Method) for each in self.of_kind(method)}
 
     def put(self, credential: Credential) -> None:
         self._change("INSERT OR REPLACE INTO credentials VALUES (?, ?, ?, ?)", *credential)

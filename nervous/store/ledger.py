@@ -43,7 +43,7 @@ def last_checkpoint(folder: Path) -> Checkpoint | None:
         return Checkpoint(**json.loads(path.read_bytes()))
     except FileNotFoundError:
         return None
-    except (ValueError, TypeError):
+    except (OSError, ValueError, TypeError):
         raise Refusal("ledger_broken", f"{path} is damaged.", "Delete it, and a new one will be signed.") from None
 
 

@@ -26,9 +26,14 @@ _ALWAYS_RECORDED = (
     "gate.read",
     "app.backup.",
     "app.export.",
+    "app.passphrase.",
+    "app.recovery.",
+    "app.failure.",
     "app.card.removed",
     "app.process.ended",
 )
+# A backup's own permit is recorded under its action.
+_ALWAYS_DONE = (BACKUP_WRITE, "backup.arrange")
 
 
 class Quota:
@@ -53,8 +58,7 @@ class Quota:
             self._cache_bytes = sum(path.stat().st_size for path in self._caches.rglob("*"))
 
     def check_admits(self, operation: str, events: Iterable[Header]) -> None:
-        """The operation of a backup's own permit is its action, which no caller can name."""
-        fault = None if operation == BACKUP_WRITE else self.fault()
+        fault = None if operation in _ALWAYS_DONE else self.fault()
         if fault and not all(map(_is_always_recorded, events)):
             raise fault
 

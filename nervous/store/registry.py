@@ -56,11 +56,15 @@ class Registry:
     def open(cls, home: Home) -> "Registry":
         registry_recovery.set_aside_if_damaged(home.registry)
         registry = cls(open_for_writing(home.registry, migrations), home.registry_copy)
+        registry.settle_imports(home)
         if not registry.people() and (rows := registry_recovery.recovered(home)):
             logger.warning("The registry named nobody. It was made again from the people's folders.")
             registry.fill(rows)
         registry._write_copy()
         return registry
+
+    def settle_imports(self, home: Home) -> None:
+        registry_recovery.settle_imports(home, self.people() | self.people(removed=True))
 
     def fill(self, rows: Mapping[str, Sequence[Sequence[object]]]) -> None:
         """For a registry that names nobody: replace these tables' rows."""

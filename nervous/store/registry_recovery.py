@@ -1,7 +1,9 @@
 """Finds a home's people again when registry.db is lost or damaged: in its copy, or else by their folders."""
 
 import json
+import shutil
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,8 @@ from nervous.store.tokens import person_of
 
 FIRST_NAME = "admin"
 TABLES = ("people", "invitations", "choices")
+# In a folder that an import or a restore made, until the registry names it.
+UNADMITTED = "unadmitted"
 # Each table's rows, by its name.
 Rows = dict[str, list[Any]]
 
@@ -29,6 +33,15 @@ def set_aside_if_damaged(path: Path) -> None:
         for ending in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 path.with_name(path.name + ending).replace(path.with_name(f"{path.name}.damaged{ending}"))
+
+
+def settle_imports(home: Home, named: Collection[str]) -> None:
+    """An import that was killed before the registry's commit never happened. Its folder is only a copy."""
+    for mark in list(home.people.glob(f"per_*/{UNADMITTED}")):
+        if mark.parent.name in named:
+            mark.unlink()
+        else:
+            shutil.rmtree(mark.parent)
 
 
 def recovered(home: Home) -> Rows:

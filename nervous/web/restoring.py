@@ -8,7 +8,7 @@ from starlette.responses import Response
 from nervous.app.statuses import status_of
 from nervous.kernel.refusal import Refusal
 from nervous.web.account import show_recovery_code
-from nervous.web.forms import read_fields, read_form
+from nervous.web.forms import new_passphrase, read_fields, read_form
 from nervous.web.visit import Visit
 
 _TITLE = "Restore from a backup"
@@ -21,12 +21,13 @@ async def restore_at_first_run(visit: Visit) -> Response:
     visit.household.invitation(invitation)
     damage = visit.household.administrators_damage()
     if visit.request.method != "POST":
-        return await visit.page("restore.html", _TITLE, folder="", damage=damage)
+        return await visit.page("restore.html", _TITLE, folder="", damage=damage, is_older=False)
     fields = await read_fields(visit)
     try:
         restored = await _restore(visit, fields, invitation)
     except Refusal as refusal:
         values = {"message": refusal, "folder": fields.get("path", ""), "damage": damage}
+        values["is_older"] = refusal.code == "older_backup" or "again" in fields
         return await visit.page("restore.html", _TITLE, status_of(refusal), **values)
     if restored.opened_by == "recovery_code":
         return visit.redirect(f"/recover?{urlencode({'restored': visit.household.id_of(None)})}")
@@ -46,4 +47,6 @@ async def restore_the_damaged(visit: Visit) -> Response:
 
 async def _restore(visit: Visit, fields: dict[str, str], invitation: str = "") -> Any:
     request = {"path": fields.get("path", "").strip(), "passphrase": fields.get("passphrase", "")}
+    if "again" in fields:
+        request["new_passphrase"] = new_passphrase(fields)
     return await visit.enter("household.restore", request | {"invitation": invitation})

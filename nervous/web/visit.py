@@ -47,7 +47,7 @@ class Visit:
         self.request = request
         self._key: str = request.scope.get("browser_key", "")
         self._cookie = request.cookies.get(_cookie_name(self._key), "")
-        # Release 0.1.0 set this one for every path. It is deleted on sight, and can only press Stop.
+        # Release 0.1.0 set this one for every path. It can only press Stop, in a tab that is still open.
         self._old_cookie_name = f"nervous_{request.url.port or 80}"
         self.caller = self._identify(self._cookie, self._key)
 
@@ -144,8 +144,6 @@ class Visit:
         return f"{person.id}_{person.ledger.private_digest(f'form {self._key}'.encode())}"
 
     def _with_cookie(self, response: Response) -> Response:
-        if self._old_cookie_name in self.request.cookies:
-            response.delete_cookie(self._old_cookie_name)
         if self.request.cookies.get(_cookie_name(self._key), "") != self._cookie:
             # Lax, so that a link from elsewhere opens signed in. No GET changes anything.
             response.set_cookie(

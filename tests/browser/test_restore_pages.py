@@ -1,6 +1,9 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.generated import ROOT
 from tests.support.household import THEIR_PASSPHRASE, member
 from tests.support.world import PASSPHRASE, World
 
@@ -86,3 +89,14 @@ def test_a_damaged_administrator_is_led_to_the_restore(old_home, page, machine, 
     page.get_by_role("button", name="还原").click()
     expect(page.get_by_text("还原回来的人")).to_be_visible()
     machine.log.write_text("")
+
+
+def test_an_older_backup_asks_for_a_new_passphrase_twice(page, machine, tmp_path):
+    shutil.copy(ROOT / "tests/formats/1/bundle.zip", tmp_path / "nervous-20260609-080000-abcdef.zip")
+    page.goto(f"{machine.link}/restore")
+    restore(page, tmp_path, "a typo")
+    for label in ("Choose a passphrase", "Type it again"):
+        page.get_by_label(label).fill(PASSPHRASE)
+    page.get_by_role("button", name="Restore").click()
+    page.get_by_role("button", name="I have written it down").click()
+    assert machine.owner_token()

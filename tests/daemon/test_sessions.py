@@ -122,7 +122,7 @@ def test_signing_in_never_takes_the_key_from_the_address(world):
     assert OTHER_KEY not in cookie.path
 
 
-def test_a_cookie_from_the_first_release_is_deleted_and_can_only_stop(world):
+def test_a_cookie_from_the_first_release_can_only_stop(world):
     old = new_token(world.person.id)
     row = Credential(proofs.digest(old), "session", world.person.owner, world.now + 1000)
     world.person.ledger.write("session.open", row.principal, lambda transaction: transaction.credentials.put(row))
@@ -131,7 +131,6 @@ def test_a_cookie_from_the_first_release_is_deleted_and_can_only_stop(world):
     browser = new_browser(world, headers={"cookie": f"nervous_80={old}"}, follow_redirects=False)
     answer = browser.get("/settings")
     assert answer.headers["location"].startswith("/signin")
-    assert re.match('nervous_80=""; .*Max-Age=0; Path=/;', answer.headers["set-cookie"])
 
     assert browser.post("/do/system.stop", data={"_token": "0" * 64}).status_code == 403
     browser.post("/do/system.stop", data={"_token": proofs.digest(f"form {old}")})

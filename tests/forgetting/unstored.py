@@ -66,6 +66,7 @@ NEVER_STORED = {
         ("owner.recover", {"person": MARKER, "recovery_code": MARKER, "passphrase": MARKER}),
         ("person.restore", {"path": "/no/bundle", "key": MARKER, "invitation": MARKER, "passphrase": MARKER}),
         ("household.restore", {"path": f"/{MARKER}", "invitation": MARKER, "passphrase": MARKER}),
+        ("household.restore", {"path": "/", "passphrase": "", "person": MARKER, "new_passphrase": MARKER}),
         ("ledger.export", {"secrets_to": MARKER}),
         ("ledger.audit", {"checkpoint": {"ledger": _ID, "seq": 1, "hash": "0" * 64, "signature": MARKER}}),
         ("notify.confirm", {"code": MARKER}),

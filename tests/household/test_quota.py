@@ -1,6 +1,7 @@
 import pytest
 
 from nervous.kernel.refusal import Refusal
+from tests.support.household import THEIR_PASSPHRASE
 from tests.support.world import refused
 
 
@@ -41,6 +42,7 @@ def test_stop_export_backups_and_forgetting_work_beyond_it(world, ann, full, tmp
     world.owner("backup.arrange", folder=str(tmp_path / "disk"))
     assert ann("backup.list")["last_at"] == world.now
     ann("system.resume")
+    ann("owner.change_passphrase", passphrase=THEIR_PASSPHRASE, new_passphrase="a new passphrase")
     for id in full[:10]:
         ann("content.forget", id=id)
     assert ann("system.status")["faults"] == []

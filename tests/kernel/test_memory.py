@@ -241,3 +241,12 @@ def test_a_secret_that_was_left_in_a_memory_goes_at_the_next_start(world, monkey
     world.restart()
     world.tick()
     assert recalled(world.terminal, "safe") == ["The safe opens with [secret]"]
+
+
+def test_an_address_without_a_key_stays_in_memories_though_a_channel_has_it(world, feed):
+    server = feed.url.split("/")[2]
+    remember(world.terminal, f"The photos are at http://{server}/photos")
+    world.owner("channel.open", name="nas", probe_url=f"http://{server}", critical=False)
+    world.restart()
+    world.tick()
+    assert recalled(world.terminal, "photos") == [f"The photos are at http://{server}/photos"]

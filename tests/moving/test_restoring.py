@@ -3,6 +3,7 @@
 import shutil
 import signal
 import sqlite3
+import sys
 import zipfile
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 from nervous.app import backing_up
 from nervous.daemon.startup import opened
 from nervous.store.home import Home
+from nervous.store.registry import Registry
 from tests.generated import ROOT
 from tests.support.daemon import Machine, eventually
 from tests.support.household import THEIR_PASSPHRASE, member
@@ -38,9 +40,9 @@ class EmptyHome:
     def __init__(self, household):
         self.household, self.nobody = household, Actor(self, None)
 
-    def restore(self, path, proof=PASSPHRASE):
+    def restore(self, path, proof=PASSPHRASE, **more):
         invitation = self.household.invite_first_person() or ""
-        return self.nobody("household.restore", path=str(path), passphrase=proof, invitation=invitation)
+        return self.nobody("household.restore", path=str(path), passphrase=proof, invitation=invitation, **more)
 
     def sign_in(self, name, passphrase=THEIR_PASSPHRASE):
         return Actor(self, self.nobody("session.open", person=name, passphrase=passphrase)["token"])
@@ -183,7 +185,7 @@ def test_restoring_where_people_live_brings_back_only_the_damaged(world, ann, di
     with refused("wrong_passphrase"):
         here.restore(disk, THEIR_PASSPHRASE)
 
-    assert list(here.restore(disk)["people"]) == ["Ann"]
+    assert list(here.restore(disk, person="ann")["people"]) == ["Ann"]
 
     her = here.sign_in("Ann")
     assert (titles(her), titles(world.terminal)) == (["Quigley's present"], ["Since the backup"])
@@ -191,6 +193,55 @@ def test_restoring_where_people_live_brings_back_only_the_damaged(world, ann, di
     assert str(replaced) in her("content.forget", id=her("task.list")[0]["id"])["backups"]
     world.owner("person.remove", name="Ann", erase=True)
     assert not replaced.exists()
+
+
+def test_somebody_who_is_served_is_replaced_only_if_named_and_damaged(world, ann, disk):
+    with closed(world, ann.person) as folder:
+        (folder / "checkpoint.json").write_text("")
+    for named in ({}, {"person": "Ann"}, {"person": "nobody"}):
+        with refused("already_set_up"):
+            EmptyHome(world.household).restore(disk, **named)
+
+
+def test_a_damaged_member_comes_back_from_before_a_change_of_passphrase(world, ann, disk, new):
+    with closed(world, ann.person) as folder:
+        (folder / "ledger.db").unlink()
+    world.owner("owner.change_passphrase", passphrase=PASSPHRASE, new_passphrase="a new passphrase")
+    world.tick()
+    assert list(new.restore(disk, "a new passphrase")["people"]) == ["admin", "Ann"]
+    assert list(EmptyHome(world.household).restore(disk, "a new passphrase")["people"]) == ["Ann"]
+
+
+def test_removing_a_damaged_member_ends_the_fault(world, ann):
+    with closed(world, ann.person) as folder:
+        (folder / "ledger.db").unlink()
+    next_day(world)
+    world.owner("person.remove", name="Ann")
+    world.tick()
+    assert world.terminal("system.status")["faults"] == []
+
+
+def test_a_trial_restores_backups_are_not_taken_for_the_real_homes(world, ann, disk, new, tmp_path):
+    new.restore(disk)
+    trial = new.sign_in("admin", PASSPHRASE)
+    trial("system.resume")
+    trial("backup.arrange", folder=str(disk))
+    *_, real = next_day(world)
+    (home := Home(tmp_path / "third")).create()
+    with opened(home) as household:
+        with refused("bad_request") as caught:
+            EmptyHome(household).restore(disk)
+        assert real.name in caught.value.cause
+        assert EmptyHome(household).restore(real)["path"] == str(real)
+
+
+def test_a_restore_that_is_killed_before_its_last_step_can_be_repeated(world, ann, disk, new, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Registry, "fill", lambda *_: sys.exit())
+        new.restore(disk)
+    with opened(new.household.home) as household:
+        assert (household.names, list(household.home.people.iterdir())) == ({}, [])
+        assert list(EmptyHome(household).restore(disk)["people"]) == ["admin", "Ann"]
 
 
 def test_a_damaged_administrator_comes_back_and_nobody_takes_their_place(world, ann, disk):
@@ -205,7 +256,7 @@ def test_a_damaged_administrator_comes_back_and_nobody_takes_their_place(world, 
     assert len(titles(ann)) == 2
 
 
-def test_with_the_vault_locked_backups_go_on_and_the_last_with_secrets_is_kept(world, ann, disk):
+def test_with_the_vault_locked_backups_go_on_and_the_last_with_secrets_is_kept(world, ann, disk, new):
     (with_secrets,) = disk.iterdir()
     world.home.vault_key.unlink()
     world.restart()
@@ -213,6 +264,8 @@ def test_with_the_vault_locked_backups_go_on_and_the_last_with_secrets_is_kept(w
         kept = next_day(world)
     assert (kept[0], len(kept)) == (with_secrets, 3)
     assert "secrets of “Ann”" in world.terminal("system.status")["faults"][-1]["cause"]
+    restored = new.restore(disk)
+    assert (restored["path"], restored["people"]["Ann"]["secrets_to_add"]) == (str(kept[-1]), [])
 
 
 def test_a_backup_that_was_never_recorded_is_deleted_for_everybody(world, ann, disk, monkeypatch):
@@ -267,5 +320,6 @@ def test_the_command_restores_a_folder_and_imports_a_file_of_it(ann, disk, tmp_p
 
 def test_a_folder_of_the_first_releases_backups_is_restored(machine, disk):
     shutil.copy(ROOT / "tests/formats/1/bundle.zip", disk / "nervous-20260609-080000-abcdef.zip")
+    assert machine.refusal("restore", disk, input="a typo")["code"] == "weak_passphrase"
     assert "recovery code" in machine.run("restore", disk, owner=True).stdout
     assert machine.json("recall", "会议")[0]["source"] == "a note"

@@ -1,5 +1,6 @@
 """Export, import and backups."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from nervous.app import access, backing_up, backups, exporting, household_restor
 from nervous.app.household import Caller, Household
 from nervous.app.household_restore import Restored
 from nervous.app.importing import Arrived
-from nervous.app.models import FullPath, Name
+from nervous.app.models import Argument, FullPath, Name
 from nervous.app.operations.entrances import Secret
 from nervous.app.operations.kinds import (
     NO_CREDENTIAL,
@@ -49,9 +50,11 @@ class Restore(FromBundle):
 
 
 class RestoreHousehold(Request):
-    path: FullPath = Field(description="The folder of the backups, on the daemon's machine, or one file in it.")
+    path: Argument = Field(description="The folder of the backups, on the daemon's machine, or one file in it.")
     passphrase: Secret = Field(description="The administrator's. On an empty home, their recovery code will do.")
     invitation: Secret = Field("", description="Needed only while there is no administrator to prove to be.")
+    person: Name | None = Field(None, description="Somebody whose ledger is damaged, though they are not set aside.")
+    new_passphrase: Secret = Field("", description="For a backup of release 0.1.0, which holds no sign-in.")
 
 
 class Import(FromBundle):
@@ -99,14 +102,19 @@ def restore_household(household: Household, request: RestoreHousehold) -> Restor
         household.invitation(request.invitation)
     else:
         access.check_passphrase(household.person(), request.passphrase)
-    found = household_restore.look_in(Path(request.path))
+    path = Path(os.path.expanduser(request.path))  # noqa: PTH111, since Path raises on an unknown user
+    if not path.is_absolute():
+        raise Refusal("bad_request", "That is not the full path of a folder.", "Give it from the start of the disk.")
+    found = household_restore.look_in(path)
     with household.admitting:
         if found.backups or household.names:
-            return household_restore.restore(household, found, request.passphrase)
-        arrived = _set_up_from_a_bundle(household, found.exports[0], None, request.passphrase)
-        return Restored(
-            str(found.exports[0]), None, {FIRST_NAME: arrived}, [], found.unreadable_after(found.exports[0])
-        )
+            return household_restore.restore(household, found, request.passphrase, request.person)
+        if not request.new_passphrase:
+            cause = "These are older backups, which hold one person and no sign-in."
+            raise Refusal("older_backup", cause, "Choose a new passphrase.")
+        newest = found.exports[0]
+        arrived = _set_up_from_a_bundle(household, newest, None, request.new_passphrase)
+        return Restored(str(newest), None, {FIRST_NAME: arrived}, [], found.unreadable_after(newest))
 
 
 def _set_up_from_a_bundle(household: Household, path: Path, key: str | None, passphrase: str) -> Arrived:

@@ -15,6 +15,7 @@ from nervous.sdk.refusal import Refusal
 from nervous.sdk.terminal import (
     Session,
     Styled,
+    backups_note,
     local_time,
     offer_card,
     private_option,
@@ -153,7 +154,8 @@ def end(session: Session, run: str) -> None:
 @with_session
 def forget(session: Session, run: str) -> None:
     """Erase a RUN, with its tasks and questions. One that is under way ends."""
-    show(session.call_as_owner("graph.forget", id=run), "Forgotten.")
+    session.call_as_owner("graph.forget", id=run)
+    show({"id": run}, ["Forgotten here.", *backups_note(session)])
 
 
 @graph.command()
