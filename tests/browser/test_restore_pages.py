@@ -98,5 +98,5 @@ def test_an_older_backup_asks_for_a_new_passphrase_twice(page, machine, tmp_path
     for label in ("Choose a passphrase", "Type it again"):
         page.get_by_label(label).fill(PASSPHRASE)
     page.get_by_role("button", name="Restore").click()
-    page.get_by_role("button", name="I have written it down").click()
+    page.wait_for_url("**/recovery-code")
     assert machine.owner_token()

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -12,6 +14,7 @@ def python(*arguments):
     return done.stdout
 
 
+@pytest.mark.long
 def test_the_promises_hold_through_every_rare_situation():
     counts = json.loads(python("-m", "tests.simulation", "--steps", "400", "--seed", "1", "--favour-rare", "--json"))
     assert sum(counts["steps"].values()) == 400
