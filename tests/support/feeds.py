@@ -1,4 +1,5 @@
 import hashlib
+import re
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -56,6 +57,18 @@ class FeedServer(Serving):
             authority.cert_pem.write_to_path(authority_file)
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         self.url = f"http{'s' if authority_file else ''}://127.0.0.1:{self._server.server_port}/{SECRET}/basic.ics"
+
+    def refuse_like_microsoft(self):
+        """Microsoft 365 redirects a client that doesn't look like a browser to an error page."""
+
+        def answer(request):
+            if request.path.startswith("/owa/auth/errorfe.aspx"):
+                return request.answer(500, b"<html>Outlook is not supported on this browser.</html>")
+            if re.match(r"Mozilla/5\.0 \(.+\).* (Chrome|Firefox)/\d+", request.headers["User-Agent"]):
+                return request.answer(200, self.body)
+            return request.answer(302, Location="/owa/auth/errorfe.aspx?httpCode=500")
+
+        self.misbehave = answer
 
     def hang(self):
         self.misbehave = lambda request: self.release.wait(120)

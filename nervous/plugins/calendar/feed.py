@@ -19,6 +19,8 @@ _PROVIDERS = {
     "office365.com": "Outlook",
     "live.com": "Outlook",
 }
+# Microsoft 365 sends any client that doesn't look like a browser to an error page.
+_USER_AGENT = "Mozilla/5.0 (Linux) Chrome/139"
 _LOOKS_RANDOM = re.compile(r"(?=.*\d)[\w-]{12,}")
 _COPY_AGAIN = "Copy the calendar's iCal address again, and add that. If the old one is listed, remove it."
 
@@ -59,7 +61,7 @@ def without_address(data: bytes, address: str) -> bytes:
 def fetch(address: str, known: CopyState) -> Answer:
     conditions = {"If-None-Match": known.version, "If-Modified-Since": known.last_modified}
     headers = {name: value for name, value in conditions.items() if value and value.isascii()}
-    with connection(headers | {"Accept": "text/calendar, */*;q=0.5"}) as client:
+    with connection(headers | {"Accept": "text/calendar, */*;q=0.5", "User-Agent": _USER_AGENT}) as client:
         for _ in range(limits.FEED_REDIRECTS + 1):
             with client.stream("GET", address) as response:
                 if not response.has_redirect_location:

@@ -43,9 +43,9 @@ def connection(headers: Mapping[str, str] | None = None) -> Iterator["httpx.Clie
     """A client that follows no redirect, and whose faults become refusals."""
     import httpx
 
+    headers = {"User-Agent": "nervous", **(headers or {})}
     try:
         with httpx.Client(timeout=limits.FEED_SILENCE_SECONDS, headers=headers) as client:
-            client.headers["User-Agent"] = "nervous"
             yield client
     except httpx.TimeoutException:
         cause = f"The calendar's server was silent for {limits.FEED_SILENCE_SECONDS} seconds."
