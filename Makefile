@@ -12,15 +12,9 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n 3 -m "not long" $(ARGS)
 
 # The browser, conformance against broken kernels, fuzzing, and other people's programs.
-test-long: $(VENV)/.dev $(VENV)/.fuzzer
+test-long: $(VENV)/.dev
 	@$(BIN)/python -m compileall -q nervous
 	$(BIN)/pytest -n 3 -m long $(ARGS)
-
-# In an environment of its own, because caldav replaces urllib3 with one that schemathesis can't use.
-$(VENV)/.fuzzer: constraints.txt | $(VENV)/.dev
-	$(BIN)/python -m venv $(VENV)/fuzzer
-	$(VENV)/fuzzer/bin/pip install --quiet --disable-pip-version-check --constraint constraints.txt schemathesis
-	@touch $@
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

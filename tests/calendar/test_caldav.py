@@ -1,12 +1,10 @@
 """CalDAV against a real Radicale, whose fixture fails any test that sends a request that could write."""
 
-import sys
-
 import pytest
 
 from nervous.plugins.calendar.accounts import dav
-from nervous.plugins.calendar.accounts.model import DavLogin
-from nervous.sdk.refusal import Refusal
+from nervous.plugins.calendar.accounts.dav_session import may_have_password
+from nervous.plugins.calendar.accounts.model import DavLogin, Listed
 from tests.support.dav import PASSWORD, USER, Radicale
 from tests.support.feeds import FeedServer
 from tests.support.ics import brief, calendar, event, titles
@@ -83,7 +81,7 @@ def test_a_server_may_ask_for_digest_authentication(radicale, login):
 def test_the_password_goes_to_no_other_server(radicale, login, feed):
     elsewhere = feed.url.replace("127.0.0.1", "localhost").encode()
     radicale.rewrite = lambda body: body.replace(f">/{USER}/<".encode(), b">" + elsewhere + b"<")
-    with pytest.raises(Refusal):
+    with refused("access_denied"):  # Radicale was asked for that path instead
         dav.list_calendars(login)
     with refused("bad_redirect"):
         dav.fetch(login, feed.url, None)
@@ -96,13 +94,16 @@ def test_the_password_goes_to_no_other_server(radicale, login, feed):
         ("https://caldav.icloud.com", "https://p42-caldav.icloud.com:443/1/calendars/", True),
         ("https://caldav.icloud.com", "http://p42-caldav.icloud.com/", False),
         ("https://caldav.icloud.com", "https://noticloud.com/", False),
+        ("https://caldav.icloud.com.cn", "https://p203-caldav.icloud.com.cn:443/1/calendars/", True),
+        ("https://caldav.icloud.com.cn", "https://caldav.icloud.com.cn.example.com/", False),
+        ("https://dav.example.com", "https://caldav.icloud.com/", False),
         ("https://dav.example.com/a", "https://dav.example.com:443/b", True),
         ("https://dav.example.com", "http://dav.example.com/", False),
         ("https://dav.example.com", "https://other.example.com/", False),
     ],
 )
 def test_which_addresses_count_as_the_same_server(server, url, is_allowed):
-    assert dav.may_have_password(server, url) == is_allowed
+    assert may_have_password(server, url) == is_allowed
 
 
 def test_an_untrusted_certificate_gets_no_password(tmp_path):
@@ -124,10 +125,15 @@ def test_an_address_that_would_expose_the_password_is_refused(world, server):
     assert PASSWORD not in str(caught.value)
 
 
-def test_without_the_extra_it_says_what_to_install(login, monkeypatch):
-    monkeypatch.setitem(sys.modules, "caldav.lib.error", None)
-    with refused("caldav_not_installed"):
-        dav.list_calendars(login)
+def test_a_control_character_in_one_event_does_not_cost_the_calendar(radicale, login):
+    radicale.rewrite = lambda body: body.replace(b"SUMMARY:Piano", b"SUMMARY:Pia\x0bno")
+    assert titles(brief(dav.fetch(login, home(login), None).body)) == ["Piano"]
+
+
+def test_a_calendar_that_was_stored_under_another_spelling_is_still_recognised():
+    listed = Listed("https://p42-caldav.icloud.com:443/ada@example.com/home/", "Home")
+    assert listed.is_at("https://p42-caldav.icloud.com/ada%40example.com/home/")
+    assert not listed.is_at("https://p42-caldav.icloud.com/ada%40example.com/work/")
 
 
 @pytest.mark.long

@@ -1,149 +1,119 @@
-"""Reads a CalDAV account, with PROPFIND and REPORT and nothing else."""
+"""Finds a CalDAV account's calendars (RFC 6764, RFC 4791) and reads their events."""
 
-import os
-from collections.abc import Mapping
+import re
 from http import HTTPStatus
-from typing import Any
-from urllib.parse import urljoin
-
-import httpx
+from urllib.parse import quote, urljoin, urlsplit
 
 from nervous.plugins.calendar import network
-from nervous.plugins.calendar.accounts.model import DavLogin, Listed, Listing, calendar_gone, sign_in_again
+from nervous.plugins.calendar.accounts.dav_session import Multistatus, NotDav, Resource, Session, path_of
+from nervous.plugins.calendar.accounts.model import DavLogin, Listed, Listing, calendar_gone
 from nervous.sdk.refusal import Refusal
 
-_READING_METHODS = ("PROPFIND", "REPORT")
+_CALDAV = "{urn:ietf:params:xml:ns:caldav}"
+_PRINCIPAL = "{DAV:}current-user-principal"
+_HOME = _CALDAV + "calendar-home-set"
+_KIND = "{DAV:}resourcetype"
+_NAME = "{DAV:}displayname"
+_COMPONENTS = _CALDAV + "supported-calendar-component-set"
 _VERSION = "{http://calendarserver.org/ns/}getctag"
-_ASK_VERSION = '<propfind xmlns="DAV:"><prop><getctag xmlns="http://calendarserver.org/ns/"/></prop></propfind>'
-# The library's own search rewrites events, and drops those that it can't parse without a word.
+_DATA = _CALDAV + "calendar-data"
 _ASK_EVENTS = """<calendar-query xmlns="urn:ietf:params:xml:ns:caldav" xmlns:D="DAV:">
   <D:prop><D:getetag/><calendar-data/></D:prop>
   <filter><comp-filter name="VCALENDAR"><comp-filter name="VEVENT"/></comp-filter></filter>
 </calendar-query>"""
 _EMPTY_CALENDAR = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nEND:VCALENDAR"
-
-
-def may_have_password(server: str, url: str) -> bool:
-    """Only the server that the person named. iCloud alone keeps each account on a host of its own."""
-    given, wanted = httpx.URL(server), httpx.URL(url)
-    is_icloud = all(each.scheme == "https" and each.host.endswith(".icloud.com") for each in (given, wanted))
-    return is_icloud or (given.scheme, given.host, given.port) == (wanted.scheme, wanted.host, wanted.port)
-
-
-class _Session:
-    """Stands in for the library's session, which would try HTTP/3 and ask certificate authorities about the server."""
-
-    def __init__(self, client: httpx.Client, login: DavLogin) -> None:
-        self._client, self._login = client, login
-        self._auth: httpx.Auth = httpx.BasicAuth(login.user, login.password)
-
-    def request(self, method: str, url: str, data: bytes, headers: Mapping[str, str], **_: object) -> httpx.Response:
-        if method not in _READING_METHODS:
-            raise ValueError(f"{method} is not a way to read")
-        self._check_destination(url)
-        with self._client.stream(method, url, content=data, headers=dict(headers), auth=self._auth) as response:
-            status, content = response.status_code, network.body_of(response)
-        wants_digest = response.headers.get("www-authenticate", "").lower().startswith("digest")
-        if status == HTTPStatus.UNAUTHORIZED and wants_digest and isinstance(self._auth, httpx.BasicAuth):
-            self._auth = httpx.DigestAuth(self._login.user, self._login.password)
-            return self.request(method, url, data, headers)
-        if status == HTTPStatus.UNAUTHORIZED:
-            raise sign_in_again("The server doesn't accept this user name and password.", "caldav")
-        if status == HTTPStatus.FORBIDDEN:
-            remedy = "Check that the app password is allowed to read calendars."
-            raise Refusal("access_denied", "The server doesn't let this account read there (HTTP 403).", remedy)
-        if status == HTTPStatus.TOO_MANY_REQUESTS or response.is_server_error:
-            raise network.server_error(status)
-        if response.has_redirect_location:
-            self._check_destination(urljoin(url, response.headers["location"]))
-        kept = {name: response.headers[name] for name in ("content-type", "location") if name in response.headers}
-        return httpx.Response(status, headers=kept, content=content)
-
-    def _check_destination(self, url: str) -> None:
-        if not may_have_password(self._login.server, url):
-            cause = "The server sends us on to another address, which is not given your password."
-            raise Refusal("bad_redirect", cause, "Sign in with the CalDAV address from your provider's settings.")
+_WELL_KNOWN = "/.well-known/caldav"
+_NEXTCLOUD_DAV = "/remote.php/dav/"
+# What follows Nextcloud's own folder in an address that was copied from a browser.
+_NEXTCLOUD_PAGE = re.compile(r"/(index\.php|remote\.php|apps|login|settings)(/.*)?$")
 
 
 def list_calendars(login: DavLogin) -> Listing:
-    """At the address itself, or else where the server's well-known path leads."""
-    remedy = "Check the CalDAV address in your provider's settings, and that the account has a calendar."
-    fault = Refusal("no_calendars", "No calendar was found at that address.", remedy)
-    not_caldav = _load_library()
+    faults = []
     with network.connection() as connection:
-        session = _Session(connection, login)
-        for url in dict.fromkeys([login.server, urljoin(login.server, "/.well-known/caldav")]):
+        session = Session(connection, login)
+        for url in _starting_points(login.server):
             try:
-                if found := _calendars(_client(session, url)):
+                if found := _calendars(session, url):
                     return Listing(login.user, found)
-            except Refusal as refusal:
-                if refusal.code == "sign_in_again":
-                    raise
-                fault = refusal
-            except not_caldav:
+            except NotDav:
                 continue
-    raise fault
-
-
-def _calendars(client: Any) -> list[Listed]:
-    # To a server, a list of reminders is a calendar too.
-    found = [each for each in client.get_calendars() if "VEVENT" in each.get_supported_components()]
-    named = [Listed(str(each.url), each.get_display_name() or each.id or "Calendar") for each in found]
-    return sorted(named, key=lambda each: each.name.casefold())
+            except Refusal as refusal:
+                if refusal.code == "sign_in_again":  # more tries with a wrong password could lock the account
+                    raise
+                if url == login.server or not url.endswith(_NEXTCLOUD_DAV):  # a wrong guess of ours is no fault
+                    faults.append(refusal)
+    remedy = "Check the CalDAV address in your provider's settings, and that the account has a calendar."
+    raise faults[-1] if faults else Refusal("no_calendars", "No calendar was found at that address.", remedy)
 
 
 def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Answer:
-    not_caldav = _load_library()
     with network.connection() as connection:
-        client = _client(_Session(connection, login), calendar)
+        session = Session(connection, login)
         try:
             # Asked first, so that a change during the read is seen by the next one.
-            described = _checked(client.propfind(calendar, _ASK_VERSION)).results
-            current = described[0].properties.get(_VERSION) if described else None
+            described = _propfind(session, calendar, _VERSION).resources
+            current = described[0].text(_VERSION) if described else ""
             if current and current == version:
                 return network.Answer(None, version)
-            found = _checked(client.report(calendar, _ASK_EVENTS, depth=1)).parse_calendar_query()
-        except not_caldav:
+            found = session.ask("REPORT", calendar, _ASK_EVENTS, depth=1).resources
+        except NotDav as answer:
+            if answer.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+                raise calendar_gone() from None
             raise Refusal("server_error", "The server's answer is not a calendar's.", network.RETRY) from None
-    # iCloud lists the collection itself too. An href is a decoded path, in which "#" and "?" are part of a name.
-    own_path = httpx.URL(calendar).path.rstrip("/")
-    events = [each for each in found if each.href.rstrip("/") != own_path]
+    # iCloud lists the collection itself too.
+    own_paths = {path_of(calendar), *(path_of(each.href) for each in described[:1])}
+    events = [each for each in found if path_of(each.href) not in own_paths]
     is_truncated = any(each.status == HTTPStatus.INSUFFICIENT_STORAGE for each in found)
     # Status 404 marks an event that was deleted while the server answered.
-    lacks_an_event = any(not each.calendar_data and each.status != HTTPStatus.NOT_FOUND for each in events)
+    lacks_an_event = any(not each.text(_DATA) and each.status != HTTPStatus.NOT_FOUND for each in events)
     if is_truncated or lacks_an_event:
         raise Refusal("cut_off", "The calendar's server left some events out of its answer.", network.RETRY)
-    texts = sorted(each.calendar_data.strip() for each in events if each.calendar_data)
+    texts = sorted(filter(None, (each.text(_DATA) for each in events)))
     return network.Answer("\r\n".join([_EMPTY_CALENDAR, *texts, ""]).encode(), current or None)
 
 
-def _checked(response: Any) -> Any:
-    if response.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
-        raise calendar_gone()
-    if response.status != HTTPStatus.MULTI_STATUS:
-        raise network.server_error(response.status)
-    # The library would take any other XML for a calendar with no events.
-    if response.tree is None or next(response.tree.iter("{DAV:}multistatus"), None) is None:
-        raise ValueError("not a CalDAV answer")
-    return response
+def _starting_points(server: str) -> list[str]:
+    folder = _NEXTCLOUD_PAGE.sub("", urlsplit(server).path).rstrip("/")
+    well_known, nextcloud = urljoin(server, _WELL_KNOWN), urljoin(server, folder + _NEXTCLOUD_DAV)
+    # If the server is in a subfolder, the host's well-known path may belong to another program.
+    guesses = [nextcloud, well_known] if folder else [well_known, nextcloud]
+    return list(dict.fromkeys([server, *guesses]))
 
 
-def _client(session: _Session, url: str) -> Any:
-    """Made directly, so that no config file or CALDAV_ variable is read. The library never sees the password."""
-    from caldav.davclient import DAVClient
+def _calendars(session: Session, url: str) -> list[Listed]:
+    """The address names the user's principal, which names the homes that hold the calendars."""
+    start = _propfind(session, url, _PRINCIPAL)
+    subfolder = _hidden_subfolder(start)
 
-    client: Any = DAVClient(url, enable_rfc6764=False, rate_limit_handle=False)
-    client.session = session
-    return client
+    def links(answer: Multistatus, name: str) -> list[str]:
+        hrefs = [href for each in answer.resources for href in each.hrefs(name)]
+        return [session.resolve(answer.url, href, subfolder) for href in hrefs] or [answer.url]
+
+    principal = _propfind(session, links(start, _PRINCIPAL)[0], _HOME)
+    found = []
+    for home in links(principal, _HOME):
+        listing = _propfind(session, home, _KIND, _NAME, _COMPONENTS, depth=1)
+        for each in filter(_holds_events, listing.resources):
+            name = each.text(_NAME) or path_of(each.href).rpartition("/")[2] or "Calendar"
+            found.append(Listed(session.resolve(listing.url, each.href, subfolder), name))
+    return sorted(found, key=lambda each: each.name.casefold())
 
 
-def _load_library() -> tuple[type[Exception], ...]:
-    """Gives what the library raises for an answer that is not CalDAV."""
-    for name in [name for name in os.environ if name.startswith("PYTHON_CALDAV_")]:
-        del os.environ[name]  # one writes every answer to a file, and another opens a debugger
-    try:
-        from caldav.lib.error import DAVError
-    except ImportError:
-        remedy = "The administrator can add it by installing nervous again with its `caldav` extra."
-        raise Refusal("caldav_not_installed", "CalDAV is not installed on this server.", remedy) from None
-    return DAVError, SyntaxError, ValueError, AssertionError
+def _hidden_subfolder(answer: Multistatus) -> str:
+    """What a proxy cuts off our paths. It shows where the server's own name for an address is shorter than ours."""
+    ours = path_of(answer.url)
+    theirs = path_of(urljoin(answer.url, answer.resources[0].href)) if answer.resources else ours
+    return quote(ours.removesuffix(theirs)) if ours.endswith(theirs) and ours != _WELL_KNOWN else ""
+
+
+def _holds_events(resource: Resource) -> bool:
+    """To a server, a list of reminders is a calendar too. One that names no components takes all kinds."""
+    components = [each.get("name") for each in resource.within(_COMPONENTS, _CALDAV + "comp")]
+    return bool(resource.within(_KIND, _CALDAV + "calendar")) and (not components or "VEVENT" in components)
+
+
+def _propfind(session: Session, url: str, *names: str, depth: int = 0) -> Multistatus:
+    qualified = (name.removeprefix("{").split("}") for name in names)
+    wanted = "".join(f'<{tag} xmlns="{namespace}"/>' for namespace, tag in qualified)
+    return session.ask("PROPFIND", url, f'<propfind xmlns="DAV:"><prop>{wanted}</prop></propfind>', depth)

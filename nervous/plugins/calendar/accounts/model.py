@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
+from urllib.parse import unquote
 
 from nervous.sdk.refusal import Refusal
 
@@ -46,6 +47,11 @@ class Listed:
     @property
     def key(self) -> str:
         return hashlib.sha256(self.address.encode()).hexdigest()[:8]
+
+    def is_at(self, address: str | None) -> bool:
+        """Two spellings of a URL can differ in what is percent-encoded, and in naming the default port."""
+        ours, theirs = (unquote(each).replace(":443/", "/", 1).rstrip("/") for each in (self.address, address or ""))
+        return ours == theirs
 
 
 @dataclass(frozen=True)
