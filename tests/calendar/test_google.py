@@ -13,6 +13,10 @@ from tests.support.ics import brief, titles
 from tests.support.world import files_holding, refused
 
 PIANO = timed("piano", "Piano", "16:00", "17:00")
+SWIM = timed("swim", "Swim", "18:00", "19:00")
+DAILY = timed("daily", "Stand-up", "09:00", "09:30", recurrence=["RRULE:FREQ=DAILY"])
+INSTANCE = {"id": "daily_10", "recurringEventId": "daily", "originalStartTime": DAILY["start"]}
+MOVED = timed("daily", "Late stand-up", "10:00", "10:30") | INSTANCE
 
 
 @pytest.fixture
@@ -32,6 +36,11 @@ def client(google, monkeypatch):
 @pytest.fixture
 def login(google, client):
     return GoogleLogin(client, token_from(google, client))
+
+
+@pytest.fixture
+def fetch(login, tmp_path):
+    return lambda version=None, calendar=ME: google_api.fetch(login, calendar, version, tmp_path)
 
 
 @pytest.fixture
@@ -131,31 +140,108 @@ def test_a_wrong_client_is_the_administrators_to_mend(google, client, login):
         google_api.list_calendars(GoogleLogin(wrong, login.refresh_token))
 
 
-def test_every_page_is_read_even_after_an_empty_one(google, login):
+def test_every_page_is_read_even_after_an_empty_one(google, login, fetch):
     for number in range(4):
         google.put([timed(f"e{n}", f"Event {n}", "09:00", "10:00") for n in range(5)], f"#{number}@group", "Club")
 
     listing = google_api.list_calendars(login)
 
     assert (listing.user, len(listing.calendars), listing.calendars[0].name) == (ME, 5, "Ada")
-    assert titles(brief(google_api.fetch(login, "#3@group", None).body)) == [f"Event {n}" for n in range(5)]
+    assert titles(brief(fetch(calendar="#3@group").body)) == [f"Event {n}" for n in range(5)]
 
 
-def test_the_sync_token_spares_a_read_until_something_changes_or_it_expires(google, login):
-    token = google_api.fetch(login, ME, None).version
-    assert google_api.fetch(login, ME, token).body is None
+def test_only_what_changed_is_downloaded_until_the_token_expires(google, fetch):
+    history = [timed(f"old{n}", "Old", "2020-01-01T09:00:00Z", "2020-01-01T10:00:00Z") for n in range(5)]
+    google.put([*history, PIANO])
+    token = fetch().version
+    google.sent.clear()
+    assert fetch(token).body is None
 
-    google.put([PIANO, timed("swim", "Swim", "18:00", "19:00")])
-    changed = google_api.fetch(login, ME, token)
-    assert titles(brief(changed.body)) == ["Piano", "Swim"]
+    google.put([*history, PIANO, SWIM])
+    changed = fetch(token)
+    assert (titles(brief(changed.body)), google.sent) == (["Piano", "Swim"], ["swim"])
+    assert titles(brief(changed.body, day="2020-01-01")) == ["Old"] * 5
 
+    google.put([SWIM])
     google.oldest_sync = 100
-    assert google_api.fetch(login, ME, changed.version).body == changed.body
+    after = fetch(changed.version).body
+    assert (titles(brief(after)), titles(brief(after, day="2020-01-01"))) == (["Swim"], [])
 
 
-def test_passing_faults_are_waited_out_with_doubling_pauses(google, login, sleeps):
+def test_after_each_kind_of_change_the_calendar_is_as_a_whole_download_gives_it(google, login, fetch, tmp_path_factory):
+    version = fetch().version
+    for events, expected in [
+        ([PIANO | {"summary": "Violin"}, DAILY], ["Stand-up", "Violin"]),
+        ([DAILY, MOVED], ["Late stand-up"]),
+        ([DAILY, INSTANCE | {"status": "cancelled"}], []),
+        ([DAILY, MOVED, SWIM], ["Late stand-up", "Swim"]),
+        ([SWIM], ["Swim"]),
+    ]:
+        google.put(events)
+        answer = fetch(version)
+        version = answer.version
+        assert titles(brief(answer.body)) == expected
+        assert answer.body == google_api.fetch(login, ME, None, tmp_path_factory.mktemp("empty")).body
+
+
+def test_a_moved_instance_does_not_outlive_a_series_that_was_deleted_without_a_word_of_it(google, fetch):
+    google.put([DAILY, MOVED])
+    version = fetch().version
+    google.calendars[ME] = ("Ada", [DAILY])
+    google.put([])
+    assert titles(brief(fetch(version).body)) == []
+
+
+def test_a_change_is_given_again_until_it_is_accepted_and_a_lost_cache_loses_nothing(google, fetch, tmp_path):
+    accepted = fetch().version
+    google.put([PIANO, SWIM])
+    assert fetch(accepted).body == fetch(accepted).body is not None
+
+    (tmp_path / "google-events.json").write_text('{"sync_to')
+    assert titles(brief(fetch(accepted).body)) == ["Piano", "Swim"]
+
+
+def test_a_free_busy_calendar_gives_busy_times_and_details_go_when_they_are_no_longer_shared(google, login, fetch):
+    google.put([timed("visit", "Clinic", "09:00", "10:00", location="Ward 4")], "sam@example.com", "Sam")
+    version = fetch(calendar="sam@example.com").version
+    google.roles["sam@example.com"] = "freeBusyReader"
+
+    assert [each.name for each in google_api.list_calendars(login).calendars] == ["Ada", "Sam"]
+    (made,) = brief(fetch(version, "sam@example.com").body)["events"]
+    assert (made["title"], made["busy"], made["location"], made["start"][11:16]) == ("Busy", True, "", "09:00")
+
+
+@pytest.mark.parametrize("kind", ["focusTime", "outOfOffice"])
+def test_focus_time_and_out_of_office_are_listed_but_are_not_meetings(google, fetch, kind):
+    details = {"description": "Please bring the plan.", "hangoutLink": "https://meet.google.com/abc-defg-hij"}
+    google.put([PIANO, timed("away", "Prepare the slides", "06:00", "18:00", eventType=kind, **details)])
+    made = brief(fetch().body)
+    assert (titles(made), made["conflicts"], made["prepare"]) == (["Prepare the slides", "Piano"], [], [])
+
+
+@pytest.mark.long
+def test_the_daemon_downloads_only_changes_also_after_a_restart_and_a_refused_read(world, google):
+    world.configure(google.config)
+    google.put([PIANO, DAILY])
+    sign_in(world.owner, google)
+    world.owner("calendar.choose", account=ME, calendar="Ada")
+    world.restart()
+    google.sent.clear()
+
+    google.put([PIANO, DAILY, SWIM])
+    world.owner("calendar.refresh")
+    assert (titles(world.owner("calendar.brief")["brief"]), google.sent) == (["Stand-up", "Piano", "Swim"], ["swim"])
+
+    google.put([])
+    assert [world.owner("calendar.refresh")[0]["code"] for _ in range(2)] == ["events_vanished"] * 2
+    world.owner("calendar.accept", id="Ada")
+    assert titles(world.owner("calendar.brief")["brief"]) == []
+    assert len(google.sent) == 4
+
+
+def test_passing_faults_are_waited_out_with_doubling_pauses(google, fetch, sleeps):
     google.faults = [error(429, "rateLimitExceeded"), error(503, "backendError"), error(403, "userRateLimitExceeded")]
-    assert titles(brief(google_api.fetch(login, ME, None).body)) == ["Piano"]
+    assert titles(brief(fetch().body)) == ["Piano"]
     assert sleeps == [2, 4, 8]
 
 
@@ -171,10 +257,10 @@ def test_passing_faults_are_waited_out_with_doubling_pauses(google, login, sleep
         ((200, "Welcome to the hotel"), "server_error", False),
     ],
 )
-def test_a_lasting_fault_has_its_own_refusal(google, login, sleeps, fault, code, is_retried):
+def test_a_lasting_fault_has_its_own_refusal(google, fetch, sleeps, fault, code, is_retried):
     google.faults = [fault] * 9
     with refused(code):
-        google_api.fetch(login, ME, None)
+        fetch()
     assert len(sleeps) == limits.GOOGLE_RETRIES * is_retried
 
 

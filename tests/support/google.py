@@ -16,6 +16,8 @@ DISCOVERY = json.loads(get_static_doc("calendar", "v3"))
 ME = "ada@example.com"
 CLIENT_ID, CLIENT_SECRET = "client.example", "client-secret-7d1c0b"
 _TYPES = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}
+_ROLES = ["freeBusyReader", "reader", "writerWithoutPrivateAccess", "writer", "owner"]
+_BUSY_TIME = {"id", "iCalUID", "status", "start", "end", "recurrence", "recurringEventId", "originalStartTime"}
 _NOT_WITH_SYNC = {"timeMin", "timeMax", "updatedMin", "orderBy", "q", "iCalUID"}
 
 
@@ -33,12 +35,23 @@ def error(status, reason):
     return status, {"error": {"code": status, "message": reason, "errors": [{"reason": reason}]}}
 
 
+def client_file(kind="installed", **changes):
+    """As the Google Cloud console downloads it."""
+    client = {"client_id": CLIENT_ID, "project_id": "family", "client_secret": CLIENT_SECRET}
+    client |= {"token_uri": "http://google.invalid/token", "redirect_uris": ["http://localhost"]}
+    return json.dumps({kind: client | changes}).encode()
+
+
 class FakeGoogle(Serving):
-    """Pages hold two items, and the first is empty. `faults` are the API's next answers."""
+    """Pages hold two items, and the first is empty. `faults` are the API's next answers.
+
+    `sent` has the id of each event that was downloaded, and `roles` the access role where it isn't "owner".
+    """
 
     def __init__(self):
         self.calendars = {ME: ("Ada", [])}
         self.requests, self.faults, self.mistakes, self.issued = [], [], [], []
+        self.roles, self.sent, self._changes = {}, [], {}
         self.withheld_scope, self.oldest_sync = None, 0
         self._version, self._codes, self._refresh, self._access = 1, {}, {}, {}
         google = self
@@ -74,14 +87,23 @@ class FakeGoogle(Serving):
         assert self.mistakes == []
 
     @property
+    def addresses(self):
+        """A config.toml that says where Google is, and has no client."""
+        urls = {"sign_in": "auth", "token": "token", "api": "calendar/v3/"}
+        return "[calendar]\n" + "".join(f'google_{name}_url = "{self.url}/{path}"\n' for name, path in urls.items())
+
+    @property
     def config(self):
-        settings = {"client_id": CLIENT_ID, "client_secret": CLIENT_SECRET, "sign_in_url": f"{self.url}/auth"}
-        settings |= {"token_url": f"{self.url}/token", "api_url": f"{self.url}/calendar/v3/"}
-        return "[calendar]\n" + "".join(f'google_{name} = "{value}"\n' for name, value in settings.items())
+        return f'{self.addresses}google_client_id = "{CLIENT_ID}"\ngoogle_client_secret = "{CLIENT_SECRET}"\n'
 
     def put(self, events, calendar=ME, name="Ada"):
-        self.calendars[calendar] = (name, events)
+        """These replace the calendar's events. A deleted one is only guaranteed to keep its id."""
         self._version += 1
+        before = {each["id"]: each for each in self.calendars.get(calendar, (name, []))[1]}
+        deleted = [{"id": id, "status": "cancelled"} for id in before.keys() - {each["id"] for each in events}]
+        for each in [*deleted, *(each for each in events if each != before.get(each["id"]))]:
+            self._changes.setdefault(calendar, {})[each["id"]] = (self._version, each)
+        self.calendars[calendar] = (name, events)
 
     def consent(self, link):
         """The address that a browser ends on."""
@@ -144,7 +166,12 @@ class FakeGoogle(Serving):
         return self.issued[-1]
 
     def _list(self, fields):
-        entries = [{"id": id, "summary": name, "primary": id == ME} for id, (name, _) in self.calendars.items()]
+        allowed = _ROLES[_ROLES.index(fields.get("minAccessRole", _ROLES[0])) :]
+        entries = [
+            {"id": id, "summary": name, "primary": id == ME, "accessRole": role}
+            for id, (name, _) in self.calendars.items()
+            if (role := self.roles.get(id, "owner")) in allowed
+        ]
         return 200, {"kind": "calendar#calendarList", **self._page(entries[::-1], fields)}
 
     def _events(self, calendar, fields):
@@ -154,14 +181,17 @@ class FakeGoogle(Serving):
         assert "singleEvents" not in fields, "expanding is not simulated"
         events = self.calendars[calendar][1]
         if "syncToken" in fields:
-            assert not _NOT_WITH_SYNC & set(fields)
+            assert not _NOT_WITH_SYNC & set(fields) and fields.get("showDeleted") != "false"
             if int(fields["syncToken"]) < self.oldest_sync:
                 return error(410, "fullSyncRequired")
-            if int(fields["syncToken"]) == self._version:
-                events = []
-            else:
-                events = events[:1] or [{"id": "deleted", "status": "cancelled"}]
-        return 200, {"kind": "calendar#events", "timeZone": "Europe/Berlin", **self._page(events, fields)}
+            changes = self._changes.get(calendar, {}).values()
+            events = [event for version, event in changes if version > int(fields["syncToken"])]
+        role = self.roles.get(calendar, "owner")
+        if role == "freeBusyReader":
+            events = [{key: event[key] for key in _BUSY_TIME & event.keys()} for event in events]
+        page = self._page(events, fields)
+        self.sent += [event["id"] for event in page["items"]]
+        return 200, {"kind": "calendar#events", "timeZone": "Europe/Berlin", "accessRole": role, **page}
 
     def _page(self, items, fields):
         if "pageToken" not in fields:

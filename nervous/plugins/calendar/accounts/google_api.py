@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 import httplib2
@@ -15,6 +17,7 @@ from googleapiclient.errors import HttpError
 
 from nervous.plugins.calendar import limits, network
 from nervous.plugins.calendar.accounts.google_events import as_icalendar
+from nervous.plugins.calendar.accounts.google_mirror import Mirror
 from nervous.plugins.calendar.accounts.google_setup import client_refused
 from nervous.plugins.calendar.accounts.model import GoogleLogin, Listed, Listing, calendar_gone, sign_in_again
 from nervous.plugins.calendar.ics.scan import check_size
@@ -42,7 +45,7 @@ class _Transport:
 
 def list_calendars(login: GoogleLogin) -> Listing:
     with _service(login) as service:
-        pages = _pages(service.calendarList(), minAccessRole="reader", showHidden=True)
+        pages = _pages(service.calendarList(), minAccessRole="freeBusyReader", showHidden=True)
         entries = [entry for page in pages for entry in page.get("items", [])]
     entries.sort(key=lambda entry: not entry.get("primary"))
     if not entries or not entries[0].get("primary"):
@@ -51,28 +54,35 @@ def list_calendars(login: GoogleLogin) -> Listing:
     return Listing(user=entries[0]["id"], calendars=named)
 
 
-def fetch(login: GoogleLogin, calendar: str, sync_token: str | None) -> network.Answer:
+def fetch(login: GoogleLogin, calendar: str, version: str | None, cache: Path) -> network.Answer:
     """The whole calendar with its series unexpanded, as a feed has it, so that any day can be asked for."""
+    known = Mirror.load(cache)
+    # A sync token can't be combined with a range of dates, and needs the same query as the read that gave it.
     query = {"calendarId": calendar, "maxResults": _EVENTS_PER_PAGE}
     with _service(login) as service:
-        if sync_token and (next_token := _token_if_unchanged(service.events(), syncToken=sync_token, **query)):
-            return network.Answer(None, next_token)
-        pages = list(_pages(service.events(), **query))
-    events = [event for page in pages for event in page.get("items", [])]
-    return network.Answer(as_icalendar(events, pages[0].get("timeZone")), pages[-1].get("nextSyncToken"))
+        events = service.events()
+        mirror = _with_changes(known, events, query) or Mirror().updated(list(_pages(events, **query)))
+    if mirror != known:
+        mirror.save(cache)
+    # The mirror is ahead of the caller's version if the last read was not accepted.
+    caller_has_known = version is not None and version == known.sync_token
+    if caller_has_known and mirror == replace(known, sync_token=mirror.sync_token):
+        return network.Answer(None, mirror.sync_token)
+    body = as_icalendar(list(mirror.events.values()), mirror.zone, mirror.access_role)
+    return network.Answer(body, mirror.sync_token)
 
 
-def _token_if_unchanged(events: Any, **query: object) -> str | None:
+def _with_changes(known: Mirror, events: Any, query: Mapping[str, object]) -> Mirror | None:
+    """None if the whole calendar has to be downloaded."""
+    if known.sync_token is None:
+        return None
     try:
-        for page in _pages(events, **query):
-            if page.get("items"):
-                return None
+        mirror = known.updated(list(_pages(events, syncToken=known.sync_token, **query)))
     except HttpError as error:
         if error.status_code == HTTPStatus.GONE:  # the token has expired
             return None
         raise
-    token: str | None = page.get("nextSyncToken")
-    return token
+    return None if mirror.is_doubtful_after(known) else mirror
 
 
 def _pages(collection: Any, **query: object) -> Iterator[dict[str, Any]]:

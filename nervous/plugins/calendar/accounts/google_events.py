@@ -12,26 +12,26 @@ Event = dict[str, Any]
 _TEXTS = {"summary": "SUMMARY", "location": "LOCATION", "description": "DESCRIPTION"}
 _ANSWERS = {"accepted": "ACCEPTED", "declined": "DECLINED", "tentative": "TENTATIVE"}
 _ESCAPES = str.maketrans({"\\": "\\\\", ";": "\\;", ",": "\\,", "\n": "\\n", "\r": None})
+_NOT_MEETINGS = ("focusTime", "outOfOffice")
 _RECURRENCE = re.compile(r"(RRULE|EXRULE|RDATE|EXDATE)[;:]", re.IGNORECASE)
 
 
-def as_icalendar(events: Sequence[Event], zone: str | None) -> bytes:
-    # One that is edited while the pages are read can come twice, and the order is Google's to change.
-    by_id = {event["id"]: event for event in events}
-    latest = [by_id[id] for id in sorted(by_id)]
+def as_icalendar(events: Sequence[Event], zone: str | None, access_role: str | None = None) -> bytes:
+    # Google's own order can change while the calendar doesn't.
+    in_order = sorted(events, key=lambda event: event["id"])
     # A cancelled instance may hold nothing but its series' id and its original start.
     cancelled = defaultdict(list)
-    for event in latest:
+    for event in in_order:
         if event.get("status") == "cancelled" and "recurringEventId" in event:
             cancelled[event["recurringEventId"]].append(event.get("originalStartTime", {}))
     lines = ["BEGIN:VCALENDAR", "VERSION:2.0"]
     if zone:
         lines.append(f"X-WR-TIMEZONE:{zone}")
-    for event in latest:
+    for event in in_order:
         # A working location says where one is that day, and is no appointment.
         if event.get("status") != "cancelled" and event.get("eventType") != "workingLocation":
             lines += ["BEGIN:VEVENT", *_identity(event), *_times(event, cancelled[event["id"]], zone)]
-            lines += [*_texts(event), *_people(event), *_links(event), "END:VEVENT"]
+            lines += [*_texts(event, access_role), *_people(event), *_links(event), "END:VEVENT"]
     lines.append("END:VCALENDAR")
     return "".join(re.sub(r"[\r\n]", " ", line) + "\r\n" for line in lines).encode(errors="replace")
 
@@ -52,8 +52,10 @@ def _times(event: Event, cancelled: list[dict[str, str]], calendar_zone: str | N
     yield from filter(_RECURRENCE.match, rules)
     for original in cancelled:
         yield from _time("EXDATE", original)
-    if event.get("transparency") == "transparent":
-        yield "TRANSP:TRANSPARENT"
+    is_a_meeting = event.get("eventType") not in _NOT_MEETINGS
+    yield "TRANSP:OPAQUE" if is_a_meeting and event.get("transparency") != "transparent" else "TRANSP:TRANSPARENT"
+    if not is_a_meeting:
+        yield "X-NERVOUS-NOT-A-MEETING:TRUE"
 
 
 def _time(name: str, when: dict[str, str], zone: str | None = None) -> Iterator[str]:
@@ -79,7 +81,10 @@ def _written_time(when: dict[str, str], zone: str | None) -> str:
     return f":{moment.astimezone(UTC):%Y%m%dT%H%M%S}Z"
 
 
-def _texts(event: Event) -> Iterator[str]:
+def _texts(event: Event, access_role: str | None) -> Iterator[str]:
+    # Google leaves the title out of what the account may see only as a busy time.
+    if access_role == "freeBusyReader" or event.get("visibility") == "private":
+        event = {"summary": "Busy"} | event
     yield from (f"{name}:{event[key].translate(_ESCAPES)}" for key, name in _TEXTS.items() if event.get(key))
     if event.get("visibility") in ("private", "confidential"):
         yield "CLASS:PRIVATE"

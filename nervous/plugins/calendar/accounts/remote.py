@@ -1,5 +1,7 @@
 """Asks an account's server. These run in a process of their own, the only one that imports the client libraries."""
 
+from pathlib import Path
+
 from nervous.plugins.calendar.accounts.model import GoogleLogin, Listing, Login
 from nervous.plugins.calendar.network import Answer
 
@@ -14,11 +16,12 @@ def list_calendars(login: Login) -> Listing:
     return dav.list_calendars(login)
 
 
-def fetch(login: Login, calendar: str, version: str | None) -> Answer:
+def fetch(login: Login, calendar: str, version: str | None, cache: Path) -> Answer:
+    """`cache` is the calendar's own folder, which is erased with it."""
     if isinstance(login, GoogleLogin):
         from nervous.plugins.calendar.accounts import google_api
 
-        return google_api.fetch(login, calendar, version)
+        return google_api.fetch(login, calendar, version, cache)
     from nervous.plugins.calendar.accounts import dav
 
     return dav.fetch(login, calendar, version)
