@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from nervous.app import cards, notices, plugin_effects, plugin_reach, profile
+from nervous.app import cards, config_editing, notices, plugin_effects, plugin_reach, profile
 from nervous.app.household import Caller, Household
 from nervous.app.operations.kinds import Call, Entrance, Halt
 from nervous.app.person import Person
@@ -14,7 +14,7 @@ from nervous.app.plugin_desk import PluginDesk
 from nervous.app.running import OPERATIONS, run_now
 from nervous.host import scripts, trees
 from nervous.host.plugin_host import PluginHost
-from nervous.kernel import grants, stop
+from nervous.kernel import grants, identity, stop
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import Desk, Effect, Host, Note, Notice, Offered, Outcome, Ran
 from nervous.sdk.manifest import Card, Manifest
@@ -37,6 +37,16 @@ class Hosted(PluginHost):
         if operation not in self.manifest.relays:
             raise ValueError(f"{operation} is not in the manifest's relays")
         return self._call_as(self.caller, operation, fields)
+
+    def change_settings(self, values: Mapping[str, str | int]) -> None:
+        Caller(self.household, self.person, self.caller).check_is_administrator()
+        with self.person.ledger.snapshot() as snapshot:
+            identity.check_owner(snapshot.state, self.caller)
+            stop.check_running(snapshot.state, self.person.ledger.context(self.caller))
+        if unknown := values.keys() - self.manifest.settings.keys():
+            raise ValueError(f"{min(unknown)} is not in the manifest's [settings]")
+        config_editing.change_settings(self.household, self.manifest.name, values)
+        self.settings = self.household.settings.of_plugin(self.manifest.name)
 
     def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:
         standing = cards.Standing(self._card_id(key), "option", self.manifest.name, card, payload=payload or {})

@@ -139,6 +139,9 @@ class Host(Protocol):
     def settings(self) -> Mapping[str, Any]:
         """The plugin's table of config.toml, with the manifest's defaults."""
 
+    def change_settings(self, values: Mapping[str, str | int]) -> None:
+        """Write these into that table, for the whole household. Only while serving the administrator themselves."""
+
     @property
     def zone(self) -> str:
         """The person's time zone."""

@@ -1,6 +1,7 @@
 """The signed-in pages, and the one handler behind every button but Stop."""
 
 import asyncio
+from typing import Any
 from urllib.parse import urlencode
 
 from starlette.responses import Response, StreamingResponse
@@ -11,6 +12,7 @@ from nervous.host.faults import as_refusal
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.plugin import Page
 from nervous.web.forms import local_path, read_form
+from nervous.web.refused_forms import RefusedForm
 from nervous.web.visit import Visit
 
 _PAGE = 100
@@ -102,6 +104,7 @@ async def do(visit: Visit) -> Response:
     name, back = visit.request.path_params["operation"], local_path(visit.request.query_params.get("back"))
     if visit.caller is None or not visit.is_signed_in:
         return visit.redirect("/signin")
+    fields: dict[str, Any] = {}
     try:
         fields = await read_form(visit, find_operation(visit.caller, name).max_bytes)
         then, done = fields.pop("_then", back), fields.pop("_done", None)
@@ -109,6 +112,7 @@ async def do(visit: Visit) -> Response:
     except Refusal as refusal:
         if refusal.code == "cross_site":
             raise
+        visit.site.refused_forms[visit.form_token] = RefusedForm.of(name, fields)
         return visit.redirect(back, refusal)
     if isinstance(answer, File):
         headers = {"content-disposition": f'attachment; filename="{answer.name}"'}

@@ -19,6 +19,7 @@ from nervous.sdk.manifest import Manifest
 from nervous.store.tokens import person_of
 from nervous.web.languages import language_for, preferred_locale
 from nervous.web.prefix import key_or_new, prefixed, with_prefixed_links
+from nervous.web.refused_forms import RefusedForm
 from nervous.web.rendering import Renderer
 
 _COOKIE_DAYS = 400
@@ -36,6 +37,8 @@ class Site:
         self.renderer = Renderer(household.catalog)
         # A message for the page after a redirect, by form token. In memory, since it may quote private text.
         self.messages: dict[str, Refusal | str] = {}
+        # What was typed into the form that such a message refuses, likewise.
+        self.refused_forms: dict[str, RefusedForm] = {}
         # Recovery codes that are not yet written down, by form token. No file may hold one.
         self.recovery_codes: dict[str, str] = {}
 
@@ -130,10 +133,20 @@ class Visit:
             "is_shared": len(self.household.names) > 1,
             "menu": [(f"/{plugin}/{page.name}", page.title) for plugin, page in plugin_pages if page.slot == "menu"],
             "message": self.site.messages.pop(self.form_token, None),
+            "refused": self._take_refused_form(),
+            "has_setting": self._has_setting,
         }
         headers = {"content-security-policy": _POLICY.format(nonce=nonce), "vary": "accept-language"}
         html = with_prefixed_links(self.site.renderer.render(template, frame | values, language), self._key)
         return self._with_cookie(HTMLResponse(html, http_status, headers))
+
+    def _take_refused_form(self) -> RefusedForm:
+        form = self.site.refused_forms.pop(self.form_token, None)
+        return form if form and self.is_signed_in else RefusedForm()
+
+    def _has_setting(self, plugin: str, name: str) -> bool:
+        """Whether it isn't empty. Templates don't get the value, which may be a secret."""
+        return bool(str(self.household.settings.of_plugin(plugin).get(name, "")).strip())
 
     def _identify(self, cookie: str, key: str) -> Caller | None:
         person, secret = self.household.people.get(person_of(cookie) or ""), access.session_secret(cookie, key)

@@ -1,10 +1,13 @@
 """The words of `nervous calendar` that sign in to an account and choose its calendars."""
 
+import base64
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
+from nervous.sdk.files import read_file
 from nervous.sdk.terminal import (
     Session,
     Styled,
@@ -19,6 +22,22 @@ from nervous.sdk.terminal import (
 from nervous.sdk.text import printable
 
 _QUESTION = "Switch it on and sign in?"
+
+
+@click.command("google-setup")
+@click.argument("file", type=click.Path(readable=False, path_type=Path))
+@with_session
+def google_setup(session: Session, file: Path) -> None:
+    """Let the household sign in with Google. The administrator does this once.
+
+    FILE is the JSON file of an OAuth client of type Desktop app. The page shows how to make one, under Calendars.
+    """
+    from nervous.plugins.calendar.accounts.google_setup import CLIENT_FILE_BYTES
+
+    content = base64.b64encode(read_file(file, CLIENT_FILE_BYTES + 1)).decode()
+    offer_card(session, "calendar", "Switch it on and set up Google?")
+    done = session.call_as_owner("calendar.google_setup", file=content)
+    show(done, "Everybody here can now sign in with Google: on the page, or with `nervous calendar google`.")
 
 
 @click.command()
@@ -88,7 +107,7 @@ def sign_out(session: Session, account: str) -> None:
     show(done, "Signed out. The calendars themselves are untouched.")
 
 
-COMMANDS = [google, caldav, accounts, choose, sign_out]
+COMMANDS = [google_setup, google, caldav, accounts, choose, sign_out]
 
 
 def _show_link(link: str) -> None:

@@ -7,17 +7,22 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from nervous.plugins.calendar import briefs, network, reading, sources
-from nervous.plugins.calendar.accounts import google_sign_in, keeping
+from nervous.plugins.calendar.accounts import google_setup, google_sign_in, keeping
 from nervous.plugins.calendar.accounts.model import DavLogin, Login, Service
 from nervous.plugins.calendar.brief.model import Source
 from nervous.plugins.calendar.examining import InAccount
 from nervous.plugins.calendar.operations import EMAIL, LONGEST_NAME, Name, finish_adding
-from nervous.sdk.host import Host
+from nervous.sdk.host import Host, Note
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
 from nervous.sdk.refusal import Refusal
 
 # Nothing is meant to listen here: the browser stops at the address, and the person copies it.
 _UNHEARD_PORT = 47437
+
+
+class SetUpGoogle(Request):
+    file: bytes = Field(repr=False, description="The JSON file of an OAuth client of type Desktop app.")
+    file_name: str = Field("", max_length=1000, description="A form sends it with the file. It is not used.")
 
 
 class StartGoogle(Request):
@@ -63,6 +68,15 @@ class SignedIn:
     user: str
     must_sign_in_again: bool
     calendars: list[Choice]
+
+
+@Operation.declare("calendar.google_setup", OWNER)
+def set_up_google(host: Host, request: SetUpGoogle) -> Done:
+    """Let the whole household sign in with Google, through this OAuth client. Only the administrator may."""
+    settings = google_setup.settings_in(request.file)
+    host.change_settings(settings)
+    host.record(Note("google_set_up", host.new_id("cfg")))
+    return Done(settings["google_client_id"])
 
 
 @Operation.declare("calendar.google", OWNER)
@@ -128,7 +142,7 @@ def choose(host: Host, request: Choose) -> Source:
     )
     with host.exclusive("adding"):
         for known in keeping.calendars_of(host, account):
-            if known.remote == chosen.address:
+            if chosen.is_at(known.remote):
                 return briefs.describe(host, known)
         origin = InAccount(account.key, keeping.login_for(host, account), chosen.address)
         added = reading.add(host, "feed", origin, request.name or " ".join(chosen.name.split())[:LONGEST_NAME])
@@ -151,9 +165,12 @@ def _sign_in(host: Host, login: Login) -> SignedIn:
 
 
 def _describe(host: Host, account: sources.Account) -> SignedIn:
-    chosen = {each.remote: each.id for each in keeping.calendars_of(host, account)}
-    choices = [Choice(each.key, each.name, chosen.get(each.address)) for each in keeping.listed(host, account)]
-    healths = [host.health(id) for id in [account.id, *chosen.values()]]
+    added = keeping.calendars_of(host, account)
+    choices = [
+        Choice(each.key, each.name, next((source.id for source in added if each.is_at(source.remote)), None))
+        for each in keeping.listed(host, account)
+    ]
+    healths = [host.health(account.id), *(host.health(source.id) for source in added)]
     is_refused = any(each.failures and each.cause in ("sign_in_again", "secret_unreadable") for each in healths)
     return SignedIn(account.id, account.service, account.server, account.user, is_refused, choices)
 
