@@ -27,7 +27,7 @@ def test_no_request_gets_a_500(machine, tmp_path, who):
         chosen = ["--include-path-regex", NOT_AS_OWNER, "--exclude-path-regex", "stop|channel"]
     run = subprocess.run(
         [
-            *(Path(sys.prefix, "fuzzer/bin/schemathesis"), "run", ROOT / "contracts/openapi.json", *chosen),
+            *(Path(sys.executable).with_name("schemathesis"), "run", ROOT / "contracts/openapi.json", *chosen),
             *("--url", machine.url, "--header", f"Authorization: Bearer {token}", "--suppress-health-check", "all"),
             *("--checks", "not_a_server_error,response_schema_conformance", "--phases", "fuzzing"),
             *("--max-examples", os.environ.get("FUZZ_EXAMPLES", "5"), "--seed", "1", "--generation-database", "none"),

@@ -34,6 +34,7 @@ NEVER_STORED = {
         ("notify.prefer", {"id": MARKER}),
         ("notify.remove", {"id": MARKER}),
     ],
+    "A form sends it, and it is not used": [("calendar.google_setup", {"file": "", "file_name": MARKER})],
     "It is a query": [
         ("memory.recall", {"query": MARKER, "scope": MARKER}),
         ("task.list", {"queue": MARKER}),
@@ -76,6 +77,9 @@ NEVER_STORED = {
 
 # No marker is sent through these.
 EXEMPT = {
+    "Only the household's OAuth client is taken from it, into config.toml, which is nobody's record": [
+        "calendar.google_setup: file",
+    ],
     "It becomes one short word in an event's header, and headers are never erased": [
         "memory.store: scope",
         "task.add: queue",

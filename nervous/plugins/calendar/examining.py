@@ -96,7 +96,7 @@ def _read(plan: ReadPlan, known: CopyState) -> tuple[list[CalendarFile] | None, 
             data = feed.without_address(scan(network.WHAT_CAME_BACK, answer.body).data, address)
             return [scan("feed.ics", data)], CopyState(version=answer.version, last_modified=answer.last_modified)
         case InAccount(login=login, calendar=calendar):
-            answer = remote.fetch(login, calendar, known.version)
+            answer = remote.fetch(login, calendar, known.version, plan.copy.folder)
             if answer.body is None:
                 return None, replace(known, version=answer.version)
             return [scan("This calendar", answer.body)], CopyState(version=answer.version)

@@ -33,7 +33,7 @@ _LONGEST_FILE_NAME = 200
 
 
 def preparations(number: int, event: Event, texts: Properties) -> Iterator[Preparation]:
-    if event.response == "declined":
+    if event.response == "declined" or texts["X-NERVOUS-NOT-A-MEETING"]:
         return
     if event.response == "unanswered":
         yield Preparation("invitation", "Answer the invitation", number)
