@@ -1,0 +1,1 @@
+"""Trains the small models that ship with nervous. Not part of the installed package."""

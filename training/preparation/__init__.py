@@ -1,0 +1,1 @@
+"""The classifier behind the brief's preparation list. See docs/preparation.md."""
