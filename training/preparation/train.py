@@ -14,7 +14,7 @@ from nervous.plugins.calendar.brief.features import BUCKETS, buckets
 from nervous.plugins.calendar.brief.requests import IN_RUNNING_TEXT
 
 SENTENCES = Path(__file__).with_name("sentences")
-_PENALTY = 0.03
+_PENALTY = 0.02
 _STEPS = 600
 _MOMENTUM = 0.97
 _FOLDS = 5

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cache
-from itertools import combinations, pairwise
+from itertools import combinations, groupby, pairwise
 from pathlib import Path
 from zlib import crc32
 
@@ -13,10 +14,15 @@ BUCKETS = 2**18
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]++")
 _ELISION = re.compile(r"\b([cdjlmns]|qu)'")
-_TOKEN = re.compile(r"[a-z]++(?:'[a-z]++)?|\d++|[^\W\d_a-z]++|[:?!,$£€]")
+_TOKEN = re.compile(r"[a-z]++(?:'[a-z]++)?|\d++|[^\W\d_a-z]++|[:;?!,$£€]")
 _LONGEST_CHINESE_WORD = 4
 _SHORTEST_STEM = 3
+_LONGEST_PHRASE = 4
 _PAIRED_CLASSES = 10
+_LONG_SENTENCE = 12
+_CLAUSE_ENDS = {",", ";", ":", "but"}
+_MINOR_CLASSES = {"article", "and", "to", "for", ",", ";"}
+_ASKING = {"bring", "do", "done", "abstain", "need", "before", "gear", "paper", "work"}
 
 
 def buckets(sentence: str) -> set[int]:
@@ -28,22 +34,52 @@ def classes_in(sentence: str) -> set[str]:
 
 
 def _features(words: list[str]) -> list[str]:
-    classes = [_class_of(word) for word in words]
+    classes = _classes(words)
     general = [f"[{name}]" if name else word for word, name in zip(words, classes, strict=True)]
-    features = [*words, *general, "^" + " ".join(general[:2]), "^" + " ".join(general[:3])]
+    outline = [name for name, _ in groupby(name or "_" for name in classes)]
+    features = [*words, "^" + " ".join(general[:2]), "^" + " ".join(general[:3])]
     for sequence in (words, general):
         features += [f"{one} {other}" for one, other in pairwise(["^", *sequence, "$"])]
+    features += map("/".join, zip(["^", *outline], outline, [*outline[1:], "$"], strict=False))
     for word in words:
         if not word.isascii():
             features += word
         elif len(word) > 4:
             features += (f"{word[:4]}-", f"-{word[-3:]}")
-    # Pairs at any distance tell "you need … before" from "no need" and "we will … after".
-    present = list(dict.fromkeys(name for name in classes if name and name != "article"))[:_PAIRED_CLASSES]
+    # Pairs at any distance tell "you need … before" from "we will … after".
+    present = list(dict.fromkeys(name for name in classes if name and name not in _MINOR_CLASSES))[:_PAIRED_CLASSES]
     features += [f"{one}>{other}" for one, other in combinations(present, 2)]
     features += [f"^{first}>{name}" for first in general[:1] for name in present]
+    features += [f"{one}+{other}" for one, other in pairwise(["^", *present, "$"])]
     features += [f"({name})" for name in present]
+    features.append(f"length {min(len(words), _LONG_SENTENCE) // 2}")
     return features
+
+
+def _classes(words: list[str]) -> list[str | None]:
+    """Each word's class. In a clause that says "no need", or what others will do, "bring" asks for nothing."""
+    classes: list[str | None] = []
+    for clause in _clauses([word if word in _CLAUSE_ENDS else _class_of(word) for word in words]):
+        major = [name for name in clause if name and name not in _MINOR_CLASSES]
+        if "needless" in major or _denies_a_need(major):
+            clause = ["needless" if name in _ASKING else name for name in clause]
+        elif major[:1] in (["we"], ["staff"]) and not {"need", "please", "advise", "you", "could"} & set(major):
+            clause = ["others" if name in _ASKING else name for name in clause]
+        classes += clause
+    return classes
+
+
+def _denies_a_need(classes: list[str]) -> bool:
+    """As in "is not required" and "no ticket needed", but not "must not eat"."""
+    return "not" in classes and "need" in classes[classes.index("not") :][:4]
+
+
+def _clauses(classes: list[str | None]) -> Iterator[list[str | None]]:
+    start = 0
+    for position, name in enumerate(classes, start=1):
+        if name in _CLAUSE_ENDS or position == len(classes):
+            yield classes[start:position]
+            start = position
 
 
 def _words(sentence: str) -> list[str]:
@@ -56,7 +92,18 @@ def _words(sentence: str) -> list[str]:
             words.append(token)
         else:
             words += _segmented(token)
-    return words
+    return _with_phrases(words)
+
+
+def _with_phrases(words: list[str]) -> list[str]:
+    known, joined, start = _word_classes(), [], 0
+    while start < len(words):
+        length = _LONGEST_PHRASE
+        while length > 1 and "_".join(words[start : start + length]) not in known:
+            length -= 1
+        joined.append("_".join(words[start : start + length]))
+        start += length
+    return joined
 
 
 def _segmented(run: str) -> list[str]:
