@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nervous.plugins.calendar.brief.classifier import WEIGHT_STEP, WEIGHTS_FILE
 from nervous.plugins.calendar.brief.features import BUCKETS, buckets
-from nervous.plugins.calendar.brief.requests import IN_RUNNING_TEXT
+from nervous.plugins.calendar.brief.sentences import RUNNING_TEXT
 
 SENTENCES = Path(__file__).with_name("sentences")
 _PENALTY = 0.02
@@ -94,7 +94,7 @@ def main() -> None:
     right = Counter(
         (example.language, example.is_request)
         for example, score in cross_validate(examples).items()
-        if (score >= IN_RUNNING_TEXT) == example.is_request
+        if (score >= RUNNING_TEXT.score) == example.is_request
     )
     for language in sorted({example.language for example in examples}):
         found, kept_out = (right[language, label] / totals[language, label] for label in (True, False))

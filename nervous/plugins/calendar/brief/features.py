@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, groupby, pairwise
 from pathlib import Path
 from zlib import crc32
@@ -35,6 +35,7 @@ def classes_in(sentence: str) -> set[str]:
 
 def _features(words: list[str]) -> list[str]:
     classes = _classes(words)
+    words = [name if name in ("needless", "others") else word for word, name in zip(words, classes, strict=True)]
     general = [f"[{name}]" if name else word for word, name in zip(words, classes, strict=True)]
     outline = [name for name, _ in groupby(name or "_" for name in classes)]
     features = [*words, "^" + " ".join(general[:2]), "^" + " ".join(general[:3])]
@@ -62,7 +63,7 @@ def _classes(words: list[str]) -> list[str | None]:
     for clause in _clauses([word if word in _CLAUSE_ENDS else _class_of(word) for word in words]):
         major = [name for name in clause if name and name not in _MINOR_CLASSES]
         if "needless" in major or _denies_a_need(major):
-            clause = ["needless" if name in _ASKING else name for name in clause]
+            clause = ["needless" if name in _ASKING or name == "not" else name for name in clause]
         elif major[:1] in (["we"], ["staff"]) and not {"need", "please", "advise", "you", "could"} & set(major):
             clause = ["others" if name in _ASKING else name for name in clause]
         classes += clause
@@ -71,7 +72,7 @@ def _classes(words: list[str]) -> list[str | None]:
 
 def _denies_a_need(classes: list[str]) -> bool:
     """As in "is not required" and "no ticket needed", but not "must not eat"."""
-    return "not" in classes and "need" in classes[classes.index("not") :][:4]
+    return "not" in classes and "need" in classes[classes.index("not") :][:6]
 
 
 def _clauses(classes: list[str | None]) -> Iterator[list[str | None]]:
@@ -82,6 +83,8 @@ def _clauses(classes: list[str | None]) -> Iterator[list[str | None]]:
             start = position
 
 
+# A sentence is often asked about twice running: for its classes, then for its score.
+@lru_cache(maxsize=1)
 def _words(sentence: str) -> list[str]:
     text = _ACCENT.sub("", unicodedata.normalize("NFKD", sentence.casefold())).replace("’", "'")
     words: list[str] = []

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 _BULLET = re.compile(
     r"[-*–—+>o]\s++|[-*](?=[^\W\d])|[•·●○◦▪■□‣►➤→①-⑳\uf0b7]\s*+|[(（]?(?:\d\d?|[a-h])(?:[.)](?!\d)|[、）])\s*+(?=[^\s.]{2}|\w )"
     r"|[一二三四五六七八九十]、"
 )
-_RULE = re.compile(r"[-_=*~:.─━—\s]{2,}")
+_RULE = re.compile(r"[-_=*~:.─━—\s]{3,}")
+_INLINE_ITEM_NUMBER = re.compile(r"(?<![^\s:：;；。])[(（]?(\d)(?:[.)](?!\d)|[、）])")
+_INLINE_ITEM = re.compile(r"(?<=[\s:：;；。])(?=[(（]?\d(?:[.)](?!\d)|[、）]))")
 _QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
 _REPLY_HEADER = re.compile(
     r"^(?:-++ ?(?:original message|ursprüngliche nachricht|message d'origine|mensaje original|原始邮件|原始郵件) ?-++"
@@ -42,29 +45,44 @@ _CONTEXT = 16
 
 
 class Line(NamedTuple):
-    """A blank line has no text."""
-
     text: str
-    is_bulleted: bool = False
-    indent: int = 0
+    is_bulleted: bool
+    indent: int
+    follows_a_gap: bool
 
 
 def lines_of(notes: str) -> list[Line]:
-    """Without quoted replies, and with hard-wrapped lines joined again."""
-    raw = [line.rstrip() for line in _without_quoted_mail(notes).splitlines()]
+    """Without blank lines and quoted replies, and with hard-wrapped lines joined again."""
+    lines: list[Line] = []
+    follows_a_gap = False
+    for line in _unwrapped(_without_quoted_mail(notes).splitlines()):
+        for text in _INLINE_ITEM.split(line.strip()) if _has_inline_list(line) else [line.strip()]:
+            bullet = _BULLET.match(text)
+            text = " ".join(text[bullet.end() if bullet else 0 :].split())
+            if text:
+                lines.append(Line(text, bool(bullet), len(line) - len(line.lstrip()), follows_a_gap))
+            follows_a_gap = not text
+    return lines
+
+
+def _unwrapped(raw: list[str]) -> list[str]:
     margin = max((width for line in raw if (width := _width(line)) <= _WIDEST_WRAP and "://" not in line), default=0)
-    pieces: list[tuple[list[str], bool, int]] = []
+    pieces: list[list[str]] = []
     previous = ""
-    for line in raw:
+    for line in map(str.rstrip, raw):
         text = line.lstrip()
-        text = "" if _RULE.fullmatch(text) or _MAIL_FIELD.match(text) else text
-        bullet = _BULLET.match(text)
-        if text and previous and not bullet and _continues(previous, text, margin):
-            pieces[-1][0].append(text if _is_chinese(previous[-1]) else f" {text}")
+        if _RULE.fullmatch(text) or _MAIL_FIELD.match(text):
+            line = text = ""
+        if text and previous and not _BULLET.match(text) and _continues(previous, text, margin):
+            pieces[-1].append(text if _is_chinese(previous[-1]) else f" {text}")
         else:
-            pieces.append(([text[bullet.end() :] if bullet else text], bool(bullet), len(line) - len(text)))
-        previous = line if text else ""
-    return [Line(" ".join("".join(parts).split()), is_bulleted, indent) for parts, is_bulleted, indent in pieces]
+            pieces.append([line])
+        previous = line
+    return ["".join(parts) for parts in pieces]
+
+
+def _has_inline_list(line: str) -> bool:
+    return [item[1] for item in islice(_INLINE_ITEM_NUMBER.finditer(line), 2)] == ["1", "2"]
 
 
 def sentences_in(text: str) -> Iterator[str]:
