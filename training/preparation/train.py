@@ -66,8 +66,11 @@ def train(examples: list[Example]) -> NDArray[np.int8]:
         errors = 1 / (1 + np.exp(-matrix.times(ahead))) - labels
         velocity = _MOMENTUM * velocity - step_size * (matrix.transposed_times(errors) + _PENALTY * ahead)
         weights = weights + velocity
+    steps = np.rint(weights / WEIGHT_STEP)
+    if np.abs(steps).max() > np.iinfo(np.int8).max:
+        raise OverflowError("A weight doesn't fit in a byte. Raise WEIGHT_STEP or the penalty.")
     table = np.zeros(BUCKETS, dtype=np.int8)
-    table[matrix.buckets] = np.clip(np.rint(weights / WEIGHT_STEP), -127, 127)
+    table[matrix.buckets] = steps
     return table
 
 

@@ -11,7 +11,7 @@ from nervous.plugins.calendar.brief.features import buckets
 
 # One signed byte for each bucket, in steps of WEIGHT_STEP.
 WEIGHTS_FILE = Path(__file__).with_name("weights.bin")
-WEIGHT_STEP = 1 / 12
+WEIGHT_STEP = 1 / 5
 
 
 def score(sentence: str) -> float:

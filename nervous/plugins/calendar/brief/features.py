@@ -20,8 +20,9 @@ _SHORTEST_STEM = 3
 _LONGEST_PHRASE = 4
 _PAIRED_CLASSES = 10
 _LONG_SENTENCE = 12
+_REACH_OF_NOT = 6
 _CLAUSE_ENDS = {",", ";", ":", "but"}
-_MINOR_CLASSES = {"article", "and", "to", "for", ",", ";"}
+_MINOR_CLASSES = {"article", "plain", "and", "to", "for", ",", ";"}
 _ASKING = {"bring", "do", "done", "abstain", "need", "before", "gear", "paper", "work"}
 
 
@@ -71,8 +72,9 @@ def _classes(words: list[str]) -> list[str | None]:
 
 
 def _denies_a_need(classes: list[str]) -> bool:
-    """As in "is not required" and "no ticket needed", but not "must not eat"."""
-    return "not" in classes and "need" in classes[classes.index("not") :][:6]
+    """As in "is not required" and "no ticket needed", but not "must not eat" or "not provided and must be bought"."""
+    after_not = classes[classes.index("not") :][:_REACH_OF_NOT] if "not" in classes else []
+    return "need" in after_not and "provided" not in after_not
 
 
 def _clauses(classes: list[str | None]) -> Iterator[list[str | None]]:

@@ -9,6 +9,8 @@ from nervous.plugins.calendar.brief.features import classes_in
 LONGEST_QUOTE = 300
 
 _CLAUSE_END = re.compile(r"(?<=[，；])|(?<=[,;] )|(?<= [-–—] )|(?<=[一-鿿] )(?=[一-鿿])")
+# "Order ID: 48213"
+_BOOKING_FACT = re.compile(r"[^:：#]{1,30}[:：#] ?#?[A-Z-]*+\d[A-Z\d -]{3,}+\.?")
 # Word classes, from word_classes.txt.
 _EXPLICIT = frozenset({"bring", "remember", "abstain", "please", "need", "before", "could"})
 _SMALL_TALK = frozenset({"provided", "courtesy", "contact", "happens", "staff", "we", "event", "already", "needless"})
@@ -37,6 +39,8 @@ _CLAUSE = Bar(1.5, _EXPLICIT | {"do", "advise"})
 
 def quote(sentence: str, bar: Bar) -> str:
     """The part of the sentence that asks for something, or "". One clause's request is not outweighed by the rest."""
+    if _BOOKING_FACT.fullmatch(sentence) and not classes_in(sentence) & {"bring", "remember", "please", "need", "work"}:
+        return ""
     clauses = _CLAUSE_END.split(sentence)
     if not bar.is_met_by(sentence) and not (len(clauses) > 1 and any(_asks(clause, bar) for clause in clauses)):
         return ""
