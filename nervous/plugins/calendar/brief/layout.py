@@ -15,12 +15,13 @@ _INLINE_ITEM = re.compile(r"(?<=[\s:：;；。])(?=[(（]?\d(?:[.)](?!\d)|[、�
 _QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
 _REPLY_HEADER = re.compile(
     r"^(?:-++ ?(?:original message|ursprüngliche nachricht|message d'origine|mensaje original|原始邮件|原始郵件) ?-++"
-    r"|(?:on|am|le|el|在) ?[^\n]{6,160}(?:wrote|schrieb[^\n:]{0,80}|a écrit|escribió|写道|寫道) ?[:：]"
+    r"|(?:on|am|le|el|在) ?[^\n]{6,160}\n?(?:wrote|schrieb[^\n:]{0,80}|a écrit|escribió|写道|寫道) ?[:：]"
     r"|(?:from|von|de|发件人|寄件者) ?[:：][^\n]*+\n(?:sent|date|gesendet|envoyé|enviado|发送时间|寄件日期)\b[^\n]*+) *+$",
     re.IGNORECASE | re.MULTILINE,
 )
 _FORWARDED = re.compile(
-    r"\b(?:fyi|fwd?|forwarded|(?:see|details) below|weitergeleitete|transféré|reenviado)\b|转发|轉寄|见下", re.IGNORECASE
+    r"\b(?:fyi|fwd?|forwarded|(?:see|details) below|weitergeleitete|transféré|reenviado)\b|转发|轉寄|见下",
+    re.IGNORECASE,
 )
 _MAIL_FIELD = re.compile(r"(?:subject|cc|betreff|objet|asunto) ?: ?(?:re|aw|fwd?|tr|rv):", re.IGNORECASE)
 _LABEL = re.compile(r"[^\s:：]{1,20}(?: [^\s:：]{1,20}){0,2} ?(?::(?:\s|$)|：)")

@@ -28,9 +28,7 @@ _WITHOUT_SCHEME = re.compile(r"(?<![^\s(（:：])(?=(?:[a-z\d-]++\.){1,4}[a-z]{2
 # By domain: the service's name, and how the path of a meeting begins.
 _SERVICES = {
     "meet.google.com": ("Google Meet", r"/\w"),
-    **dict.fromkeys(
-        ("zoom.us", "zoom.com", "zoomgov.com", "zoom.com.cn", "zoom-x.de"), ("Zoom", r"/(?:j|my|s|w|wc)/")
-    ),
+    **dict.fromkeys(("zoom.us", "zoom.com", "zoomgov.com", "zoom.com.cn", "zoom-x.de"), ("Zoom", r"/(?:j|my|s|w|wc)/")),
     **dict.fromkeys(
         ("teams.microsoft.com", "teams.microsoft.us", "teams.live.com", "teams.cloud.microsoft", "microsoftonline.cn"),
         ("Teams", r"/(?:l/meetup-join|meet)/"),

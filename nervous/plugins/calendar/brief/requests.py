@@ -12,16 +12,27 @@ from itertools import takewhile
 from nervous.plugins.calendar.brief.classifier import score
 from nervous.plugins.calendar.brief.features import classes_in
 from nervous.plugins.calendar.brief.layout import Line, lines_of, sentences_in
-from nervous.plugins.calendar.brief.sentences import AGENDA, LONGEST_QUOTE, RUNNING_TEXT, TITLE, Bar, quote, shortened
+from nervous.plugins.calendar.brief.sentences import (
+    AGENDA,
+    LONGEST_QUOTE,
+    RUNNING_TEXT,
+    SIGNATURE,
+    TITLE,
+    Bar,
+    quote,
+    shortened,
+)
 
 # Under "What to bring", an item is listed unless it has one of these word classes and scores below this.
-_DOUBTFUL_ITEM = {"provided", "needless", "not", "courtesy", "contact", "happens", "will"}
-_LOWEST_SCORE_OF_ITEM = -3
+_DOUBTFUL_ITEM = {"provided", "needless", "courtesy", "contact", "cancel", "happens", "will", "not"}
+_LOWEST_SCORE_OF_ITEM = -2.5
 _ITEMS_SAMPLED = 10
+# "Things we will go over:", "Done last time:"
+_NOT_THE_READERS_PART = {"we", "intend", "will", "already", "after", "provided", "needless"}
 _SHORTEST_AGENDA = 3
 _LONGEST_AGENDA_ITEM = 60
 # In a title, these alone are a subject: "Sync (Q3 slides)".
-_THINGS = {"work", "paper", "event", "article", "for", "and", "day"}
+_THINGS = {"work", "event", "article", "for", "and", "day"}
 _LONGEST_HEADING = 80
 _LONGEST_BARE_HEADING = 40
 
@@ -37,7 +48,7 @@ _REQUEST_HEADING = re.compile(
 )
 # Headings over what happens at or after the event, or what others see to.
 _AGENDA_HEADING = re.compile(
-    r"\W*+(?:(?:\w++['’]?s? )?(?:agenda|topics|schedule|programme|program|itinerary|objectives|goals|outline)"
+    r"\W*+(?:(?:\w++['’]?s? )?(?:agenda|topics|plan|schedule|programme|program|itinerary|objectives|goals|outline)"
     r"(?: (?:items|for [\w ]{1,20}))?|running order|(?:discussion|talking) points|to discuss|attendees|menu|minutes"
     r"|(?:(?:in|during) th\w++ \w++,? |today |what )?(?:we|you)(?: will|['’]ll) (?:cover|discuss|learn|do)"
     r"|(?!.*\byou).{0,60}(?:\bwill|['’]ll|\bgoing to)(?: cover| discuss| include| provide)?(?=:$)|(?:what )?we (?:provide|supply)|(?:what['’]s )?included|provided"
@@ -49,16 +60,22 @@ _AGENDA_HEADING = re.compile(
 )
 _SIGN_OFF = re.compile(
     r"(?:(?:best|kind|warm|many) )?(?:regards|wishes|thanks|best|cheers|take care|(?:yours )?(?:sincerely|faithfully)"
-    r"|thank you|(?:mit freundlichen|viele|liebe|beste) grüßen?|cordialement|un saludo|saludos|atentamente|此致|祝好)"
-    r"[,.!，！]?|--",
+    r"|thank you|love|all the best|(?:mit freundlichen|viele|liebe|beste) grüßen?|cordialement|un saludo|saludos|atentamente|此致|祝好)"
+    r"(?:[,.!，！]?|, (?-i:[A-Z])\w++)|--",
     re.IGNORECASE,
 )
-_POSTSCRIPT = re.compile(r"p\.? ?s\b|n\.?b\b|另|附", re.IGNORECASE)
+# A postscript, or the start of a forwarded mail.
+_AFTER_SIGNATURE = re.compile(r"p\.? ?s\b|n\.?b\b|from:|dear |hi |另|附", re.IGNORECASE)
+_TIMETABLE_LINE = re.compile(r"\d\d?[:.：]\d\d")
+_NOTHING = re.compile(r"(?:none|nothing|n/a|(?:just |only )?yoursel\w++|无)\W*+", re.IGNORECASE)
+# Where a title with no punctuation turns into a reminder: "Dentist bring forms".
+_REMINDER = re.compile(r"\b(?:bring|wear|remember|don['’]?t forget)\b|记得|記得|别忘|別忘", re.IGNORECASE)
 # From such a sentence to the end of its line is a footer, or a meeting service's text. Matched in lower case.
 _BOILERPLATE = re.compile(
     r"intended (?:recipient|solely|only for)|received this (?:\S++ ){1,2}(?:in error|by mistake)|confidentiality notice"
     r"|this (?:e-?mail|message|communication)[^.]{0,60}(?:confidential|privileged)"
     r"|(?:named|intended) addressee|in error,? please|environment before print"
+    r"|terms (?:and|&) conditions|privacy (?:policy|notice)|by (?:accepting|attending|joining) |first meeting starts"
     r"|icalendar|download teams|meeting options|do not edit this section"
     r"|richtige adressat|irrtümlich erhalten|pas le destinataire|message par erreur|es el destinatario|mensaje por error"
     r"|误收|誤收|指定的?收件人"
@@ -74,7 +91,7 @@ class _Section:
     first_item: Line | None = None
 
     def has_ended(self, line: Line) -> bool:
-        if self.first_item is None:
+        if self.first_item is None or self.bar is SIGNATURE:
             return False
         if self.first_item.is_bulleted:
             return not line.is_bulleted and line.indent <= self.first_item.indent
@@ -86,10 +103,10 @@ def requests_in(notes: str) -> Iterator[str]:
     section = _Section()
     lines = lines_of(notes)
     for number, line in enumerate(lines):
-        if section.has_ended(line) or _POSTSCRIPT.match(line.text):
+        if section.has_ended(line) or (section.bar is SIGNATURE and _AFTER_SIGNATURE.match(line.text)):
             section = _Section()
         if _SIGN_OFF.fullmatch(line.text):
-            section = _Section(AGENDA)
+            section = _Section(SIGNATURE if number else RUNNING_TEXT)
         elif box := _OPEN_BOX.match(line.text):
             yield shortened(line.text[box.end() :], LONGEST_QUOTE)
         elif number + 1 < len(lines) and _is_heading(line, lines[number + 1], section):
@@ -108,11 +125,15 @@ def requests_in_title(title: str) -> Iterator[str]:
     start = 0
     for number, part in enumerate(_ASIDE.split(title)):
         start = title.index(part, start)
-        if (RUNNING_TEXT if number else TITLE).is_met_by(part) and classes_in(part) - _THINGS:
+        if (TITLE if number == 0 or title[:start].endswith(": ") else RUNNING_TEXT).is_met_by(part) and classes_in(
+            part
+        ) - _THINGS:
             # The rest may go on with it: "bring hat, gloves".
             yield shortened(_without_stray_bracket(title[start:]).strip(), LONGEST_QUOTE)
             return
         start += len(part)
+    if (reminder := _REMINDER.search(title, 1)) and TITLE.is_met_by(rest := title[reminder.start() :]):
+        yield shortened(_without_stray_bracket(rest).strip(), LONGEST_QUOTE)
 
 
 def _without_stray_bracket(text: str) -> str:
@@ -143,20 +164,26 @@ def _section_under(heading: str) -> _Section:
     if asks and not _BOILERPLATE.search(heading.lower()):
         heading = shortened(heading.strip("#*_ "), _LONGEST_HEADING)
         return _Section(heading=heading if heading.endswith((":", "：")) else f"{heading}:")
-    return _Section()
+    return _Section(AGENDA if classes_in(heading) & _NOT_THE_READERS_PART else RUNNING_TEXT)
 
 
 def _in_section(line: Line, section: _Section) -> Iterator[str]:
     if not section.heading:
-        yield from _in_running_text(line.text, section.bar)
+        yield from _in_running_text(line.text, AGENDA if _TIMETABLE_LINE.match(line.text) else section.bar)
         return
     item, *rest = sentences_in(line.text)
     is_prose = not line.is_bulleted and line is not section.first_item and item[-1] in ".!。！"
     if is_prose:
         yield from _in_running_text(item, RUNNING_TEXT)
-    elif not classes_in(item) & _DOUBTFUL_ITEM or score(item) >= _LOWEST_SCORE_OF_ITEM:
+    elif _is_an_item(item):
         yield shortened(f"{section.heading} {item}", LONGEST_QUOTE)
     yield from _in_running_text(" ".join(rest), RUNNING_TEXT)
+
+
+def _is_an_item(text: str) -> bool:
+    if _NOTHING.fullmatch(text):
+        return False
+    return not classes_in(text) & _DOUBTFUL_ITEM or score(text) >= _LOWEST_SCORE_OF_ITEM
 
 
 def _in_running_text(text: str, bar: Bar) -> Iterator[str]:

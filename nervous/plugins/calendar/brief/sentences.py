@@ -9,13 +9,19 @@ from nervous.plugins.calendar.brief.features import classes_in
 LONGEST_QUOTE = 300
 
 _CLAUSE_END = re.compile(r"(?<=[，；])|(?<=[,;] )|(?<= [-–—] )|(?<=[一-鿿] )(?=[一-鿿])")
-# "Order ID: 48213"
-_BOOKING_FACT = re.compile(r"[^:：#]{1,30}[:：#] ?#?[A-Z-]*+\d[A-Z\d -]{3,}+\.?")
+# Forms that are never a request, whatever words follow. Matched in lower case.
+_NO_REQUEST = re.compile(
+    # "Order ID: 48213", but not "Homework: 3-7".
+    r"[^:：#]{0,30}\b(?:id|no|number|code|ref|reference|order|booking)\.? ?[:#] ?#?[a-z-]*+\d[\w -]*+\.?$"
+    r"|[^:：]{1,30}[:：] ?(?:none|nothing(?! (?:to (?:eat|drink)|after|by))|n/a|just yoursel|nichts$|rien$|nada$|无)"
+    r"|(?:afterwards?|at the end|(?:after|following) (?:the|your|this|class|surgery)|last (?:time|week|month|year)"
+    r"|danach|im anschluss|à l['’]issue|al terminar|[会會课課术術][后後]|(?:活动|会议)?结束后)(?!.*(?:before|前))"
+)
 # Word classes, from word_classes.txt.
 _EXPLICIT = frozenset({"bring", "remember", "abstain", "please", "need", "before", "could"})
 _SMALL_TALK = frozenset({"provided", "courtesy", "contact", "happens", "staff", "we", "event", "already", "needless"})
-# A clause about eating or fasting, or with a condition or a "not", may change what the request means.
-_QUALIFYING = frozenset({"food", "abstain", "if", "not"})
+# In a sentence about eating, or with a condition or a "not", any clause may change what the request means.
+_QUALIFYING = frozenset({"food", "abstain", "if", "not", "but"})
 _REFERS_BACK = re.compile(r"\b(?:own|it|them|one|some|yours)\b|自[备備带帶行]\W*+$")
 _CLEARLY_NO_REQUEST = -2.5
 
@@ -30,29 +36,37 @@ class Bar(NamedTuple):
         return (not self.cues or not self.cues.isdisjoint(classes_in(text))) and score(text) >= self.score
 
 
-RUNNING_TEXT = Bar(0, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
+RUNNING_TEXT = Bar(0.2, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
 # In an agenda or a signature "Prepare the budget" asks for nothing, but "Please read it first" does.
 AGENDA = Bar(2, _EXPLICIT - {"need"})
+# Where a bare command may be a topic, it takes a thing to bring as well.
+PERHAPS_A_TOPIC = Bar(0.2, _EXPLICIT | {"gear", "paper", "not", "by"})
+SIGNATURE = Bar(2, _EXPLICIT - {"before"})
 TITLE = Bar(1.5, _EXPLICIT)
 _CLAUSE = Bar(1.5, _EXPLICIT | {"do", "advise"})
 
 
 def quote(sentence: str, bar: Bar) -> str:
     """The part of the sentence that asks for something, or "". One clause's request is not outweighed by the rest."""
-    if _BOOKING_FACT.fullmatch(sentence) and not classes_in(sentence) & {"bring", "remember", "please", "need", "work"}:
+    if _NO_REQUEST.match(sentence.lower()) or _is_about_cancelling(sentence):
         return ""
     clauses = _CLAUSE_END.split(sentence)
     if not bar.is_met_by(sentence) and not (len(clauses) > 1 and any(_asks(clause, bar) for clause in clauses)):
         return ""
     if len(sentence) > LONGEST_QUOTE:
         clauses = clauses[next((number for number, clause in enumerate(clauses) if _asks(clause, bar)), 0) :]
-    elif len(clauses) > 1 and classes_in(sentence).isdisjoint({"food", "abstain"}):
+    elif len(clauses) > 1 and classes_in(sentence).isdisjoint(_QUALIFYING):
         clauses = _without_small_talk(clauses)
     return shortened("".join(clauses).strip(" ,;，；-–—"), LONGEST_QUOTE)
 
 
 def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def _is_about_cancelling(sentence: str) -> bool:
+    classes = classes_in(sentence)
+    return "cancel" in classes and classes.isdisjoint({"bring", "remember", "abstain", "do", "gear", "paper"})
 
 
 def _asks(clause: str, bar: Bar) -> bool:
@@ -69,5 +83,4 @@ def _without_small_talk(clauses: list[str]) -> list[str]:
 
 
 def _is_small_talk(clause: str) -> bool:
-    classes = classes_in(clause)
-    return bool(classes & _SMALL_TALK) and not classes & _QUALIFYING and score(clause) < _CLEARLY_NO_REQUEST
+    return bool(classes_in(clause) & _SMALL_TALK) and score(clause) < _CLEARLY_NO_REQUEST
