@@ -69,13 +69,14 @@ def test_what_asks_for_nothing_is_not_listed(notes):
     ("notes", "requests"),
     [
         ("Please\xa0bring&nbsp;pens &amp; pa\xadper.", ["Please bring pens & paper."]),
+        ("Print itinerary\nBring ID", ["Print itinerary", "Bring ID"]),
         ("Kit list\nTent\nStove\n\nThe site is by a lake", ["Kit list: Tent", "Kit list: Stove"]),
         ("You will need:\n• a tent\n• Meals are provided", ["You will need: a tent"]),
         ("<h3>What to bring</h3><ul><li><p>Tent</p></li></ul><p>It may rain.</p>", ["What to bring: Tent"]),
         ("请携带：1、身份证 2、病历", ["请携带： 身份证", "请携带： 病历"]),
         ("Agenda:\n- Budget\n- Hiring (please read the plan beforehand)", ["Hiring (please read the plan beforehand)"]),
         (
-            "The trip is on Friday. Please make sure that your child has a warm\nwaterproof coat. We are back at three.",
+            "The trip is on Friday. Please make sure that your child has a warm\nwaterproof coat. Back at three.",
             ["Please make sure that your child has a warm waterproof coat."],
         ),
         ("bring a towel\npay the deposit before friday", ["bring a towel", "pay the deposit before friday"]),
@@ -103,7 +104,7 @@ def test_a_request_at_the_end_of_a_very_long_sentence_is_not_cut_off():
         ("Remember PE kit", ["Remember PE kit"]),
         ("Pay rent", []),
         ("Book club", []),
-        ("Workshop: Write your CV", []),
+        ("Workshop: Write better prose", []),
         ("Yoga (mats provided)", []),
     ],
 )

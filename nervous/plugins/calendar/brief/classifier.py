@@ -4,7 +4,7 @@ docs/preparation.md describes it, and how to train it again.
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from nervous.plugins.calendar.brief.features import buckets
@@ -14,6 +14,8 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.bin")
 WEIGHT_STEP = 1 / 5
 
 
+# Invitations repeat one another's sentences.
+@lru_cache(maxsize=512)
 def score(sentence: str) -> float:
     """The log-odds that the sentence is a request."""
     found = buckets(sentence)

@@ -139,6 +139,5 @@ def _word_classes() -> dict[str, str]:
         if line.startswith("["):
             name = line.strip("[]")
         elif not line.startswith("#"):
-            for word in line.split():
-                known.setdefault(word, name)
+            known.update(dict.fromkeys(line.split(), name))
     return known

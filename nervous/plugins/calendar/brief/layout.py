@@ -5,8 +5,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+# Any letter beyond the Latin ones. The exact range takes milliseconds to compile.
+CHINESE = r"[^\W\x00-\u02ff]"
+
 _BULLET = re.compile(
-    r"[-*–—+>o]\s++|[-*](?=[^\W\d])|[•·●○◦▪■□‣►➤→①-⑳\uf0b7]\s*+|[(（]?(?:\d\d?|[a-h])(?:[.)](?!\d)|[、）])\s*+(?=[^\s.]{2}|\w )"
+    r"[-*–—+>o]\s++|[-*](?=[^\W\d])|[•·●○◦▪■□‣►➤→①-⑳\uf0b7]\s*+|[(（]?(?:\d\d?"
+    r"|[a-h])(?:[.)](?!\d)|[、）])\s*+(?=[^\s.]{2}|\w )"
     r"|[一二三四五六七八九十]、"
 )
 _RULE = re.compile(r"[-_=*~:.─━—\s]{3,}")
@@ -16,7 +20,8 @@ _QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
 _REPLY_HEADER = re.compile(
     r"^(?:-++ ?(?:original message|ursprüngliche nachricht|message d'origine|mensaje original|原始邮件|原始郵件) ?-++"
     r"|(?:on|am|le|el|在) ?[^\n]{6,160}\n?(?:wrote|schrieb[^\n:]{0,80}|a écrit|escribió|写道|寫道) ?[:：]"
-    r"|(?:from|von|de|发件人|寄件者) ?[:：][^\n]*+\n(?:sent|date|gesendet|envoyé|enviado|发送时间|寄件日期)\b[^\n]*+) *+$",
+    r"|(?:from|von|de|发件人|寄件者) ?[:：][^\n]*+\n(?:sent|date|gesendet|envoyé"
+    r"|enviado|发送时间|寄件日期)\b[^\n]*+) *+$",
     re.IGNORECASE | re.MULTILINE,
 )
 _FORWARDED = re.compile(
@@ -32,12 +37,13 @@ _NARROWEST_WRAP, _WIDEST_WRAP = 48, 100
 _WRAP_SLACK = 4
 
 _SENTENCE_END = re.compile(
-    r"(?<![.!?…])[.!?…]++[\"”’)]*+(?:\s++|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]++ )|(?<=[一-鿿][.!?])(?=[一-鿿]))"
+    rf"(?<![.!?…])[.!?…]++[\"”’)]*+(?:\s++|(?<=[a-z][a-z][.!?])(?=[A-Z][a-z]++ )|(?<={CHINESE}[.!?])(?={CHINESE}))"
     r"|[。！？]++[”」）]*+| [|•] "
 )
 # What comes before a full stop that ends no sentence.
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:mrs?|ms|dr|dra|prof|st|sr|sra|mme|nr|ca|approx|incl|inkl|bzw|ggf|evtl|vs|pp|ch|e\.g|i\.e|p\.s|z\.b|[^\W\d])"
+    r"(?:\b(?:mrs?|ms|dr|dra|prof|st|sr|sra|mme|nr|ca|approx|incl|inkl|bzw|ggf|evtl"
+    r"|vs|pp|ch|e\.g|i\.e|p\.s|z\.b|[^\W\d])"
     r"|(?:^|[:：;；,] ?)\d\d?|\b(?:am|zum|vom|bis|den|dem) \d\d?(?:\.\d\d?)?)$",
     re.IGNORECASE,
 )

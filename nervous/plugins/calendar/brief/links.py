@@ -60,7 +60,8 @@ _INVITES_TO_JOIN = re.compile(
     r"(?: (?:meeting|call|webinar|session|class|visit|consultation|online|here|now|link|url|at|via)){0,3}"
     r"|\b(?:video|meeting|call|webinar|conference|joining)(?: call)?[ -]?(?:link|url)|\bvideo(?: call)?(?=:)"
     r"|beitreten|teilnehmen|einwahllink|rejoindre la \w++|lien (?:de (?:la )?)?(?:visio\w*+|connexion|réunion)"
-    r"|unirse a la \w++|enlace (?:de|a) la (?:reunión|videollamada)|(?:会议|會議|视频|直播|上课)(?:链接|連結)|入会\w{0,2}|加入会议)"
+    r"|unirse a la \w++|enlace (?:de|a) la (?:reunión|videollamada)|(?:会议|會議|视频|直播"
+    r"|上课)(?:链接|連結)|入会\w{0,2}|加入会议)"
     r"[\s:：(<（-]*+$",
     re.IGNORECASE,
 )
@@ -85,7 +86,8 @@ _CALL_WORD = re.compile(
     r"|telefon(?:isch|at|konferenz|termin|ico|ica)?|telko|video(?:konferenz|anruf|sprechstunde)|anruf|virtuel(?:le?)?"
     r"|visio(?:conférence)?|en ligne|à distance|distanciel|téléphon(?:e|ique)|téléconsultation|appel"
     r"|en línea|(?:video)?llamada|videoconferencia|teléfono|telefónic[ao]|remoto)(?![a-z])"
-    r"|(?:腾讯|騰訊)(?=会议|會議)|飞书|飛書|钉钉|釘釘|(?:企业|企業)?微信|线上|線上|在线|在線|网络|網絡|网课|远程|遠端|遠程"
+    r"|(?:腾讯|騰訊)(?=会议|會議)|飞书|飛書|钉钉|釘釘|(?:企业|企業)?微信|线上|線上"
+    r"|在线|在線|网络|網絡|网课|远程|遠端|遠程"
     r"|视频|視頻|視訊|电话|電話|语音|語音|直播|オンライン"
 )
 # Words that go with the name of a call, and name no place by themselves.

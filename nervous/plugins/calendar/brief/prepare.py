@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from nervous.plugins.calendar.brief.links import WEB_ADDRESS, join_links
 from nervous.plugins.calendar.brief.model import Event, Preparation
 from nervous.plugins.calendar.brief.notes import plain_text
-from nervous.plugins.calendar.brief.requests import requests_in, requests_in_title
+from nervous.plugins.calendar.brief.requests import requests_in
+from nervous.plugins.calendar.brief.titles import request_in_title
 from nervous.plugins.calendar.ics.lines import Properties, Property
 
 _MEETING_PROPERTIES = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
@@ -35,7 +36,7 @@ def preparations(number: int, event: Event, texts: Properties) -> Iterator[Prepa
 def requests_of(title: str, location: str, notes: str) -> list[str]:
     """What an event's own words ask for. The notes are plain text."""
     found: dict[str, None] = {}
-    for request in chain(requests_in_title(plain_text(title)), requests_in_title(location), requests_in(notes)):
+    for request in chain([request_in_title(plain_text(title)), request_in_title(location)], requests_in(notes)):
         if request:
             found[request] = None
         if len(found) == _LINES_PER_EVENT:

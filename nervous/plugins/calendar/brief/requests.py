@@ -15,9 +15,9 @@ from nervous.plugins.calendar.brief.layout import Line, lines_of, sentences_in
 from nervous.plugins.calendar.brief.sentences import (
     AGENDA,
     LONGEST_QUOTE,
+    PERHAPS_A_TOPIC,
     RUNNING_TEXT,
     SIGNATURE,
-    TITLE,
     Bar,
     quote,
     shortened,
@@ -31,36 +31,39 @@ _ITEMS_SAMPLED = 10
 _NOT_THE_READERS_PART = {"we", "intend", "will", "already", "after", "provided", "needless"}
 _SHORTEST_AGENDA = 3
 _LONGEST_AGENDA_ITEM = 60
-# In a title, these alone are a subject: "Sync (Q3 slides)".
-_THINGS = {"work", "event", "article", "for", "and", "day"}
 _LONGEST_HEADING = 80
 _LONGEST_BARE_HEADING = 40
 
 _OPEN_BOX = re.compile(r"(?:\[ ?\]|☐)\s*")
 _TICKED_BOX = re.compile(r"\[[xX]\]|[☑✓✔✅]")
 _AFTER_SEMICOLON = re.compile(r"(?<=; )|(?<=；)")
-_ASIDE = re.compile(r"[(（\[【]|[)）\]】]| [-–—|/]++ |[—，；：！。]|[,;:!.] ")
 _REQUEST_HEADING = re.compile(
-    r"(?:(?:what|things|items) to (?:bring|pack|wear|prepare)|(?:please |to )?bring|(?:kit|packing|check) ?list|to[- ]?do"
-    r"|prep(?:aration)?|pre-?(?:reads?|reading|work)|homework|(?:what )?you(?: will|'ll)? need|before you (?:come|arrive)"
+    r"(?:(?:what|things|items) to (?:bring|pack|wear|prepare)|(?:please |to )?bring"
+    r"|(?:kit|packing|check) ?list|to[- ]?do"
+    r"|prep(?:aration)?|pre-?(?:reads?|reading|work)|homework|(?:what )?you(?: will"
+    r"|'ll)? need|before you (?:come|arrive)"
     r"|mitbringen|packliste|à apporter|à prévoir|qué (?:traer|llevar)|所需(?:材料|物品)|[携攜]带物品|会前准备)\W*+",
     re.IGNORECASE,
 )
 # Headings over what happens at or after the event, or what others see to.
 _AGENDA_HEADING = re.compile(
-    r"\W*+(?:(?:\w++['’]?s? )?(?:agenda|topics|plan|schedule|programme|program|itinerary|objectives|goals|outline)"
+    r"\W*+(?:(?:(?:\w++['’]s|the|our|meeting|session|discussion|draft|proposed|rough) )?"
+    r"(?:agenda|topics|plan|schedule|programme|program|itinerary|objectives|goals|outline)"
     r"(?: (?:items|for [\w ]{1,20}))?|running order|(?:discussion|talking) points|to discuss|attendees|menu|minutes"
     r"|(?:(?:in|during) th\w++ \w++,? |today |what )?(?:we|you)(?: will|['’]ll) (?:cover|discuss|learn|do)"
-    r"|(?!.*\byou).{0,60}(?:\bwill|['’]ll|\bgoing to)(?: cover| discuss| include| provide)?(?=:$)|(?:what )?we (?:provide|supply)|(?:what['’]s )?included|provided"
+    r"|(?!.*\byou).{0,60}(?:\bwill|['’]ll|\bgoing to)(?: cover| discuss| include| provide)?(?=:$)"
+    r"|(?:what )?we (?:provide|supply)|(?:what['’]s )?included|provided"
     r"|after(?:wards|care| (?:the|your) \w++)|directions|getting (?:here|there)|tagesordnung|ablauf|programm|themen"
     r"|ordre du jour|au programme|orden del día|programa|temas"
-    r"|\w{0,4}(?:议程|議程|议题|議題|流程|日程)|(?:会议|活动|课程|培训|主要)(?:内容|安排)|费用包含|我们提供|会后\w{0,4})"
+    r"|\w{0,4}(?:议程|議程|议题|議題|流程|日程)|(?:会议|活动|课程|培训|主要)(?:内容"
+    r"|安排)|费用包含|我们提供|会后\w{0,4})"
     r"(?: ?\([^()]{1,20}\))?(?: ?[:：]|\W*+$)",
     re.IGNORECASE,
 )
 _SIGN_OFF = re.compile(
     r"(?:(?:best|kind|warm|many) )?(?:regards|wishes|thanks|best|cheers|take care|(?:yours )?(?:sincerely|faithfully)"
-    r"|thank you|love|all the best|(?:mit freundlichen|viele|liebe|beste) grüßen?|cordialement|un saludo|saludos|atentamente|此致|祝好)"
+    r"|thank you|love|all the best|(?:mit freundlichen|viele|liebe|beste) grüßen?|cordialement"
+    r"|un saludo|saludos|atentamente|此致|祝好)"
     r"(?:[,.!，！]?|, (?-i:[A-Z])\w++)|--",
     re.IGNORECASE,
 )
@@ -68,8 +71,6 @@ _SIGN_OFF = re.compile(
 _AFTER_SIGNATURE = re.compile(r"p\.? ?s\b|n\.?b\b|from:|dear |hi |另|附", re.IGNORECASE)
 _TIMETABLE_LINE = re.compile(r"\d\d?[:.：]\d\d")
 _NOTHING = re.compile(r"(?:none|nothing|n/a|(?:just |only )?yoursel\w++|无)\W*+", re.IGNORECASE)
-# Where a title with no punctuation turns into a reminder: "Dentist bring forms".
-_REMINDER = re.compile(r"\b(?:bring|wear|remember|don['’]?t forget)\b|记得|記得|别忘|別忘", re.IGNORECASE)
 # From such a sentence to the end of its line is a footer, or a meeting service's text. Matched in lower case.
 _BOILERPLATE = re.compile(
     r"intended (?:recipient|solely|only for)|received this (?:\S++ ){1,2}(?:in error|by mistake)|confidentiality notice"
@@ -77,7 +78,8 @@ _BOILERPLATE = re.compile(
     r"|(?:named|intended) addressee|in error,? please|environment before print"
     r"|terms (?:and|&) conditions|privacy (?:policy|notice)|by (?:accepting|attending|joining) |first meeting starts"
     r"|icalendar|download teams|meeting options|do not edit this section"
-    r"|richtige adressat|irrtümlich erhalten|pas le destinataire|message par erreur|es el destinatario|mensaje por error"
+    r"|richtige adressat|irrtümlich erhalten|pas le destinataire|message par erreur"
+    r"|es el destinatario|mensaje por error"
     r"|误收|誤收|指定的?收件人"
 )
 
@@ -114,30 +116,11 @@ def requests_in(notes: str) -> Iterator[str]:
             yield from _in_running_text(" ".join(before), RUNNING_TEXT)
             section = _section_under(heading)
         elif not _TICKED_BOX.match(line.text):
-            if line.is_bulleted and not section.heading and not (number and lines[number - 1].is_bulleted):
-                section = _Section(AGENDA if _is_an_agenda(lines, number) else section.bar)
+            starts_a_list = line.is_bulleted and not (number and lines[number - 1].is_bulleted)
+            if starts_a_list and section.bar is RUNNING_TEXT and not section.heading and _is_an_agenda(lines, number):
+                section = _Section(PERHAPS_A_TOPIC)
             section.first_item = section.first_item or line
             yield from _in_section(line, section)
-
-
-def requests_in_title(title: str) -> Iterator[str]:
-    """A title names its event, as "Pay rent" does. Only an aside counts, or an explicit reminder."""
-    start = 0
-    for number, part in enumerate(_ASIDE.split(title)):
-        start = title.index(part, start)
-        if (TITLE if number == 0 or title[:start].endswith(": ") else RUNNING_TEXT).is_met_by(part) and classes_in(
-            part
-        ) - _THINGS:
-            # The rest may go on with it: "bring hat, gloves".
-            yield shortened(_without_stray_bracket(title[start:]).strip(), LONGEST_QUOTE)
-            return
-        start += len(part)
-    if (reminder := _REMINDER.search(title, 1)) and TITLE.is_met_by(rest := title[reminder.start() :]):
-        yield shortened(_without_stray_bracket(rest).strip(), LONGEST_QUOTE)
-
-
-def _without_stray_bracket(text: str) -> str:
-    return re.sub(r"^([^(（\[【)）\]】]*+)[)）\]】]", r"\1", text)
 
 
 def _is_heading(line: Line, following: Line, section: _Section) -> bool:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from nervous.plugins.calendar.brief.classifier import score
 from nervous.plugins.calendar.brief.features import classes_in
+from nervous.plugins.calendar.brief.layout import CHINESE
 
 LONGEST_QUOTE = 300
 
-_CLAUSE_END = re.compile(r"(?<=[，；])|(?<=[,;] )|(?<= [-–—] )|(?<=[一-鿿] )(?=[一-鿿])")
+_CLAUSE_END = re.compile(rf"(?<=[，；])|(?<=[,;] )|(?<= [-–—] )|(?<={CHINESE} )(?={CHINESE})")
 # Forms that are never a request, whatever words follow. Matched in lower case.
 _NO_REQUEST = re.compile(
     # "Order ID: 48213", but not "Homework: 3-7".
@@ -27,13 +28,13 @@ _CLEARLY_NO_REQUEST = -2.5
 
 
 class Bar(NamedTuple):
-    """What it takes to be listed: a score in log-odds and, if any are named, a word of one of these classes."""
+    """What it takes to be listed: a score in log-odds and a word of one of these classes."""
 
     score: float
-    cues: frozenset[str] = frozenset()
+    cues: frozenset[str]
 
     def is_met_by(self, text: str) -> bool:
-        return (not self.cues or not self.cues.isdisjoint(classes_in(text))) and score(text) >= self.score
+        return not self.cues.isdisjoint(classes_in(text)) and score(text) >= self.score
 
 
 RUNNING_TEXT = Bar(0.2, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
