@@ -1,7 +1,8 @@
 import pytest
 
 from nervous.plugins.calendar import limits
-from nervous.plugins.calendar.brief.notes import plain_text, requests_in
+from nervous.plugins.calendar.brief.notes import plain_text
+from nervous.plugins.calendar.brief.requests import requests_in
 from nervous.plugins.calendar.local_files import read_path
 from tests.support.ics import brief, calendar, event
 from tests.support.world import refused
@@ -66,7 +67,7 @@ def test_a_tight_change_needs_two_different_real_places(start, place, minutes):
         ("Please download and import the following iCalendar (.ics) files.\nPlease do not edit this section.", []),
         ("Review of last quarter\nBook club meets upstairs\nUpdate on hiring\nCheck-in and coffee", []),
         ("Please bring slides for both teams.", ["Please bring slides for both teams."]),
-        ("Bring a passport, no need to print the ticket.", ["Bring a passport, no need to print the ticket."]),
+        ("Bring a passport, no need to print the ticket.", ["Bring a passport"]),
         ("Order #1234 confirmed\nCheck-out: 11:00", []),
         ("<!DOCTYPE HTML><HTML><HEAD><META x></HEAD><BODY><!-- x --><P>Bring ID</P></BODY></HTML>", ["Bring ID"]),
         ("不要忘记带护照", ["不要忘记带护照"]),
@@ -75,7 +76,7 @@ def test_a_tight_change_needs_two_different_real_places(start, place, minutes):
     ],
 )
 def test_requests_are_quoted_from_the_notes(notes, requests):
-    assert requests_in(plain_text(notes)) == requests
+    assert list(requests_in(plain_text(notes))) == requests
 
 
 def test_attachments_and_one_meeting_link():
