@@ -24,6 +24,8 @@ class Event:
     response: Response | None
     source: str
     private: bool = False
+    sources: list[str] = field(default_factory=list)  # every source that holds it; `source` is the first
+    busy_all_day: bool = False  # an all-day event that is marked busy. It makes no conflict
 
 
 @dataclass
@@ -79,4 +81,6 @@ class Brief:
     prepare: list[Preparation] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     warnings: list[Caveat] = field(default_factory=list)
+    # Addresses to ask about: one may be the person's own, and this day's brief would then differ.
+    address_candidates: list[str] = field(default_factory=list)
     is_redacted: bool = False  # whether something private was left out
