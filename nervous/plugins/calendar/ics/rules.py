@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import MAXYEAR, datetime, time, timedelta, tzinfo
 from itertools import chain, groupby, islice, tee
 from typing import Any
@@ -11,6 +11,8 @@ from typing import Any
 from dateutil import rrule
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.ics.calendar_systems import SYSTEMS
+from nervous.plugins.calendar.ics.rscale import SKIPS, ScaledRule, parse_month_names
 from nervous.plugins.calendar.ics.times import Stamp, midnight, parse_stamp
 
 _FREQUENCIES = {name: number for number, name in enumerate(rrule.FREQNAMES)}
@@ -57,6 +59,7 @@ class Rule:
     count: int | None
     week_start: int
     filters: dict[str, Any]
+    scaled: ScaledRule | None = None
     _counted: list[Iterator[datetime]] = field(default_factory=list, compare=False)
 
     def between(self, low: datetime, high: datetime) -> Iterator[datetime]:
@@ -76,15 +79,21 @@ class Rule:
                 )
 
     def _walls(self, low: datetime, high: datetime) -> Iterator[datetime]:
+        if self.scaled and self.count is None:
+            return self.scaled.walls(low, high)
+        if self.scaled:
+            return self._up_to_count(self.scaled.walls(self.start, high))
         if self.count is None:
             return self._expand(self._start_near(low), high)
-        # The start counts as the first occurrence even where it doesn't fit the rule.
         if not self._counted:
-            later = (wall for wall in self._expand(self.start, high) if wall > self.start)
-            self._counted.append(islice(chain([self.start], later), self.count))
+            self._counted.append(self._up_to_count(self._expand(self.start, high)))
         # Each caller gets its own copy, and all share one expansion.
         self._counted[0], walls = tee(self._counted[0])
         return walls
+
+    def _up_to_count(self, walls: Iterator[datetime]) -> Iterator[datetime]:
+        """The start counts as the first occurrence even where it doesn't fit the rule."""
+        return islice(chain([self.start], (wall for wall in walls if wall > self.start)), self.count)
 
     def _start_near(self, low: datetime) -> datetime:
         """Skip whole periods, which changes no later occurrence."""
@@ -136,12 +145,37 @@ def parse_rule(text: str, start: Stamp, zone: tzinfo) -> Rule:
     parts: dict[str, str] = {}
     for name, value in _PART.findall("".join(text.upper().split()).replace("\\", "").removeprefix("RRULE:")):
         parts[name] = f"{parts[name]},{value}" if name.startswith("BY") and name in parts else value
-    if parts.get("RSCALE", "GREGORIAN") != "GREGORIAN" or parts.get("SKIP", "OMIT") != "OMIT":
-        raise ValueError("it repeats by a calendar other than the plain Gregorian one")
+    is_scaled = _needs_scaling(parts)
     try:
-        return _build(parts, start, zone)
+        return _build_scaled(parts, start, zone) if is_scaled else _build(parts, start, zone)
     except (ValueError, KeyError, OverflowError):
         raise ValueError(f"its rule for repeating is not valid ({text[:80]})") from None
+
+
+def _needs_scaling(parts: dict[str, str]) -> bool:
+    """Whether RSCALE or SKIP changes what the rule means. Days and weeks are the same in every calendar."""
+    scale = parts.get("RSCALE", "GREGORIAN")
+    goes_by_months = parts.get("FREQ") in ("MONTHLY", "YEARLY")
+    can_be_scaled = goes_by_months and "BYWEEKNO" not in parts
+    if scale == "GREGORIAN":
+        return can_be_scaled and parts.get("SKIP", "OMIT") != "OMIT"
+    if not goes_by_months and not parts.keys() & {"BYMONTH", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"}:
+        return False
+    if scale not in SYSTEMS:
+        raise ValueError(f"it repeats by a calendar that is not supported ({scale[:40]})")
+    if not can_be_scaled:
+        raise ValueError(f"its rule counts days or weeks within the {scale.title()} calendar, which is not supported")
+    return True
+
+
+def _build_scaled(parts: dict[str, str], start: Stamp, zone: tzinfo) -> Rule:
+    system, skip = SYSTEMS[parts.get("RSCALE", "GREGORIAN")], parts.get("SKIP", "OMIT")
+    if skip not in SKIPS:
+        raise ValueError(skip)
+    rule = _build({name: value for name, value in parts.items() if name != "BYMONTH"}, start, zone)
+    months = parse_month_names(parts.get("BYMONTH", ""), system)
+    is_yearly = rule.frequency == "YEARLY"
+    return replace(rule, scaled=ScaledRule(system, skip, rule.start, is_yearly, rule.interval, months, rule.filters))
 
 
 def _build(parts: dict[str, str], start: Stamp, zone: tzinfo) -> Rule:
