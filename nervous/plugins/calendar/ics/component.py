@@ -7,6 +7,7 @@ from datetime import timedelta, tzinfo
 from functools import cached_property
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.ics.cancellation import could_be_cancelled_meeting, has_cancelled_prefix
 from nervous.plugins.calendar.ics.lines import Properties, Property, parse_properties
 from nervous.plugins.calendar.ics.scan import CalendarFile, Scope
 from nervous.plugins.calendar.ics.times import Length, Stamp, instant, midnight, parse_length, parse_stamp
@@ -69,9 +70,17 @@ class Component:
             return mine > theirs
         return self.sequence > other.sequence
 
-    @property
+    @cached_property
     def is_cancelled(self) -> bool:
-        return self.context.is_cancellation or self.lines.text("STATUS").upper() in ("CANCELLED", "CANCELED")
+        if self.context.is_cancellation or self.lines.text("STATUS").upper() in ("CANCELLED", "CANCELED"):
+            return True
+        return could_be_cancelled_meeting(self.lines) and has_cancelled_prefix(self._title_alone)
+
+    @property
+    def _title_alone(self) -> str:
+        """An ASCII title is read without decoding the whole event."""
+        title = self.lines.text("SUMMARY")
+        return title if title.isascii() else self.title
 
     @property
     def is_private(self) -> bool:
