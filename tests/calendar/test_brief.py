@@ -46,6 +46,15 @@ def test_only_busy_events_conflict_and_by_their_whole_overlap():
         ("1000", "https://zoom.us/j/1", []),
         ("1000", "School; Microsoft Teams Meeting", [0]),
         ("1000", "", []),
+        ("1000", "飞书会议", []),
+        ("1000", "Phone call with Anna", []),
+        ("1000", "Location TBD", []),
+        ("1000", "School (also on Microsoft Teams)", [0]),
+        ("1000", "Town Hall (also on Microsoft Teams)", []),
+        ("1000", "Town Hall via Zoom https://zoom.us/j/1", []),
+        ("1000", "三楼会议室（腾讯会议同步）", [0]),
+        ("1000", "Skype Bar", [0]),
+        ("1000", "https://maps.app.goo.gl/abc", [0]),
     ],
 )
 def test_a_tight_change_needs_two_different_real_places(start, place, minutes):
