@@ -5,7 +5,7 @@ import os
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from nervous.plugins.calendar.ics.scan import CalendarFile, scan
@@ -22,6 +22,7 @@ class CopyState:
     skipped: tuple[str, ...] = ()
     cause: str | None = None
     remedy: str | None = None
+    owner: str = ""  # the email address within a feed's address
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ class Copy:
             return archive.namelist()
 
     def files(self, called: str | None = None) -> Iterator[CalendarFile]:
+        owner = self.state().owner
         with zipfile.ZipFile(self._archive) as archive:
             for name in archive.namelist():
-                yield scan(called or name, archive.read(name))
+                yield replace(scan(called or name, archive.read(name)), owner=owner)
 
     def propose(self, files: Iterable[CalendarFile]) -> None:
         """Write the next copy beside this one. It is used only after the gate has let the read through."""

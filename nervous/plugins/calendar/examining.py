@@ -1,10 +1,12 @@
 """Reads a source and judges what came back. This runs in a process of its own."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from pathlib import Path
+from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
 from nervous.plugins.calendar import feed, network
@@ -19,6 +21,7 @@ from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import counted
 
 _LONGEST_NAME = 80
+_GOOGLE_SECRET_FEED = re.compile(r"/calendar/ical/([^/]+)/private-")
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ def examine(plan: ReadPlan) -> Findings:
 def _examine(plan: ReadPlan) -> Findings:
     known = plan.copy.state() if plan.copy.exists() else CopyState()
     files, state = _read(plan, known)
+    state = replace(state, owner=_owner(plan.origin))
     if files is None:
         return Findings(replace(state, cause=None, remedy=None), changed=False)
     state = replace(state, digest=_digest(files))
@@ -107,6 +111,12 @@ def _read(plan: ReadPlan, known: CopyState) -> tuple[list[CalendarFile] | None, 
             return files, CopyState(skipped=skipped)
         case path:
             return [scan(name, data) for name, data in read_path(path)], CopyState()
+
+
+def _owner(origin: Origin) -> str:
+    """Google's secret address names the calendar's owner, even after the calendar is renamed."""
+    found = _GOOGLE_SECRET_FEED.search(origin.address) if isinstance(origin, Feed) else None
+    return unquote(found[1]) if found else ""
 
 
 def _digest(files: list[CalendarFile]) -> str:

@@ -33,6 +33,7 @@ class Slot:
     start: str
     end: str
     title: str | None  # None reads "busy"
+    busy_all_day: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,5 +111,5 @@ def _shared(host: Host, look: Look, *, with_titles: bool) -> SharedDay:
 
 def _slot(event: Event, with_titles: bool) -> Slot | None:
     if with_titles and not event.private and event.response != "declined":
-        return Slot(event.start, event.end, event.title)
-    return Slot(event.start, event.end, None) if event.busy else None
+        return Slot(event.start, event.end, event.title, event.busy_all_day)
+    return Slot(event.start, event.end, None, event.busy_all_day) if event.busy or event.busy_all_day else None

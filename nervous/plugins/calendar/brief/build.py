@@ -1,28 +1,20 @@
 """From calendar files to one day's brief."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.brief.conflicts import Slot, find_conflicts, find_tight_changes
-from nervous.plugins.calendar.brief.model import Brief, Caveat, Event, Preparation, Response
-from nervous.plugins.calendar.brief.notes import plain_text
+from nervous.plugins.calendar.brief.identity import Identity
+from nervous.plugins.calendar.brief.merging import Appointment, Sources, Versions, appointments
+from nervous.plugins.calendar.brief.model import Brief, Caveat, Event, Preparation
 from nervous.plugins.calendar.brief.prepare import preparations
 from nervous.plugins.calendar.ics.agenda import Agenda, Calendars
-from nervous.plugins.calendar.ics.lines import Properties
+from nervous.plugins.calendar.ics.component import Component
 from nervous.plugins.calendar.ics.scan import CalendarFile
-from nervous.plugins.calendar.ics.series import Occurrence
 from nervous.sdk.refusal import Refusal
 
-_RESPONSES: dict[str, Response] = {
-    "ACCEPTED": "accepted",
-    "TENTATIVE": "tentative",
-    "DECLINED": "declined",
-    "DELEGATED": "declined",
-    "NEEDS-ACTION": "unanswered",
-}
 _YEARS = range(1900, 3000)
 _NAMED_FAULTS = 50
 _DAYS_OF_HABIT = 7
@@ -52,63 +44,57 @@ def build_brief(files: dict[CalendarFile, str], question: Question) -> Brief:
     calendars = Calendars(list(files), zone)
     agenda = calendars.agenda(question.day, question.day)
     occurrences = sorted(agenda.occurrences, key=lambda o: (o.dates is None, o.start, o.end, o.component.uid))
-    events = [_event(each, files[each.component.context.file], question, agenda) for each in occurrences]
-    slots = [
-        Slot(number, occurrence.start, occurrence.end, event.location)
-        for number, (occurrence, event) in enumerate(zip(occurrences, events, strict=True))
-        if event.busy
-    ]
+    merged, identity = appointments(occurrences, files), Identity(question.me, files)
+    events = [_event(each, files, identity, zone, agenda.private) for each in merged]
+    busy = {number: merged[number] for number, event in enumerate(events) if event.busy}
+    slots = [Slot(number, each.occurrence.start, each.occurrence.end, each.location) for number, each in busy.items()]
     brief = Brief(question.day.isoformat(), question.tz, events=events, conflicts=find_conflicts(slots))
     brief.tight_changes = find_tight_changes(slots, timedelta(minutes=question.tight_change_minutes))
-    brief.prepare += _early_start(slots, calendars, question)
-    for number, (occurrence, event) in enumerate(zip(occurrences, events, strict=True)):
-        brief.prepare += preparations(number, event, occurrence.component.texts)
-    brief.warnings += _caveats(agenda, files)
+    brief.prepare += _early_start(slots, question, lambda: _usual_start(calendars, question, files, identity))
+    private = set(agenda.private)
+    for number, (appointment, event) in enumerate(zip(merged, events, strict=True)):
+        brief.prepare += preparations(number, event, appointment.links)
+        if event.private:
+            private |= _components(appointment)
+    brief.warnings += _caveats(agenda, files, private)
+    brief.address_candidates = identity.candidates(busy.values())
     return brief
 
 
-def _event(occurrence: Occurrence, source: str, question: Question, agenda: Agenda) -> Event:
-    zone, texts = ZoneInfo(question.tz), occurrence.component.texts
+def _event(
+    appointment: Appointment, sources: Sources, identity: Identity, zone: ZoneInfo, private: set[Component]
+) -> Event:
+    occurrence = appointment.occurrence
     start, end = occurrence.dates or (occurrence.start.astimezone(zone), occurrence.end.astimezone(zone))
+    all_day, is_busy = occurrence.dates is not None, _is_busy(appointment, identity)
+    held_by = list(dict.fromkeys(sources[copy.context.file] for copy in appointment.copies))
     return Event(
         uid=occurrence.component.uid,
-        title=occurrence.component.title or occurrence.master.title or "(no title)",
+        title=appointment.title or "(no title)",
         start=start.isoformat(),
         end=end.isoformat(),
-        all_day=occurrence.dates is not None,
-        busy=_is_busy(occurrence, question.me),
-        location=", ".join(texts.text("LOCATION")[: limits.TITLE_CHARACTERS].splitlines()),
-        notes=plain_text(texts.text("DESCRIPTION") or texts.text("X-ALT-DESC")),
-        response=_response(texts, question.me),
-        source=source,
-        private=occurrence.component in agenda.private or occurrence.master in agenda.private,
+        all_day=all_day,
+        busy=is_busy and not all_day,
+        location=appointment.location,
+        notes=appointment.notes,
+        response=appointment.response(identity.addresses_for(appointment)),
+        source=held_by[0],
+        private=not private.isdisjoint(_components(appointment)),
+        sources=held_by,
+        busy_all_day=is_busy and all_day,
     )
 
 
-def _is_busy(occurrence: Occurrence, me: tuple[str, ...]) -> bool:
-    lines = occurrence.component.lines
-    shown_as = lines.text("TRANSP") or lines.text("X-MICROSOFT-CDO-BUSYSTATUS")
-    is_free = shown_as.upper() in ("TRANSPARENT", "FREE")
-    return occurrence.dates is None and not is_free and _response(lines, me) != "declined"
+def _components(appointment: Appointment) -> set[Component]:
+    occurrences = [entry.occurrence for entry in appointment.entries]
+    return {component for each in occurrences for component in (each.component, each.master, *each.older)}
 
 
-def _response(lines: Properties, me: tuple[str, ...]) -> Response | None:
-    mine = {_address(address) for address in me}
-    for attendee in lines["ATTENDEE"] if mine else ():
-        parameters = attendee.parameters
-        # iCloud gives an opaque value, and the address as a parameter.
-        if mine & {_address(attendee.value), _address(parameters.get("EMAIL", ""))}:
-            response = _RESPONSES.get(parameters.get("PARTSTAT", "NEEDS-ACTION").upper())
-            is_my_own = _address(lines.text("ORGANIZER")) in mine
-            return None if is_my_own and response == "unanswered" else response
-    return None
+def _is_busy(appointment: Appointment, identity: Identity) -> bool:
+    return appointment.takes_time and appointment.response(identity.addresses_for(appointment)) != "declined"
 
 
-def _address(text: str) -> str:
-    return text.strip().lower().removeprefix("mailto:").strip()
-
-
-def _early_start(slots: list[Slot], calendars: Calendars, question: Question) -> Iterator[Preparation]:
+def _early_start(slots: list[Slot], question: Question, find_usual: Callable[[], time | None]) -> Iterator[Preparation]:
     zone = ZoneInfo(question.tz)
     first = next((slot for slot in slots if slot.start.astimezone(zone).date() == question.day), None)
     if first is None:
@@ -116,7 +102,7 @@ def _early_start(slots: list[Slot], calendars: Calendars, question: Question) ->
     start = first.start.astimezone(zone).time()
     if start >= max(_NEVER_EARLY_FROM, question.early_before):
         return
-    usual = _usual_start(calendars, question)
+    usual = find_usual()
     if usual is None:
         if start < question.early_before:
             yield Preparation("early_start", f"Early start at {start:%H:%M}", first.event)
@@ -125,31 +111,32 @@ def _early_start(slots: list[Slot], calendars: Calendars, question: Question) ->
         yield Preparation("early_start", text, first.event)
 
 
-def _usual_start(calendars: Calendars, question: Question) -> time | None:
+def _usual_start(calendars: Calendars, question: Question, sources: Sources, identity: Identity) -> time | None:
     zone = ZoneInfo(question.tz)
     since = question.day - timedelta(days=_DAYS_OF_HABIT)
     try:
         week = calendars.agenda(since, question.day - timedelta(days=1))
     except Refusal:  # a crowded week before must not cost today its brief
         return None
-    starts = [each.start.astimezone(zone) for each in week.occurrences if _is_busy(each, question.me)]
     firsts: dict[date, time] = {}
-    for start in sorted(starts):
-        if start.date() >= since:
-            firsts.setdefault(start.date(), start.time())
+    for occurrence in sorted(week.occurrences, key=lambda each: each.start):
+        start = occurrence.start.astimezone(zone)
+        could_be_first = not occurrence.dates and start.date() >= since and start.date() not in firsts
+        if could_be_first and _is_busy(Appointment([Versions(occurrence, sources)]), identity):
+            firsts[start.date()] = start.time()
     if len(firsts) < _FEWEST_DAYS_OF_HABIT:
         return None
     return sorted(firsts.values())[(len(firsts) - 1) // 2]  # the lower median
 
 
-def _caveats(agenda: Agenda, files: dict[CalendarFile, str]) -> Iterator[Caveat]:
+def _caveats(agenda: Agenda, files: Sources, private: set[Component]) -> Iterator[Caveat]:
     faults = agenda.faults
     for component, reason, is_left_out in faults[:_NAMED_FAULTS]:
-        file, uid, private = component.context.file, component.uid, component in agenda.private
+        file, uid, is_private = component.context.file, component.uid, component in private
         named = f"“{component.title or uid[:80]}” in {file.name}"
         if is_left_out:
-            yield Caveat("unreadable_event", f"{named} could not be read: {reason}.", files[file], uid, private)
+            yield Caveat("unreadable_event", f"{named} could not be read: {reason}.", files[file], uid, is_private)
         else:
-            yield Caveat("doubtful_event", f"Check {named}: {reason}.", files[file], uid, private)
+            yield Caveat("doubtful_event", f"Check {named}: {reason}.", files[file], uid, is_private)
     if len(faults) > _NAMED_FAULTS:
         yield Caveat("unreadable_event", f"{len(faults) - _NAMED_FAULTS:,} more events could not be read in full.")

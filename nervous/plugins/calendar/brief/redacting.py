@@ -14,6 +14,7 @@ def redacted(brief: Brief) -> Brief:
         tight_changes=[change for change in brief.tight_changes if private.isdisjoint(change.events)],
         prepare=[line for line in brief.prepare if line.event not in private],
         warnings=[_unnamed(warning) if warning.private else warning for warning in brief.warnings],
+        address_candidates=[],  # they may be a private event's guests, and only the owner can answer
         is_redacted=bool(private) or any(warning.private for warning in brief.warnings),
     )
 
@@ -32,6 +33,8 @@ def _only_the_time(event: Event) -> Event:
         response=None,
         source=event.source,
         private=True,
+        sources=event.sources,
+        busy_all_day=event.busy_all_day,
     )
 
 

@@ -109,15 +109,38 @@ def _occurrences(components: list[Component], window: Window, faults: list[Fault
                 identity = (occurrence.start, occurrence.end, _original(occurrence.component))
                 if identity not in seen:
                     seen.add(identity)
-                    yield occurrence
+                    yield _with_older_versions(occurrence, readable, masters) if len(readable) > 1 else occurrence
         except _BAD_INPUT as error:
             faults.append(Fault(master, str(error), is_left_out=True))
 
 
+def _with_older_versions(occurrence: Occurrence, components: list[Component], masters: list[Component]) -> Occurrence:
+    """Adds the other versions of this instance, newest first, and then those of its series."""
+    shown, master = occurrence.component, occurrence.master
+    is_one_event = len(masters) == 1 and len(master.uid) >= _UNIQUE_UID
+
+    def is_a_version(other: Component) -> bool:
+        if other.is_override:
+            return shown.is_override and _original(other) == _original(shown)
+        return is_one_event or not _is_unrelated(other, master)
+
+    found = [each for each in components if each is not shown and is_a_version(each) and not each.is_cancelled]
+    found.sort(key=lambda each: (each.is_override, each.version), reverse=True)
+    return occurrence._replace(older=tuple(found))
+
+
 def _private(components: list[Component]) -> list[Component]:
-    """A changed occurrence of a private series is private, whether or not it says so, or the series can be read."""
-    is_series_private = any(each.is_private and not each.is_override for each in components)
-    return [each for each in components if each.is_private or (is_series_private and each.is_override)]
+    """Every version and changed occurrence of a private event is private, whether or not it says so or can be read."""
+    marked = [each for each in components if each.is_private]
+    if not marked:
+        return []
+    series = next((each for each in marked if not each.is_override), None)
+    if series and len(series.uid) >= _UNIQUE_UID:
+        return components
+    instances = {each.lines.text("RECURRENCE-ID") for each in marked if each.is_override}
+    if series is None:
+        return [each for each in components if each.lines.text("RECURRENCE-ID") in instances]
+    return [each for each in components if each.is_private or each.is_override or not _is_unrelated(each, series)]
 
 
 def _expand(master: Component, overrides: list[Component], window: Window) -> Iterator[Occurrence]:
@@ -159,10 +182,14 @@ def _newest(masters: list[Component]) -> list[Component]:
             return True
         # With nothing but DTSTAMP to go by, another title at another time is no sign of an edit.
         is_unversioned = master.sequence == newest.sequence and not newest.lines.one("LAST-MODIFIED")
-        is_unrelated = master.title != newest.title and master.lines.one("DTSTART") != newest.lines.one("DTSTART")
-        return is_unversioned and is_unrelated and (master.version == newest.version or len(master.uid) < _UNIQUE_UID)
+        may_share_uid = master.version == newest.version or len(master.uid) < _UNIQUE_UID
+        return is_unversioned and may_share_uid and _is_unrelated(master, newest)
 
     return [newest, *(master for master in masters if master is not newest and is_another_event(master))]
+
+
+def _is_unrelated(one: Component, other: Component) -> bool:
+    return one.title != other.title and one.lines.one("DTSTART") != other.lines.one("DTSTART")
 
 
 def _newest_of_each_instance(overrides: list[Component]) -> list[Component]:

@@ -8,7 +8,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from nervous.plugins.calendar import limits
@@ -78,10 +78,12 @@ class CalendarFile:
     data: bytes
     entries: list[Entry]
     scopes: list[Scope]
+    owner: str = ""  # an email address, where the address of its feed holds one
 
-    @property
+    @cached_property
     def title(self) -> str:
-        return parse_properties(decode(self.scopes[0].header)).text("X-WR-CALNAME")
+        header = self.scopes[0].header
+        return parse_properties(decode(header)).text("X-WR-CALNAME") if b"CALNAME" in header.upper() else ""
 
     def block(self, entry: Entry) -> bytes:
         return self.data[entry.begins_at : entry.ends_at]

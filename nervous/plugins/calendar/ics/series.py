@@ -28,6 +28,7 @@ class Occurrence(NamedTuple):
     dates: tuple[date, date] | None  # for an all-day event; the end is exclusive
     component: Component
     master: Component
+    older: tuple[Component, ...] = ()  # other versions of it, the nearest first
 
     @classmethod
     def at(cls, wall: datetime, length: Length, component: Component, master: Component) -> "Occurrence":

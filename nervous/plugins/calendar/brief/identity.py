@@ -1,0 +1,124 @@
+"""Which guest is the person, when they have given no address.
+
+A calendar often shows whose it is. But it may be a partner's, and what the partner declined the person may still
+attend. So a calendar's owner is taken for the person only where that can hide nothing, and otherwise we ask.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.brief.merging import Appointment, Sources, calendar_of
+from nervous.plugins.calendar.ics.lines import Properties, parse_properties
+from nervous.plugins.calendar.ics.people import guests, organizer, plain_address
+from nervous.plugins.calendar.ics.scan import CalendarFile
+
+# Google also gives addresses to shared calendars, rooms and lists of holidays.
+_PERSONAL_ADDRESS = re.compile(r"[\w.+'-]{1,64}@(?![\w.]*calendar\.google\.com)[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}")
+_ORGANIZER_LINE = re.compile(rb"\nORGANIZER[;:]", re.IGNORECASE)
+_TIMED_START = re.compile(rb"\nDTSTART[^\n]*\dT\d", re.IGNORECASE)
+_FEWEST_ORGANIZERS = 2
+_MOST_CANDIDATES = 5
+
+
+class Identity:
+    def __init__(self, given: Iterable[str], sources: Sources) -> None:
+        self._given = {plain_address(address) for address in given}
+        self._sources = sources
+
+    def addresses_for(self, appointment: Appointment) -> Collection[str]:
+        """The addresses that count as the person's in this appointment."""
+        if self._given or not any(copy.lines["ATTENDEE"] for copy in appointment.copies):
+            return self._given
+        if len(self._known_owners) != 1:
+            return ()
+        if self._is_plain or self._is_only_the_owners(appointment):
+            return self._known_owners
+        return ()
+
+    def candidates(self, busy: Iterable[Appointment]) -> list[str]:
+        """Who has declined one of these and could be the person, then whose the calendars seem to be."""
+        unsure = [each for each in busy if not self.addresses_for(each)]
+        declined = dict.fromkeys(address for each in unsure for address in _declined_by(each))
+        if not declined:
+            return []
+        likeliest_first = sorted(declined, key=lambda address: address not in self._known_owners)
+        return list(dict.fromkeys([*likeliest_first, *sorted(self._known_owners)]))[:_MOST_CANDIDATES]
+
+    @cached_property
+    def _owners(self) -> dict[CalendarFile, str | None]:
+        """For each file of a calendar that could be somebody's own, as a list of holidays can't."""
+        calendars = defaultdict(list)
+        for file in self._sources:
+            calendars[calendar_of(file, self._sources)].append(file)
+        owners: dict[CalendarFile, str | None] = {}
+        for files in calendars.values():
+            owner = _named_owner(files[0]) or _guest_of_every_invitation(files)
+            if owner or any(map(_has_timed_events, files)):
+                owners |= dict.fromkeys(files, owner)
+        return owners
+
+    @cached_property
+    def _known_owners(self) -> set[str]:
+        return set(filter(None, self._owners.values()))
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether no other calendar could be the person's own."""
+        return all(self._owners.values())
+
+    def _is_only_the_owners(self, appointment: Appointment) -> bool:
+        """Whether the owner is its only guest, and no other calendar holds it."""
+        return all(
+            self._owners.get(copy.context.file) and _people(copy.lines) - {organizer(copy.lines)} <= self._known_owners
+            for copy in appointment.copies
+        )
+
+
+def _named_owner(file: CalendarFile) -> str | None:
+    """Google names a person's main calendar by their address, and Outlook's export has a line for it."""
+    header = parse_properties(file.scopes[0].header.decode("latin-1"))
+    names = map(plain_address, (file.owner, file.title, header.text("X-OWNER")))
+    return next(filter(_PERSONAL_ADDRESS.fullmatch, names), None)
+
+
+def _guest_of_every_invitation(files: Sequence[CalendarFile]) -> str | None:
+    organizers: set[str] = set()
+    on_all: set[str] | None = None
+    for lines in islice(_invitations(files), limits.INVITATIONS_COMPARED):
+        organizers.add(organizer(lines))
+        people = _people(lines)
+        on_all = people if on_all is None else on_all & people
+        if not on_all:
+            return None
+    if on_all is None or len(on_all) > 1 or len(organizers - on_all) < _FEWEST_ORGANIZERS:
+        return None
+    return next(filter(_PERSONAL_ADDRESS.fullmatch, on_all), None)
+
+
+def _invitations(files: Sequence[CalendarFile]) -> Iterator[Properties]:
+    for file in files:
+        for entry in file.entries if _ORGANIZER_LINE.search(file.data) else ():
+            if b"\nATTENDEE" in (block := file.block(entry)).upper():
+                lines = parse_properties(block.decode("latin-1"))
+                if lines["ATTENDEE"] and organizer(lines):
+                    yield lines
+
+
+def _people(lines: Properties) -> set[str]:
+    return {organizer(lines), *(guest.address for guest in guests(lines) if not guest.is_room)}
+
+
+def _has_timed_events(file: CalendarFile) -> bool:
+    return any(_TIMED_START.search(file.block(entry)) for entry in file.entries)
+
+
+def _declined_by(appointment: Appointment) -> Iterator[str]:
+    for copy in appointment.copies:
+        for guest in guests(copy.lines):
+            has_declined = guest.status in ("DECLINED", "DELEGATED")
+            if has_declined and not guest.is_room and _PERSONAL_ADDRESS.fullmatch(guest.address):
+                yield guest.address
