@@ -48,6 +48,7 @@ SPELLINGS = {
     "indented by a template": lambda data: data.replace(b"\r\n", b"\r\n    "),
     "a server's warning first": lambda data: b"Warning: date() is deprecated\n" + data,
     "padding after the end": lambda data: data.rstrip() + b"\0\0\x1a",
+    "padding after values": lambda data: data.replace(b"0\r\n", b"0\0\r\n").replace(b"pencil.", b"pencil.\0"),
     "a lost END:VEVENT": lambda data: data.replace(b"END:VEVENT\r\n", b""),
     "a lost BEGIN:VEVENT": lambda data: data.replace(b"END:VEVENT\r\nBEGIN:VEVENT", b"END:VEVENT"),
     "a lost line end": lambda data: data.replace(b"END:VEVENT\r\nBEGIN", b"END:VEVENTBEGIN"),

@@ -91,7 +91,8 @@ def unfold(data: bytes) -> bytes:
 
 
 def _with_line_feeds(data: bytes, line_end: bytes) -> bytes:
-    return data.replace(b"\r", b"\n") if line_end == b"\r" else data.translate(None, b"\r")
+    """It also drops the NULs with which some exporters pad a value."""
+    return (data.replace(b"\r", b"\n") if line_end == b"\r" else data).translate(None, b"\r\0")
 
 
 def parse_properties(block: str) -> Properties:

@@ -83,6 +83,10 @@ class Rule:
             return self.scaled.walls(low, high)
         if self.scaled:
             return self._up_to_count(self.scaled.walls(self.start, high))
+        if self.count is None and not self.filters and self.frequency in _FIXED_PERIODS:
+            # Most rules are this plain, and dateutil would work out a whole year for each.
+            start, step = self._start_near(low), _FIXED_PERIODS[self.frequency] * self.interval
+            return (start + step * number for number in range((high - start) // step + 1))
         if self.count is None:
             return self._expand(self._start_near(low), high)
         if not self._counted:
