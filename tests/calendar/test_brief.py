@@ -54,6 +54,7 @@ def test_only_busy_events_conflict_and_by_their_whole_overlap():
         ("1000", "Town Hall via Zoom https://zoom.us/j/1", []),
         ("1000", "三楼会议室（腾讯会议同步）", [0]),
         ("1000", "Skype Bar", [0]),
+        ("1000", "Hall\u00a0via\u00a0Zoom", []),
         ("1000", "https://maps.app.goo.gl/abc", [0]),
     ],
 )

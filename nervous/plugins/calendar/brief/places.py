@@ -21,7 +21,7 @@ def place_of(location: str) -> Place:
     """Of "Town Hall (also on Teams)", the town hall."""
     if not location or is_a_call(location):
         return Place()
-    text = location.casefold()
+    text = " ".join(location.casefold().split())
     parts = (part for part in _PART_END.split(_PHONE_NUMBER.sub("", _LINK.sub("", text))) if not is_a_call(part))
     names = {" ".join(_WORD.findall(part)) for part in parts} - {""}
     if not names:
