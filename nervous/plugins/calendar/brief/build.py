@@ -53,7 +53,7 @@ def build_brief(files: dict[CalendarFile, str], question: Question) -> Brief:
     brief.prepare += _early_start(slots, question, lambda: _usual_start(calendars, question, files, identity))
     private = set(agenda.private)
     for number, (appointment, event) in enumerate(zip(merged, events, strict=True)):
-        brief.prepare += preparations(number, event, appointment.links)
+        brief.prepare += preparations(number, event, appointment.texts)
         if event.private:
             private |= _components(appointment)
     brief.warnings += _caveats(agenda, files, private)

@@ -138,14 +138,15 @@ class Appointment:
         return "\n\n".join(distinct)[: limits.NOTES_CHARACTERS]
 
     @property
-    def links(self) -> Properties:
-        """The lines that hold attachments and addresses."""
+    def texts(self) -> Properties:
+        """Each property from the first copy that has it, but the attachments of all."""
         if len(self.copies) == 1:
             return self.copies[0].texts
         lines = Properties(list)
+        for copy in reversed(self.copies):
+            lines |= {name: found for name, found in copy.texts.items() if found and name not in _CALL_PROPERTIES}
         attachments = [line for copy in self.copies for line in copy.texts["ATTACH"]]
         lines["ATTACH"] = list({line.value.strip(): line for line in attachments}.values())
-        lines["URL"] = next((copy.texts["URL"] for copy in self.copies if copy.texts.one("URL")), [])
         declared = [line for entry in self.entries for line in entry.calls]
         # A link that was one copy's location would be lost where another copy names the room.
         as_locations = [Property("", each.location) for each in self.entries if each.call_links and not each.calls]
