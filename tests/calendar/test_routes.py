@@ -50,7 +50,7 @@ OBJECTS = [
     [written("dentist", "Dentist", ":20260610T091000Z", ":20260610T100000Z", "LOCATION:High Street", "CLASS:PRIVATE")],
     [written("lunch", "Lunch", "1130", "1230", FROM_SAM, f"ATTENDEE;PARTSTAT=DECLINED:mailto:{ME}")],
     [written("parcel", "Parcel", "0800", "1800", "TRANSP:TRANSPARENT")],
-    [written("fair", "Fair", ";VALUE=DATE:20260610", ";VALUE=DATE:20260612")],
+    [written("fair", "Fair", ";VALUE=DATE:20260610", ";VALUE=DATE:20260612", "TRANSP:OPAQUE")],
     [written("off", "Called off", "1000", "1100", "STATUS:CANCELLED")],
 ]  # fmt: skip
 ALL_DAY = {"start": {"date": "2026-06-10"}, "end": {"date": "2026-06-12"}}
@@ -102,7 +102,7 @@ def test_one_calendar_gives_the_same_brief_by_all_three_routes(world, feed, goog
     def briefs_of(source):
         made = [world.owner("calendar.brief", day=f"2026-06-{day}")["brief"] for day in (10, 11, 12)]
         world.owner("calendar.remove", id=source["id"])
-        return [b | {"sources": [], "events": [e | {"source": ""} for e in b["events"]]} for b in made]
+        return [b | {"sources": [], "events": [e | {"source": "", "sources": []} for e in b["events"]]} for b in made]
 
     world.configure(google.config)
     feed.body = calendar(*(part for each in OBJECTS for part in each))

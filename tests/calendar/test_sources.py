@@ -239,7 +239,7 @@ def test_added_calendars_give_the_same_brief_as_their_files(world, machine, tmp_
     )
     source = world.owner("calendar.add", source=str(path), me="me@example.com")
     direct = machine.json("brief", path, "--day", "2026-06-10", "--tz", "Europe/Berlin", "--me", "me@example.com")
-    direct["events"] = [each | {"source": source["id"]} for each in direct["events"]]
+    direct["events"] = [each | {"source": source["id"], "sources": [source["id"]]} for each in direct["events"]]
     assert tomorrow(world) | {"sources": None} == direct | {"sources": None}
     assert len(direct["conflicts"]) == 1
 

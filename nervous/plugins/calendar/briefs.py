@@ -24,7 +24,7 @@ from nervous.sdk.text import ago
 _BRIEF = TypeAdapter(Brief)
 _BRIEFS_KEPT = 40
 # Raised when a brief gains a field without which a cached one would be read wrongly.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 
 
 def brief_for(host: Host, day: date, tz: str | None = None, me: Sequence[str] = ()) -> Brief:
@@ -111,7 +111,8 @@ def _worked_out(host: Host, added: Sequence[Added], question: Question) -> Brief
     copies = [Stored(source.id, source.name, source.kind == "folder", copy_of(host, source)) for source in added]
     copies = [stored for stored in copies if stored.copy.exists()]
     # Today is part of the key, so that no brief outlives an upgrade of the program or the zone rules by long.
-    digests = [(stored.id, stored.copy.state().digest) for stored in copies]
+    states = {stored.id: stored.copy.state() for stored in copies}
+    digests = [(id, state.digest, state.owner) for id, state in states.items()]
     inputs = (_CACHE_VERSION, question, reading.today(host), digests)
     path = host.cache() / f"brief-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]}.json"
     try:

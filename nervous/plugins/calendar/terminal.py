@@ -68,7 +68,7 @@ def _described(event: dict[str, Any], source_names: dict[str, str]) -> str:
     elif not event["busy"] and not event["all_day"]:
         parts.append("free")
     if len(source_names) > 1:
-        parts.append(f"from {source_names[event['source']]}")
+        parts.append("from " + ", ".join(source_names[id] for id in event["sources"]))
     return " · ".join(filter(None, parts))
 
 
