@@ -6,6 +6,7 @@ span of time that counts. If the clock comes back into that span, the gate count
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Literal
 
 from nervous.kernel.events import Draft, Event
@@ -14,6 +15,7 @@ from nervous.kernel.header import Count, Header, Millis
 from nervous.kernel.state import Record, State, existing
 
 _RENEWALS_REMEMBERED = 16
+_EVENTS_REMEMBERED = 1_000
 _MOST_ENDS = 4
 
 
@@ -81,15 +83,23 @@ def renew(state: State, now: int) -> list[Draft]:
         if usage.expires_at is None or not grant.period_ms:
             continue
         # What was used while an earlier period still counted belongs to that period.
-        earlier = next(_renewals_that_count(state, grant, usage.expires_at - grant.period_ms), None)
+        began = usage.expires_at - grant.period_ms
+        earlier = next(_renewals_that_count(state, grant, began), None)
         ends = earlier[0].ends if earlier else (usage.expires_at,)
         if _end_after(now, ends, grant.period_ms) is not None:
             continue
-        if now < min(ends):  # it was used in the future, so it counts in the present too
+        # What was used by a clock that was ahead or behind counts in the present too.
+        if now < min(ends) or _had_passed(state, max(ends), began, now):
             present = next((end for _, end in _renewals_that_count(state, grant, now)), now + grant.period_ms)
             ends = (*ends[: _MOST_ENDS - 1], present)
         drafts.append(BudgetRenewed(count=usage.count, amount=usage.amount, ends=ends).about(usage.id))
     return drafts
+
+
+def _had_passed(state: State, end: int, began: int, now: int) -> bool:
+    """Whether the ledger had been beyond a period's end already when that period began."""
+    before_it = dropwhile(lambda at: at != began, state.latest_times(_EVENTS_REMEMBERED))
+    return any(end <= at <= now for at in before_it)
 
 
 def _renewals_that_count(state: State, grant: Grant, at: int) -> Iterator[tuple[BudgetRenewed, int]]:

@@ -32,6 +32,9 @@ class State(Protocol):
     def latest_events(self, subject: str, type: str, limit: int) -> list[Header]:
         """Of one type that changes the subject's record, newest first. No fold may ask this."""
 
+    def latest_times(self, limit: int) -> list[int]:
+        """Of all events, newest first. No fold may ask this."""
+
     def put(self, record: Record) -> None: ...
 
 

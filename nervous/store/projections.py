@@ -112,6 +112,10 @@ class SqlState:
             known[type, limit] = [decode(line) for (line,) in rows]
         return known[type, limit]
 
+    def latest_times(self, limit: int) -> list[int]:
+        rows = self._connection.execute("SELECT header FROM events ORDER BY seq DESC LIMIT ?", (limit,))
+        return [decode(line).at for (line,) in rows]
+
     def select(self, kind: type[R], condition: str, *values: object) -> list[R]:
         mapping = _MAPPINGS[kind]
         return [mapping.record(row) for row in self._connection.execute(f"{mapping.select} WHERE {condition}", values)]

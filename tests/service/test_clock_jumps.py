@@ -62,8 +62,7 @@ def test_what_was_spent_during_a_jump_counts_for_one_period_and_locks_nothing(wo
     spend(before)
     with jumped(world, days):
         assert spend(3) == 3
-    if before or days > 0:  # else it looks just like spending long ago
-        assert spend() == 7 - before
+    assert spend() == 7 - before
     world.advance(days=1)
     assert spend() == 10
     assert world.terminal("ledger.audit")["ok"]

@@ -22,13 +22,16 @@ class Budget:
     # The same moment, unless something was spent while the clock was wrong. Between them, either answer is right.
     counts_until: int = 0
     free_from: int = 0
+    # The periods that a clock named while it was ahead. What was spent then may count in them too (GT-5).
+    named_wrongly: list[range] = field(default_factory=list)
 
     def renew_if_due(self, now):
         if now >= self.free_from:
             self.used = 0
 
     def is_in_doubt(self, now):
-        return self.counts_until <= now < self.free_from
+        is_named = any(now in period for period in self.named_wrongly)
+        return is_named or self.counts_until <= now < self.free_from
 
     def charge(self, amount, now):
         if not self.used:
@@ -97,8 +100,13 @@ def spend_while_the_clock_is_wrong(world):
         budget.renew_if_due(world.now)
         amount = world.random.randint(1, 40)
         if _is_allowed(world, person, budget, amount):
+            is_first, named = not budget.used, world.now + world.clock_error
             budget.charge(amount, world.now)
             budget.free_from = world.now + JUMP_LASTS + budget.period
+            if world.clock_error > 0:
+                budget.named_wrongly.append(range(max(named, budget.counts_until), named + budget.period + 1))
+            elif is_first and -world.clock_error < budget.period:
+                budget.counts_until += world.clock_error
 
 
 @on("jump_undone")
