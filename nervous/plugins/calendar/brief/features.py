@@ -14,7 +14,9 @@ BUCKETS = 2**18
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]++")
 _ELISION = re.compile(r"\b([cdjlmns]|qu)'")
-_TOKEN = re.compile(r"[a-z]++(?:'[a-z]++)?|\d++|[^\W\d_a-z]++|[:;?!,$£€]")
+_TOKEN = re.compile(r"[a-z]++(?:'[a-z]++)?|\d++|[^\W\d_a-z]++|[:;?!,$£€%]")
+# "Ist abzugeben" says what is to be done, whatever the verb.
+_GERMAN_ZU_INFINITIVES = ("abzu", "anzu", "aufzu", "auszu", "bereitzu", "einzu", "freizu", "vorzu", "wegzu", "zuruckzu")
 _LONGEST_CHINESE_WORD = 4
 _SHORTEST_STEM = 3
 _LONGEST_PHRASE = 4
@@ -80,7 +82,9 @@ def _denies_a_need(classes: list[str]) -> bool:
 def _clauses(classes: list[str | None]) -> Iterator[list[str | None]]:
     start = 0
     for position, name in enumerate(classes, start=1):
-        if name in _CLAUSE_ENDS or position == len(classes):
+        # In "cannot drive and must be collected", the "not" stops at "and".
+        joins_a_need = name == "and" and classes[position : position + 1] == ["need"]
+        if name in _CLAUSE_ENDS or joins_a_need or position == len(classes):
             yield classes[start:position]
             start = position
 
@@ -125,10 +129,14 @@ def _segmented(run: str) -> list[str]:
 
 def _class_of(word: str) -> str | None:
     known = _word_classes()
-    if word in known or len(word) <= _SHORTEST_STEM or not word.endswith("s"):
+    if word in known or len(word) <= _SHORTEST_STEM:
         return known.get(word)
-    # "Reviews" and "orders" are not commands.
-    return None if (name := known.get(word[:-1])) == "do" else name
+    if word.endswith("s"):
+        # "Reviews" and "orders" are not commands.
+        return None if (name := known.get(word[:-1])) == "do" else name
+    if word.endswith("ed") and "do" in (known.get(word[:-1]), known.get(word[:-2])):
+        return "done"
+    return "do" if word.startswith(_GERMAN_ZU_INFINITIVES) else None
 
 
 @cache

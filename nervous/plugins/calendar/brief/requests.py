@@ -36,7 +36,8 @@ _LONGEST_BARE_HEADING = 40
 
 _OPEN_BOX = re.compile(r"(?:\[ ?\]|☐)\s*")
 _TICKED_BOX = re.compile(r"\[[xX]\]|[☑✓✔✅]")
-_AFTER_SEMICOLON = re.compile(r"(?<=; )|(?<=；)")
+# "The forms are attached; please sign them" makes sense only whole.
+_AFTER_SEMICOLON = re.compile(r"(?<=; )(?![^;]*\b(?:it|them)\b)|(?<=；)")
 _REQUEST_HEADING = re.compile(
     r"(?:(?:what|things|items) to (?:bring|pack|wear|prepare)|(?:please |to )?bring"
     r"|(?:kit|packing|check) ?list|to[- ]?do"
@@ -77,7 +78,7 @@ _BOILERPLATE = re.compile(
     r"|this (?:e-?mail|message|communication)[^.]{0,60}(?:confidential|privileged)"
     r"|(?:named|intended) addressee|in error,? please|environment before print"
     r"|terms (?:and|&) conditions|privacy (?:policy|notice)|by (?:accepting|attending|joining) |first meeting starts"
-    r"|icalendar|download teams|meeting options|do not edit this section"
+    r"|teams need help|icalendar|download teams|meeting options|do not edit this section"
     r"|richtige adressat|irrtümlich erhalten|pas le destinataire|message par erreur"
     r"|es el destinatario|mensaje por error"
     r"|误收|誤收|指定的?收件人"

@@ -37,7 +37,7 @@ class Bar(NamedTuple):
         return not self.cues.isdisjoint(classes_in(text)) and score(text) >= self.score
 
 
-RUNNING_TEXT = Bar(0.2, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
+RUNNING_TEXT = Bar(0, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
 # In an agenda or a signature "Prepare the budget" asks for nothing, but "Please read it first" does.
 AGENDA = Bar(2, _EXPLICIT - {"need"})
 # Where a bare command may be a topic, it takes a thing to bring as well.
