@@ -8,6 +8,7 @@ import pytest
 
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.brief.classifier import WEIGHTS_FILE
+from nervous.plugins.calendar.brief.features import classes_in
 from nervous.plugins.calendar.brief.layout import sentences_in
 from nervous.plugins.calendar.brief.notes import plain_text
 from nervous.plugins.calendar.brief.prepare import requests_of
@@ -145,6 +146,37 @@ def test_a_brief_imports_no_numpy(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "A [1]: Please bring boots" in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_importing_the_list_compiles_none_of_its_patterns():
+    program = (
+        "import re, sys, nervous.plugins.calendar.brief.prepare\n"
+        "for name in 'features layout links notes requests sentences titles'.split():\n"
+        "    module = sys.modules[f'nervous.plugins.calendar.brief.{name}']\n"
+        "    assert not any(isinstance(value, re.Pattern) for value in vars(module).values()), name\n"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["You cannot travel alone and must bring an escort.", "The forms are in the portal; please sign them first."],
+)
+def test_a_request_in_a_second_clause_is_quoted_with_the_first(sentence):
+    assert listed(sentence) == [sentence]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["Bring a colleague and get 15% off!", "Don't forget to follow us on TikTok.", "Microsoft Teams Need help?"],
+)
+def test_advertisements_and_offers_of_help_are_not_listed(sentence):
+    assert listed(sentence) == []
+
+
+@pytest.mark.parametrize(("word", "name"), [("measured", "done"), ("wegzustellen", "do")])
+def test_a_verb_is_known_in_forms_that_are_not_listed(word, name):
+    assert classes_in(word) == {name}
 
 
 def test_the_development_invitations_meet_the_marks():

@@ -1,6 +1,5 @@
 """Turns a sentence into the features that the classifier weighs. Training uses this too."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -8,13 +7,15 @@ from itertools import combinations, groupby, pairwise
 from pathlib import Path
 from zlib import crc32
 
+from nervous.plugins.calendar.brief.patterns import lazy_compile
+
 # Features are hashed into this many weights, so no vocabulary has to be stored or loaded.
 BUCKETS = 2**18
 
-_ACCENT = re.compile("[\u0300-\u036f]")
-_ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]++")
-_ELISION = re.compile(r"\b([cdjlmns]|qu)'")
-_TOKEN = re.compile(r"[a-z]++(?:'[a-z]++)?|\d++|[^\W\d_a-z]++|[:;?!,$£€%]")
+_ACCENT = lazy_compile("[\u0300-\u036f]")
+_ADDRESS = lazy_compile(r"(?:https?://|www\.)[!-~]++")
+_ELISION = lazy_compile(r"\b([cdjlmns]|qu)'")
+_TOKEN = lazy_compile(r"[a-z]++(?:'[a-z]++)?|\d++|[^\W\d_a-z]++|[:;?!,$£€%]")
 # "Ist abzugeben" says what is to be done, whatever the verb.
 _GERMAN_ZU_INFINITIVES = ("abzu", "anzu", "aufzu", "auszu", "bereitzu", "einzu", "freizu", "vorzu", "wegzu", "zuruckzu")
 _LONGEST_CHINESE_WORD = 4

@@ -5,49 +5,51 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from nervous.plugins.calendar.brief.patterns import lazy_compile
+
 # Any letter beyond the Latin ones. The exact range takes milliseconds to compile.
 CHINESE = r"[^\W\x00-\u02ff]"
 
-_BULLET = re.compile(
+_BULLET = lazy_compile(
     r"[-*–—+>o]\s++|[-*](?=[^\W\d])|[•·●○◦▪■□‣►➤→①-⑳\uf0b7]\s*+|[(（]?(?:\d\d?"
     r"|[a-h])(?:[.)](?!\d)|[、）])\s*+(?=[^\s.]{2}|\w )"
     r"|[一二三四五六七八九十]、"
 )
-_RULE = re.compile(r"[-_=*~:.─━—\s]{3,}")
-_INLINE_ITEM_NUMBER = re.compile(r"(?<![^\s:：;；。])[(（]?(\d)(?:[.)](?!\d)|[、）])")
-_INLINE_ITEM = re.compile(r"(?<=[\s:：;；。])(?=[(（]?\d(?:[.)](?!\d)|[、）]))")
-_QUOTE_MARKS = re.compile(r"^(?:> ?)++", re.MULTILINE)
-_REPLY_HEADER = re.compile(
+_RULE = lazy_compile(r"[-_=*~:.─━—\s]{3,}")
+_INLINE_ITEM_NUMBER = lazy_compile(r"(?<![^\s:：;；。])[(（]?(\d)(?:[.)](?!\d)|[、）])")
+_INLINE_ITEM = lazy_compile(r"(?<=[\s:：;；。])(?=[(（]?\d(?:[.)](?!\d)|[、）]))")
+_QUOTE_MARKS = lazy_compile(r"^(?:> ?)++", re.MULTILINE)
+_REPLY_HEADER = lazy_compile(
     r"^(?:-++ ?(?:original message|ursprüngliche nachricht|message d'origine|mensaje original|原始邮件|原始郵件) ?-++"
     r"|(?:on|am|le|el|在) ?[^\n]{6,160}\n?(?:wrote|schrieb[^\n:]{0,80}|a écrit|escribió|写道|寫道) ?[:：]"
     r"|(?:from|von|de|发件人|寄件者) ?[:：][^\n]*+\n(?:sent|date|gesendet|envoyé"
     r"|enviado|发送时间|寄件日期)\b[^\n]*+) *+$",
     re.IGNORECASE | re.MULTILINE,
 )
-_FORWARDED = re.compile(
+_FORWARDED = lazy_compile(
     r"\b(?:fyi|fwd?|forwarded|(?:see|details) below|weitergeleitete|transféré|reenviado)\b|转发|轉寄|见下",
     re.IGNORECASE,
 )
-_MAIL_FIELD = re.compile(r"(?:subject|cc|betreff|objet|asunto) ?: ?(?:re|aw|fwd?|tr|rv):", re.IGNORECASE)
-_LABEL = re.compile(r"[^\s:：]{1,20}(?: [^\s:：]{1,20}){0,2} ?(?::(?:\s|$)|：)")
-_UNFINISHED = re.compile(
+_MAIL_FIELD = lazy_compile(r"(?:subject|cc|betreff|objet|asunto) ?: ?(?:re|aw|fwd?|tr|rv):", re.IGNORECASE)
+_LABEL = lazy_compile(r"[^\s:：]{1,20}(?: [^\s:：]{1,20}){0,2} ?(?::(?:\s|$)|：)")
+_UNFINISHED = lazy_compile(
     r"(?:\b(?:an?|the|your|their|and|or|to|of|for|with|please|und|mit|et|de|y|con)|[，、])$", re.IGNORECASE
 )
 _NARROWEST_WRAP, _WIDEST_WRAP = 48, 100
 _WRAP_SLACK = 4
 
-_SENTENCE_END = re.compile(
+_SENTENCE_END = lazy_compile(
     rf"(?<![.!?…])[.!?…]++[\"”’)]*+(?:\s++|(?<=[a-z][a-z][.!?])(?=[A-Z][a-z]++ )|(?<={CHINESE}[.!?])(?={CHINESE}))"
     r"|[。！？]++[”」）]*+| [|•] "
 )
 # What comes before a full stop that ends no sentence.
-_ABBREVIATION = re.compile(
+_ABBREVIATION = lazy_compile(
     r"(?:\b(?:mrs?|ms|dr|dra|prof|st|sr|sra|mme|nr|ca|approx|incl|inkl|bzw|ggf|evtl"
     r"|vs|pp|ch|e\.g|i\.e|p\.s|z\.b|[^\W\d])"
     r"|(?:^|[:：;；,] ?)\d\d?|\b(?:am|zum|vom|bis|den|dem) \d\d?(?:\.\d\d?)?)$",
     re.IGNORECASE,
 )
-_ABBREVIATION_BEFORE_LOWER_CASE = re.compile(r"\b(?:[ap]\.m|etc|usw|min|max|no|tel|oz|hrs?|appt)$", re.IGNORECASE)
+_ABBREVIATION_BEFORE_LOWER_CASE = lazy_compile(r"\b(?:[ap]\.m|etc|usw|min|max|no|tel|oz|hrs?|appt)$", re.IGNORECASE)
 _CONTEXT = 16
 
 

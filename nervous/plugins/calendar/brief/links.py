@@ -8,13 +8,15 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from nervous.plugins.calendar.brief.patterns import lazy_compile
+
 # The host may hold no "@" or backslash, which would make a link go elsewhere than it seems to.
-WEB_ADDRESS = re.compile(
+WEB_ADDRESS = lazy_compile(
     r"""https?://([\w.-]++)(?::\d++)?(?![@\\:])([/?#][^\s<>"'\\\u3000-\u303f\uff00-\uffef]*+)?""",
     re.IGNORECASE | re.ASCII,
 )
 # Mail filters and redirectors, each with the real address as its group.
-_WRAPPER = re.compile(
+_WRAPPER = lazy_compile(
     r"https?://(?:[\w.-]{1,40}\.safelinks\.protection\.(?:outlook\.com|office365\.us)|(?:www\.)?google\.[a-z.]{2,6}"
     r"|linkprotect\.cudasvc\.com|l\.facebook\.com|slack-redir\.net|[\w.-]{1,40}\.trendmicro\.com(?::443)?)"
     r"/[^?]*+\?(?:[^&]*+&)*?(?:url|q|a|u)=(?P<escaped>http[^&]++)"
@@ -24,7 +26,7 @@ _WRAPPER = re.compile(
 )
 _DEEPEST_WRAPPING = 4
 _BASE64_DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "-_"
-_WITHOUT_SCHEME = re.compile(r"(?<![^\s(（:：])(?=(?:[a-z\d-]++\.){1,4}[a-z]{2,4}/\w)")
+_WITHOUT_SCHEME = lazy_compile(r"(?<![^\s(（:：])(?=(?:[a-z\d-]++\.){1,4}[a-z]{2,4}/\w)")
 # By domain: the service's name, and how the path of a meeting begins.
 _SERVICES = {
     "meet.google.com": ("Google Meet", r"/\w"),
@@ -55,7 +57,7 @@ _SERVICES = {
     "work.weixin.qq.com": ("WeCom", r"/webapp/tm/"),
 }
 # A service that isn't listed is known by the words just before its link, or by the link's own shape.
-_INVITES_TO_JOIN = re.compile(
+_INVITES_TO_JOIN = lazy_compile(
     r"(?:\bjoin(?: (?:the|this|our|my|your|us))?(?: (?:video|online|virtual))?"
     r"(?: (?:meeting|call|webinar|session|class|visit|consultation|online|here|now|link|url|at|via)){0,3}"
     r"|\b(?:video|meeting|call|webinar|conference|joining)(?: call)?[ -]?(?:link|url)|\bvideo(?: call)?(?=:)"
@@ -65,19 +67,21 @@ _INVITES_TO_JOIN = re.compile(
     r"[\s:：(<（-]*+$",
     re.IGNORECASE,
 )
-_LOOKS_LIKE_A_CALL = re.compile(r"https?://(?:(?:meet|jitsi|bbb|visio|vc)\.[^/]++/\w|[^/]++/call/\w)", re.IGNORECASE)
+_LOOKS_LIKE_A_CALL = lazy_compile(r"https?://(?:(?:meet|jitsi|bbb|visio|vc)\.[^/]++/\w|[^/]++/call/\w)", re.IGNORECASE)
 _WORDS_BEFORE = 60
-_PASSCODE = re.compile(r"[?&](?:pwd|p|pw|passcode|password|pin|tk)=", re.IGNORECASE)
+_PASSCODE = lazy_compile(r"[?&](?:pwd|p|pw|passcode|password|pin|tk)=", re.IGNORECASE)
 _MOST_LINKS = 3
 
-_MAP_LINK = re.compile(r"\bmaps?\.|/maps?\b|openstreetmap\.|\bamap\.com|waze\.com|what3words\.|w3w\.co", re.IGNORECASE)
-_WAY_TO_DIAL = re.compile(
+_MAP_LINK = lazy_compile(
+    r"\bmaps?\.|/maps?\b|openstreetmap\.|\bamap\.com|waze\.com|what3words\.|w3w\.co", re.IGNORECASE
+)
+_WAY_TO_DIAL = lazy_compile(
     r"(?:https?://|zoommtg:|msteams:|tel:|sips?:|www\.|(?<![\w.-])[a-z\d-]++\.[a-z\d.-]++/)[^\s<>()（），；]*+"
     r"|\+\d[\d ().,#*-]{6,}+|(?<!\d)\d(?:[ ().-]{0,2}\d){8,}+[\d,#*]*+"
     r"|\b(?:pass(?:code|word)|pwd|pin|kenncode|id)\b[ :：#]*+(?:\d[\d -]*+)?[a-z\d]*+"
     r"|(?:会议号|會議號|密码|密碼)[ :：]*+[a-z\d -]*+"
 )
-_CALL_WORD = re.compile(
+_CALL_WORD = lazy_compile(
     r"(?<![a-z])(?:(?:microsoft |ms )?teams|zoom(?:gov)?|(?:google |g)?meet|(?:google )?hangouts?|(?:cisco )?webex"
     r"|skype(?: for business)?|facetime|whatsapp|signal|telegram|discord|slack|huddle|jitsi|whereby|(?:amazon )?chime"
     r"|go ?to ?(?:meeting|webinar)|bluejeans|ringcentral|bigbluebutton|nextcloud talk|lark|feishu|dingtalk|wechat|wecom"
@@ -91,7 +95,7 @@ _CALL_WORD = re.compile(
     r"|视频|視頻|視訊|电话|電話|语音|語音|直播|オンライン"
 )
 # Words that go with the name of a call, and name no place by themselves.
-_FILLER = re.compile(
+_FILLER = lazy_compile(
     r"(?<![a-z])(?:via|on|by|over|in|at|or|and|also|only|the|a|an|this|is|to|will|be|we|i|you|me|us|join|see|use"
     r"|meetings?|conference|conf|session|event|class|lesson|appointment|interview|consultation|link|url|details"
     r"|below|follow|follows|sent|provided|invite|invitation|description|notes|e-?mail|tb[acd]|number|channel|voice"
@@ -100,12 +104,12 @@ _FILLER = re.compile(
     r"|会议室?|會議室?|会議|通话|通話|课堂|課堂|课程|上课|授课|面试|参加|參加|进行|同步|链接|連結|另发|待定|[或和群]"
 )
 # "Call with Anna", "Dr Lee will phone you" and "Anna's Zoom room" name a person, not a place.
-_PERSON = re.compile(
+_PERSON = lazy_compile(
     r"(?<=call) (?:with|from) (?:(?!at |in )[\w.'’]++ ?){1,3}$"
     r"|^(?:[\w.]++ ){1,3}(?=(?:will|to) (?:call|phone)\b)|^(?:\w++ )?\w++['’]s (?=zoom|teams|webex|meet\b)"
 )
-_VIRTUAL_ROOM = re.compile(r"\b(?:(?:zoom|webex|virtual|online|jitsi) (?:meeting )?|personal (?:meeting )?)room\b")
-_PART_END = re.compile(r"[;,/|()\[\]；，、（）\n]| [-–—] ")
+_VIRTUAL_ROOM = lazy_compile(r"\b(?:(?:zoom|webex|virtual|online|jitsi) (?:meeting )?|personal (?:meeting )?)room\b")
+_PART_END = lazy_compile(r"[;,/|()\[\]；，、（）\n]| [-–—] ")
 
 
 class JoinLink(NamedTuple):

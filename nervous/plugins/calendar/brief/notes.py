@@ -1,38 +1,47 @@
 """An event's notes as plain text."""
 
-import html
 import re
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.brief.patterns import lazy_compile
 
 _KNOWN_TAG = (
     r"(?:a|b|i|u|s|p|br|hr|ul|ol|li|dl|dt|dd|div|span|em|strong|small|sub|sup|font|center|code|pre|blockquote|img"
     r"|h[1-6]|html|html-blob|body|section|table|thead|tbody|tr|td|th|wbr|o:p)"
 )
-_TAG = re.compile(rf"</?{_KNOWN_TAG}(?:\s[^<>]*+|/)?>", re.IGNORECASE)
-_LINK_TAG = re.compile(r"""<a\s[^<>]*?href=["']([^"'<>]++)["'][^<>]*+>([^<]*+)""", re.IGNORECASE)
-_BODY_TAG = re.compile(r"<body(?:\s[^<>]*+)?>", re.IGNORECASE)
-_HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<style\b[^<>]*+>.*?(?:</style>|\Z)", re.IGNORECASE | re.DOTALL)
-_ITEM_TAG = re.compile(r"<li(?:\s[^<>]*+)?>\s*+(?:<(?:p|div)(?:\s[^<>]*+)?>)?", re.IGNORECASE)
-_BREAK_TAG = re.compile(
+_TAG = lazy_compile(rf"</?{_KNOWN_TAG}(?:\s[^<>]*+|/)?>", re.IGNORECASE)
+_LINK_TAG = lazy_compile(r"""<a\s[^<>]*?href=["']([^"'<>]++)["'][^<>]*+>([^<]*+)""", re.IGNORECASE)
+_BODY_TAG = lazy_compile(r"<body(?:\s[^<>]*+)?>", re.IGNORECASE)
+_HIDDEN = lazy_compile(r"<!--.*?(?:-->|\Z)|<style\b[^<>]*+>.*?(?:</style>|\Z)", re.IGNORECASE | re.DOTALL)
+_ITEM_TAG = lazy_compile(r"<li(?:\s[^<>]*+)?>\s*+(?:<(?:p|div)(?:\s[^<>]*+)?>)?", re.IGNORECASE)
+_BREAK_TAG = lazy_compile(
     r"<[bh]r(?:\s[^<>]*+|/)?>|</(?:p|div|ul|ol|dt|dd|tr|blockquote|h[1-6])>"
     r"|(?<=[^>\n])<(?:p|div|h[1-6])(?:\s[^<>]*+)?>",
     re.IGNORECASE,
 )
-_CELL_END = re.compile(r"</t[dh]>", re.IGNORECASE)
+_CELL_END = lazy_compile(r"</t[dh]>", re.IGNORECASE)
 # Only with its semicolon, or "&copy=1" in an address would become "©=1".
-_ENTITY = re.compile(r"&(?:[a-zA-Z][a-zA-Z\d]{1,30}|#\d{1,7}|#[xX][\da-fA-F]{1,6});")
-_ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f\u205f]")
-_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
+_ENTITY = lazy_compile(r"&(?:[a-zA-Z][a-zA-Z\d]{1,30}|#\d{1,7}|#[xX][\da-fA-F]{1,6});")
+_ODD_SPACE = lazy_compile("[\xa0\u2000-\u200a\u202f\u205f]")
+_INVISIBLE = lazy_compile("[\xad\u200b\u2060\ufeff]")
 
 
 def plain_text(notes: str) -> str:
     """Google and Outlook put HTML into a field that is meant for text. Others leave only its entities there."""
     notes = notes[: limits.NOTES_CHARACTERS]
-    if _TAG.search(notes):
+    if "<" in notes and _TAG.search(notes):
         notes = _without_tags(notes)
-    notes = _ENTITY.sub(lambda entity: html.unescape(entity[0]), notes)
-    return _ODD_SPACE.sub(" ", _INVISIBLE.sub("", notes)).strip()
+    if "&" in notes:
+        notes = _ENTITY.sub(_unescaped, notes)
+    if not notes.isascii():
+        notes = _ODD_SPACE.sub(" ", _INVISIBLE.sub("", notes))
+    return notes.strip()
+
+
+def _unescaped(entity: re.Match[str]) -> str:
+    import html  # Its table of entities is slow to load.
+
+    return html.unescape(entity[0])
 
 
 def _without_tags(notes: str) -> str:

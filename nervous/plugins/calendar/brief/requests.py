@@ -12,6 +12,7 @@ from itertools import takewhile
 from nervous.plugins.calendar.brief.classifier import score
 from nervous.plugins.calendar.brief.features import classes_in
 from nervous.plugins.calendar.brief.layout import Line, lines_of, sentences_in
+from nervous.plugins.calendar.brief.patterns import lazy_compile
 from nervous.plugins.calendar.brief.sentences import (
     AGENDA,
     LONGEST_QUOTE,
@@ -34,11 +35,11 @@ _LONGEST_AGENDA_ITEM = 60
 _LONGEST_HEADING = 80
 _LONGEST_BARE_HEADING = 40
 
-_OPEN_BOX = re.compile(r"(?:\[ ?\]|☐)\s*")
-_TICKED_BOX = re.compile(r"\[[xX]\]|[☑✓✔✅]")
+_OPEN_BOX = lazy_compile(r"(?:\[ ?\]|☐)\s*")
+_TICKED_BOX = lazy_compile(r"\[[xX]\]|[☑✓✔✅]")
 # "The forms are attached; please sign them" makes sense only whole.
-_AFTER_SEMICOLON = re.compile(r"(?<=; )(?![^;]*\b(?:it|them)\b)|(?<=；)")
-_REQUEST_HEADING = re.compile(
+_AFTER_SEMICOLON = lazy_compile(r"(?<=; )(?![^;]*\b(?:it|them)\b)|(?<=；)")
+_REQUEST_HEADING = lazy_compile(
     r"(?:(?:what|things|items) to (?:bring|pack|wear|prepare)|(?:please |to )?bring"
     r"|(?:kit|packing|check) ?list|to[- ]?do"
     r"|prep(?:aration)?|pre-?(?:reads?|reading|work)|homework|(?:what )?you(?: will"
@@ -47,7 +48,7 @@ _REQUEST_HEADING = re.compile(
     re.IGNORECASE,
 )
 # Headings over what happens at or after the event, or what others see to.
-_AGENDA_HEADING = re.compile(
+_AGENDA_HEADING = lazy_compile(
     r"\W*+(?:(?:(?:\w++['’]s|the|our|meeting|session|discussion|draft|proposed|rough) )?"
     r"(?:agenda|topics|plan|schedule|programme|program|itinerary|objectives|goals|outline)"
     r"(?: (?:items|for [\w ]{1,20}))?|running order|(?:discussion|talking) points|to discuss|attendees|menu|minutes"
@@ -61,7 +62,7 @@ _AGENDA_HEADING = re.compile(
     r"(?: ?\([^()]{1,20}\))?(?: ?[:：]|\W*+$)",
     re.IGNORECASE,
 )
-_SIGN_OFF = re.compile(
+_SIGN_OFF = lazy_compile(
     r"(?:(?:best|kind|warm|many) )?(?:regards|wishes|thanks|best|cheers|take care|(?:yours )?(?:sincerely|faithfully)"
     r"|thank you|love|all the best|(?:mit freundlichen|viele|liebe|beste) grüßen?|cordialement"
     r"|un saludo|saludos|atentamente|此致|祝好)"
@@ -69,11 +70,11 @@ _SIGN_OFF = re.compile(
     re.IGNORECASE,
 )
 # A postscript, or the start of a forwarded mail.
-_AFTER_SIGNATURE = re.compile(r"p\.? ?s\b|n\.?b\b|from:|dear |hi |另|附", re.IGNORECASE)
-_TIMETABLE_LINE = re.compile(r"\d\d?[:.：]\d\d")
-_NOTHING = re.compile(r"(?:none|nothing|n/a|(?:just |only )?yoursel\w++|无)\W*+", re.IGNORECASE)
+_AFTER_SIGNATURE = lazy_compile(r"p\.? ?s\b|n\.?b\b|from:|dear |hi |另|附", re.IGNORECASE)
+_TIMETABLE_LINE = lazy_compile(r"\d\d?[:.：]\d\d")
+_NOTHING = lazy_compile(r"(?:none|nothing|n/a|(?:just |only )?yoursel\w++|无)\W*+", re.IGNORECASE)
 # From such a sentence to the end of its line is a footer, or a meeting service's text. Matched in lower case.
-_BOILERPLATE = re.compile(
+_BOILERPLATE = lazy_compile(
     r"intended (?:recipient|solely|only for)|received this (?:\S++ ){1,2}(?:in error|by mistake)|confidentiality notice"
     r"|this (?:e-?mail|message|communication)[^.]{0,60}(?:confidential|privileged)"
     r"|(?:named|intended) addressee|in error,? please|environment before print"
@@ -103,6 +104,8 @@ class _Section:
 
 def requests_in(notes: str) -> Iterator[str]:
     """Quote the sentences that ask for something, and the items under a heading that does."""
+    if not notes:
+        return
     section = _Section()
     lines = lines_of(notes)
     for number, line in enumerate(lines):

@@ -1,17 +1,17 @@
 """Decides whether one sentence is a request, and how much of it to quote."""
 
-import re
 from typing import NamedTuple
 
 from nervous.plugins.calendar.brief.classifier import score
 from nervous.plugins.calendar.brief.features import classes_in
 from nervous.plugins.calendar.brief.layout import CHINESE
+from nervous.plugins.calendar.brief.patterns import lazy_compile
 
 LONGEST_QUOTE = 300
 
-_CLAUSE_END = re.compile(rf"(?<=[，；])|(?<=[,;] )|(?<= [-–—] )|(?<={CHINESE} )(?={CHINESE})")
+_CLAUSE_END = lazy_compile(rf"(?<=[，；])|(?<=[,;] )|(?<= [-–—] )|(?<={CHINESE} )(?={CHINESE})")
 # Forms that are never a request, whatever words follow. Matched in lower case.
-_NO_REQUEST = re.compile(
+_NO_REQUEST = lazy_compile(
     # "Order ID: 48213", but not "Homework: 3-7".
     r"[^:：#]{0,30}\b(?:id|no|number|code|ref|reference|order|booking)\.? ?[:#] ?#?[a-z-]*+\d[\w -]*+\.?$"
     r"|[^:：]{1,30}[:：] ?(?:none|nothing(?! (?:to (?:eat|drink)|after|by))|n/a|just yoursel|nichts$|rien$|nada$|无)"
@@ -23,7 +23,7 @@ _EXPLICIT = frozenset({"bring", "remember", "abstain", "please", "need", "before
 _SMALL_TALK = frozenset({"provided", "courtesy", "contact", "happens", "staff", "we", "event", "already", "needless"})
 # In a sentence about eating, or with a condition or a "not", any clause may change what the request means.
 _QUALIFYING = frozenset({"food", "abstain", "if", "not", "but"})
-_REFERS_BACK = re.compile(r"\b(?:own|it|them|one|some|yours)\b|自[备備带帶行]\W*+$")
+_REFERS_BACK = lazy_compile(r"\b(?:own|it|them|one|some|yours)\b|自[备備带帶行]\W*+$")
 _CLEARLY_NO_REQUEST = -2.5
 
 
@@ -49,10 +49,10 @@ _CLAUSE = Bar(1.5, _EXPLICIT | {"do", "advise"})
 
 def quote(sentence: str, bar: Bar) -> str:
     """The part of the sentence that asks for something, or "". One clause's request is not outweighed by the rest."""
-    if _NO_REQUEST.match(sentence.lower()) or _is_about_cancelling(sentence):
-        return ""
     clauses = _CLAUSE_END.split(sentence)
     if not bar.is_met_by(sentence) and not (len(clauses) > 1 and any(_asks(clause, bar) for clause in clauses)):
+        return ""
+    if _NO_REQUEST.match(sentence.lower()) or _is_about_cancelling(sentence):
         return ""
     if len(sentence) > LONGEST_QUOTE:
         clauses = clauses[next((number for number, clause in enumerate(clauses) if _asks(clause, bar)), 0) :]

@@ -3,12 +3,13 @@
 import re
 
 from nervous.plugins.calendar.brief.features import classes_in
+from nervous.plugins.calendar.brief.patterns import lazy_compile
 from nervous.plugins.calendar.brief.sentences import LONGEST_QUOTE, PERHAPS_A_TOPIC, RUNNING_TEXT, TITLE, shortened
 
-_ASIDE = re.compile(r"[(（\[【)）\]】]| [-–—|/]++ |[—，；：！。]|[,;:!.] ")
+_ASIDE = lazy_compile(r"[(（\[【)）\]】]| [-–—|/]++ |[—，；：！。]|[,;:!.] ")
 # Where a title with no punctuation turns into a reminder: "Dentist bring forms".
-_REMINDER = re.compile(r"\b(?:bring|wear|remember|don['’]?t forget)\b|记得|記得|别忘|別忘", re.IGNORECASE)
-_STRAY_BRACKET = re.compile(r"^([^(（\[【)）\]】]*+)[)）\]】]")
+_REMINDER = lazy_compile(r"\b(?:bring|wear|remember|don['’]?t forget)\b|记得|記得|别忘|別忘", re.IGNORECASE)
+_STRAY_BRACKET = lazy_compile(r"^([^(（\[【)）\]】]*+)[)）\]】]")
 # Word classes that alone make a subject, not a request: "Sync (Q3 slides)".
 _SUBJECT = {"work", "event", "article", "for", "and", "day"}
 
