@@ -1,19 +1,19 @@
 """The physical place that a location names, if it names one."""
 
-import re
 from functools import lru_cache
 
 from nervous.plugins.calendar.brief.links import is_a_call
+from nervous.plugins.calendar.brief.patterns import lazy_compile
 
 # The parts of its name, so that "Town Hall" matches "Town hall, High St". Empty for no place.
 Place = frozenset[str]
 
-_LINK = re.compile(r"\b(?:https?://|www\.|[\w-]++\.[\w.-]++/)[^\s()（），；]*+")
-_PHONE_NUMBER = re.compile(r"\+\d[\d ().-]{6,}")
-_PART_END = re.compile(r"[;,/|:+&()\[\]；，、：（）或及]| (?:[-–—]|and|or|via|und|oder|et|ou) ")
+_LINK = lazy_compile(r"\b(?:https?://|www\.|[\w-]++\.[\w.-]++/)[^\s()（），；]*+")
+_PHONE_NUMBER = lazy_compile(r"\+\d[\d ().-]{6,}")
+_PART_END = lazy_compile(r"[;,/|:+&()\[\]；，、：（）或及]| (?:[-–—]|and|or|via|und|oder|et|ou) ")
 # Chinese has no spaces, so "教学楼201" is two words.
-_WORD = re.compile(r"[一-鿿]+|[^\W一-鿿]+")
-_UNDECIDED = re.compile(r"(?:(?:location|venue|room) )?(?:tb[acd]|to be (?:announced|confirmed|decided))|(?:地点)?待定")
+_WORD = lazy_compile(r"[一-鿿]+|[^\W一-鿿]+")
+_UNDECIDED = lazy_compile(r"(?:(?:location|venue|room) )?(?:tb[acd]|to be (?:announced|confirmed|decided))|(?:地点)?待定")
 
 
 @lru_cache(maxsize=1000)
