@@ -14,6 +14,7 @@ from nervous.app.statuses import status_of
 from nervous.host.faults import as_refusal
 from nervous.web import account, entrance, pages, restoring, stop
 from nervous.web import household as household_pages
+from nervous.web.refreshing import refreshable
 from nervous.web.rendering import FOLDER
 from nervous.web.visit import Site, Visit
 
@@ -50,7 +51,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
         route("/recover", entrance.recover, "GET", "POST"),
         route("/do/system.stop", stop.stop, "POST"),
         route("/do/{operation}", pages.do, "POST"),
-        route("/", _signed_in(pages.home)),
+        route("/", _signed_in(refreshable(pages.home))),
         route("/inbox", _signed_in(pages.inbox)),
         route("/tasks", _signed_in(pages.tasks)),
         route("/tasks/{id}", _signed_in(pages.task)),
@@ -68,7 +69,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
         route("/household/invite", _signed_in(household_pages.invite), "POST"),
         route("/household/restore", _signed_in(restoring.restore_the_damaged), "POST"),
         route("/household/trial", _signed_in(household_pages.trial)),
-        route("/{plugin}/{page}", _signed_in(pages.plugin_page)),
+        route("/{plugin}/{page}", _signed_in(refreshable(pages.plugin_page))),
         route("/{anything:path}", _signed_in(pages.missing)),
     ]
 

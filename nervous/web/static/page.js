@@ -1,17 +1,30 @@
-// Every page works without this. It supplies the browser's time zone, and shows that a button was pressed.
+// Every page works without this. It supplies the browser's time zone and map, and shows that a button was pressed.
 "use strict";
 
 const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-
-for (const element of document.querySelectorAll("[data-browser-zone]")) {
-  element[element instanceof HTMLInputElement ? "value" : "textContent"] = browserZone;
-}
-
 // Compared by the clock, since one zone can go by several names.
 const clockIn = (timeZone) => new Date().toLocaleString("en", { timeZone, dateStyle: "short", timeStyle: "short" });
-for (const notice of document.querySelectorAll("[data-zone]")) {
-  notice.hidden = clockIn(notice.dataset.zone) === clockIn(browserZone);
+
+// The address that opens this device's own map, if it has one.
+function mapPrefix() {
+  if (/Android/.test(navigator.userAgent)) return "geo:0,0?q=";
+  return /iPhone|iPad|Macintosh/.test(navigator.userAgent) ? "https://maps.apple.com/?q=" : null;
 }
+
+// refresh.js calls this too, for each page that it fetches.
+function adaptToDevice(page) {
+  for (const element of page.querySelectorAll("[data-browser-zone]")) {
+    element[element instanceof HTMLInputElement ? "value" : "textContent"] = browserZone;
+  }
+  for (const notice of page.querySelectorAll("[data-zone]")) {
+    notice.hidden = clockIn(notice.dataset.zone) === clockIn(browserZone);
+  }
+  for (const link of mapPrefix() ? page.querySelectorAll("a[data-map]") : []) {
+    link.href = mapPrefix() + link.dataset.map;
+  }
+}
+
+adaptToDevice(document);
 
 document.getElementById("zones")?.append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option(zone)));
 

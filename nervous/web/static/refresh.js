@@ -1,0 +1,125 @@
+// Keeps a page current if it has an element with data-live, whose value is the day on which the page was made.
+// That element is shown while the daemon can't be reached. refreshing.py is the other half.
+//
+// The page is changed in place and never reloaded, so what is typed, focused, opened or scrolled to stays.
+
+const HEADER = "nervous-revision";
+const ASK_EVERY_MS = 20_000;
+const RETRY_MS = 4_000;
+const PATIENCE_MS = 30_000;
+
+const ownNonce = document.querySelector("script[nonce]").nonce;
+const liveElement = () => document.querySelector("[data-live]");
+
+let revision = "unknown";
+let dayLastRead = liveElement()?.dataset.live;
+let timer;
+let request = null;
+
+// Elements with the same key stand for the same thing. Others are paired by their order.
+function keyOf(element) {
+  const name = element.dataset.key ?? element.getAttribute("id") ?? element.getAttribute("aria-labelledby");
+  // What was typed into one form must not end up in a form about something else.
+  const fields = element.matches("form") ? Array.from(element.querySelectorAll("[type=hidden]"), (field) => field.value) : [];
+  return [element.nodeName, name ?? element.classList[0], element.getAttribute("action"), ...fields].join(" ");
+}
+
+function update(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || name === "nonce" || value === old.getAttribute(name)) continue;
+    if (name === "value" && old === document.activeElement) continue; // a half-typed date would be overwritten
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  updateChildren(old, fresh);
+}
+
+function updateChildren(parent, freshParent) {
+  const unpaired = new Map();
+  for (const node of [...parent.childNodes]) {
+    if (!(node instanceof Element)) node.remove();
+    else if (!node.hasAttribute("data-stays")) unpaired.set(keyOf(node), [...(unpaired.get(keyOf(node)) ?? []), node]);
+  }
+  const pairs = Array.from(freshParent.childNodes, (fresh) => [
+    fresh instanceof Element ? unpaired.get(keyOf(fresh))?.shift() : undefined,
+    fresh,
+  ]);
+  for (const element of [...unpaired.values()].flat()) element.remove();
+
+  // An element that is already in its place is not moved, since that would take its focus away.
+  let next = parent.firstChild;
+  for (const [old, fresh] of pairs) {
+    while (old && next?.hasAttribute("data-stays")) next = next.nextSibling;
+    if (old === next) next = next.nextSibling;
+    else parent.insertBefore(old ?? fresh, next);
+    if (old) update(old, fresh);
+  }
+}
+
+function show(html, nonce) {
+  // Only styles with this page's own nonce are applied.
+  const fresh = new DOMParser().parseFromString(html.replaceAll(nonce, ownNonce), "text/html");
+  adaptToDevice(fresh);
+  const landmarks = scrollY > 0 ? document.querySelectorAll("main [data-key], main h2") : [];
+  const inView = Array.from(landmarks, (element) => [element, element.getBoundingClientRect()])
+    .filter(([, box]) => box.bottom > 0 && box.top < innerHeight);
+
+  document.title = fresh.title;
+  updateChildren(document.body, fresh.body);
+
+  const [landmark, box] = inView.find(([element]) => element.isConnected) ?? [];
+  if (landmark) scrollBy(0, landmark.getBoundingClientRect().top - box.top);
+}
+
+async function refresh() {
+  pause();
+  if (document.hidden) return;
+  const own = (request = new AbortController());
+  const giveUp = setTimeout(() => own.abort(), PATIENCE_MS);
+  let isCurrent = false;
+  try {
+    const response = await fetch(location.href, { headers: { [HEADER]: revision }, signal: own.signal });
+    if (response.redirected) return location.reload(); // signed out
+    if (response.status === 200) {
+      show(await response.text(), response.headers.get("content-security-policy").match(/'nonce-(.+?)'/)[1]);
+    }
+    isCurrent = response.ok;
+    if (isCurrent) revision = response.headers.get(HEADER);
+  } catch (error) {
+    if (!(error instanceof TypeError || error.name === "AbortError")) throw error;
+  } finally {
+    clearTimeout(giveUp);
+  }
+  if (request !== own) return;
+  liveElement()?.toggleAttribute("hidden", isCurrent);
+  timer = setTimeout(refresh, isCurrent ? ASK_EVERY_MS : RETRY_MS);
+}
+
+function pause() {
+  clearTimeout(timer);
+  request?.abort();
+  request = null;
+}
+
+// A refresh is not use, but somebody who scrolls through a new day is reading it. An ordinary request says so.
+function noteReading() {
+  const day = liveElement()?.dataset.live;
+  if (day === dayLastRead) return;
+  dayLastRead = day;
+  fetch(location.href).catch(() => {});
+}
+
+if (liveElement()) {
+  timer = setTimeout(refresh, ASK_EVERY_MS);
+  document.addEventListener("visibilitychange", refresh);
+  addEventListener("online", refresh);
+  addEventListener("pageshow", ({ persisted }) => persisted && refresh());
+  // The answer to a form belongs to the page that follows it.
+  addEventListener("submit", () => {
+    pause();
+    timer = setTimeout(refresh, 3 * PATIENCE_MS);
+  });
+  for (const type of ["wheel", "touchmove"]) addEventListener(type, noteReading, { passive: true });
+}
