@@ -150,7 +150,8 @@ def move(old, new, feed):
     assert "`nervous connect claude-code`" in new.run("import", "all.zip", owner=True).stdout
     assert new.json("brief")["headline"] == "No calendar could be read"
     new.json("resume", owner=True)
-    new.json("calendar", "add", feed.url, owner=True)
+    assert "nervous calendar replace" in new.run("calendar", "add", feed.url, owner=True).stdout
+    new.json("calendar", "replace", "Family (2)", owner=True)
     brief = new.json("brief")
     assert (brief["headline"], [each["name"] for each in brief["sources"]]) == ("1 conflict", ["Family"])
     assert [each["title"] for each in new.json("task", "list")] == ["Sort the photos"]

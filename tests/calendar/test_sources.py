@@ -142,6 +142,21 @@ def test_a_calendar_that_nobody_has_read_lately_is_stale(world, added):
     assert tomorrow(world, read_first=True)["warnings"] == []
 
 
+def test_after_a_stop_the_brief_names_the_stop_and_not_sleep(world, added):
+    def cause():
+        return tomorrow(world)["sources"][0]["cause"]
+
+    world.terminal("system.stop")
+    world.advance(hours=4)
+    assert cause() == "Everything is stopped."
+    world.owner("system.resume")
+    assert cause() == "It was not read while everything was stopped."
+    world.tick()
+    assert cause() is None
+    world.advance(hours=4)
+    assert "asleep" in cause()
+
+
 def test_a_silent_server_times_out(feed, monkeypatch):
     monkeypatch.setattr(limits, "FEED_SILENCE_SECONDS", 0.2)
     feed.hang()
@@ -225,7 +240,7 @@ def test_an_upload_shows_its_age_outlives_the_cache_and_can_be_replaced(world):
     world.advance(days=5)
     assert tomorrow(world)["warnings"][0]["code"] == "source_stale"
 
-    upload(world, WEEK.replace(b"Piano", b"Violin"), file_name="mine.ics")
+    upload(world, WEEK.replace(b"Piano", b"Violin"), file_name="new.ics", replaces="mine.ics")
 
     assert [source["name"] for source in tomorrow(world)["sources"]] == ["mine.ics"]
     assert files_holding(world.home.path, "Piano") == []

@@ -46,7 +46,7 @@ VARIATIONS = {
 def plant_events(world):
     lines = [
         "LOCATION:hushplace",
-        "DESCRIPTION:Bring the hushnotes",
+        "DESCRIPTION:Bring the hushnotes\\nPlease bring the hushdismissed",
         "CONFERENCE:https://meet.example.org/hushlink",
         "ATTACH:https://example.org/hushattachment.pdf",
         "ATTENDEE;CN=hushperson:mailto:hushperson@example.org",
@@ -57,7 +57,9 @@ def plant_events(world):
         event("hushunreadable", ":hushstart", None, "CLASS:PRIVATE"),
         event("Standup", "0930", "0945"),
     ]
-    world.owner("calendar.upload", file=base64.b64encode(calendar(*events)).decode())
+    for _ in range(2):  # calendars of one name are listed with their coming events
+        world.owner("calendar.upload", file=base64.b64encode(calendar(*events)).decode())
+    world.owner("calendar.dismiss", line="hushdismissed", day="2026-06-10")
 
 
 def plant_tasks_and_memories(world):

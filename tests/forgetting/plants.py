@@ -467,6 +467,18 @@ def calendar_upload_that_was_shared(scene):
     return [id]
 
 
+@plant("calendar.rename: name", "calendar.dismiss: line", own_ways=[by("calendar.remove")], is_long=True)
+def calendar_that_was_renamed_and_replaced(scene):
+    """The dismissed words are stored only as part of the uploaded file."""
+    words = scene.mark()
+    file = base64.b64encode(calendar(event(scene.mark(), "0900", "1000", f"DESCRIPTION:Please bring your {words}")))
+    old = scene.owner("calendar.upload", file=file.decode())["id"]
+    scene.owner("calendar.rename", id=old, name=scene.mark())
+    scene.owner("calendar.dismiss", line=words)
+    new = scene.owner("calendar.upload", file=file.decode())["id"]
+    return [scene.owner("calendar.replace", id=new)["id"]]
+
+
 def clearing_addresses(scene, ids):
     scene.owner("calendar.me", me="")
 

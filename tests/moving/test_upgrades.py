@@ -21,7 +21,17 @@ from tests.support.forging import entries_of
 
 FORMATS = [ROOT / "tests/formats" / str(number) for number in range(1, FORMAT + 1)]
 # No release has written these. They need a fixture when one does.
-UNRELEASED_EVENTS = {"app.failure.dismissed", "app.failure.reported", "app.passphrase.changed", "app.recovery.replaced"}
+UNRELEASED_EVENTS = {
+    "app.failure.dismissed",
+    "app.failure.reported",
+    "app.passphrase.changed",
+    "app.recovery.replaced",
+    "plugin.calendar.line_dismissed",
+    "plugin.calendar.line_restored",
+    "plugin.calendar.replacement_declined",
+    "plugin.calendar.replacement_suggested",
+    "plugin.calendar.source_renamed",
+}
 ADDS_A_TABLE_AND_DIES = """
 import os, pathlib, sqlite3, sys
 from nervous.store.database import open_for_writing

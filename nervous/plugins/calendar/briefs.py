@@ -9,42 +9,58 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from nervous.plugins.calendar import limits, reading
+from nervous.plugins.calendar import dismissals, limits, reading
 from nervous.plugins.calendar.brief.build import Question
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
 from nervous.plugins.calendar.brief.redacting import redacted
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.plugins.calendar.copies import replace_file
-from nervous.plugins.calendar.from_copies import Stored, brief_from_copies
+from nervous.plugins.calendar.from_copies import Stored
+from nervous.plugins.calendar.several_days import briefs_from_copies
 from nervous.plugins.calendar.sources import Added, added_calendars, copy_of, my_addresses
-from nervous.sdk.host import Host, Note
+from nervous.sdk.host import Health, Host, Note
 from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import ago
 
 _BRIEF = TypeAdapter(Brief)
 _BRIEFS_KEPT = 40
+_CATCHING_UP = timedelta(hours=1)
 # Raised when a brief gains a field without which a cached one would be read wrongly.
 _CACHE_VERSION = 3
 
 
 def brief_for(host: Host, day: date, tz: str | None = None, me: Sequence[str] = ()) -> Brief:
+    return briefs_for(host, [day], tz, me)[0]
+
+
+def briefs_for(host: Host, days: Sequence[date], tz: str | None = None, me: Sequence[str] = ()) -> list[Brief]:
+    return [dismissals.split(host, brief)[0] for brief in with_dismissed_lines(host, days, tz, me)]
+
+
+def with_dismissed_lines(
+    host: Host, days: Sequence[date], tz: str | None = None, me: Sequence[str] = ()
+) -> list[Brief]:
     """Every brief comes from here, so that only the owner is ever told what a private event is."""
-    settings = host.settings
-    addresses = tuple(me) or my_addresses(host)
-    question = Question(day, tz or host.zone, addresses, settings["tight_change_minutes"], settings["early_before"])
+    settings, zone, addresses = host.settings, tz or host.zone, tuple(me) or my_addresses(host)
+    questions = [
+        Question(day, zone, addresses, settings["tight_change_minutes"], settings["early_before"]) for day in days
+    ]
     added = added_calendars(host)
     for source in added:
         reading.restore_upload(host, source)
     with host.exclusive(reading.BRIEFS):
-        brief = _worked_out(host, added, question)
-        brief.sources = [describe(host, source) for source in added]
-    not_fresh = [_caveat(source) for source in brief.sources if source.state != "fresh"]
-    brief.warnings = not_fresh + brief.warnings
-    for source in added:
-        skipped = copy_of(host, source).state().skipped
-        brief.warnings += [Caveat("unreadable_file", f"{source.name}: {cause}", source.id) for cause in skipped]
-    brief.headline = headline(brief)
-    return brief if host.serves_the_owner else redacted(brief)
+        briefs = _worked_out(host, added, questions)
+        described = [describe(host, source) for source in added]
+    not_fresh = [_caveat(source) for source in described if source.state != "fresh"]
+    skipped = [
+        Caveat("unreadable_file", f"{source.name}: {cause}", source.id)
+        for source in added
+        for cause in copy_of(host, source).state().skipped
+    ]
+    for brief in briefs:
+        brief.sources, brief.warnings = described, not_fresh + brief.warnings + skipped
+        brief.headline = headline(brief)
+    return briefs if host.serves_the_owner else [redacted(brief) for brief in briefs]
 
 
 def make(host: Host, day: date, reason: str) -> None:
@@ -85,9 +101,19 @@ def describe(host: Host, added: Added) -> Source:
         return replace(source, state="stale", cause="An upload doesn't follow changes.", remedy="Upload a newer copy.")
     if added.is_live and (health.state != "fresh" or read_at is None):
         cause = "It has not been read lately; nervous may have been off or asleep."
+        if _is_behind_after_a_stop(host, health):
+            cause = "It was not read while everything was stopped."
         remedy = "Choose “Read again now” under Calendars, or run `nervous calendar refresh`."
         return replace(source, state="stale", cause=cause, remedy=remedy)
     return source
+
+
+def _is_behind_after_a_stop(host: Host, health: Health) -> bool:
+    """After a resume, what is due is read within seconds. If it wasn't, the Stop is no longer the reason."""
+    resumed_at = host.resumed_at()
+    if resumed_at is None or (health.tried_at and health.tried_at > resumed_at):
+        return False
+    return host.now() - resumed_at < _CATCHING_UP
 
 
 def _read_at(host: Host, added: Added) -> datetime | None:
@@ -107,23 +133,31 @@ def _caveat(source: Source) -> Caveat:
     return Caveat(f"source_{source.state}", message, source.id)
 
 
-def _worked_out(host: Host, added: Sequence[Added], question: Question) -> Brief:
+def _worked_out(host: Host, added: Sequence[Added], questions: Sequence[Question]) -> list[Brief]:
     copies = [Stored(source.id, source.name, source.kind == "folder", copy_of(host, source)) for source in added]
     copies = [stored for stored in copies if stored.copy.exists()]
     # Today is part of the key, so that no brief outlives an upgrade of the program or the zone rules by long.
-    states = {stored.id: stored.copy.state() for stored in copies}
-    digests = [(id, state.digest, state.owner) for id, state in states.items()]
-    inputs = (_CACHE_VERSION, question, reading.today(host), digests)
-    path = host.cache() / f"brief-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:32]}.json"
-    try:
-        return _BRIEF.validate_json(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        brief = host.compute(limits.READ_SECONDS, brief_from_copies, copies, question)
-    replace_file(path, _BRIEF.dump_json(brief))
-    if added_calendars(host) != added:  # one was forgotten meanwhile, and its events must not come back
-        path.unlink(missing_ok=True)
-    _prune(path.parent)
-    return brief
+    states = {stored: stored.copy.state() for stored in copies}
+    versions = [(stored.id, stored.name, state.digest, state.owner) for stored, state in states.items()]
+    inputs = (_CACHE_VERSION, reading.today(host), versions)
+    folder = host.cache()
+
+    def path(question: Question) -> Path:
+        return folder / f"brief-{hashlib.sha256(repr((question, inputs)).encode()).hexdigest()[:32]}.json"
+
+    briefs = {}
+    for question in questions:
+        with suppress(FileNotFoundError, ValueError):
+            briefs[question] = _BRIEF.validate_json(path(question).read_bytes())
+    if missing := [question for question in questions if question not in briefs]:
+        briefs.update(zip(missing, host.compute(limits.READ_SECONDS, briefs_from_copies, copies, missing), strict=True))
+        for question in missing:
+            replace_file(path(question), _BRIEF.dump_json(briefs[question]))
+        if added_calendars(host) != added:  # one was forgotten meanwhile, and its events must not come back
+            for question in missing:
+                path(question).unlink(missing_ok=True)
+        _prune(folder)
+    return [briefs[question] for question in questions]
 
 
 def _prune(folder: Path) -> None:

@@ -13,7 +13,14 @@ import click
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.accounts.commands import COMMANDS as ACCOUNT_COMMANDS
 from nervous.plugins.calendar.days import parse_day
-from nervous.plugins.calendar.terminal import brief_lines, source_line
+from nervous.plugins.calendar.terminal import (
+    brief_lines,
+    day_notes,
+    dismissed_lines,
+    replacement_lines,
+    source_line,
+    week_lines,
+)
 from nervous.sdk.refusal import Refusal
 from nervous.sdk.terminal import (
     Session,
@@ -33,42 +40,46 @@ _me_option = click.option("--me", multiple=True, metavar="EMAIL", help="Your add
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path, readable=False))
-@click.option("--day", default="tomorrow", show_default=True, help="2026-06-10, today, tomorrow or a weekday.")
+@click.option("--day", help="2026-06-10, today, tomorrow or a weekday. By default, tomorrow.")
+@click.option("--week", is_flag=True, help="Show the conflicts of seven days, from today or from --day.")
 @click.option("--tz", help="A time zone, such as Europe/Berlin. By default, yours.")
 @_me_option
 @private_option("Private events")
 @with_session
-def brief(session: Session, files: list[Path], day: str, tz: str | None, me: list[str], private: bool) -> None:
+def brief(
+    session: Session, files: list[Path], day: str | None, week: bool, tz: str | None, me: list[str], private: bool
+) -> None:
     """Show a day's events, conflicts and what to prepare.
 
     From the added calendars, or from FILES. With FILES nothing needs setting up and nothing is stored.
     """
+    if day is None:
+        day = "today" if week else "tomorrow"
     if files:
-        from nervous.plugins.calendar.from_files import brief_from_files
-
-        gc.disable()  # this process is about to end, and collecting would add a tenth to its time
-        zone = checked_zone(tz) if tz else machine_zone()
-        with progress("Reading"):
-            made = brief_from_files(files, parse_day(day, datetime.now(ZoneInfo(zone)).date()), zone, me)
-        answer = json.loads(json.dumps(made, default=vars))
+        answer = _from_files(files, day, week, tz, me)
+        show(answer, week_lines(answer) if week else brief_lines(answer))
+        return
+    call = session.call_as_owner if private else session.call
+    answer = call("calendar.week" if week else "calendar.brief", day=day, tz=tz, me=" ".join(me), read_first=True)
+    if week:
+        show(answer, week_lines(answer))
     else:
-        call = session.call_as_owner if private else session.call
-        answer = call("calendar.brief", day=day, tz=tz, me=" ".join(me), read_first=True)["brief"]
-    show(answer, brief_lines(answer))
+        show(answer["brief"], brief_lines(answer["brief"], day_notes(answer)))
 
 
 @click.group(commands=ACCOUNT_COMMANDS)
 def calendar() -> None:
-    """Add, list, refresh or remove calendars."""
+    """Add, list, rename, refresh or remove calendars."""
 
 
 @calendar.command()
 @click.argument("source", type=click.Path(readable=False, allow_dash=True))  # so that Tab offers files
 @click.option("--name", help="What to call it. By default, its own name.")
 @click.option("--upload", is_flag=True, help="Store the file's contents once, instead of watching the file.")
+@click.option("--replaces", metavar="CALENDAR", help="A calendar to erase, whose name the new one takes.")
 @_me_option
 @with_session
-def add(session: Session, source: str, name: str | None, upload: bool, me: list[str]) -> None:
+def add(session: Session, source: str, name: str | None, upload: bool, replaces: str | None, me: list[str]) -> None:
     """Add an https or webcal address, an .ics file or a folder of them.
 
     Give - to type or pipe the address, which keeps it out of your shell's history.
@@ -76,12 +87,53 @@ def add(session: Session, source: str, name: str | None, upload: bool, me: list[
     _offer_card(session)
     if source == "-":
         source = read_secret("Address")
+    common = {"name": name, "replaces": replaces, "me": " ".join(me)}
     if upload:
-        added = session.call_as_owner("calendar.upload", name=name, me=" ".join(me), **_contents(Path(source)))
+        added = session.call_as_owner("calendar.upload", **common, **_contents(Path(source)))
     else:
         where = source if "://" in source else str(Path(source).expanduser().absolute())
-        added = session.call_as_owner("calendar.add", source=where, name=name, me=" ".join(me))
-    show(added, f"Added {added['name']}. See tomorrow with `nervous brief`.")
+        added = session.call_as_owner("calendar.add", source=where, **common)
+    listed = session.call("calendar.list")
+    questions = replacement_lines(listed["replacements"], listed["calendars"])
+    show(added, [f"Added {added['name']}. See tomorrow with `nervous brief`.", *questions])
+
+
+@calendar.command()
+@click.argument("id")
+@click.argument("name")
+@with_session
+def rename(session: Session, id: str, name: str) -> None:
+    """Give a calendar another name. ID may be its present name."""
+    source = session.call_as_owner("calendar.rename", id=id, name=name)
+    show(source, f"It is now called {source['name']}.")
+
+
+@calendar.command()
+@click.argument("id")
+@click.option("--keep-both", is_flag=True, help="They are different calendars, so stop asking.")
+@with_session
+def replace(session: Session, id: str, keep_both: bool) -> None:
+    """Let a new calendar replace the earlier one that it resembles."""
+    source = session.call_as_owner("calendar.replace", id=id, keep_both=keep_both)
+    show(source, "Both are kept." if keep_both else f"The older one is erased, and this one is now {source['name']}.")
+
+
+@calendar.command()
+@click.argument("words", nargs=-1)
+@click.option("--day", default="tomorrow", show_default=True, help="A day on which the line is listed.")
+@click.option("--undo", is_flag=True, help="Put the line back.")
+@with_session
+def dismiss(session: Session, words: list[str], day: str, undo: bool) -> None:
+    """Take the line with these WORDS off the preparation list, for every day of its event.
+
+    Without WORDS, list the day's dismissed lines.
+    """
+    if words:
+        line = session.call_as_owner("calendar.dismiss", line=" ".join(words), day=day, undo=undo)
+        show(line, f"{'Put back' if undo else 'Dismissed'}: {line['text']}")
+    else:
+        answer = session.call("calendar.brief", day=day)
+        show(answer["dismissed"], dismissed_lines(answer) or "No line of that day is dismissed.")
 
 
 @calendar.command()
@@ -143,6 +195,23 @@ def reads(session: Session) -> None:
     """List what it read, newest first."""
     found = session.call("calendar.reads")
     show(found, table([(local_time(r["at"]), r["outcome"], r["cause"], r["name"]) for r in found], "Nothing yet."))
+
+
+def _from_files(files: list[Path], day: str, week: bool, tz: str | None, me: list[str]) -> Any:
+    from nervous.plugins.calendar import from_files
+    from nervous.plugins.calendar.week import days_from, week_of
+
+    gc.disable()  # this process is about to end, and collecting would add a tenth to its time
+    zone = checked_zone(tz) if tz else machine_zone()
+    today = datetime.now(ZoneInfo(zone)).date()
+    first = parse_day(day, today)
+    with progress("Reading"):
+        if week:
+            days = from_files.briefs_from_files(files, days_from(first), zone, me)
+            made = vars(week_of(days, today)) | {"today": today.isoformat()}
+        else:
+            made = vars(from_files.brief_from_files(files, first, zone, me))
+    return json.loads(json.dumps(made, default=vars))
 
 
 def _offer_card(session: Session) -> None:

@@ -3,15 +3,18 @@
 import math
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from nervous.plugins.calendar import dismissals, tappable
 from nervous.plugins.calendar.brief.model import Brief
 from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.plugins.calendar.days import clock_span
 from nervous.plugins.calendar.family import Family, Slot
 from nervous.plugins.calendar.ics.times import instant, midnight
-from nervous.plugins.calendar.operations import Day
+from nervous.plugins.calendar.operations import Day, Overview
+from nervous.plugins.calendar.week import Week
 
 _HOUR = timedelta(hours=1)
 # In hours. A shorter block has no room for its title.
@@ -49,7 +52,29 @@ def present(answer: Day) -> dict[str, Any]:
         "blocks": shown,
         "left_off": len(blocks) - len(shown),
         "lines_shown": LINES_SHOWN,
+        "dismissed": answer.dismissed,
+        "replacements": answer.replacements,
+        "line_id": partial(dismissals.line_id, brief),
+        "pieces": tappable.pieces,
+        "map_query": tappable.map_query,
     }
+
+
+def present_week(answer: Week) -> dict[str, Any]:
+    first = date.fromisoformat(answer.days[0].day)
+    return {
+        "week": answer,
+        "days": [(date.fromisoformat(brief.day), brief) for brief in answer.days],
+        "previous": first - timedelta(weeks=1),
+        "next": first + timedelta(weeks=1),
+        "warnings": {each.message: each for brief in answer.days for each in brief.warnings}.values(),
+        "clock_span": clock_span,
+    }
+
+
+def present_sources(answer: Overview) -> dict[str, Any]:
+    names = {source.id: source.name for source in answer.calendars}
+    return {"answer": answer, "replacements": answer.replacements, "source_names": names}
 
 
 def present_family(answer: Family) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, StringConstraints
 
-from nervous.plugins.calendar import briefs, feed, limits, reading, sample, sources
+from nervous.plugins.calendar import briefs, dismissals, feed, limits, names, reading, replacing, sample, sources
 from nervous.plugins.calendar.accounts import keeping
-from nervous.plugins.calendar.brief.model import Brief, Source
+from nervous.plugins.calendar.brief.model import Brief, Preparation, Source
 from nervous.plugins.calendar.days import parse_day
 from nervous.plugins.calendar.examining import Feed, Uploaded
 from nervous.plugins.calendar.ics.scan import check_size
+from nervous.plugins.calendar.replacing import Replacement
+from nervous.plugins.calendar.week import Week, days_from, week_of
 from nervous.sdk.host import Host
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
 from nervous.sdk.refusal import Refusal
@@ -25,7 +27,9 @@ LONGEST_NAME = 200
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NAME)]
 
 EMAIL = r"[^\s,;<>:@]++@[^\s,;<>@]++"
+_REPLACES = "A calendar to erase. The new one takes its name and its dismissed lines."
 _READS_SHOWN = 100
+_EXAMPLES_SHOWN = 3
 
 
 class Addresses(Request):
@@ -35,19 +39,32 @@ class Addresses(Request):
 class Add(Addresses):
     source: str = Field(max_length=4000, repr=False, description="An https or webcal address, or a full path.")
     name: Name | None = None
+    replaces: Name | None = Field(None, description=_REPLACES)
 
 
 class Upload(Addresses):
     file: bytes = Field(repr=False)
     file_name: Name = "upload.ics"
     name: Name | None = None
-    replaces: Name | None = Field(
-        None, description="An earlier upload to erase. A newer copy of one is recognised without this."
-    )
+    replaces: Name | None = Field(None, description=_REPLACES)
 
 
 class Which(Request):
     id: Name = Field(description="A calendar's id or name.")
+
+
+class Rename(Which):
+    name: Name
+
+
+class Replace(Which):
+    keep_both: bool = False
+
+
+class Dismiss(Request):
+    line: str = Field(min_length=1, max_length=1000, description="Some of a line's words, or its id from the page.")
+    day: str = "tomorrow"
+    undo: bool = False
 
 
 class Refresh(Request):
@@ -60,12 +77,18 @@ class Ask(Addresses):
     read_first: bool = Field(False, description="Read local files, and any feed that is due, before answering.")
 
 
+class AskWeek(Ask):
+    day: str = Field("today", description="The first of the seven days.")
+
+
 @dataclass(frozen=True)
 class Day:
     """The brief, and what a page needs around it."""
 
     brief: Brief
     today: date
+    dismissed: list[Preparation]
+    replacements: list[Replacement]
 
     @property
     def is_result(self) -> bool:
@@ -78,6 +101,10 @@ class Overview:
     paths: dict[str, str]
     me: list[str]
     accounts: dict[str, sources.Account]  # by the id of each calendar that belongs to one
+    file_names: dict[str, str]
+    lost: list[str]  # feeds whose address is not in the vault, as after a move
+    examples: dict[str, list[str]]  # coming events, by which to tell calendars of one name apart
+    replacements: list[Replacement]
     is_result: ClassVar[bool] = False
 
 
@@ -96,8 +123,9 @@ class Read:
 def add(host: Host, request: Add) -> Source:
     """Add a feed, a file or a folder. Adding the first one approves the card."""
     addresses, text = _parse_addresses(request.me), request.source.strip().strip("<>\"'“”")
-    added = _add_feed(host, text, request.name) if feed.is_address(text) else _add_path(host, text, request.name)
-    return finish_adding(host, added, addresses)
+    old = replacing.find_replaceable(host, request.replaces)
+    add_it = _add_feed if feed.is_address(text) else _add_path
+    return finish_adding(host, add_it(host, text, request.name, old), addresses)
 
 
 @Operation.declare("calendar.upload", OWNER, max_bytes=limits.UPLOAD_BYTES * 4 // 3 + limits.MEGABYTE)
@@ -105,8 +133,8 @@ def upload(host: Host, request: Upload) -> Source:
     """Add a calendar file's contents. It doesn't follow later changes, so the brief shows its age."""
     addresses, file_name = _parse_addresses(request.me), PureWindowsPath(request.file_name).name or "upload.ics"
     check_size(file_name, len(request.file), limits.UPLOAD_BYTES)
-    old = sources.find(host, request.replaces) if request.replaces else None
-    added = reading.add(host, "upload", Uploaded(file_name, request.file), request.name, replacing=old)
+    old = replacing.find_replaceable(host, request.replaces)
+    added = reading.add(host, "upload", Uploaded(file_name, request.file), request.name, old)
     return finish_adding(host, added, addresses)
 
 
@@ -115,16 +143,39 @@ def add_sample(host: Host, request: Nothing) -> Source:
     """Add a made-up calendar. It goes away when a real one is added."""
     old = next((each for each in sources.added_calendars(host) if each.kind == "sample"), None)
     origin = Uploaded("sample.ics", sample.sample_calendar(reading.today(host)))
-    return briefs.describe(host, reading.add(host, "sample", origin, sample.NAME, replacing=old))
+    return briefs.describe(host, reading.add(host, "sample", origin, sample.NAME, old))
 
 
 @Operation.declare("calendar.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def overview(host: Host, request: Nothing) -> Overview:
     """The added calendars and their health. A feed's address is never shown."""
     added = sources.added_calendars(host)
-    paths = {each.id: each.path for each in added if each.path}
     accounts = {each.id: account for each in added if each.account and (account := keeping.account_of(host, each))}
-    return Overview([briefs.describe(host, each) for each in added], paths, list(sources.my_addresses(host)), accounts)
+    return Overview(
+        calendars=[briefs.describe(host, each) for each in added],
+        paths={each.id: each.path for each in added if each.path},
+        me=list(sources.my_addresses(host)),
+        accounts=accounts,
+        file_names={each.id: each.file_name for each in added if each.kind == "upload" and each.file_name},
+        lost=[each.id for each in added if _has_lost_its_address(host, each)],
+        examples=_examples(host, names.namesakes(added)),
+        replacements=replacing.suggested(host),
+    )
+
+
+@Operation.declare("calendar.rename", OWNER)
+def rename(host: Host, request: Rename) -> Source:
+    """Give a calendar another name, here only."""
+    return briefs.describe(host, names.rename(host, request.id, request.name))
+
+
+@Operation.declare("calendar.replace", OWNER)
+def replace(host: Host, request: Replace) -> Source:
+    """Say whether a calendar replaces the earlier one that it resembles. If so, that one is erased."""
+    source = replacing.answer(host, request.id, keep_both=request.keep_both)
+    if not request.keep_both:
+        briefs.make_after_change(host)
+    return briefs.describe(host, source)
 
 
 @Operation.declare("calendar.refresh", DAILY_CHANGE)
@@ -171,21 +222,39 @@ def brief(host: Host, request: Ask) -> Day:
     tz = checked_zone(request.tz or host.zone)
     today = reading.today(host, tz)
     day = parse_day(request.day, today)
-    if request.read_first and not host.is_stopped():
-        wanted = [each for each in sources.added_calendars(host) if each.path or reading.is_due(host, each)]
-        with suppress(Refusal):  # the last good copies are still worth showing, with their ages
-            briefs.refresh(host, wanted)
-    return Day(briefs.brief_for(host, day, tz, _parse_addresses(request.me)), today)
+    _read_first(host, request)
+    (whole,) = briefs.with_dismissed_lines(host, [day], tz, _parse_addresses(request.me))
+    shown, dismissed = dismissals.split(host, whole)
+    return Day(shown, today, dismissed, replacing.suggested(host))
+
+
+@Operation.declare("calendar.week", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+def week(host: Host, request: AskWeek) -> Week:
+    """The briefs of seven days. Private events are hidden as they are in one."""
+    tz = checked_zone(request.tz or host.zone)
+    today = reading.today(host, tz)
+    days = days_from(parse_day(request.day, today))
+    _read_first(host, request)
+    return week_of(briefs.briefs_for(host, days, tz, _parse_addresses(request.me)), today)
+
+
+@Operation.declare("calendar.dismiss", OWNER)
+def dismiss(host: Host, request: Dismiss) -> Preparation:
+    """Take a line off the preparation list, also for the event's other days, or put it back."""
+    (whole,) = briefs.with_dismissed_lines(host, [parse_day(request.day, reading.today(host))])
+    line = dismissals.find_line(whole, request.line)
+    dismissals.record(host, whole.events[line.event], line, undo=request.undo)
+    return line
 
 
 @Operation.declare("calendar.reads", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def reads(host: Host, request: Nothing) -> list[Read]:
     """The latest reads of the added calendars, newest first."""
     zone = ZoneInfo(host.zone)
-    names = {each.id: each.name for each in sources.added_calendars(host)}
-    names |= {each.id: f"The list of calendars of {each.user}" for each in sources.accounts(host)}
+    channels = {each.id: each.name for each in sources.added_calendars(host)}
+    channels |= {each.id: f"The list of calendars of {each.user}" for each in sources.accounts(host)}
     found = []
-    for id, name in names.items():
+    for id, name in channels.items():
         for event in host.reads(id, _READS_SHOWN):
             at, data = event.at.astimezone(zone), event.data
             found.append(Read(event.seq, at, id, name, data["outcome"], data["cause"], data["bytes"]))
@@ -202,20 +271,35 @@ def finish_adding(host: Host, added: sources.Added, addresses: list[str]) -> Sou
     return briefs.describe(host, added)
 
 
-def _add_feed(host: Host, text: str, name: str | None) -> sources.Added:
-    address = feed.checked_address(text)
-    lost = []  # an export leaves addresses behind
-    for each in sources.added_calendars(host):
-        if each.kind == "feed" and not each.account:  # an account's calendar has no address of its own
-            known = _address_of(host, each)
-            if known == address:
-                return each
-            if known is None and not host.vault_fault():
-                lost.append(each)
-    return reading.add(host, "feed", Feed(address), name, lost=lost)
+def _read_first(host: Host, request: Ask) -> None:
+    if request.read_first and not host.is_stopped():
+        wanted = [each for each in sources.added_calendars(host) if each.path or reading.is_due(host, each)]
+        with suppress(Refusal):  # the last good copies are still worth showing, with their ages
+            briefs.refresh(host, wanted)
 
 
-def _add_path(host: Host, text: str, name: str | None) -> sources.Added:
+def _examples(host: Host, calendars: list[sources.Added]) -> dict[str, list[str]]:
+    if not calendars or not host.serves_the_owner:
+        return {}
+    try:
+        days = briefs.briefs_for(host, days_from(reading.today(host)))
+    except Refusal:  # the list must open, so that the calendar at fault can be removed
+        return {}
+    events = [event for day in days for event in day.events]
+    titles = {each.id: [e.title for e in events if each.id in (e.source, *e.sources)] for each in calendars}
+    return {id: list(dict.fromkeys(found))[:_EXAMPLES_SHOWN] for id, found in titles.items()}
+
+
+def _add_feed(host: Host, text: str, name: str | None, old: sources.Added | None) -> sources.Added:
+    address, added = feed.checked_address(text), sources.added_calendars(host)
+    for each in added:
+        if _has_own_address(each) and _address_of(host, each) == address:
+            return _already_added(each, old)
+    lost = [each for each in added if _has_lost_its_address(host, each)]
+    return reading.add(host, "feed", Feed(address), name, old, lost)
+
+
+def _add_path(host: Host, text: str, name: str | None, old: sources.Added | None) -> sources.Added:
     path = Path(text).expanduser() if text.startswith("~/") else Path(text)
     if not path.is_absolute() or "\0" in text:
         cause = "That is neither a calendar's address nor the full path of a file or folder."
@@ -223,8 +307,14 @@ def _add_path(host: Host, text: str, name: str | None) -> sources.Added:
     host.check_may_read_files()
     for each in sources.added_calendars(host):
         if each.path == str(path):
-            return each
-    return reading.add(host, "folder" if path.is_dir() else "file", path, name)
+            return _already_added(each, old)
+    return reading.add(host, "folder" if path.is_dir() else "file", path, name, old)
+
+
+def _already_added(known: sources.Added, old: sources.Added | None) -> sources.Added:
+    if old and old.id != known.id:
+        raise Refusal("bad_request", f"That is the address of “{known.name}”.", "Nothing was changed.")
+    return known
 
 
 def _parse_addresses(text: str) -> list[str]:
@@ -232,6 +322,15 @@ def _parse_addresses(text: str) -> list[str]:
     if text.strip() and not addresses:
         raise Refusal("bad_request", f"“{text[:80]}” is not an email address.", "Give one such as you@example.com.")
     return addresses
+
+
+def _has_own_address(source: sources.Added) -> bool:
+    return source.kind == "feed" and not source.account
+
+
+def _has_lost_its_address(host: Host, source: sources.Added) -> bool:
+    """An export leaves addresses behind."""
+    return _has_own_address(source) and not host.vault_fault() and _address_of(host, source) is None
 
 
 def _address_of(host: Host, source: sources.Added) -> str | None:

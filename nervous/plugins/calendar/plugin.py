@@ -41,7 +41,8 @@ plugin = Plugin(
     operations=operations_in(family, operations, account_operations),
     pages=[
         Page("brief", "Brief", "home", "calendar.brief", "brief.html", day_page.present),
-        Page("sources", "Calendars", "menu", "calendar.list", "sources.html"),
+        Page("week", "The week", "linked", "calendar.week", "week.html", day_page.present_week),
+        Page("sources", "Calendars", "menu", "calendar.list", "sources.html", day_page.present_sources),
         Page("accounts", "Calendar accounts", "linked", "calendar.accounts", "accounts.html"),
         Page("google", "Sign in with Google", "linked", "calendar.google_link", "google.html"),
         Page("family", "Family", "linked", "calendar.family", "family.html", day_page.present_family),

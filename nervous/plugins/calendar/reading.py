@@ -1,6 +1,5 @@
 """Adding calendars and reading them again, always through the gate."""
 
-import re
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.calendar import feed, limits, pace
+from nervous.plugins.calendar import dismissals, feed, limits, names, pace, replacing
 from nervous.plugins.calendar.accounts import keeping
 from nervous.plugins.calendar.brief.model import Kind
 from nervous.plugins.calendar.copies import Copy
@@ -22,7 +21,6 @@ from nervous.sdk.refusal import Refusal
 _FRESH_FOR = timedelta(hours=3)
 _UPLOAD_FRESH_FOR = timedelta(days=7)
 _READS_AT_ONCE = 4
-_NUMBERED = re.compile(r" \(\d+\)$")
 # Held while a brief is worked out, so that no copy is swapped under it.
 BRIEFS = "briefs"
 
@@ -32,29 +30,31 @@ def today(host: Host, tz: str | None = None) -> date:
 
 
 def add(
-    host: Host, kind: Kind, origin: Origin, name: str | None, replacing: Added | None = None, lost: Sequence[Added] = ()
+    host: Host, kind: Kind, origin: Origin, name: str | None, old: Added | None = None, lost: Sequence[Added] = ()
 ) -> Added:
-    """Nothing is kept unless the calendar could be read. It takes the place of a `lost` one of its name."""
+    """Nothing is kept unless the calendar could be read. It takes the place of `old`, and of nothing else.
+
+    If it resembles an earlier upload, or has the name of a feed whose address is `lost`, the person is asked.
+    """
     with host.exclusive("adding"):
-        others = added_calendars(host)
+        others = [each for each in added_calendars(host) if old is None or each.id != old.id]
         if len(others) >= limits.SOURCES:
             cause = f"You have reached the limit of {limits.SOURCES} calendars."
             raise Refusal("too_many_calendars", cause, "Remove one, or add a folder that holds several.")
         id = host.new_id("src")
-        may_be_newer_copy = kind == "upload" and replacing is None
+        may_be_newer_copy = kind == "upload" and old is None
         uploads = {each.id: copy_of(host, each) for each in others if may_be_newer_copy and each.kind == "upload"}
         plan = ReadPlan(origin, Copy(host.cache(id)), today(host), host.zone, other_uploads=uploads)
-
-        def replaced(findings: Findings) -> Added | None:
-            wanted = name or _usual_name(origin, findings.title)
-            namesakes = [each for each in lost if wanted in (each.name, _NUMBERED.sub("", each.name))]
-            older_copies = [other for other in others if other.id == findings.newer_copy_of]
-            return replacing or next(iter(namesakes + older_copies), None)
+        inherited = dismissals.carried_over(host, old.id, id) if old else []
 
         def notes(findings: Findings) -> list[Note]:
-            old = replaced(findings)
             wanted = name or (old.name if old else _usual_name(origin, findings.title))
-            return _adding_notes(id, kind, origin, _unique(wanted, [other for other in others if other != old]))
+            adding = _adding_notes(id, kind, origin, names.unique(wanted, others))
+            if old:
+                return adding + inherited
+            namesakes = (each.id for each in lost if names.stem(each.name) == names.stem(wanted))
+            similar = findings.newer_copy_of or next(namesakes, None)
+            return [*adding, replacing.suggestion(id, similar)] if similar else adding
 
         with host.exclusive(id):
             try:
@@ -63,7 +63,7 @@ def add(
                 shutil.rmtree(plan.copy.folder, ignore_errors=True)
                 raise
             _keep(host, plan.copy, findings)
-        if old := replaced(findings):
+        if old:
             host.forget(old.id)
         return find(host, id)
 
@@ -167,9 +167,3 @@ def _usual_name(origin: Origin, title: str) -> str:
     if isinstance(origin, Uploaded):
         return title or origin.file_name
     return title
-
-
-def _unique(name: str, others: Sequence[Added]) -> str:
-    taken = {other.name.casefold() for other in others}
-    candidates = [name, *(f"{name} ({number})" for number in range(2, len(others) + 2))]
-    return next(candidate for candidate in candidates if candidate.casefold() not in taken)

@@ -3,14 +3,14 @@
 import hashlib
 import json
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from nervous.plugins.calendar.accounts.model import Service
 from nervous.plugins.calendar.brief.model import LIVE_KINDS, Kind
 from nervous.plugins.calendar.copies import Copy, replace_file
-from nervous.sdk.host import Host, Note
+from nervous.sdk.host import Desk, Host, Note
 from nervous.sdk.refusal import Refusal
 
 T = TypeVar("T")
@@ -48,12 +48,17 @@ class Account:
         return hashlib.sha256(f"{self.service} {self.server.rstrip('/')} {self.user}".casefold().encode()).hexdigest()
 
 
-class _Remembered(NamedTuple):
+class Remembered(NamedTuple):
     """An event that has not been forgotten."""
 
+    type: str
     subject: str
     at: datetime
     content: dict[str, Any]
+
+
+class _Contents(dict[int, dict[str, Any] | None]):
+    """By event number. Content never changes, and the host drops this when any is forgotten."""
 
 
 class _Indexed(NamedTuple):
@@ -64,7 +69,13 @@ class _Indexed(NamedTuple):
 
 
 def added_calendars(host: Host) -> list[Added]:
-    return [Added(id=each.subject, added_at=each.at, **each.content) for each in _added(host, get_args(Kind))]
+    added: dict[str, Added] = {}
+    for each in remembered(host, "source_added", "source_renamed"):
+        if each.subject in added:
+            added[each.subject] = replace(added[each.subject], name=each.content["name"])
+        elif each.content.get("kind") in get_args(Kind):
+            added[each.subject] = Added(id=each.subject, added_at=each.at, **each.content)
+    return list(added.values())
 
 
 def accounts(host: Host) -> list[Account]:
@@ -79,15 +90,27 @@ def consent_subjects(host: Host) -> list[str]:
 
 
 def my_addresses(host: Host) -> tuple[str, ...]:
-    found = _remembered(host, "addresses_set")
+    found = remembered(host, "addresses_set")
     return tuple(found[-1].content["addresses"]) if found else ()
 
 
 def set_my_addresses(host: Host, addresses: list[str]) -> None:
-    earlier = _remembered(host, "addresses_set")
+    earlier = remembered(host, "addresses_set")
     host.record(Note("addresses_set", host.new_id("adr"), content={"addresses": addresses}))
     for each in earlier:
         host.forget(each.subject)
+
+
+def record_about_calendars(host: Host, *notes: Note) -> None:
+    """Content about a calendar that has just been forgotten would never be erased, so that is refused."""
+
+    def record(desk: Desk) -> None:
+        for note in notes:
+            if desk.is_forgotten(note.subject):
+                raise Refusal("not_found", "That calendar has been removed.", "Nothing was changed.")
+            desk.note(note)
+
+    host.together(record)
 
 
 def copy_of(host: Host, source: Added) -> Copy:
@@ -109,16 +132,21 @@ def only_one(found: list[T], *, if_none: str, if_several: str, remedy: str) -> T
     return found[0]
 
 
-def _added(host: Host, kinds: Container[str]) -> list[_Remembered]:
-    return [each for each in _remembered(host, "source_added") if each.content["kind"] in kinds]
-
-
-def _remembered(host: Host, event_type: str) -> list[_Remembered]:
-    found = []
+def remembered(host: Host, *event_types: str, in_memory: bool = False) -> list[Remembered]:
+    """`in_memory` is for events of which there may be thousands. It sees a forget a moment after the commit."""
+    contents, found = host.kept(_Contents) if in_memory else _Contents(), []
     for event in _index(host):
-        if event.type == event_type and (content := host.content(event.seq)) is not None:
-            found.append(_Remembered(event.subject, datetime.fromisoformat(event.at), json.loads(content)))
+        if event.type not in event_types:
+            continue
+        if event.seq not in contents:
+            contents[event.seq] = json.loads(host.content(event.seq) or b"null")
+        if (content := contents[event.seq]) is not None:
+            found.append(Remembered(event.type, event.subject, datetime.fromisoformat(event.at), content))
     return found
+
+
+def _added(host: Host, kinds: Container[str]) -> list[Remembered]:
+    return [each for each in remembered(host, "source_added") if each.content["kind"] in kinds]
 
 
 def _index(host: Host) -> list[_Indexed]:

@@ -13,13 +13,15 @@ from nervous.sdk.text import ago, counted
 Events = list[dict[str, Any]]
 
 
-def brief_lines(brief: dict[str, Any]) -> Iterator[str]:
+def brief_lines(brief: dict[str, Any], notes: Sequence[str] = ()) -> Iterator[str]:
     events = brief["events"]
     names = {source["id"]: source["name"] for source in brief["sources"]}
     yield Styled(f"{long_day(date.fromisoformat(brief['day']))} ({brief['tz']})", bold=True)
     is_clear = not brief["conflicts"] and not brief["warnings"]
     yield Styled(f"{brief['headline']}.", fg="green" if is_clear else "yellow")
-    yield from _section("Take care", [warning["message"] for warning in brief["warnings"]])
+    yield from _section(
+        "Take care", [*(warning["message"] for warning in brief["warnings"]), *_address_question(brief)]
+    )
     yield from _section("Conflicts", [_conflict_line(each, events) for each in brief["conflicts"]], LINES_SHOWN)
     yield from _section("Tight changes", [_change_line(each, events) for each in brief["tight_changes"]], LINES_SHOWN)
     yield from _section("To prepare", [_preparation_line(each, events) for each in brief["prepare"]])
@@ -29,9 +31,47 @@ def brief_lines(brief: dict[str, Any]) -> Iterator[str]:
     ]
     yield from _section("Events", table(rows, "") if rows else [])
     yield from _section("What it read", [source_line(source) for source in brief["sources"]])
-    if brief["is_redacted"]:
-        yield ""
-        yield redaction_line("what your private events are")
+    yield from _closing(notes, brief["is_redacted"])
+
+
+def week_lines(week: dict[str, Any]) -> Iterator[str]:
+    days = week["days"]
+    warnings = list(dict.fromkeys(warning["message"] for brief in days for warning in brief["warnings"]))
+    is_clear = not warnings and not any(brief["conflicts"] for brief in days)
+    yield Styled(f"Seven days from {long_day(date.fromisoformat(days[0]['day']))} ({days[0]['tz']})", bold=True)
+    yield Styled(f"{week['headline']}.", fg="green" if is_clear else "yellow")
+    yield from _section("Take care", warnings)
+    yield ""
+    for brief in days:
+        counts = {"event": brief["events"], "conflict": brief["conflicts"], "tight change": brief["tight_changes"]}
+        summary = ", ".join(counted(len(found), noun) for noun, found in counts.items() if found) or "no events"
+        yield Styled(f"{long_day(date.fromisoformat(brief['day']))}: {summary}", bold=bool(brief["conflicts"]))
+        yield from _indented([_timed_conflict_line(each, brief) for each in brief["conflicts"]], LINES_SHOWN)
+    yield from _section("What it read", [source_line(source) for source in days[0]["sources"]])
+    yield from _closing([], any(brief["is_redacted"] for brief in days))
+
+
+def dismissed_lines(day: dict[str, Any]) -> list[str]:
+    return [f"{day['brief']['events'][line['event']]['title']}: {line['text']}" for line in day["dismissed"]]
+
+
+def day_notes(day: dict[str, Any]) -> list[str]:
+    """What the daemon's answer says besides the brief."""
+    notes = replacement_lines(day["replacements"], day["brief"]["sources"])
+    if day["dismissed"]:
+        count = counted(len(day["dismissed"]), "dismissed line")
+        notes.append(f"Not shown: {count}. See `nervous calendar dismiss --day {day['brief']['day']}`.")
+    return notes
+
+
+def replacement_lines(replacements: list[dict[str, str]], sources: list[dict[str, Any]]) -> list[str]:
+    names = {source["id"]: source["name"] for source in sources}
+    return [
+        f"“{names[each['new']]}” may be a newer copy of “{names[each['old']]}”. To erase the older one, run "
+        f"`nervous calendar replace {each['new']}`; or add --keep-both."
+        for each in replacements
+        if each["new"] in names and each["old"] in names
+    ]
 
 
 def source_line(source: dict[str, Any]) -> str:
@@ -44,6 +84,26 @@ def source_line(source: dict[str, Any]) -> str:
 def _conflict_line(conflict: dict[str, Any], events: Events) -> str:
     first, second = (_named(number, events) for number in conflict["events"])
     return f"{first} and {second} overlap by {counted(conflict['minutes'], 'minute')}"
+
+
+def _timed_conflict_line(conflict: dict[str, Any], brief: dict[str, Any]) -> str:
+    events = (brief["events"][number] for number in conflict["events"])
+    first, second = (f"{each['title']} ({clock_span(each['start'], each['end'], brief['day'])})" for each in events)
+    return f"{first} and {second} overlap by {counted(conflict['minutes'], 'minute')}"
+
+
+def _address_question(brief: dict[str, Any]) -> Iterator[str]:
+    if candidates := brief["address_candidates"]:
+        yield (
+            f"Is {' or '.join(candidates)} you? Then an invitation that you declined is counted here. "
+            "Say so with --me, or for good with `nervous calendar me`."
+        )
+
+
+def _closing(notes: Sequence[str], is_redacted: bool) -> Iterator[str]:
+    if lines := [*notes, *([redaction_line("what your private events are")] if is_redacted else [])]:
+        yield ""
+        yield from lines
 
 
 def _change_line(change: dict[str, Any], events: Events) -> str:
@@ -76,6 +136,10 @@ def _section(title: str, lines: Sequence[str], most: int | None = None) -> Itera
     if lines:
         yield ""
         yield Styled(title, bold=True)
-        yield from (f"  {line}" for line in lines[:most])
-        if most and len(lines) > most:
-            yield f"  and {len(lines) - most:,} more; --json lists them all"
+        yield from _indented(lines, most)
+
+
+def _indented(lines: Sequence[str], most: int | None) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:most])
+    if most and len(lines) > most:
+        yield f"  and {len(lines) - most:,} more; --json lists them all"

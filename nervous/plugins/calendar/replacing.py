@@ -1,0 +1,52 @@
+"""One calendar takes the place of another only when the person says so. Where it seems meant to, they are asked."""
+
+from dataclasses import dataclass
+
+from nervous.plugins.calendar import dismissals, names, sources
+from nervous.plugins.calendar.sources import Added
+from nervous.sdk.host import Host, Note
+from nervous.sdk.refusal import Refusal
+
+_ASKED, _ANSWERED = "replacement_suggested", "replacement_declined"
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """The ids of two calendars, of which the new one seems to be a later copy of the old."""
+
+    new: str
+    old: str
+
+
+def suggestion(new: str, old: str) -> Note:
+    return Note(_ASKED, new, content={"old": old})
+
+
+def suggested(host: Host) -> list[Replacement]:
+    latest = {each.subject: each for each in sources.remembered(host, _ASKED, _ANSWERED)}
+    unanswered = [Replacement(new, each.content["old"]) for new, each in latest.items() if each.type == _ASKED]
+    present = {each.id for each in sources.added_calendars(host)} if unanswered else set()
+    return [each for each in unanswered if each.old in present]
+
+
+def answer(host: Host, id_or_name: str, *, keep_both: bool) -> Added:
+    with host.exclusive("adding"):
+        new = sources.find(host, id_or_name)
+        pair = next((each for each in suggested(host) if each.new == new.id), None)
+        if pair is None:
+            raise Refusal("not_found", "That calendar is not waiting to replace another.", "Nothing was changed.")
+        if keep_both:
+            sources.record_about_calendars(host, Note(_ANSWERED, new.id, content={"old": pair.old}))
+        else:
+            old = sources.find(host, pair.old)
+            inherited = [names.renaming(new.id, old.name), *dismissals.carried_over(host, old.id, new.id)]
+            sources.record_about_calendars(host, *inherited)
+            host.forget(old.id)
+        return sources.find(host, new.id)
+
+
+def find_replaceable(host: Host, id_or_name: str | None) -> Added | None:
+    old = sources.find(host, id_or_name) if id_or_name else None
+    if old and old.account:
+        raise Refusal("bad_request", "That calendar belongs to an account.", "Remove it, and then add the new one.")
+    return old

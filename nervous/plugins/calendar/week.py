@@ -1,0 +1,42 @@
+"""Seven days at once, to see where the conflicts are."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from nervous.plugins.calendar.brief.model import Brief
+from nervous.plugins.calendar.brief.wording import headline
+from nervous.sdk.refusal import Refusal
+
+_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Week:
+    headline: str
+    days: list[Brief]
+    today: date
+
+    @property
+    def is_result(self) -> bool:
+        return any(source.kind != "sample" for source in self.days[0].sources)
+
+
+def days_from(first: date) -> list[date]:
+    try:
+        return [first + timedelta(days=number) for number in range(_DAYS)]
+    except OverflowError:
+        raise Refusal("bad_day", f"{first} is out of range.", "Choose a nearer day.") from None
+
+
+def week_of(days: list[Brief], today: date) -> Week:
+    """The headline follows a day's rules. A conflict that runs past midnight is on two days, and counts once."""
+    whole = Brief(days[0].day, days[0].tz, sources=days[0].sources)
+    for day in days:
+        whole.events += day.events
+        whole.warnings += day.warnings
+        whole.conflicts += [
+            conflict
+            for conflict in day.conflicts
+            if day is days[0] or any(day.events[number].start >= day.day for number in conflict.events)
+        ]
+    return Week(headline(whole), days, today)

@@ -1,0 +1,34 @@
+import base64
+
+from tests.support.ics import calendar, event
+from tests.support.world import refused
+
+WEEK = calendar(
+    event("Clinic", "0900", "1000", "CLASS:PRIVATE"),
+    event("Standup", "0930", "0945", "RRULE:FREQ=DAILY"),
+    event("Night shift", ":20260612T220000", ":20260613T060000"),
+    event("Party", ":20260612T230000", ":20260613T010000"),
+    event("Too late", ":20260616T090000", ":20260616T100000"),
+)
+
+
+def test_a_week_is_seven_briefs_and_counts_a_conflict_over_midnight_once(world):
+    world.owner("calendar.upload", file=base64.b64encode(WEEK).decode())
+    week = world.terminal("calendar.week")
+    assert [len(day["conflicts"]) for day in week["days"]] == [0, 1, 0, 1, 1, 0, 0]
+    assert week["headline"] == "2 conflicts, going by the copy uploaded just now"
+    assert week["days"][1] == world.terminal("calendar.brief")["brief"]
+    assert ("Clinic" in str(week), "Clinic" in str(world.owner("calendar.week"))) == (False, True)
+    with refused("bad_day"):
+        world.terminal("calendar.week", day="9999-12-31")
+
+
+def test_the_command_shows_a_week_of_files_or_of_added_calendars(machine, tmp_path):
+    (tmp_path / "a.ics").write_bytes(WEEK)
+    options = ("--week", "--day", "2026-06-09", "--tz", "Europe/Berlin")
+    assert "Clinic (09:00–10:00) and Standup (09:30–09:45) overlap" in machine.run("brief", "a.ics", *options).stdout
+    machine.init()
+    machine.json("calendar", "add", tmp_path / "a.ics", owner=True)
+    said = machine.run("brief", *options).stdout
+    assert "Wednesday 10 June 2026: 2 events, 1 conflict\n  busy (09:00–10:00) and Standup" in said
+    assert "--private" in said
