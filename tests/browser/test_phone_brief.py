@@ -71,7 +71,7 @@ def test_a_line_is_dismissed_and_put_back_and_addresses_can_be_tapped(phone, mac
     phone.locator("#source").fill(feed.url)
     phone.locator("#calendar-name").fill("Club")
     phone.keyboard.press("Enter")
-    section, listed = phone.locator("section:has(#prepare)"), phone.locator("#prepare + ul")
+    section, listed = phone.locator("section:has(#prepare)"), phone.locator("#prepare + form ul")
     expect(section).to_contain_text(say("may be incomplete"))
     expect(listed.get_by_role("link", name="jo@example.org")).to_have_attribute("href", "mailto:jo@example.org")
     assert phone.locator("#event-0 a").evaluate_all("links => links.map(link => link.href)")[:2] == [

@@ -1,5 +1,9 @@
 import base64
+from datetime import date, time
 
+from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.ics.scan import scan
+from nervous.plugins.calendar.several_days import build_briefs
 from tests.support.ics import calendar, event
 from tests.support.world import refused
 
@@ -21,6 +25,22 @@ def test_a_week_is_seven_briefs_and_counts_a_conflict_over_midnight_once(world):
     assert ("Clinic" in str(week), "Clinic" in str(world.owner("calendar.week"))) == (False, True)
     with refused("bad_day"):
         world.terminal("calendar.week", day="9999-12-31")
+
+
+def test_days_that_are_built_together_are_the_same_as_days_built_alone():
+    others = calendar(
+        event("Gym", ":20260501T083000", None, "DURATION:PT1H", "RRULE:FREQ=DAILY", "CLASS:PRIVATE", uid="the-gym"),
+        event("Early gym", ":20260611T060000", None, "DURATION:PT1H", "RECURRENCE-ID:20260611T083000", uid="the-gym"),
+        event("Fair", ";VALUE=DATE:20260611", ";VALUE=DATE:20260613"),
+        event("Backwards", "1100", "1030"),
+        event("Unreadable", ":nonsense"),
+    )
+    files = {scan("a.ics", WEEK): "a", scan("b.ics", others): "b"}
+    questions = [Question(date(2026, 6, day), "Europe/Berlin", (), 15, time(8)) for day in range(9, 16)]
+    together = build_briefs(files, questions)
+    assert together == [build_brief(files, question) for question in questions]
+    assert [len(brief.warnings) for brief in together[1:4]] == [2, 2, 1]
+    assert "usually begin at 08:30" in together[2].prepare[0].text
 
 
 def test_the_command_shows_a_week_of_files_or_of_added_calendars(machine, tmp_path):

@@ -15,8 +15,7 @@ from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
 from nervous.plugins.calendar.brief.redacting import redacted
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.plugins.calendar.copies import replace_file
-from nervous.plugins.calendar.from_copies import Stored
-from nervous.plugins.calendar.several_days import briefs_from_copies
+from nervous.plugins.calendar.from_copies import Stored, briefs_from_copies
 from nervous.plugins.calendar.sources import Added, added_calendars, copy_of, my_addresses
 from nervous.sdk.host import Health, Host, Note
 from nervous.sdk.refusal import Refusal

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -55,8 +55,8 @@ def present(answer: Day) -> dict[str, Any]:
         "dismissed": answer.dismissed,
         "replacements": answer.replacements,
         "line_id": partial(dismissals.line_id, brief),
-        "pieces": tappable.pieces,
-        "map_query": tappable.map_query,
+        "pieces": cache(tappable.pieces),
+        "map_query": cache(tappable.map_query),
     }
 
 

@@ -1,6 +1,6 @@
 """A calendar feed has public and private events. Only the owner reads the titles of the private ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.simulation.features.clock import switch_on
 from tests.simulation.registry import expect, on, step
@@ -15,6 +15,7 @@ RRULE:FREQ=DAILY
 CLASS:{visibility}
 SUMMARY:Meet {title}
 LOCATION:{place}
+DESCRIPTION:Please bring your {title} papers.
 END:VEVENT
 """
 
@@ -33,6 +34,8 @@ class Calendar:
     public: str = ""
     private: str = ""
     private_place: str = ""
+    names: list[str] = field(default_factory=list)
+    is_dismissed: bool = False
 
 
 def ensure_calendar(world, person):
@@ -76,6 +79,22 @@ def share_busy_times(world):
     world.reached("busy times were shared")
 
 
+@step(0.04, reaches=["a calendar was renamed and a line dismissed"])
+def rename_and_dismiss(world):
+    person = world.running()
+    ensure_calendar(world, person)
+    calendar = person.of(Calendar)
+    day = world.call(person.owner, "calendar.brief")
+    expect(bool(day["dismissed"]) == calendar.is_dismissed, "A line stays dismissed until it is put back.", day)
+    name = calendar.names[-1] if calendar.names else "Mine"
+    expect(day["brief"]["sources"][0]["name"] == name, "A calendar keeps its latest name.", day)
+    calendar.names.append(world.marker(person, "event"))
+    world.call(person.owner, "calendar.rename", id=calendar.id, name=calendar.names[-1])
+    world.call(person.owner, "calendar.dismiss", line=f"{calendar.public} papers", undo=calendar.is_dismissed)
+    calendar.is_dismissed = not calendar.is_dismissed
+    world.reached("a calendar was renamed and a line dismissed")
+
+
 @step(0.2)
 def remove(world):
     person = world.pick(each for each in world.people.values() if each.of(Calendar).id and not each.is_stopped)
@@ -83,7 +102,8 @@ def remove(world):
     calendar = person.of(Calendar)
     world.call(person.owner, "calendar.remove", id=calendar.id)
     calendar.id = None
-    world.forgot(person, [calendar.public, calendar.private, calendar.private_place])
+    world.forgot(person, [calendar.public, calendar.private, calendar.private_place, *calendar.names])
+    calendar.names, calendar.is_dismissed = [], False
 
 
 @on("resume_after_restore")
