@@ -26,6 +26,7 @@ UNRELEASED_EVENTS = {
     "app.failure.reported",
     "app.passphrase.changed",
     "app.recovery.replaced",
+    "plugin.calendar.google_set_up",
     "plugin.calendar.line_dismissed",
     "plugin.calendar.line_restored",
     "plugin.calendar.replacement_declined",

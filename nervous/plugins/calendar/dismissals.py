@@ -45,7 +45,7 @@ def split(host: Host, brief: Brief) -> tuple[Brief, list[Preparation]]:
     for line in brief.prepare:
         event = brief.events[line.event]
         keys = _keys(event, line)
-        if any(by_source[source].intersection(keys) for source in event.sources or [event.source]):
+        if any(by_source[source].intersection(keys) for source in event.sources):
             dismissed.append(line)
         else:
             kept.append(line)
@@ -54,7 +54,7 @@ def split(host: Host, brief: Brief) -> tuple[Brief, list[Preparation]]:
 
 def record(host: Host, event: Event, line: Preparation, *, undo: bool) -> None:
     event_type, content = _RESTORED if undo else _DISMISSED, {"keys": _keys(event, line)}
-    notes = [Note(event_type, source, content=content) for source in event.sources or [event.source]]
+    notes = [Note(event_type, source, content=content) for source in event.sources]
     sources.record_about_calendars(host, *notes)
 
 

@@ -286,7 +286,7 @@ def _examples(host: Host, calendars: list[sources.Added]) -> dict[str, list[str]
     except Refusal:  # the list must open, so that the calendar at fault can be removed
         return {}
     events = [event for day in days for event in day.events]
-    titles = {each.id: [e.title for e in events if each.id in (e.source, *e.sources)] for each in calendars}
+    titles = {each.id: [e.title for e in events if each.id in e.sources] for each in calendars}
     return {id: list(dict.fromkeys(found))[:_EXAMPLES_SHOWN] for id, found in titles.items()}
 
 
