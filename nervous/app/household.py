@@ -46,6 +46,7 @@ class Caller:
     person: Person
     actor: str
     token: str | None = field(default=None, repr=False)
+    is_unattended: bool = False  # an open page is refreshing itself, which is nobody's use
 
     def check_is_administrator(self) -> None:
         if not self.household.is_administrator(self.person):

@@ -31,7 +31,7 @@ def note(caller: Caller, card: str, *, opened: bool) -> None:
     """Once a day at most. Whatever an assistant or a relative asks of it is use too, but opens nothing."""
     person = caller.person
     is_the_person = caller.actor in (person.owner, person.terminal)
-    if is_the_person and not opened:
+    if caller.is_unattended or (is_the_person and not opened):
         return
     with person.ledger.snapshot() as snapshot:
         day = moment(person.ledger.clock()).astimezone(ZoneInfo(profile.zone_of(snapshot))).toordinal()

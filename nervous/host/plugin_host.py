@@ -16,7 +16,7 @@ from nervous.host.reads import Read, gated_read
 from nervous.kernel import channels, gate, grants, identity, stop
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Header
-from nervous.kernel.ledger import Forgotten
+from nervous.kernel.ledger import Forgotten, system
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import existing
 from nervous.sdk.host import ChannelPlan, Health, Note, Reading, Recorded
@@ -28,6 +28,8 @@ from nervous.store.transaction import Transaction, new_id
 
 T = TypeVar("T")
 P = ParamSpec("P")
+
+_RECENT_EVENTS = 200
 
 
 @dataclass
@@ -59,6 +61,11 @@ class PluginHost:
 
     def is_stopped(self) -> bool:
         return self._ledger.is_stopped()
+
+    def resumed_at(self) -> datetime | None:
+        with self._ledger.snapshot() as snapshot:
+            recent = snapshot.events(Filter(subject=system(snapshot.state).ledger, limit=_RECENT_EVENTS, newest=True))
+        return max((moment(each.at) for each in recent if each.type == stop.SystemResumed.type), default=None)
 
     def revision(self) -> int:
         with self._ledger.snapshot() as snapshot:

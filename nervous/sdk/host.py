@@ -152,6 +152,9 @@ class Host(Protocol):
 
     def is_stopped(self) -> bool: ...
 
+    def resumed_at(self) -> datetime | None:
+        """When a Stop last ended, if that was recent."""
+
     def revision(self) -> int:
         """Grows with every event of this person's. While it stands still, only time has passed."""
 

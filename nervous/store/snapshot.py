@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from nervous.kernel.audit import BEFORE_THE_FIRST, Head, Stored
+from nervous.kernel.channels import Channel
 from nervous.kernel.events import KERNEL
 from nervous.kernel.header import Header, decode, hash_of
 from nervous.kernel.identity import is_owner
@@ -22,6 +23,13 @@ class Filter(NamedTuple):
     stream: str | None = None
     limit: int | None = None
     newest: bool = False  # which end the limit keeps
+
+
+# By stream, since a channel has far more reads than its plugin has events.
+_LATEST_RENAMING = """
+SELECT body FROM events INDEXED BY events_by_stream JOIN content USING (seq)
+WHERE stream = ? AND subject = ? AND instr(CAST(header AS TEXT), '_renamed"') ORDER BY seq DESC LIMIT 1
+"""
 
 
 class Snapshot:
@@ -109,12 +117,18 @@ class Snapshot:
         return fields
 
     def name_of(self, subject: str) -> str | None:
-        """By convention a subject's first content is a JSON object, with a field that says what it is."""
+        """By convention a subject's first content is a JSON object, with a field that says what it is.
+
+        A plugin gives its channel another name with an event whose type ends in `_renamed`.
+        """
         if task := self.state.get(Task, subject):
             return self.fields(task.described).get("title")
         row = self.connection.execute(
-            "SELECT body FROM events JOIN content USING (seq) WHERE subject = ? ORDER BY seq LIMIT 1", (subject,)
+            "SELECT body, stream FROM events JOIN content USING (seq) WHERE subject = ? ORDER BY seq LIMIT 1",
+            (subject,),
         ).fetchone()
+        if row and row[1] and self.state.get(Channel, subject):
+            row = self.connection.execute(_LATEST_RENAMING, (row[1], subject)).fetchone() or row
         try:
             fields = dict(from_json(row[0])) if row else {}
         except (ValueError, TypeError):  # a plugin's content may be anything

@@ -8,6 +8,7 @@ from nervous.plugins.calendar.brief.build import Question, build_brief
 from nervous.plugins.calendar.brief.model import Brief, Caveat
 from nervous.plugins.calendar.copies import Copy
 from nervous.plugins.calendar.ics.scan import CalendarFile
+from nervous.plugins.calendar.several_days import build_briefs
 from nervous.sdk.refusal import Refusal
 
 
@@ -18,13 +19,17 @@ class Stored(NamedTuple):
     copy: Copy
 
 
-def brief_from_copies(copies: Sequence[Stored], question: Question) -> Brief:
-    """A calendar that is past a limit on this day is named and left out, so that it doesn't hide the others."""
+def briefs_from_copies(copies: Sequence[Stored], questions: Sequence[Question]) -> list[Brief]:
+    """A calendar that is past a limit on a day is named and left out of it, so that it doesn't hide the others."""
     scanned = {each: _scanned(each) for each in copies}
     with suppress(Refusal):
-        return build_brief(_together(scanned.values()), question)
+        return build_briefs(_together(scanned.values()), questions)
+    return [_within_limits(dict(scanned), question) for question in questions]
+
+
+def _within_limits(scanned: dict[Stored, dict[CalendarFile, str]], question: Question) -> Brief:
     caveats = []
-    for each in copies:
+    for each in list(scanned):
         try:
             build_brief(scanned[each], question)
         except Refusal as refusal:

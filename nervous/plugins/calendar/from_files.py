@@ -4,18 +4,24 @@ from collections.abc import Sequence
 from datetime import date, time
 from pathlib import Path
 
-from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.brief.build import Question
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.plugins.calendar.ics.scan import CalendarFile, scan
 from nervous.plugins.calendar.local_files import read_path, scan_folder
+from nervous.plugins.calendar.several_days import build_briefs
 from nervous.sdk.manifest import read_manifest
 
 
 def brief_from_files(paths: Sequence[Path], day: date, tz: str, me: Sequence[str]) -> Brief:
+    return briefs_from_files(paths, [day], tz, me)[0]
+
+
+def briefs_from_files(paths: Sequence[Path], days: Sequence[date], tz: str, me: Sequence[str]) -> list[Brief]:
     settings = read_manifest(Path(__file__).parent).settings
     early_before = time.fromisoformat(str(settings["early_before"].default))
-    question = Question(day, tz, tuple(me), int(settings["tight_change_minutes"].default), early_before)
+    tight_change_minutes = int(settings["tight_change_minutes"].default)
+    questions = [Question(day, tz, tuple(me), tight_change_minutes, early_before) for day in days]
     files: dict[CalendarFile, str] = {}
     sources, caveats = [], []
     for path in dict.fromkeys(paths):
@@ -26,8 +32,9 @@ def brief_from_files(paths: Sequence[Path], day: date, tz: str, me: Sequence[str
             found = [scan(*each) for each in read_path(path)]
         files |= dict.fromkeys(found, str(path))
         sources.append(Source(str(path), path.name, "folder" if path.is_dir() else "file"))
-    brief = build_brief(files, question)
-    brief.sources = sources
-    brief.warnings += caveats
-    brief.headline = headline(brief)
-    return brief
+    briefs = build_briefs(files, questions)
+    for brief in briefs:
+        brief.sources = sources
+        brief.warnings += caveats
+        brief.headline = headline(brief)
+    return briefs

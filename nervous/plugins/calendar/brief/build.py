@@ -38,10 +38,10 @@ class Question:
             raise Refusal("bad_day", f"{self.day} is out of range.", f"Choose a year from {_YEARS[0]} to {_YEARS[-1]}.")
 
 
-def build_brief(files: dict[CalendarFile, str], question: Question) -> Brief:
+def build_brief(files: dict[CalendarFile, str], question: Question, calendars: Calendars | None = None) -> Brief:
     """Each file comes with the id of its source. The caller adds the sources and the headline."""
     zone = ZoneInfo(question.tz)
-    calendars = Calendars(list(files), zone)
+    calendars = calendars or Calendars(list(files), zone)
     agenda = calendars.agenda(question.day, question.day)
     occurrences = sorted(agenda.occurrences, key=lambda o: (o.dates is None, o.start, o.end, o.component.uid))
     merged, identity = appointments(occurrences, files), Identity(question.me, files)
