@@ -14,6 +14,11 @@ def prepared(*events, me=ME):
     return [(item["kind"], item["text"], item["url"]) for item in brief(calendar(*events), me=me)["prepare"]]
 
 
+def test_entities_are_decoded_in_titles_and_places_but_tags_stay():
+    [shown] = brief(calendar(event("Q&amp\\;A on <b>", "0900", "1000", "LOCATION:B&amp\\;Q, R&D")))["events"]
+    assert (shown["title"], shown["location"]) == ("Q&A on <b>", "B&Q, R&D")
+
+
 def test_only_busy_events_conflict_and_by_their_whole_overlap():
     made = brief(
         calendar(

@@ -85,6 +85,7 @@ def damage_a_member(world):
     world.people[member.name] = deepcopy(backups.people[member.name])
     came_back(world, world.people[member.name])
     world.reached("a damaged member was set aside and restored")
+    world.observer.check_step()  # what has arrived so far was sent before the member is erased
     _deal_with_the_damaged_folder(world, world.people[member.name])
 
 

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.brief.model import Response
-from nervous.plugins.calendar.brief.notes import plain_text
+from nervous.plugins.calendar.brief.notes import decode_entities, plain_text
 from nervous.plugins.calendar.brief.places import is_same_place, place_of
 from nervous.plugins.calendar.brief.title_matching import is_generic, is_placeholder, title_key
 from nervous.plugins.calendar.ics.component import Component
@@ -60,12 +60,12 @@ class Versions:
         titles = [each.title for each in (*self.copies, self.occurrence.master) if each.title]
         if len(set(titles)) > 1 and len(self.copies) > 1:
             titles.sort(key=is_placeholder)
-        return titles[0] if titles else ""
+        return decode_entities(titles[0]) if titles else ""
 
     @cached_property
     def location(self) -> str:
         text = _first(copy.texts.text("LOCATION") for copy in self.copies)
-        return ", ".join(text[: limits.TITLE_CHARACTERS].splitlines())
+        return ", ".join(decode_entities(text[: limits.TITLE_CHARACTERS]).splitlines())
 
     @property
     def notes(self) -> list[str]:

@@ -31,11 +31,14 @@ def plain_text(notes: str) -> str:
     notes = notes[: limits.NOTES_CHARACTERS]
     if "<" in notes and _TAG.search(notes):
         notes = _without_tags(notes)
-    if "&" in notes:
-        notes = _ENTITY.sub(_unescaped, notes)
+    notes = decode_entities(notes)
     if not notes.isascii():
         notes = _ODD_SPACE.sub(" ", _INVISIBLE.sub("", notes))
     return notes.strip()
+
+
+def decode_entities(text: str) -> str:
+    return _ENTITY.sub(_unescaped, text) if "&" in text else text
 
 
 def _unescaped(entity: re.Match[str]) -> str:

@@ -13,7 +13,9 @@ _PHONE_NUMBER = lazy_compile(r"\+\d[\d ().-]{6,}")
 _PART_END = lazy_compile(r"[;,/|:+&()\[\]；，、：（）或及]| (?:[-–—]|and|or|via|und|oder|et|ou) ")
 # Chinese has no spaces, so "教学楼201" is two words.
 _WORD = lazy_compile(r"[一-鿿]+|[^\W一-鿿]+")
-_UNDECIDED = lazy_compile(r"(?:(?:location|venue|room) )?(?:tb[acd]|to be (?:announced|confirmed|decided))|(?:地点)?待定")
+_UNDECIDED = lazy_compile(
+    r"(?:(?:location|venue|room) )?(?:tb[acd]|to be (?:announced|confirmed|decided))|(?:地点)?待定"
+)
 
 
 @lru_cache(maxsize=1000)
