@@ -49,9 +49,9 @@ def test_tab_offers_ids_but_never_acts_as_an_assistant(machine):
 
 
 def test_bash_completes_with_the_printed_script(program):
-    typed = "COMP_WORDS=(nervous calendar goo); COMP_CWORD=2; _nervous_completion nervous"
+    typed = "COMP_WORDS=(nervous calendar cald); COMP_CWORD=2; _nervous_completion nervous"
     script = f'eval "$(nervous completion bash)"; {typed}; echo "${{COMPREPLY[@]}}"'
-    assert subprocess.run([program("bash"), "-c", script], capture_output=True, text=True).stdout == "google\n"
+    assert subprocess.run([program("bash"), "-c", script], capture_output=True, text=True).stdout == "caldav\n"
 
 
 def test_a_slow_command_shows_progress_on_a_terminal_and_wipes_it(machine):
