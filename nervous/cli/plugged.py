@@ -22,13 +22,14 @@ def imported(entry: str) -> click.Command:
 
 
 @cache
-def _from_manifests(group: str) -> dict[str, tuple["Manifest", "Command"]]:
+def _from_manifests(group: str, *, only_bundled: bool) -> dict[str, tuple["Manifest", "Command"]]:
     from nervous.host.catalog import Catalog
 
+    catalog = Catalog.bundled() if only_bundled else Catalog.installed()
     return {
         words.split()[-1]: (manifest, command)
         # Bundled ones last, so that nobody else's command takes their word.
-        for manifest in sorted(Catalog.installed().manifests.values(), key=lambda each: each.code is None)
+        for manifest in sorted(catalog.manifests.values(), key=lambda each: each.code is None)
         for words, command in manifest.commands.items()
         if " ".join(words.split()[:-1]) == group
     }
@@ -54,9 +55,11 @@ class PluggedGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if own := self.own_command(cmd_name):
             return own
-        if cmd_name not in self._plugged(ctx):
+        # Searching the installed packages is slow, and a bundled command would win anyway.
+        found = self._plugged(ctx, only_bundled=True).get(cmd_name) or self._plugged(ctx).get(cmd_name)
+        if found is None:
             return None
-        manifest, command = self._plugged(ctx)[cmd_name]
+        manifest, command = found
         if manifest.code is not None:  # a third party's command is its code too
             if ctx.resilient_parsing:  # Tab was pressed, and nothing may be asked or refused
                 return None
@@ -89,5 +92,5 @@ class PluggedGroup(click.Group):
                 found[name] = own.get_short_help_str(90)
         return found
 
-    def _plugged(self, ctx: click.Context) -> dict[str, tuple["Manifest", "Command"]]:
-        return _from_manifests(self.name or "" if ctx.parent else "")
+    def _plugged(self, ctx: click.Context, *, only_bundled: bool = False) -> dict[str, tuple["Manifest", "Command"]]:
+        return _from_manifests(self.name or "" if ctx.parent else "", only_bundled=only_bundled)

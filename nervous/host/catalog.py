@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from importlib import metadata, util
+from importlib import util
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nervous.sdk.plugin import Plugin
 
 ENTRY_POINTS = "nervous.plugins"
+_BUNDLED = Path(__file__).resolve().parents[1] / "plugins"
 _IMPORT_SECONDS = 10
 
 logger = logging.getLogger(__name__)
@@ -30,7 +31,13 @@ class Catalog:
         self._loaded: dict[str, Plugin] = {}
 
     @classmethod
+    def bundled(cls) -> "Catalog":
+        return cls(read_manifest(path.parent) for path in sorted(_BUNDLED.glob("*/manifest.toml")))
+
+    @classmethod
     def installed(cls) -> "Catalog":
+        from importlib import metadata  # slow to load
+
         manifests = []
         for entry_point in sorted(metadata.entry_points(group=ENTRY_POINTS), key=lambda found: found.name):
             try:
@@ -65,7 +72,7 @@ class Catalog:
 
 def _digest_of(folder: Path) -> str | None:
     """None for a bundled plugin, which comes and changes with the daemon itself."""
-    if folder.resolve().parent == Path(__file__).resolve().parents[1] / "plugins":
+    if folder.resolve().parent == _BUNDLED:
         return None
     digest = hashlib.sha256()
     for path in sorted(path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts):
