@@ -1,9 +1,12 @@
 """Whose invitations they are, when the person has given no address."""
 
 import json
+from datetime import date, time
 
 import pytest
 
+from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.ics.scan import scan
 from tests.support.ics import brief, calendar, event
 
 ME, PARTNER = "me@example.com", "partner@example.com"
@@ -77,3 +80,20 @@ def test_googles_feed_names_its_owner_even_for_a_copy_from_before_that_was_noted
     assert conflicts() == 1
     world.owner("calendar.refresh")
     assert ("If-None-Match" in feed.requests[-1][1], conflicts()) == (True, 0)
+
+
+@pytest.mark.parametrize(
+    ("user", "others", "expected"),
+    [
+        ("me@icloud.com", [], (0, [])),
+        ("me@icloud.com", [calendar(event("Piano", "1600", "1700"))], (1, [ME])),
+        (ME, [calendar(event("Piano", "1600", "1700"))], (0, [])),
+    ],
+)
+def test_an_accounts_user_name_is_the_persons_but_may_not_be_their_only_address(user, others, expected):
+    files = [calendar(REVIEW, DENTIST, earlier("hr", ME)), *others]
+    question = Question(date(2026, 6, 10), "Europe/Berlin", (), 15, time(8), (user,))
+    made = build_brief(
+        {scan(data=data, name=f"{number}.ics"): str(number) for number, data in enumerate(files)}, question
+    )
+    assert (len(made.conflicts), made.address_candidates) == expected

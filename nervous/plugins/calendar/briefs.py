@@ -16,7 +16,7 @@ from nervous.plugins.calendar.brief.redacting import redacted
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.plugins.calendar.copies import replace_file
 from nervous.plugins.calendar.from_copies import Stored, briefs_from_copies
-from nervous.plugins.calendar.sources import Added, added_calendars, copy_of, my_addresses
+from nervous.plugins.calendar.sources import Added, accounts, added_calendars, copy_of, my_addresses
 from nervous.sdk.host import Health, Host, Note
 from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import ago
@@ -41,8 +41,10 @@ def with_dismissed_lines(
 ) -> list[Brief]:
     """Every brief comes from here, so that only the owner is ever told what a private event is."""
     settings, zone, addresses = host.settings, tz or host.zone, tuple(me) or my_addresses(host)
+    users = () if me else tuple(account.user for account in accounts(host))
     questions = [
-        Question(day, zone, addresses, settings["tight_change_minutes"], settings["early_before"]) for day in days
+        Question(day, zone, addresses, settings["tight_change_minutes"], settings["early_before"], users)
+        for day in days
     ]
     added = added_calendars(host)
     for source in added:

@@ -1,6 +1,5 @@
 """Signing in to accounts, and choosing which of their calendars are read."""
 
-import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -11,7 +10,7 @@ from nervous.plugins.calendar.accounts import google_setup, google_sign_in, keep
 from nervous.plugins.calendar.accounts.model import DavLogin, Login, Service
 from nervous.plugins.calendar.brief.model import Source
 from nervous.plugins.calendar.examining import InAccount
-from nervous.plugins.calendar.operations import EMAIL, LONGEST_NAME, Name, finish_adding
+from nervous.plugins.calendar.operations import LONGEST_NAME, Name, finish_adding
 from nervous.sdk.host import Host, Note
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
 from nervous.sdk.refusal import Refusal
@@ -146,8 +145,7 @@ def choose(host: Host, request: Choose) -> Source:
                 return briefs.describe(host, known)
         origin = InAccount(account.key, keeping.login_for(host, account), chosen.address)
         added = reading.add(host, "feed", origin, request.name or " ".join(chosen.name.split())[:LONGEST_NAME])
-    # Invitations come to the address that one signs in with.
-    return finish_adding(host, added, [account.user] if re.fullmatch(EMAIL, account.user) else [])
+    return finish_adding(host, added, [])
 
 
 @Operation.declare("calendar.sign_out", OWNER, WhileStopped.OWNER_AND_TERMINAL)

@@ -32,6 +32,7 @@ class Question:
     me: tuple[str, ...]
     tight_change_minutes: int
     early_before: time
+    signed_in_as: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.day.year not in _YEARS:
@@ -44,7 +45,7 @@ def build_brief(files: dict[CalendarFile, str], question: Question, calendars: C
     calendars = calendars or Calendars(list(files), zone)
     agenda = calendars.agenda(question.day, question.day)
     occurrences = sorted(agenda.occurrences, key=lambda o: (o.dates is None, o.start, o.end, o.component.uid))
-    merged, identity = appointments(occurrences, files), Identity(question.me, files)
+    merged, identity = appointments(occurrences, files), Identity(question.me, question.signed_in_as, files)
     events = [_event(each, files, identity, zone, agenda.private) for each in merged]
     busy = {number: merged[number] for number, event in enumerate(events) if event.busy}
     slots = [Slot(number, each.occurrence.start, each.occurrence.end, each.location) for number, each in busy.items()]
