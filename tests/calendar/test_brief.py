@@ -46,6 +46,7 @@ def test_only_busy_events_conflict_and_by_their_whole_overlap():
         ("1000", "town hall, High Street 1", []),
         ("1000", "Microsoft Teams Meeting", []),
         ("1000", "Réunion Microsoft Teams", []),
+        ("1000", "Dr Lee will ring you", []),
         ("1000", "meet.google.com/abc-defg-hij", []),
         ("1000", "+1 555 123 4567", []),
         ("1000", "https://zoom.us/j/1", []),

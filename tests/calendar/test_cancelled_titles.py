@@ -15,6 +15,8 @@ FREE, GUEST = "X-MICROSOFT-CDO-BUSYSTATUS:FREE", "ATTENDEE:mailto:me@example.com
         ("Annulé\u00a0: Réunion", "0900", FREE, False),
         ("已取消：周会", "0900", FREE, False),
         ("Отменено: Планёрка", "0900", FREE, False),
+        ("[EXT] FW: Canceled: Review", "0900", GUEST, False),
+        ("Canceled event: Review", "0900", GUEST, False),
         ("Cancelled flight: call airline", "0900", FREE, True),
         ("Cancelled: flight, call airline", "0900", "X-MICROSOFT-CDO-BUSYSTATUS:BUSY", True),
         ("Cancelled: bin collection", ":20260610", FREE, True),

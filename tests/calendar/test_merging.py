@@ -140,3 +140,29 @@ def test_an_event_is_private_if_any_copy_is(world, uid):
     assert (titles(whole), len(whole["warnings"]), whole["address_candidates"]) == (["Therapy"], 1, ME)
     assert (titles(shown), len(shown["events"][0]["sources"])) == (["busy"], 2)
     assert not any(word in str(shown) for word in ("Therapy", "figures", "Town Hall", "zoom", "example.com"))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "events"),
+    [
+        ("12 High Street, London", "12 High St., London", 1),
+        ("Hauptstraße 5, Berlin", "Hauptstr. 5, 10115 Berlin", 1),
+        ("12 High St, London N1 2AB, UK", "12 High St, London, England", 1),
+        ("协和医院", "协和医院门诊楼3层", 1),
+        ("实验小学", "北京市实验小学", 1),
+        ("12 High St, London", "14 High St, London", 2),
+        ("Room 1, 12 High St", "Room 2, 12 High St", 2),
+        ("12 High St, Room 1", "12 High St, Room 2", 2),
+        ("三号楼", "十三号楼", 2),
+        ("协和医院", "同仁医院", 2),
+    ],
+)
+def test_one_place_can_be_written_in_two_ways(one, other, events):
+    assert len(two_calendars(["Dentist", f"LOCATION:{one}"], ["Dentist", f"LOCATION:{other}"])["events"]) == events
+
+
+@pytest.mark.parametrize(("start", "is_busy"), [("0900", False), ("0930", True)])
+def test_declining_one_time_does_not_decline_the_time_that_it_is_moved_to(start, is_busy):
+    newer = event("Planning", start, "1000", "SEQUENCE:1", uid=UID)
+    [shown] = brief(calendar(version(0, DECLINED)), calendar(newer), me=ME)["events"]
+    assert shown["busy"] == is_busy

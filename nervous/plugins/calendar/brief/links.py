@@ -85,7 +85,8 @@ _CALL_WORD = lazy_compile(
     r"(?<![a-z])(?:(?:microsoft |ms )?teams|zoom(?:gov)?|(?:google |g)?meet|(?:google )?hangouts?|(?:cisco )?webex"
     r"|skype(?: for business)?|facetime|whatsapp|signal|telegram|discord|slack|huddle|jitsi|whereby|(?:amazon )?chime"
     r"|go ?to ?(?:meeting|webinar)|bluejeans|ringcentral|bigbluebutton|nextcloud talk|lark|feishu|dingtalk|wechat|wecom"
-    r"|voov|tencent|on-?line|virtual(?:ly)?|remote(?:ly)?|(?:tele)?phone|call|dial[- ]?in|webinar|webcast|live ?stream"
+    r"|voov|tencent|on-?line|virtual(?:ly)?|remote(?:ly)?|(?:tele)?phone|call|ring(?= you)|dial[- ]?in"
+    r"|webinar|webcast|live ?stream"
     r"|(?:video|tele|web|audio)[- ]?(?:call|conference|conferencing|chat|meeting|visit|health|consultation)|video"
     r"|telefon(?:isch|at|konferenz|termin|ico|ica)?|telko|video(?:konferenz|anruf|sprechstunde)|anruf|virtuel(?:le?)?"
     r"|visio(?:conférence)?|en ligne|à distance|distanciel|téléphon(?:e|ique)|téléconsultation|appel"
@@ -106,7 +107,7 @@ _FILLER = lazy_compile(
 # "Call with Anna", "Dr Lee will phone you" and "Anna's Zoom room" name a person, not a place.
 _PERSON = lazy_compile(
     r"(?<=call) (?:with|from) (?:(?!at |in )[\w.'’]++ ?){1,3}$"
-    r"|^(?:[\w.]++ ){1,3}(?=(?:will|to) (?:call|phone)\b)|^(?:\w++ )?\w++['’]s (?=zoom|teams|webex|meet\b)"
+    r"|^(?:[\w.]++ ){1,3}(?=(?:will|to) (?:call|phone|ring)\b)|^(?:\w++ )?\w++['’]s (?=zoom|teams|webex|meet\b)"
 )
 _VIRTUAL_ROOM = lazy_compile(r"\b(?:(?:zoom|webex|virtual|online|jitsi) (?:meeting )?|personal (?:meeting )?)room\b")
 _PART_END = lazy_compile(r"[;,/|()\[\]；，、（）\n]| [-–—] ")

@@ -103,11 +103,19 @@ class Versions:
         return shown_as not in ("TRANSPARENT", "FREE")
 
     def response(self, me: Collection[str]) -> Response | None:
-        """The latest answer, unless the organiser has asked again since."""
+        """The latest answer, unless the organiser has asked again or moved it since."""
         found = [(copy, response) for copy in self.copies if (response := _response(copy.lines, me))]
+        if found and found[0][1] == "declined" and self._has_moved_since(found[0][0]):
+            return None
         current = [response for copy, response in found if copy.sequence >= found[0][0].sequence]
         answers = [response for response in current if response != "unanswered"]
         return next(iter(answers or current), None)
+
+    def _has_moved_since(self, copy: Component) -> bool:
+        newest = self.copies[0]
+        if copy.sequence >= newest.sequence or copy.is_override != newest.is_override:
+            return False
+        return copy.start.wall_in(newest.zone) != newest.start.wall
 
 
 @dataclass

@@ -9,7 +9,9 @@ import re
 from nervous.plugins.calendar.ics.lines import Properties
 
 _PREFIX = re.compile(
-    r"(?:cancell?ed|abgesagt|storniert|annulée?|cancelad[oa]|cancel·la(?:t|da)|annullat[oa]|geannuleerd"
+    r"(?:\[[^\]]{1,20}\]\s*|fwd?:\s*){0,3}"  # a mail server's tag, or a forwarding
+    r"(?:cancell?ed(?: event)?|abgesagt|storniert|annulée?|cancelad[oa]|cancel·la(?:t|da)"
+    r"|annullat[oa]|geannuleerd"
     r"|inställ[td]|avbokat|annulleret|aflyst|avlyst|peruutettu|peruttu|anulowan[eo]|odwołan[eo]|zrušen[oé]"
     r"|lemondva|visszavonva|anulată?|otkazano|preklicano|[iİı]ptal edildi|ακυρώθηκε|отменен[оа]?|скасовано"
     r"|dibatalkan|đã hủy|ยกเลิกแล้ว|בוטלה?|מבוטלת?|تم الإلغاء|已取消|取消|キャンセル(?:済み)?|取り消し|취소됨)\s*[:：]",
