@@ -36,21 +36,26 @@ _CONNECTS = {"socket.connect", "socket.sendto", "socket.sendmsg"}
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 
-def not_for_members(what: str, remedy: str) -> Refusal:
-    return Refusal("not_for_members", f"Only the administrator may have this server {what}.", remedy)
+def not_for_members(cause: str, remedy: str) -> Refusal:
+    return Refusal("not_for_members", cause, remedy)
 
 
 def no_files() -> Refusal:
-    return not_for_members("read its own files", "Upload the file instead.")
+    return not_for_members(
+        "Only the administrator may have this server read its own files.", "Upload the file instead."
+    )
 
 
 def no_processes() -> Refusal:
-    return not_for_members("start a program", "Run it on a machine of your own, with `nervous worker`.")
+    return not_for_members(
+        "Only the administrator may have this server start a program.",
+        "Run it on a machine of your own, with `nervous worker`.",
+    )
 
 
 def no_private_addresses() -> Refusal:
     remedy = "Use a public address, or ask them to list this one under household.members_may_reach."
-    return not_for_members("reach a private address", remedy)
+    return not_for_members("Only the administrator may have this server reach a private address.", remedy)
 
 
 @dataclass

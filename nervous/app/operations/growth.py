@@ -145,7 +145,8 @@ def approve(change: Change, id_or_name: str) -> str:
     if standing.kind == "plugin" and standing.code and not household.is_administrator(change.caller.person):
         with household.person().ledger.snapshot() as theirs:
             if not cards.of_plugin(theirs, household.catalog.manifests[standing.plugin]).is_on:
-                raise not_for_members("run somebody else's code", "Ask them to switch that plugin on first.")
+                cause = "Only the administrator may have this server run somebody else's code."
+                raise not_for_members(cause, "Ask them to switch that plugin on first.")
     if standing.kind == "program" and _is_an_idea(change, standing):
         building.order(change, standing)
         return standing.id
