@@ -42,6 +42,7 @@ class Budget:
 @dataclass
 class Budgets:
     all: list[Budget] = field(default_factory=list)
+    named_ahead: list[int] = field(default_factory=list)  # the times that a wrong clock showed
 
 
 @step(2)
@@ -94,6 +95,8 @@ def revoke(world):
 @on("during_jump")
 def spend_while_the_clock_is_wrong(world):
     """A jump can't be told from a sleep while it lasts, so either answer is right. What is allowed counts later."""
+    for person in world.people.values() if world.clock_error > 0 else ():
+        person.of(Budgets).named_ahead.append(world.now + world.clock_error)
     for person, budget in _usable(world):
         if world.chance(0.5):
             continue
@@ -107,6 +110,16 @@ def spend_while_the_clock_is_wrong(world):
                 budget.named_wrongly.append(range(max(named, budget.counts_until), named + budget.period + 1))
             elif is_first and -world.clock_error < budget.period:
                 budget.counts_until += world.clock_error
+
+
+@on("tick")
+def a_sleep_can_look_like_a_clock_put_right(world):
+    """If it ends beyond a time that a jump had shown, what was spent since may count for one more period (GT-5)."""
+    for person in world.people.values():
+        for budget in person.of(Budgets).all:
+            if budget.used and any(budget.counts_until <= at <= world.now for at in person.of(Budgets).named_ahead):
+                budget.named_wrongly.append(range(world.now, world.now + budget.period + 1))
+                budget.renew_if_due(world.now)
 
 
 @on("jump_undone")
