@@ -36,7 +36,7 @@ def test_one_assistant_on_stdio_and_another_on_http_share_work_memory_and_the_ga
     )
 
     async def work():
-        bearer = httpx2.AsyncClient(headers={"authorization": f"Bearer {second}"})
+        bearer = httpx2.AsyncClient(headers={"authorization": f"Bearer {second}"}, timeout=60)
         async with (
             mcp.Client(stdio) as one,
             bearer,

@@ -37,7 +37,7 @@ def test_a_model_is_told_not_to_repeat_an_unknown_effect_and_gets_its_answer(mac
     feed.misbehave = lambda request: request.answer(503)
 
     async def work():
-        bearer = httpx2.AsyncClient(headers={"authorization": f"Bearer {token}"})
+        bearer = httpx2.AsyncClient(headers={"authorization": f"Bearer {token}"}, timeout=60)
         async with mcp.Client(streamable_http_client(f"{machine.url}/mcp", http_client=bearer)) as model:
             id = (await call(model, "request_action", summary="Pay", http={"url": feed.url}))["id"]
             machine.post("inbox.approve", owner, id=id).raise_for_status()

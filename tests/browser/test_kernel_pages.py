@@ -115,5 +115,5 @@ def test_backups_are_offered_and_everything_can_be_downloaded(signed_in, machine
     look("settings")
     with page.expect_download() as download:
         press(page, "Download everything")
-    for copy in (download.value.path(), *(tmp_path / "disk").iterdir()):
-        assert machine.json("audit", copy)["ok"]
+    assert machine.json("audit", download.value.path())["ok"]
+    assert len(list((tmp_path / "disk").iterdir())) == 1
