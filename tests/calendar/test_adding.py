@@ -44,6 +44,18 @@ def test_a_refused_feed_is_shown_again_once_and_reaches_no_address_log_or_file(w
     assert SECRET not in browser.get("/").text
 
 
+def test_a_refused_rename_keeps_the_name_that_was_typed(world, feed):
+    _, school = (world.owner("calendar.add", source=f"{feed.url}?{name}", name=name) for name in ("Work", "School"))
+    page = submit(signed_in_browser(world), "calendar.rename", id=school["id"], name="WORK", back="/calendar/sources")
+    assert page.text.count('value="WORK"') == 1
+
+
+def test_a_member_is_not_offered_files_on_the_server(world):
+    member(world, "Ann")
+    mine, hers = signed_in_browser(world, person="admin"), signed_in_browser(world, THEIR_PASSPHRASE, person="Ann")
+    assert ["full path of an .ics file" in browser.get("/").text for browser in (mine, hers)] == [True, False]
+
+
 def test_what_was_typed_is_shown_to_nobody_else(world):
     member(world, "Ann")
     mine, hers = signed_in_browser(world, person="admin"), signed_in_browser(world, THEIR_PASSPHRASE, person="Ann")

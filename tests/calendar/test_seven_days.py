@@ -5,6 +5,7 @@ from nervous.plugins.calendar.brief.build import Question, build_brief
 from nervous.plugins.calendar.ics.scan import scan
 from nervous.plugins.calendar.several_days import build_briefs
 from tests.support.ics import calendar, event
+from tests.support.pages import signed_in_browser
 from tests.support.world import refused
 
 WEEK = calendar(
@@ -21,6 +22,7 @@ def test_a_week_is_seven_briefs_and_counts_a_conflict_over_midnight_once(world):
     week = world.terminal("calendar.week")
     assert [len(day["conflicts"]) for day in week["days"]] == [0, 1, 0, 1, 1, 0, 0]
     assert week["headline"] == "2 conflicts, going by the copy uploaded just now"
+    assert signed_in_browser(world).get("/calendar/week").text.count("Continues from the day before.") == 1
     assert week["days"][1] == world.terminal("calendar.brief")["brief"]
     assert ("Clinic" in str(week), "Clinic" in str(world.owner("calendar.week"))) == (False, True)
     with refused("bad_day"):

@@ -14,7 +14,7 @@ from nervous.plugins.calendar.days import clock_span
 from nervous.plugins.calendar.family import Family, Slot
 from nervous.plugins.calendar.ics.times import instant, midnight
 from nervous.plugins.calendar.operations import Day, Overview
-from nervous.plugins.calendar.week import Week
+from nervous.plugins.calendar.week import Week, is_carried_over
 
 _HOUR = timedelta(hours=1)
 # In hours. A shorter block has no room for its title.
@@ -65,6 +65,7 @@ def present_week(answer: Week) -> dict[str, Any]:
     return {
         "week": answer,
         "days": [(date.fromisoformat(brief.day), brief) for brief in answer.days],
+        "is_carried_over": is_carried_over,
         "previous": first - timedelta(weeks=1),
         "next": first + timedelta(weeks=1),
         "warnings": {each.message: each for brief in answer.days for each in brief.warnings}.values(),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from nervous.plugins.calendar.brief.model import Brief
+from nervous.plugins.calendar.brief.model import Brief, Conflict
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.sdk.refusal import Refusal
 
@@ -28,15 +28,15 @@ def days_from(first: date) -> list[date]:
         raise Refusal("bad_day", f"{first} is out of range.", "Choose a nearer day.") from None
 
 
+def is_carried_over(conflict: Conflict, day: Brief) -> bool:
+    return all(day.events[number].start < day.day for number in conflict.events)
+
+
 def week_of(days: list[Brief], today: date) -> Week:
     """The headline follows a day's rules. A conflict that runs past midnight is on two days, and counts once."""
     whole = Brief(days[0].day, days[0].tz, sources=days[0].sources)
     for day in days:
         whole.events += day.events
         whole.warnings += day.warnings
-        whole.conflicts += [
-            conflict
-            for conflict in day.conflicts
-            if day is days[0] or any(day.events[number].start >= day.day for number in conflict.events)
-        ]
+        whole.conflicts += [each for each in day.conflicts if day is days[0] or not is_carried_over(each, day)]
     return Week(headline(whole), days, today)
