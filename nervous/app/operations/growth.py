@@ -27,7 +27,7 @@ from nervous.store.transaction import Transaction
 _MOST_WAITING = 5
 
 
-class Remove(Named):
+class RemoveCard(Named):
     forget: bool = False
 
 
@@ -80,7 +80,7 @@ def show_card(view: View, request: Named) -> CardView:
 
 
 @Procedure.declare("card.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def remove_card(caller: Caller, request: Remove) -> Done:
+def remove_card(caller: Caller, request: RemoveCard) -> Done:
     """Switch a card off, revoke its permissions and end its jobs. With `forget`, erase all that it stored as well."""
 
     def switch_off(transaction: Transaction) -> tuple[Standing, list[str]]:

@@ -24,7 +24,7 @@ class Called(Request):
     name: Name
 
 
-class Remove(Called):
+class RemovePerson(Called):
     erase: bool = Field(False, description="Delete their files too, for good.")
 
 
@@ -94,7 +94,7 @@ def rename(caller: Caller, request: Called) -> Done:
 
 
 @Procedure.declare("person.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def remove(caller: Caller, request: Remove) -> Resident:
+def remove(caller: Caller, request: RemovePerson) -> Resident:
     """For the administrator: end a member's access and all their work, or withdraw an invitation."""
     household = caller.household
     caller.check_is_administrator()
