@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from nervous.app.core.household import Household
 from nervous.app.dispatch import perform
-from nervous.app.household import Household
-from nervous.app.running import OPERATIONS
+from nervous.app.registry import OPERATIONS
 from nervous.daemon import in_process
 from nervous.daemon.startup import opened
 from nervous.store.home import Home

@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.household import PASSPHRASE, Bench, daemon, new_bench
 from benchmarks.measure import Row, compare
-from nervous.app.upkeep import tick
+from nervous.app.tick import tick
 from nervous.daemon import in_process
 
 _CALENDARS = 3
@@ -117,7 +117,7 @@ def _add_calendars(bench: Bench, token: str, url: str) -> None:
 
 def _reading_here() -> AbstractContextManager[object]:
     """For setting up and for simulated days, where thousands of processes would take an hour to start."""
-    return patch("nervous.host.plugin_host.run_supervised", lambda call, *limits: call())
+    return patch("nervous.app.plugin_host.base.run_supervised", lambda call, *limits: call())
 
 
 def _megabytes(process: psutil.Process) -> float:

@@ -21,7 +21,7 @@ def isolated(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("NERVOUS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
-    monkeypatch.setattr("nervous.app.proofs.HASH_COST", CHEAP_HASH)
+    monkeypatch.setattr("nervous.app.core.passwords.HASH_COST", CHEAP_HASH)
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from pydantic import create_model
 from pydantic.json_schema import models_json_schema
 
 from nervous.api.openapi import openapi
-from nervous.app.running import OPERATIONS
+from nervous.app.core.plugin_registry import Catalog
+from nervous.app.registry import OPERATIONS
 from nervous.cli.main import nervous
-from nervous.host.catalog import Catalog
 from nervous.kernel import fold
 from nervous.kernel.header import Header
 

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
-from nervous.app.operations.kinds import Command, Download, Entrance
+from nervous.app.core.operation_kinds import Command, Download, Entrance
 from nervous.sdk.operations import Operation
 
 _KEY = {

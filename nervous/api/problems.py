@@ -4,7 +4,7 @@ from http import HTTPStatus
 
 from starlette.responses import JSONResponse
 
-from nervous.app.statuses import status_of
+from nervous.app.core.statuses import status_of
 from nervous.kernel.refusal import Refusal
 
 

@@ -12,14 +12,14 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from nervous.api.problems import problem
-from nervous.app.access import unauthenticated
+from nervous.app.core.auth import unauthenticated
+from nervous.app.core.household import Caller, Household
+from nervous.app.core.operation_kinds import Download, Entrance
 from nervous.app.dispatch import dispatch, enter, find_operation
-from nervous.app.household import Caller, Household
-from nervous.app.operations.kinds import Download, Entrance
-from nervous.app.running import OPERATIONS
-from nervous.host.faults import as_refusal
+from nervous.app.registry import OPERATIONS
 from nervous.sdk.operations import REQUEST_BYTES, Operation
 from nervous.sdk.operations import Request as Arguments
+from nervous.system.errors import as_refusal
 
 # A body larger than this is parsed off the event loop.
 _QUICK_BYTES = 32_000

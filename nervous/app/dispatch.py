@@ -4,13 +4,12 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from nervous.app import cards, usage
-from nervous.app.growth import decisions
-from nervous.app.hosting import host_for
-from nervous.app.household import Caller, Household
-from nervous.app.operations import control
-from nervous.app.operations.kinds import Command, Halt, Query
-from nervous.app.running import OPERATIONS, run_command, run_now, run_procedure, trace
+from nervous.app.core.household import Caller, Household
+from nervous.app.core.operation_kinds import Command, Halt, Query
+from nervous.app.features import status
+from nervous.app.features.growth import cards, decisions, usage
+from nervous.app.plugin_host.host import host_for
+from nervous.app.registry import OPERATIONS, run_command, run_now, run_procedure, trace
 from nervous.kernel import identity
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Manifest
@@ -87,15 +86,15 @@ def _admit(caller: Caller) -> None:
     caller.person.throttle.admit(caller.actor, caller.household.settings.server.requests_per_second)
 
 
-def _halt(caller: Caller, operation: Halt, request: Request) -> Future[control.Stopped]:
+def _halt(caller: Caller, operation: Halt, request: Request) -> Future[status.Stopped]:
     """The latch is the Stop. If it can't be recorded now, on a full disk say, the next writer records it."""
-    ledger, answer = caller.person.ledger, Future[control.Stopped]()
+    ledger, answer = caller.person.ledger, Future[status.Stopped]()
     ledger.latch.set(ledger.clock())
     # No idempotency key: an answer from an earlier Stop must not stand in for this one.
     run = partial(run_command, caller, operation, request, None)
     recording = ledger.writer.submit(operation.name, caller.actor, run, urgent=True)
-    ungated = control.not_gated(caller)
-    recording.add_done_callback(lambda done: answer.set_result(control.Stopped(True, not done.exception(), ungated)))
+    ungated = status.not_gated(caller)
+    recording.add_done_callback(lambda done: answer.set_result(status.Stopped(True, not done.exception(), ungated)))
     return answer
 
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import click
 
+from nervous.app.features.assistants import hook_settings
+from nervous.app.features.assistants.hook_settings import Connection
 from nervous.cli.session import TerminalSession
 from nervous.connect import editing, programs
 from nervous.connect.programs import PROGRAMS, Plan
-from nervous.host.processes import child_environment
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import Session, Styled, confirm, show, table, with_session
-from nervous.store import connections
-from nervous.store.connections import Connection
 from nervous.store.files import write_private
+from nervous.system.processes import child_environment
 
 _program_argument = click.argument("program", type=click.Choice(list(PROGRAMS)))
 _UNTRUSTED = "Codex skips a hook that isn't trusted, and `codex` could not be asked to trust ours. Put it on PATH."
@@ -29,7 +29,7 @@ _UNTRUSTED = "Codex skips a hook that isn't trusted, and `codex` could not be as
 @with_session
 def connect(session: TerminalSession, program: str, preview: bool) -> None:
     """Put a program's tool calls behind the gate, and give it tasks, memory and rules."""
-    record = connections.path_of(session.home, program)
+    record = hook_settings.path_of(session.home, program)
     plan = PROGRAMS[program](record)
     editing.check(plan.edits)
     files = list(dict.fromkeys(edit.file for edit in plan.edits))
@@ -41,7 +41,7 @@ def connect(session: TerminalSession, program: str, preview: bool) -> None:
     enrolled = session.call_as_owner("tool.connect", name=program, tools=plan.tools)
     _take_out(session, program)
     _put_in(session, Connection(program, enrolled["token"], session.url, [], plan.switches), plan)
-    faults = [each.why for each in connections.not_gated(session.home) if each.name == program]
+    faults = [each.why for each in hook_settings.not_gated(session.home) if each.name == program]
     tested = _self_test(record)
     answer = {
         "id": enrolled["id"],
@@ -127,27 +127,27 @@ def _preview(program: str, plan: Plan) -> Iterator[str]:
 
 def _put_in(session: TerminalSession, connection: Connection, plan: Plan) -> None:
     """The record is saved with each edit, so that `disconnect` can undo a connection that was cut short."""
-    connections.save(session.home, connection)
+    hook_settings.save(session.home, connection)
     for path, text in plan.files.items():
         path.parent.mkdir(0o700, exist_ok=True)
         write_private(path, text.encode())
     for edit in plan.edits:
         editing.apply(edit)
         connection.edits.append(edit)
-        connections.save(session.home, connection)
+        hook_settings.save(session.home, connection)
     later = plan.afterwards()
     for edit in later or ():
         editing.apply(edit)
         connection.edits.append(edit)
     connection.caveat = _UNTRUSTED if later is None else None
-    connections.save(session.home, connection)
+    hook_settings.save(session.home, connection)
 
 
 def _take_out(session: TerminalSession, program: str) -> Connection | None:
-    connection = next((each for each in connections.every(session.home) if each.program == program), None)
+    connection = next((each for each in hook_settings.every(session.home) if each.program == program), None)
     for edit in reversed(connection.edits) if connection else ():
         editing.undo(edit)
-    record = connections.path_of(session.home, program)
+    record = hook_settings.path_of(session.home, program)
     shutil.rmtree(record.with_suffix(""), ignore_errors=True)
     record.unlink(missing_ok=True)
     return connection

@@ -35,9 +35,9 @@ def _not_gated(session: TerminalSession) -> list[dict[str, str]]:
     """Looked at here too, since the daemon may be down or on another machine."""
     if not session.home.connections.exists():
         return []
-    from nervous.store import connections
+    from nervous.app.features.assistants import hook_settings
 
-    return [vars(each) for each in connections.not_gated(session.home)]
+    return [vars(each) for each in hook_settings.not_gated(session.home)]
 
 
 def _not_gated_lines(answer: dict[str, Any]) -> Iterator[str]:
@@ -71,7 +71,7 @@ def _status_lines(status: dict[str, Any]) -> Iterator[str]:
 @with_session
 def stop(session: TerminalSession, everyone: bool) -> None:
     """Stop everything, now. Needs no passphrase, and no daemon."""
-    from nervous.host import trees
+    from nervous.system import process_tree
 
     latches = latches_of(session, everyone=everyone)
     for latch in latches:
@@ -81,7 +81,7 @@ def stop(session: TerminalSession, everyone: bool) -> None:
             cause = f"The latch in {latch.folder} can't be set: {error.strerror}."
             raise Refusal("storage_failed", cause, "Use Stop on the page, or end the daemon's process.") from None
     # From here too, since the daemon may be hung or dead.
-    unended = trees.still_running([pid for latch in latches for pid in trees.end_stopped(latch)])
+    unended = process_tree.still_running([pid for latch in latches for pid in process_tree.end_stopped(latch)])
     if latches:
         # It has stopped. What follows only records who asked, so it may not wait or depend on a passphrase.
         session.patience = _STOP_PATIENCE_SECONDS

@@ -7,8 +7,8 @@ from dataclasses import asdict
 import click
 
 from nervous.cli.session import TerminalSession
-from nervous.daemon.doctor.examination import Status, examine, examine_from_afar
 from nervous.daemon.doctor.findings import Finding
+from nervous.daemon.doctor.run import Status, examine, examine_from_afar
 from nervous.sdk.terminal import Styled, progress, show, with_session
 from nervous.sdk.text import counted
 from nervous.store.clock import system_clock

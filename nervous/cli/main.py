@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from nervous.cli.plugged import PluggedGroup, imported
+from nervous.cli.plugin_commands import PluggedGroup, imported
 from nervous.cli.session import TerminalSession
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import json_option, wants_json
@@ -16,7 +16,7 @@ from nervous.sdk.text import printable
 # Under the heading that each has in --help.
 _SECTIONS = {
     "Running it": {
-        "serve": "running:serve",
+        "serve": "serve:serve",
         "status": "control:status",
         "stop": "control:stop",
         "resume": "control:resume",
@@ -43,24 +43,24 @@ _SECTIONS = {
         "pattern": "connecting:pattern",
         "assistant": "principals:assistant",
         "grant": "principals:grant",
-        "secret": "connections:secret",
-        "channel": "connections:channel",
+        "secret": "channels:secret",
+        "channel": "channels:channel",
     },
     "The record": {
         "log": "history:log",
         "audit": "history:audit",
         "state": "history:state",
         "forget": "history:forget",
-        "export": "moving:export",
-        "import": "moving:import_bundle",
-        "backup": "moving:backup",
-        "restore": "moving:restore",
+        "export": "backup:export",
+        "import": "backup:import_bundle",
+        "backup": "backup:backup",
+        "restore": "backup:restore",
     },
     "Setting up": {
-        "init": "running:init",
-        "passphrase": "running:change_passphrase",
-        "recovery-code": "running:replace_recovery_code",
-        "recover": "running:recover",
+        "init": "serve:init",
+        "passphrase": "serve:change_passphrase",
+        "recovery-code": "serve:replace_recovery_code",
+        "recover": "serve:recover",
         "timezone": "control:timezone",
         "service": "service:service",
         "person": "household:person",
@@ -71,10 +71,10 @@ _SECTIONS = {
     "For programs": {
         "gate": "gate:gate",
         "batch": "gate:batch",
-        "exec": "working:run",
-        "worker": "working:worker",
-        "mcp": "working:mcp",
-        "hook": "working:hook",
+        "exec": "agent:run",
+        "worker": "agent:worker",
+        "mcp": "agent:mcp",
+        "hook": "agent:hook",
     },
 }
 _OWN_COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}

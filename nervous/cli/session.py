@@ -13,7 +13,7 @@ from nervous.sdk.terminal import is_interactive, progress, read_secret
 from nervous.store.home import Address, Home, not_set_up
 
 if TYPE_CHECKING:
-    from nervous.app.household import Household
+    from nervous.app.core.household import Household
 
 T = TypeVar("T")
 _Save = Callable[[Iterator[bytes]], Any]

@@ -10,7 +10,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from nervous.cli.completion import complete_task
-from nervous.cli.plugged import PluggedGroup
+from nervous.cli.plugin_commands import PluggedGroup
 from nervous.cli.session import TerminalSession
 from nervous.cli.task_text import standing, task_lines, time_lines
 from nervous.kernel.refusal import Refusal

@@ -9,9 +9,9 @@ from typing import Any
 
 import tomlkit
 
+from nervous.app.features.assistants import hook_settings
+from nervous.app.features.assistants.hook_settings import Edit
 from nervous.kernel.refusal import Refusal
-from nervous.store import connections
-from nervous.store.connections import Edit
 from nervous.store.files import write_private
 
 
@@ -89,7 +89,7 @@ def _put(document: Any, edit: Edit) -> int:
 def _load(file: Path) -> Any:
     if file.suffix == ".toml":
         return tomlkit.parse(file.read_text("utf-8-sig") if file.exists() else "")
-    return connections.parse(file) if file.exists() else {}
+    return hook_settings.parse(file) if file.exists() else {}
 
 
 def _save(file: Path, document: Any) -> None:

@@ -14,9 +14,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from nervous.host.processes import child_environment
-from nervous.store import connections
-from nervous.store.connections import Edit
+from nervous.app.features.assistants import hook_settings
+from nervous.app.features.assistants.hook_settings import Edit
+from nervous.system.processes import child_environment
 
 _HOOK_SECONDS = 30
 _ASKING_SECONDS = 30
@@ -161,7 +161,7 @@ def _hooks(file: Path, record: Path) -> list[Edit]:
 
 def _keys(file: Path, *path: str) -> list[str]:
     with suppress(OSError, ValueError, LookupError, TypeError):
-        found = connections.parse(file)
+        found = hook_settings.parse(file)
         for key in path:
             found = found[key]
         return [name for name in found if name != OUR_SERVER]

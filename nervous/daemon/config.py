@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from nervous.app.settings import Settings
+from nervous.app.core.settings import Settings
 from nervous.kernel.refusal import Refusal
 
 _REMEDY = "Correct it; config.example.toml shows every setting."

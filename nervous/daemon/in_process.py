@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from nervous.app.core.household import Household
+from nervous.app.core.operation_kinds import Download, Entrance
 from nervous.app.dispatch import find_operation, perform
-from nervous.app.household import Household
-from nervous.app.operations.kinds import Download, Entrance
-from nervous.app.running import OPERATIONS
-from nervous.host.faults import as_refusal
+from nervous.app.registry import OPERATIONS
+from nervous.system.errors import as_refusal
 
 
 def call(

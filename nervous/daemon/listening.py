@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from nervous.app.settings import Server
+from nervous.app.core.settings import Server
 from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home
 

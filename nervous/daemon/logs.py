@@ -8,9 +8,9 @@ from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from nervous.host.faults import describe, internal_fault
 from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home
+from nervous.system.errors import describe, internal_fault
 
 MOST_BYTES = 1_000_000
 OLD_FILES = 4

@@ -16,18 +16,18 @@ from starlette.routing import Route
 
 from nervous.api.guard import Guard
 from nervous.api.routes import api_routes
-from nervous.app.household import Household
+from nervous.app.core.household import Household
 from nervous.daemon.connections import Connections, connection_cap, raise_file_limit
 from nervous.daemon.http_server import HttpServer
 from nervous.daemon.listening import Outside, listen, on_the_network
 from nervous.daemon.logs import start_logging
-from nervous.daemon.rota import Rota
 from nervous.daemon.startup import opened, reload_config
-from nervous.host.faults import as_refusal
-from nervous.host.processes import CREDENTIAL_VARIABLES
+from nervous.daemon.tick_scheduler import Rota
 from nervous.kernel.refusal import Refusal
 from nervous.mcp.http import McpDoor
 from nervous.store.home import Address, Home
+from nervous.system.errors import as_refusal
+from nervous.system.processes import CREDENTIAL_VARIABLES
 from nervous.web.prefix import StripPrefix
 from nervous.web.routes import page_routes
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from nervous.app.household import Household
-from nervous.app.settings import settings_model
+from nervous.app.core.household import Household
+from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.settings import settings_model
 from nervous.daemon.config import read_config
-from nervous.host.catalog import Catalog
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import Clock, SteadyClock
 from nervous.store.home import Home

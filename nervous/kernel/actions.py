@@ -11,9 +11,9 @@ from nervous.kernel.gate import Attempt
 from nervous.kernel.header import Count, Header, Id, Millis, Token
 from nervous.kernel.identity import check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.permissions import ASK_OWNER, EFFECT_COMMAND, GATE_ASK
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, existing, named, not_found
-from nervous.kernel.vocabulary import ASK_OWNER, EFFECT_COMMAND, GATE_ASK
 
 ActionState = Literal["asked", "approved", "rejected", "withdrawn", "used", "started", "succeeded", "failed", "unknown"]
 Move = Literal["approve", "reject", "revise", "withdraw", "lapse", "remind", "use", "start", "succeed", "fail", "lose"]

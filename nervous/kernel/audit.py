@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from nervous.kernel import conduct, fold
+from nervous.kernel import fold, invariants
 from nervous.kernel.header import NO_PREVIOUS, Header, content_digest, decode_strictly, hash_of
 from nervous.kernel.ledger import Checkpoint, ContentForgotten, LedgerCreated, system
 from nervous.kernel.refusal import Refusal
@@ -88,7 +88,7 @@ def _fold(state: State, header: Header, line: bytes) -> Broken | None:
     if (header.type == LedgerCreated.type) != (header.seq == 1):
         return Broken(header.seq, "a ledger is created by its first event, and by no other")
     try:
-        if header.version == 1 and (breach := conduct.breach(state, header)):
+        if header.version == 1 and (breach := invariants.breach(state, header)):
             return Broken(header.seq, f"it breaks a contract, since {breach}")
         fold.apply(state, header, line)
     except (ValueError, LookupError, TypeError, AttributeError):

@@ -9,10 +9,10 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Header, Id
 from nervous.kernel.identity import check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.permissions import TASK_ADD, TASK_AMEND
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, existing, named
 from nervous.kernel.tasks import Task
-from nervous.kernel.vocabulary import TASK_ADD, TASK_AMEND
 
 DependencyState = Literal["unconfirmed", "confirmed", "withdrawn"]
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from nervous.kernel import vocabulary
+from nervous.kernel import permissions
 from nervous.kernel.events import Context, Draft
 from nervous.kernel.grants import GrantIssued
 from nervous.kernel.identity import Kind, Machine, Principal, PrincipalEnrolled
 from nervous.kernel.ledger import FORMAT, LedgerCreated
 
-_PERMANENT: list[tuple[Kind, Machine, str, list[vocabulary.Allowance]]] = [
-    ("terminal", "here", "the terminal", vocabulary.TERMINAL),
+_PERMANENT: list[tuple[Kind, Machine, str, list[permissions.Allowance]]] = [
+    ("terminal", "here", "the terminal", permissions.TERMINAL),
     ("guest", "here", "a signed-out browser", []),
-    ("verifier", "builtin", "the built-in checker", vocabulary.BUILTIN_VERIFIER),
+    ("verifier", "builtin", "the built-in checker", permissions.BUILTIN_VERIFIER),
 ]
 
 
@@ -33,14 +33,14 @@ def permanent_principals(context: Context, present: Sequence[Principal]) -> list
 
 
 def enrol(
-    context: Context, kind: Kind, name: str, allowances: Sequence[vocabulary.Allowance], machine: Machine = "here"
+    context: Context, kind: Kind, name: str, allowances: Sequence[permissions.Allowance], machine: Machine = "here"
 ) -> list[Draft]:
     principal = context.new_id("pri")
     enrolled = PrincipalEnrolled(kind=kind, machine=machine).about(principal, {"name": name})
     return [enrolled, *allow(context, principal, allowances)]
 
 
-def allow(context: Context, principal: str, allowances: Sequence[vocabulary.Allowance]) -> list[Draft]:
+def allow(context: Context, principal: str, allowances: Sequence[permissions.Allowance]) -> list[Draft]:
     return [
         GrantIssued(principal=principal, actions=actions, resources=resources).about(context.new_id("gra"))
         for actions, resources in allowances

@@ -7,10 +7,10 @@ from nervous.kernel import budgets, channels, grants, leases
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Id, Token
 from nervous.kernel.identity import is_owner, live_principal
+from nervous.kernel.permissions import SPEND
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State
 from nervous.kernel.stop import check_running
-from nervous.kernel.vocabulary import SPEND
 
 
 class Attempt(NamedTuple):

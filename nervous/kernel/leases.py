@@ -7,10 +7,10 @@ from nervous.kernel import dependencies, grants, tasks
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Millis
 from nervous.kernel.identity import is_owner
+from nervous.kernel.permissions import TASK_PREEMPT, TASK_WORK
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, existing
 from nervous.kernel.tasks import TASK, Task, moved
-from nervous.kernel.vocabulary import TASK_PREEMPT, TASK_WORK
 
 Reason = Literal["expired", "preempted", "aborted", "stopped", "withdrawn"]
 

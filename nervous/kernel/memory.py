@@ -10,9 +10,9 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Header, Id, Token
 from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.permissions import MEMORY_READ, MEMORY_WRITE, SHARED
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, existing, named, not_found
-from nervous.kernel.vocabulary import MEMORY_READ, MEMORY_WRITE, SHARED
 
 # From the least trusted to the most.
 Origin = Literal["outside_text", "inferred", "observed", "owner_said"]

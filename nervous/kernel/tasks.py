@@ -9,9 +9,9 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Id, Millis, Token
 from nervous.kernel.identity import check_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.permissions import TASK_ADD, TASK_AMEND, TASK_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, existing, not_found
-from nervous.kernel.vocabulary import TASK_ADD, TASK_AMEND, TASK_VIEW
 
 TaskState = Literal["open", "claimed", "submitted", "done", "blocked", "cancelled"]
 Level = Literal["attested", "checked", "independent"]

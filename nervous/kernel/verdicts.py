@@ -9,10 +9,10 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Signature
 from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.ledger import is_signed, system
+from nervous.kernel.permissions import TASK_TICK, TASK_VERIFY
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, existing
 from nervous.kernel.tasks import TASK, Level, Outcome, Task, moved
-from nervous.kernel.vocabulary import TASK_TICK, TASK_VERIFY
 
 Verdict = Literal["pass", "revise", "blocked"]
 

@@ -7,12 +7,12 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from nervous.app import access
+from nervous.app.core import auth
+from nervous.app.core.household import Caller, Household
 from nervous.app.dispatch import find_operation, perform
-from nervous.app.household import Caller, Household
-from nervous.host.faults import as_refusal
 from nervous.kernel.identity import known_principal
 from nervous.kernel.refusal import Refusal
+from nervous.system.errors import as_refusal
 
 
 class McpDoor:
@@ -62,5 +62,5 @@ class McpDoor:
         caller = self._household.caller_with_token(authorization.partition(" ")[2].strip())
         with caller.person.ledger.snapshot() as snapshot:
             if not known_principal(snapshot.state, caller.actor).holds_a_token:
-                raise access.needs_an_assistant()
+                raise auth.needs_an_assistant()
         return caller

@@ -9,8 +9,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
+from nervous.kernel.permissions import ASK_OWNER
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.vocabulary import ASK_OWNER
 
 Backend = Callable[[Context[Any, Any], str, dict[str, Any]], Any]
 Answer = dict[str, Any]

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from nervous.kernel.authority import ANYONE, OWNER, Authority, WhileStopped
 from nervous.kernel.header import ID_PATTERN, Id
-from nervous.kernel.vocabulary import DAILY_CHANGE, DAILY_VIEW, SHARE_VIEW
+from nervous.kernel.permissions import DAILY_CHANGE, DAILY_VIEW, SHARE_VIEW
 from nervous.sdk.refusal import Refusal
 
 __all__ = [

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nervous.kernel.events import KERNEL
 from nervous.kernel.header import Header
+from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.vocabulary import BACKUP_WRITE
 
 # Each is slow, or can happen only once to something that exists, so none can fill the disk.
 _ALWAYS_RECORDED = (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from nervous.kernel import consequences, enrolment, fold
+from nervous.kernel import cascades, enrolment, fold
 from nervous.kernel.audit import Stored
 from nervous.kernel.events import Context
 from nervous.kernel.header import Header
@@ -43,7 +43,7 @@ def restore(bundle: Bundle, folder: Path, now: int, furnish: Callable[[Transacti
             record = system(transaction.state)
             transaction.begin_command(Context(record.owner, now, new_id))
             handover = LedgerImported(public_key=public_key, signature=bundle.checkpoint.signature)
-            transaction.append([handover.about(record.ledger), *consequences.after_import(transaction.state, now)])
+            transaction.append([handover.about(record.ledger), *cascades.after_import(transaction.state, now)])
             transaction.append(enrolment.permanent_principals(transaction.context, transaction.state.where(Principal)))
             furnish(transaction)
             connection.execute("COMMIT")

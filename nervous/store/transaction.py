@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from nervous.kernel import consequences, fold
+from nervous.kernel import cascades, fold
 from nervous.kernel.audit import Head
 from nervous.kernel.events import KERNEL, Context, Draft
 from nervous.kernel.header import SALT_BYTES, Header, content_digest, encode, hash_of
@@ -68,7 +68,7 @@ class Transaction(Snapshot):
 
     def trace(self, refusal: Refusal, operation: str) -> None:
         self.append([trace_of(refusal, operation, self.context.actor)])
-        self.append(consequences.suspend_if_due(self.state, self.context))
+        self.append(cascades.suspend_if_due(self.state, self.context))
 
     def keep_secret(self, subject: str, sealed: bytes) -> None:
         self.connection.execute("INSERT OR REPLACE INTO vault VALUES (?, ?)", (subject, sealed))

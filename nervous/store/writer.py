@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from nervous.kernel import consequences
+from nervous.kernel import cascades
 from nervous.kernel.events import KERNEL, Context
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import Clock
@@ -160,7 +160,7 @@ class Writer:
 
     def _sweep(self, context: Context) -> None:
         transaction = self._transaction
-        if drafts := consequences.sweep(transaction.state, context):
+        if drafts := cascades.sweep(transaction.state, context):
             transaction.begin_command(context)
             transaction.append(drafts)
             # In a commit of its own: a latched Stop must be durable before a resume clears the latch.

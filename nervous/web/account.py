@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
-from nervous.app.statuses import status_of
+from nervous.app.core.statuses import status_of
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import new_passphrase, read_form
-from nervous.web.visit import Visit
+from nervous.web.page_request import Visit
 
 
 async def change_passphrase(visit: Visit) -> Response:

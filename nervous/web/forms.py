@@ -7,7 +7,7 @@ from starlette.datastructures import UploadFile
 
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import REQUEST_BYTES
-from nervous.web.visit import Visit
+from nervous.web.page_request import Visit
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]*")
 

@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import read_form
-from nervous.web.visit import Visit
+from nervous.web.page_request import Visit
 
 
 async def household(visit: Visit) -> Response:

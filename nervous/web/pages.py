@@ -6,14 +6,14 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response, StreamingResponse
 
+from nervous.app.core.operation_kinds import File
 from nervous.app.dispatch import find_operation
-from nervous.app.operations.kinds import File
-from nervous.host.faults import as_refusal
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.plugin import Page
+from nervous.system.errors import as_refusal
 from nervous.web.forms import local_path, read_form
+from nervous.web.page_request import Visit
 from nervous.web.refused_forms import RefusedForm
-from nervous.web.visit import Visit
 
 _PAGE = 100
 _FEW = 20

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from nervous.app.person import Person
-from nervous.web.visit import Visit
+from nervous.app.core.person import Person
+from nervous.web.page_request import Visit
 
 _HEADER = "nervous-revision"
 # Ages such as "read 5 minutes ago" change with time alone. Midnight in every zone begins one of these periods.

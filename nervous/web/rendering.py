@@ -12,10 +12,10 @@ from babel.units import format_unit
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from nervous.host.catalog import Catalog
-from nervous.host.faults import as_refusal
+from nervous.app.core.plugin_registry import Catalog
 from nervous.sdk.text import as_json, counted, printable
 from nervous.store.clock import moment
+from nervous.system.errors import as_refusal
 from nervous.web import dates
 from nervous.web.languages import Language
 

@@ -5,11 +5,11 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from nervous.app.statuses import status_of
+from nervous.app.core.statuses import status_of
 from nervous.kernel.refusal import Refusal
 from nervous.web.account import show_recovery_code
 from nervous.web.forms import new_passphrase, read_fields, read_form
-from nervous.web.visit import Visit
+from nervous.web.page_request import Visit
 
 _TITLE = "Restore from a backup"
 

@@ -9,14 +9,14 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from nervous.app.household import Household
-from nervous.app.statuses import status_of
-from nervous.host.faults import as_refusal
-from nervous.web import account, entrance, pages, restoring, stop
+from nervous.app.core.household import Household
+from nervous.app.core.statuses import status_of
+from nervous.system.errors import as_refusal
+from nervous.web import account, auth_pages, pages, restoring, stop
 from nervous.web import household as household_pages
+from nervous.web.page_request import Site, Visit
 from nervous.web.refreshing import refreshable
 from nervous.web.rendering import FOLDER
-from nervous.web.visit import Site, Visit
 
 Handler = Callable[[Visit], Awaitable[Response]]
 
@@ -45,10 +45,10 @@ def page_routes(household: Household) -> list[BaseRoute]:
             if folder.is_dir()
         ),
         Mount("/static", StaticFiles(directory=FOLDER / "static")),
-        route("/welcome/{invitation}", entrance.welcome, "GET", "POST"),
+        route("/welcome/{invitation}", auth_pages.welcome, "GET", "POST"),
         route("/welcome/{invitation}/restore", restoring.restore_at_first_run, "GET", "POST"),
-        route("/signin", entrance.sign_in, "GET", "POST"),
-        route("/recover", entrance.recover, "GET", "POST"),
+        route("/signin", auth_pages.sign_in, "GET", "POST"),
+        route("/recover", auth_pages.recover, "GET", "POST"),
         route("/do/system.stop", stop.stop, "POST"),
         route("/do/{operation}", pages.do, "POST"),
         route("/", _signed_in(refreshable(pages.home))),

@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
-from nervous.app.household import Caller
+from nervous.app.core.household import Caller
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import local_path, read_fields
-from nervous.web.visit import Visit
+from nervous.web.page_request import Visit
 
 
 async def stop(visit: Visit) -> Response:

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
-from nervous.host import reaper, trees
-from nervous.host.processes import child_environment
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import Session
 from nervous.store.latch import Latch
+from nervous.system import process_tree, reaper
+from nervous.system.processes import child_environment
 
 # How long it goes on while the daemon can't be reached.
 LEASE_SECONDS = 15
@@ -62,7 +62,7 @@ class Supervisor:
         finally:
             self._over.set()
             status = child.poll()
-            outcome = Outcome(status, trees.end_marked(self._id, under=os.getpid()))
+            outcome = Outcome(status, process_tree.end_marked(self._id, under=os.getpid()))
             signal.signal(signal.SIGTERM, earlier)
         child.poll()
         # The daemon, or `nervous stop`, may have been quicker to end it than we were.

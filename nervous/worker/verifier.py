@@ -11,16 +11,16 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from nervous.app import checks
-from nervous.host import outside
-from nervous.host.processes import run_supervised
+from nervous.app.features.tasks import checks
 from nervous.kernel.header import decode
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.verdicts import QUESTIONS, verdict_statement
 from nervous.sdk.terminal import Session
 from nervous.store.files import write_private
 from nervous.store.latch import Latch
-from nervous.worker import labour, witness
+from nervous.system import io
+from nervous.system.processes import run_supervised
+from nervous.worker import run_tasks, witness
 
 _CHECK_SECONDS = 60
 _SOMEBODY_WAS_QUICKER = ("illegal_move", "stale_submission", "checks_not_passed", "not_completed", "no_evidence")
@@ -95,7 +95,7 @@ class Verifier:
         """Passing checks say nothing of criteria. Only a program that the verifier was given can judge those."""
         if self._judge:
             task = self._session.call("task.show", id=id)
-            status, printed = labour.ask_program(self._session, self._judge, task, {}, self._latch)
+            status, printed = run_tasks.ask_program(self._session, self._judge, task, {}, self._latch)
             with suppress(ValueError, KeyError, TypeError):
                 answer = json.loads(printed)
                 return answer["verdict"] if status == 0 else "", str(answer.get("note") or "No reason was given.")
@@ -107,8 +107,8 @@ class Verifier:
             return checks.event_gap(check, map(decode, self._lines_after(case["since"])))
         try:
             if check["kind"] == "http":
-                return checks.http_gap(check, supervised(partial(outside.send, "GET", check["url"], {}, None)))
-            return checks.schema_gap(supervised(partial(outside.schema_fault, check["json_schema"], case["output"])))
+                return checks.http_gap(check, supervised(partial(io.send, "GET", check["url"], {}, None)))
+            return checks.schema_gap(supervised(partial(io.schema_fault, check["json_schema"], case["output"])))
         except Refusal as refusal:
             return refusal.cause
 

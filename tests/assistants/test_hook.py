@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from nervous.app.tool_calls import ToolCall
+from nervous.app.features.assistants.tool_calls import ToolCall
 from nervous.kernel import gate
 from tests.support.work import inbox
 from tests.support.world import files_holding, refused

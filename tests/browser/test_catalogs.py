@@ -12,7 +12,7 @@ from babel.messages import pofile
 from jinja2.ext import extract_from_ast
 
 import nervous
-from nervous.app.operations.narration import APP_EVENTS
+from nervous.app.core.event_text import APP_EVENTS
 from nervous.kernel.fold import EVENT_TYPES
 from nervous.web.languages import Language, preferred_locale
 

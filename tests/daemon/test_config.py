@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from nervous.app.settings import settings_model
+from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.settings import settings_model
 from nervous.daemon.config import read_config
-from nervous.host.catalog import Catalog
 from tests.support.world import refused
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.toml"

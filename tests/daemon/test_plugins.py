@@ -6,9 +6,9 @@ from functools import partial
 
 import pytest
 
-from nervous.app.upkeep import tick
-from nervous.host.catalog import Catalog
-from nervous.host.processes import run_supervised
+from nervous.app.core.plugin_registry import Catalog
+from nervous.app.tick import tick
+from nervous.system.processes import run_supervised
 from tests.support.daemon import eventually
 from tests.support.household import member
 from tests.support.pages import signed_in_browser

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from nervous.app.operations.kinds import Entrance, Query
-from nervous.app.running import OPERATIONS
+from nervous.app.core.operation_kinds import Entrance, Query
+from nervous.app.registry import OPERATIONS
 from nervous.kernel.authority import OWNER
 from nervous.kernel.refusal import Refusal
 from tests.support.graphs import Running, node, python, toml

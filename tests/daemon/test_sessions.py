@@ -5,7 +5,7 @@ import re
 import pytest
 from starlette.testclient import TestClient
 
-from nervous.app import proofs
+from nervous.app.core import passwords
 from nervous.daemon.serve import application
 from nervous.store.credentials import Credential
 from nervous.store.tokens import new_token
@@ -99,7 +99,7 @@ def test_stop_needs_a_token_from_that_persons_page_in_that_browser(world, browse
     member(world, "Ann")
     hers = form_token(signed_in_browser(world, THEIR_PASSPHRASE, person="Ann", _key=KEY).get("/"))
     elsewhere = form_token(signed_in_browser(world).get("/"))
-    for token in ("", "é", f"{world.person.id}_{hers.rpartition('_')[2]}", elsewhere, proofs.digest("form ")):
+    for token in ("", "é", f"{world.person.id}_{hers.rpartition('_')[2]}", elsewhere, passwords.digest("form ")):
         answer = browser.post("/do/system.stop", data={"_token": token})
         assert (answer.status_code, "Nothing was stopped" in answer.text) == (403, True)
     assert not world.person.ledger.is_stopped()
@@ -124,7 +124,7 @@ def test_signing_in_never_takes_the_key_from_the_address(world):
 
 def test_a_cookie_from_the_first_release_can_only_stop(world):
     old = new_token(world.person.id)
-    row = Credential(proofs.digest(old), "session", world.person.owner, world.now + 1000)
+    row = Credential(passwords.digest(old), "session", world.person.owner, world.now + 1000)
     world.person.ledger.write("session.open", row.principal, lambda transaction: transaction.credentials.put(row))
     with refused("owner_only"):
         world.actor(old)("ledger.read")
@@ -133,7 +133,7 @@ def test_a_cookie_from_the_first_release_can_only_stop(world):
     assert answer.headers["location"].startswith("/signin")
 
     assert browser.post("/do/system.stop", data={"_token": "0" * 64}).status_code == 403
-    browser.post("/do/system.stop", data={"_token": proofs.digest(f"form {old}")})
+    browser.post("/do/system.stop", data={"_token": passwords.digest(f"form {old}")})
     assert world.person.ledger.is_stopped()
 
 

@@ -4,7 +4,7 @@ import threading
 import httpx
 import pytest
 
-from nervous.app.hosting import Hosted
+from nervous.app.plugin_host.host import Hosted
 from tests.support.daemon import eventually
 from tests.support.ics import calendar, event, titles
 from tests.support.world import refused

@@ -77,7 +77,7 @@ def test_what_a_command_leaves_behind_ends_with_it(world, tmp_path):
 
 def test_status_names_a_process_that_stop_could_not_end(world, monkeypatch):
     # Stands in for a process of another user, which a test can't start.
-    monkeypatch.setattr("nervous.host.trees.end_stopped", lambda latch: [4242])
+    monkeypatch.setattr("nervous.system.process_tree.end_stopped", lambda latch: [4242])
     world.terminal("system.stop")
     assert "4242" in world.terminal("system.status")["faults"][0]["cause"]
     world.owner("system.resume")

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from nervous.app.running import OPERATIONS
-from nervous.host.catalog import Catalog
+from nervous.app.core.plugin_registry import Catalog
+from nervous.app.registry import OPERATIONS
 from nervous.kernel.header import ID_PATTERN
 
 _PATTERNS_WITHOUT_TEXT = (ID_PATTERN, "^[0-9a-f]{64}$", "^[0-9a-f]{128}$")

@@ -4,12 +4,12 @@ import json
 import re
 from collections import defaultdict
 
+from nervous.app.core.operation_kinds import Command, Download, Query
 from nervous.app.dispatch import perform
-from nervous.app.operations.kinds import Command, Download, Query
 from nervous.daemon import in_process
 from nervous.kernel.header import ID_PATTERN
+from nervous.kernel.permissions import DAILY_VIEW, LEDGER_VIEW
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.vocabulary import DAILY_VIEW, LEDGER_VIEW
 from tests.forgetting.fields import operations, plugins, text_fields, values_at
 from tests.forgetting.markers import found_in, new_marker
 

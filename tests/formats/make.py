@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from nervous.app.growth import programs
+from nervous.app.features.growth import programs
 from nervous.kernel.ledger import FORMAT
 from nervous.kernel.refusal import Refusal
 from tests.support.feeds import FeedServer

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from nervous.host.catalog import Catalog
+from nervous.app.core.plugin_registry import Catalog
 from tests.support.growth import build, program_files, suggested
 from tests.support.messengers import MailServer
 from tests.support.work import EVIDENCE, hand_in, inbox, judge

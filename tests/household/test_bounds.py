@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nervous.host.bounds import Bounds
+from nervous.system.sandbox import Bounds
 from tests.support.household import THEIR_PASSPHRASE
 from tests.support.ics import calendar
 from tests.support.work import hand_in

@@ -1,13 +1,13 @@
 import threading
 
-from nervous.app import proofs
+from nervous.app.core import passwords
 from tests.support.household import THEIR_PASSPHRASE
 from tests.support.world import PASSPHRASE
 
 
 def test_many_proofs_of_one_person_do_not_go_before_anothers(world, ann, monkeypatch):
     checked, all_are_waiting = [], threading.Event()
-    matches = proofs.passphrase_matches
+    matches = passwords.passphrase_matches
 
     def noting(passphrase, stored):
         if passphrase == THEIR_PASSPHRASE:
@@ -15,7 +15,7 @@ def test_many_proofs_of_one_person_do_not_go_before_anothers(world, ann, monkeyp
         checked.append(passphrase)
         return matches(passphrase, stored)
 
-    monkeypatch.setattr(proofs, "passphrase_matches", noting)
+    monkeypatch.setattr(passwords, "passphrase_matches", noting)
     hers = [world.household.caller_with_passphrase(THEIR_PASSPHRASE, name) for name in ["Ann", "ann", ann.person] * 14]
     try:
         world.household.caller_with_passphrase(PASSPHRASE).result(30)

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from nervous.app.operations.kinds import Entrance
-from nervous.app.running import OPERATIONS
+from nervous.app.core.operation_kinds import Entrance
+from nervous.app.registry import OPERATIONS
 from nervous.daemon.serve import application
 from nervous.kernel.refusal import Refusal
 from tests.support.household import THEIR_PASSPHRASE, member

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from nervous.host.scripts import bind
+from nervous.system.script_digests import bind
 from tests.support.work import hand_in, inbox, judge
 from tests.support.world import files_holding, refused
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nervous.app.running import OPERATIONS
+from nervous.app.registry import OPERATIONS
 from nervous.kernel import signin
 from nervous.kernel.authority import OWNER, authorize
 from tests.support.world import PASSPHRASE, Actor, files_holding, refused

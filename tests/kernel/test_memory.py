@@ -1,6 +1,6 @@
 import pytest
 
-from nervous.host import redaction
+from nervous.app.core import redaction
 from tests.support.world import files_holding, refused
 
 

@@ -139,7 +139,7 @@ def test_a_person_joins_a_server_and_chooses_their_own_passphrase(world, tmp_pat
 
 
 def test_an_unsigned_entry_cannot_make_a_token_for_the_owner(world, tmp_path):
-    from nervous.app.proofs import digest
+    from nervous.app.core.passwords import digest
 
     token = world.owner.token
     secrets = json.dumps({"tokens": {digest(token): world.owner.id}}).encode()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from nervous.app import backing_up
+from nervous.app.features.backups import daily
 from nervous.daemon.startup import opened
 from nervous.store.home import Home
 from nervous.store.registry import Registry
@@ -278,9 +278,9 @@ def test_a_backup_that_was_never_recorded_is_deleted_for_everybody(world, ann, d
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(world.person.ledger, "append", die_before_the_last_event)
-        patch.setattr(backing_up, "_discard_unfinished", lambda household: None)
+        patch.setattr(daily, "_discard_unfinished", lambda household: None)
         world.advance(hours=1)
-        backing_up.back_up(world.household)
+        daily.back_up(world.household)
     assert len(set(disk.iterdir()) - before) == 1
     (disk / ".nervous-20260101-000000-abcdef.zip.new").write_text("left by release 0.1.0")
     world.restart()

@@ -10,9 +10,9 @@ from contextlib import closing
 import pytest
 from sqlite_utils import Database
 
-from nervous.app.operations.narration import APP_EVENTS
+from nervous.app.core.event_text import APP_EVENTS
+from nervous.app.core.plugin_registry import Catalog
 from nervous.cli.bundles import state_of
-from nervous.host.catalog import Catalog
 from nervous.kernel import fold
 from nervous.kernel.ledger import FORMAT
 from nervous.store.schema import format_1

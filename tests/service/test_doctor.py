@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from nervous.daemon.doctor.examination import examine
+from nervous.app.features.assistants import hook_settings
+from nervous.app.features.assistants.hook_settings import Connection, Edit
+from nervous.daemon.doctor.run import examine
 from nervous.daemon.service import installing
 from nervous.daemon.service.manager import Target
-from nervous.store import connections
-from nervous.store.connections import Connection, Edit
 from tests.support.world import refused
 
 pytestmark = pytest.mark.usefixtures("calls")
@@ -74,7 +74,7 @@ BREAKAGES = {
     "ledger_broken": lambda home, person: (person / "ledger.db").write_bytes(b"not a database" * 99),
     "unreadable": lambda home, person: home.registry.write_bytes(b"not a database" * 99),
     "bad_config": lambda home, person: home.config.write_text("[server]\nprot = 1"),
-    "not_gated": lambda home, person: connections.save(
+    "not_gated": lambda home, person: hook_settings.save(
         home, Connection("codex", "", None, [Edit(str(home.path / "hooks.json"), ["hooks"], 1)], [])
     ),
 }

@@ -9,9 +9,9 @@ from importlib import import_module
 from unittest.mock import patch
 
 from nervous.__main__ import main
-from nervous.app import upkeep
-from nervous.app.household import Household
-from nervous.host.catalog import Catalog
+from nervous.app import tick
+from nervous.app.core.household import Household
+from nervous.app.core.plugin_registry import Catalog
 from tests.support.forked import CHEAP_HASH
 
 _FILE_CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "shutil.rmtree"}
@@ -71,7 +71,7 @@ def run(arguments, clock, orders):
         except (EOFError, BrokenPipeError):  # the simulation is gone
             os.kill(os.getpid(), signal.SIGKILL)
 
-    patch("nervous.app.proofs.HASH_COST", CHEAP_HASH).start()
+    patch("nervous.app.core.passwords.HASH_COST", CHEAP_HASH).start()
     patch("nervous.daemon.startup.Household", household_with_our_clock).start()
     patch("nervous.daemon.serve._keep_ticking", obey_orders).start()
     sys.argv = ["nervous", *arguments]
@@ -83,6 +83,6 @@ def _obey(household, crash_point, order, argument):
         crash_point.writes_left = argument
         return
     if order == "tick":
-        wait(upkeep.tick(household))
+        wait(tick.tick(household))
     for person in household.people.values():
         person.finish_errands()

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from nervous.app.dispatch import dispatch
-from nervous.app.running import OPERATIONS
+from nervous.app.registry import OPERATIONS
 from nervous.kernel import enrolment
 from nervous.kernel.events import Draft
 from nervous.kernel.refusal import Refusal

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from nervous.__main__ import main
-from nervous.app import proofs
+from nervous.app.core import passwords
 
 CHEAP_HASH = {"iterations": 1, "lanes": 1, "memory_cost": 64}
 
@@ -55,5 +55,5 @@ def _run(arguments, environment, folder, paths):
     for number, path in enumerate(paths):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND if number else os.O_RDONLY), number)
     sys.stdin, sys.argv = os.fdopen(0), ["nervous", *arguments]
-    proofs.HASH_COST = CHEAP_HASH
+    passwords.HASH_COST = CHEAP_HASH
     main()

@@ -1,4 +1,4 @@
-from nervous.app import cards
+from nervous.app.features.growth import cards
 from tests.support.work import EVIDENCE, inbox, judge
 
 MANIFEST = """name = "filer"

@@ -2,7 +2,7 @@
 
 import importlib
 
-from nervous.app.running import OPERATIONS
+from nervous.app.registry import OPERATIONS
 from nervous.kernel.fold import EVENT_TYPES
 
 for module in (

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from nervous.app.access import open_session
-from nervous.app.upkeep import tick
+from nervous.app.core.auth import open_session
+from nervous.app.tick import tick
 from nervous.daemon import in_process
 from nervous.daemon.startup import opened, reload_config
 from nervous.kernel.refusal import Refusal

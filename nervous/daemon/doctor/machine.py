@@ -6,14 +6,14 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from nervous.app.settings import settings_model
+from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.settings import settings_model
+from nervous.app.features.assistants import hook_settings
 from nervous.daemon.config import read_config
 from nervous.daemon.doctor.findings import Finding, fault, guarded
 from nervous.daemon.service import installing, systemd
 from nervous.daemon.service.manager import Manager
-from nervous.host.catalog import Catalog
 from nervous.kernel.refusal import Refusal
-from nervous.store import connections
 from nervous.store.home import Home
 
 _FEWEST_FREE_BYTES = 100_000_000
@@ -86,8 +86,8 @@ def _service(manager: Manager, home: Home) -> Iterator[Finding]:
 
 
 def assistants(home: Home) -> Iterator[Finding]:
-    loose = {each.name: each.why for each in connections.not_gated(home)}
-    programs = [each.program for each in connections.every(home)]
+    loose = {each.name: each.why for each in hook_settings.not_gated(home)}
+    programs = [each.program for each in hook_settings.every(home)]
     for name in programs:
         yield (
             not_gated(name, loose[name]) if name in loose else Finding("gate", "ok", f"{name}'s tool calls are gated.")

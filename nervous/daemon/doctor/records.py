@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from nervous.app import backups, supervision
-from nervous.app.operations import witnessing
+from nervous.app.features.assistants import supervision
+from nervous.app.features.backups import records
+from nervous.app.features.history import witnessing
 from nervous.daemon.doctor.findings import Finding, fault, guarded
 from nervous.daemon.doctor.reading import look_into
-from nervous.host.vault import Vault
 from nervous.kernel import channels, stop
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import KERNEL, Context
@@ -21,6 +21,7 @@ from nervous.store.latch import Latch
 from nervous.store.ledger import DATABASE, check_opens, damaged, last_checkpoint
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import new_id
+from nervous.system.vault import Vault
 
 _KEYRING_SECONDS = 5
 _BACKUP_OVERDUE_MS = 2 * DAY_MS
@@ -113,11 +114,11 @@ def _channels(snapshot: Snapshot, now: int) -> Iterator[Finding]:
 
 
 def _backups(snapshot: Snapshot, now: int) -> Iterator[Finding]:
-    arranged, copies = backups.arrangement(snapshot), backups.copies(snapshot)
+    arranged, copies = records.arrangement(snapshot), records.copies(snapshot)
     remedy = "Check the folder's disk, and run `nervous backup now`."
     if arranged is None:
         yield Finding("backups", "note", "They are off.", "`nervous backup to FOLDER` makes one each day.")
-    elif failure := backups.fault(snapshot):
+    elif failure := records.fault(snapshot):
         yield fault("backups", Refusal(failure.code, failure.cause, f"{remedy} {failure.remedy}"))
     elif arranged.grant.state != "active":
         yield fault("backups", Refusal("backup_overdue", "They are on hold.", "Run `nervous backup to FOLDER` again."))

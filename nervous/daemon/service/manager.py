@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from nervous.host.processes import child_environment
 from nervous.kernel.refusal import Refusal
+from nervous.system.processes import child_environment
 
 # -P, so that a folder called nervous in the working directory is not imported in our place.
 SERVE = ("-P", "-m", "nervous", "serve")

@@ -1,0 +1,58 @@
+"""Several commands as one: all of them happen, or none does."""
+
+import json
+import re
+from typing import Any
+
+from pydantic import Field
+
+from nervous.app.core.models import JsonObject, Word
+from nervous.app.core.operation_kinds import Change, Command, declared_in
+from nervous.app.features import memory
+from nervous.app.features.gate import operations as gate
+from nervous.app.features.inbox import operations as inbox
+from nervous.app.features.tasks import commands as tasks
+from nervous.kernel.authority import authorize
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import ANYONE, Request
+
+_BATCHABLE = {name: each for name, each in declared_in(tasks, memory, gate, inbox).items() if isinstance(each, Command)}
+# Only where an id belongs, so that a title such as "$5" stays a title.
+_ID_FIELDS = ("id", "task", "parent", "needs", "parents", "supersedes")
+_REFERENCE = re.compile(r"\$(\d{1,4})", re.ASCII)
+
+
+class Step(Request):
+    operation: Word
+    request: JsonObject = Field({}, description="Where an id belongs, “$0” is the id that the first step answered.")
+
+
+class Batch(Request):
+    steps: list[Step] = Field(min_length=1, max_length=500)
+
+
+@Command.declare("batch.run", ANYONE)
+def run(change: Change, request: Batch) -> list[Any]:
+    """Run task, dependency, memory, gate and inbox commands in one transaction. Gives each one's answer."""
+    answers: list[Any] = []
+    for number, step in enumerate(request.steps):
+        try:
+            if step.operation not in _BATCHABLE:
+                raise Refusal("bad_request", f"{step.operation} can't be part of a batch.", "Call it by itself.")
+            operation = _BATCHABLE[step.operation]
+            authorize(change.state, change.context, operation.authority, operation.name)
+            fields = {name: _resolved(v, answers) if name in _ID_FIELDS else v for name, v in step.request.items()}
+            answer = operation.run(change, operation.parse(json.dumps(fields).encode()))
+        except Refusal as refusal:
+            cause = f"Step {number} was refused, so nothing in the batch was done. {refusal.cause}"
+            raise Refusal(refusal.code, cause, refusal.remedy) from None
+        answers.append(operation.response.dump_python(answer, mode="json"))
+    return answers
+
+
+def _resolved(value: object, answers: list[Any]) -> object:
+    if isinstance(value, list):
+        return [_resolved(item, answers) for item in value]
+    match = _REFERENCE.fullmatch(value) if isinstance(value, str) else None
+    answer = answers[int(match[1])] if match and int(match[1]) < len(answers) else None
+    return answer["id"] if answer else value

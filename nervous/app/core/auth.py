@@ -1,0 +1,187 @@
+"""Turns a credential into a principal: tokens, browser sessions, the passphrase and the recovery code."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from nervous.app.core import passwords
+from nervous.app.core.person import Person
+from nervous.kernel import signin
+from nervous.kernel.durations import DAY_MS
+from nervous.kernel.events import Draft
+from nervous.kernel.identity import Principal
+from nervous.kernel.refusal import Refusal
+from nervous.store.credentials import Credential, CredentialKind
+from nervous.store.tokens import new_token
+from nervous.store.transaction import Transaction
+
+PASSPHRASE_CHANGED = "app.passphrase.changed"
+RECOVERY_CODE_REPLACED = "app.recovery.replaced"
+_SESSION_KINDS: tuple[CredentialKind, ...] = ("api_session", "browser_session", "session")
+
+
+def unauthenticated() -> Refusal:
+    return Refusal(
+        "unauthenticated",
+        "The credential is missing, unknown or withdrawn.",
+        "Sign in, or ask the owner for a new token.",
+    )
+
+
+def needs_an_assistant() -> Refusal:
+    return Refusal(
+        "unauthenticated", "MCP is only for an assistant's own token.", "Get one with `nervous assistant add NAME`."
+    )
+
+
+def principal_of_token(person: Person, token: str) -> str:
+    credential = person.ledger.credential(passwords.digest(token))
+    if credential is None or credential.kind not in ("token", "api_session", "session"):
+        raise unauthenticated()
+    return _principal_now(person, credential)
+
+
+def principal_of_browser(person: Person, secret: str) -> str | None:
+    credential = person.ledger.credential(passwords.digest(secret))
+    if credential is None or credential.kind not in ("browser_session", "session"):
+        return None
+    return _principal_now(person, credential)
+
+
+def _principal_now(person: Person, credential: Credential) -> str:
+    has_lapsed = credential.expires_at is not None and credential.expires_at <= person.ledger.clock()
+    # Any session of 0.1.0 may have been a cookie, which its browser sent to every port of the host.
+    return person.guest if has_lapsed or credential.kind == "session" else credential.principal
+
+
+def session_secret(token: str, browser_key: str | None) -> str:
+    """A browser's session is found only by its token and its key together, so the cookie alone opens nothing."""
+    return f"{browser_key} {token}" if browser_key else token
+
+
+def issue_token(transaction: Transaction, person: str, principal: str) -> str:
+    token = new_token(person)
+    transaction.credentials.put(Credential(passwords.digest(token), "token", principal))
+    return token
+
+
+def set_owner_secrets(transaction: Transaction, owner: str, passphrase_hash: str) -> str:
+    """Store the passphrase's hash and a new recovery code's, end every session, and give the code."""
+    _set_passphrase(transaction, owner, passphrase_hash)
+    _end_sessions(transaction, owner, lambda session: True)
+    return _set_recovery_code(transaction, owner)
+
+
+def _set_passphrase(transaction: Transaction, owner: str, passphrase_hash: str) -> None:
+    transaction.credentials.remove_kind("passphrase")
+    transaction.credentials.put(Credential(passphrase_hash, "passphrase", owner))
+
+
+def _set_recovery_code(transaction: Transaction, owner: str) -> str:
+    code = passwords.new_recovery_code()
+    transaction.credentials.remove_kind("recovery_code")
+    transaction.credentials.put(Credential(passwords.recovery_digest(code), "recovery_code", owner))
+    return code
+
+
+def check_passphrase(person: Person, passphrase: str) -> None:
+    with _passphrase_proved(person, passphrase):
+        pass
+
+
+@contextmanager
+def _passphrase_proved(person: Person, passphrase: str) -> Iterator[None]:
+    """The passphrase can't be changed by anybody else until the block ends."""
+    with person.signing_in:
+        if _prove(person, "passphrase", lambda stored: passwords.passphrase_matches(passphrase, stored)):
+            person.ledger.append("session.open", person.owner, [signin.SigninSucceeded().about(person.owner)])
+        yield
+
+
+def sign_in(person: Person, passphrase: str, days: int, browser_key: str | None) -> str:
+    with _passphrase_proved(person, passphrase):
+        return open_session(person, days, browser_key)
+
+
+def open_session(person: Person, days: int, browser_key: str | None = None) -> str:
+    """For a caller who has just proved to be the owner."""
+    token = new_token(person.id)
+    digest = passwords.digest(session_secret(token, browser_key))
+    kind: CredentialKind = "browser_session" if browser_key else "api_session"
+
+    def begin(transaction: Transaction) -> None:
+        expires_at = transaction.context.now + days * DAY_MS
+        transaction.credentials.put(Credential(digest, kind, person.owner, expires_at))
+        transaction.append([signin.SigninSucceeded().about(person.owner)])
+
+    person.ledger.write("session.open", person.owner, begin)
+    return token
+
+
+def end_sessions(transaction: Transaction, person: Person, is_over: Callable[[Credential], bool]) -> None:
+    _end_sessions(transaction, person.owner, is_over)
+
+
+def _end_sessions(transaction: Transaction, owner: str, is_over: Callable[[Credential], bool]) -> None:
+    """An ended session lives on as the guest, so that its browser can still press Stop."""
+    for kind in _SESSION_KINDS:
+        for session in transaction.credentials.of_kind(kind):
+            if session.principal == owner and is_over(session):
+                guest = transaction.state.where(Principal, kind="guest")[0].id
+                transaction.credentials.put(Credential(session.digest, kind, guest))
+                transaction.append([signin.SigninEnded().about(owner)])
+
+
+def change_passphrase(person: Person, current: str, new: str, kept_session: str) -> None:
+    """End every session but the one with this digest. The recovery code stays."""
+
+    def change(transaction: Transaction) -> None:
+        transaction.append([Draft(PASSPHRASE_CHANGED, person.owner, {})])
+        _set_passphrase(transaction, person.owner, passphrase_hash)
+        end_sessions(transaction, person, lambda session: session.digest != kept_session)
+
+    with _passphrase_proved(person, current):
+        passphrase_hash = passwords.hash_passphrase(new)
+        person.ledger.write("owner.change_passphrase", person.owner, change)
+
+
+def replace_recovery_code(person: Person, passphrase: str) -> str:
+    def replace(transaction: Transaction) -> str:
+        transaction.append([Draft(RECOVERY_CODE_REPLACED, person.owner, {})])
+        return _set_recovery_code(transaction, person.owner)
+
+    with _passphrase_proved(person, passphrase):
+        return person.ledger.write("owner.replace_recovery_code", person.owner, replace)
+
+
+def is_recovery_code(person: Person, code: str) -> bool:
+    """For a code that the daemon made itself. A person's guess goes through `recover`, which counts wrong ones."""
+    return person.ledger.credential(passwords.recovery_digest(code)) is not None
+
+
+def recover(person: Person, code: str, new_passphrase: str) -> str:
+    """Set a new passphrase, sign every browser out, and give the next recovery code."""
+
+    def reset(transaction: Transaction) -> str:
+        transaction.append([signin.OwnerRecovered().about(person.owner)])
+        return set_owner_secrets(transaction, person.owner, passphrase_hash)
+
+    with person.signing_in:
+        _prove(person, "recovery_code", lambda stored: stored == passwords.recovery_digest(code))
+        passphrase_hash = passwords.hash_passphrase(new_passphrase)
+        return person.ledger.write("owner.recover", person.owner, reset)
+
+
+def _prove(person: Person, method: signin.Method, matches: Callable[[str], bool]) -> int:
+    """Refuse, or give the number of wrong tries before this one. The caller's lock keeps guesses in single file."""
+    with person.ledger.snapshot() as snapshot:
+        signin.check_may_try(snapshot.state, method, person.ledger.clock())
+        failures = signin.failures(snapshot.state, method)
+        stored = snapshot.credentials.of_kind(method)
+    if any(matches(credential.digest) for credential in stored):
+        return failures
+    person.ledger.append("session.open", person.guest, [signin.SigninFailed(method=method).about(person.owner)])
+    if method == "recovery_code":
+        raise Refusal("wrong_recovery_code", "That is not the recovery code.", "Use the newest one: each works once.")
+    raise Refusal(
+        "wrong_passphrase", "That is not the passphrase.", "Try again, or set a new one with your recovery code."
+    )

@@ -1,0 +1,33 @@
+"""Changes settings in config.toml, and leaves the rest of the file as it was written."""
+
+import threading
+import tomllib
+from collections.abc import Mapping
+
+from nervous.app.core.household import Household
+from nervous.kernel.refusal import Refusal
+from nervous.store.files import write_private
+
+_EDITING = threading.Lock()
+
+
+def change_settings(household: Household, table: str, values: Mapping[str, str | int]) -> None:
+    """They apply at once. No refusal quotes the file or a value, since either may hold a secret."""
+    import tomlkit
+
+    path = household.home.config.resolve()  # a link stays a link
+    with _EDITING:
+        try:
+            document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+            household.settings.model_validate(document.unwrap())
+            document.setdefault(table, {}).update(values)
+            text = document.as_string()
+            settings = household.settings.model_validate(tomllib.loads(text))
+            write_private(path, text.encode())
+        except (ValueError, tomlkit.exceptions.TOMLKitError):
+            cause = f"{path} has a mistake, so it was not changed."
+            raise Refusal("bad_config", cause, "Correct what `nervous doctor` names, and try again.") from None
+        except OSError as error:
+            cause = f"{path} can't be changed: {error.strerror}."
+            raise Refusal("bad_config", cause, "Check its permissions.") from None
+        household.settings = settings

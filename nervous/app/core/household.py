@@ -1,0 +1,284 @@
+"""Everyone in one home. Whoever opens it must hold the home's lock."""
+
+import logging
+import secrets
+import shutil
+import threading
+import unicodedata
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nervous.app.core import auth, passwords, profile
+from nervous.app.core.person import Person
+from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.settings import Settings
+from nervous.kernel.durations import WEEK_MS
+from nervous.kernel.events import KERNEL
+from nervous.kernel.refusal import Refusal
+from nervous.store.clock import Clock
+from nervous.store.database import check_not_newer
+from nervous.store.files import write_private
+from nervous.store.home import Home, not_set_up
+from nervous.store.latch import Latch
+from nervous.store.ledger import DATABASE, Ledger, damaged
+from nervous.store.registry import Invitation, Registry
+from nervous.store.registry_recovery import FIRST_NAME
+from nervous.store.tokens import person_of
+from nervous.store.transaction import Transaction, new_id
+from nervous.system.errors import as_refusal
+from nervous.system.fair_pool import FairPool
+from nervous.system.sandbox import Bounds
+from nervous.system.vault import Vault
+
+_INVITATION_MS = WEEK_MS
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """An authenticated principal."""
+
+    household: "Household"
+    person: Person
+    actor: str
+    token: str | None = field(default=None, repr=False)
+    is_unattended: bool = False  # an open page is refreshing itself, which is nobody's use
+
+    def check_is_administrator(self) -> None:
+        if not self.household.is_administrator(self.person):
+            cause = "Only this machine's administrator may do that."
+            raise Refusal("administrator_only", cause, "Ask them.")
+
+
+def find_named(names: Mapping[str, str], id_or_name: str) -> str | None:
+    """However a phone's keyboard spelt it."""
+
+    def folded(text: str) -> str:
+        visible = "".join(each for each in text if unicodedata.category(each) != "Cf")
+        return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+
+    return next((id for id, name in names.items() if folded(id_or_name) in (id, folded(name))), None)
+
+
+def _check_not_newer(path: Path) -> None:
+    try:
+        check_not_newer(path)
+    except Refusal as refusal:
+        if refusal.code == "store_too_new":  # any other fault concerns only that person
+            raise
+
+
+class Household:
+    def __init__(self, home: Home, catalog: Catalog, settings: Settings, clock: Clock) -> None:
+        self.home = home
+        self.catalog = catalog
+        self.settings = settings
+        self.clock = clock
+        self.config_fault: Refusal | None = None
+        # Where people's browsers find it, which may be off this machine.
+        self.url: str | None = None
+        self.registry = Registry.open(home)
+        self.vault = Vault(self.registry, home.vault_key)
+        for id in self.registry.people():  # all of them, before any is written to
+            _check_not_newer(home.people / id / DATABASE)
+        for unfinished in home.people.glob(".importing-*"):
+            shutil.rmtree(unfinished)
+        # For callers who have not yet proved who they are. Each passphrase check takes 64 MB.
+        self.doorstep = FairPool(2, "doorstep")
+        self.parsing = FairPool(2, "parsing")
+        # Whoever needs both takes `admitting` first.
+        self.backing_up, self.admitting = threading.Lock(), threading.Lock()
+        # Everybody in `names` is either served, or set aside because their files can't be opened.
+        self.names: dict[str, str] = {}
+        self.people: dict[str, Person] = {}
+        self.set_aside: dict[str, Refusal] = {}
+        self.open_everybody()
+
+    @property
+    def needs_setting_up(self) -> bool:
+        """Whether nobody can prove to be the administrator, so that only whoever is at this machine can go on."""
+        return self.id_of(None) not in self.people
+
+    def open_everybody(self) -> None:
+        """Whoever is not served yet. One person's damage sets only that person aside."""
+        self.names = self.registry.people()
+        self.registry.settle_imports(self.home)
+        set_aside = {}
+        for id in [id for id in self.names if id not in self.people]:
+            try:
+                self.people = self.people | {id: self._open(id)}
+            except Exception as error:
+                set_aside[id] = as_refusal(error, "opening a ledger")
+                if id not in self.set_aside:
+                    logger.warning("The person in %s is set aside. %s", self.home.people / id, set_aside[id])
+        self.people = {id: self.people[id] for id in self.names if id in self.people}
+        self.set_aside = set_aside
+        if not self.needs_setting_up:
+            self._finish_setting_up()
+
+    def administrators_damage(self) -> Refusal | None:
+        return self.set_aside.get(self.id_of(None) or "")
+
+    def unavailable(self, id: str) -> Refusal:
+        why = self.set_aside[id]
+        return Refusal("person_unavailable", f"“{self.names[id]}” is set aside. {why.cause}", why.remedy)
+
+    def id_of(self, id_or_name: str | None) -> str | None:
+        """By default, the administrator's."""
+        return find_named(self.names, id_or_name) if id_or_name else next(iter(self.names), None)
+
+    def person(self, id_or_name: str | None = None) -> Person:
+        """By default, the administrator."""
+        if not self.names:
+            raise not_set_up()
+        id = self.id_of(id_or_name)
+        if id in self.set_aside:
+            raise self.unavailable(id)
+        if id not in self.people:
+            raise Refusal("unauthenticated", "That name doesn't go with that passphrase or code.", "Check both.")
+        return self.people[id]
+
+    def caller_with_token(self, token: str) -> Caller:
+        id = person_of(token)
+        if id not in self.names:
+            raise auth.unauthenticated() if self.names else not_set_up()
+        person = self.person(id)
+        return Caller(self, person, auth.principal_of_token(person, token), token)
+
+    def caller_with_passphrase(self, passphrase: str, person_id: str | None = None) -> Future[Caller]:
+        def check() -> Caller:
+            person = self.person(person_id)
+            auth.check_passphrase(person, passphrase)
+            return Caller(self, person, person.owner)
+
+        return self.doorstep.submit(self.id_of(person_id) or "", check)
+
+    def is_administrator(self, person: Person) -> bool:
+        return person.id == self.id_of(None)
+
+    def invite_first_person(self) -> str | None:
+        """A one-time invitation, which voids any earlier one. None while the administrator is served."""
+        if not self.needs_setting_up:
+            return None
+        secret = secrets.token_urlsafe(24)
+        self.registry.invite(Invitation(passwords.digest(secret), FIRST_NAME))
+        return secret
+
+    def new_invitation(self, name: str, person: str | None = None) -> tuple[str, Invitation]:
+        secret = secrets.token_urlsafe(24)
+        return secret, Invitation(passwords.digest(secret), name, person, self.clock() + _INVITATION_MS)
+
+    def link_to(self, invitation: str) -> str:
+        return f"{self.url or f'http://127.0.0.1:{self.settings.server.port}'}/welcome/{invitation}"
+
+    def check_name_is_free(self, name: str) -> None:
+        if find_named(self.names | self.registry.people(removed=True), name):
+            raise Refusal("name_taken", f"Somebody here is called “{name}” already.", "Choose another name.")
+
+    def invitation(self, secret: str) -> Invitation:
+        found = self.registry.invitation(passwords.digest(secret))
+        if found and (self.needs_setting_up if found.is_for_setting_up else (found.expires_at or 0) > self.clock()):
+            return found
+        if not secret:
+            self.check_is_empty()
+        remedy = (
+            "Sign in if you have used it, or ask for a new one."
+            if self.names
+            else "Use the link that `nervous serve` printed last."
+        )
+        raise Refusal("bad_invitation", "This link is no longer valid.", remedy)
+
+    def check_is_empty(self) -> None:
+        """Nobody is ever set up over somebody else, least of all over an administrator who is set aside."""
+        if self.names:
+            self.person()
+            raise Refusal("already_set_up", "nervous has been set up already.", "Sign in with your passphrase.")
+
+    def admit(self, secret: str, passphrase: str, zone: str) -> tuple[Person, str]:
+        """Give a newcomer their ledger, or an imported one its passphrase. Answers with the recovery code too."""
+        with self.admitting:
+            invitation = self.invitation(secret)
+            if invitation.is_for_setting_up:
+                self.check_is_empty()
+            id, codes = invitation.person or new_id("per"), []
+            passphrase_hash, chosen_zone = passwords.hash_passphrase(passphrase), profile.choose_zone(id, zone)
+
+            def furnish(transaction: Transaction) -> None:
+                transaction.append([chosen_zone])
+                codes.append(auth.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
+
+            if invitation.person:
+                self.person(id).ledger.write("person.create", self.person(id).owner, furnish)
+            else:
+                Ledger.create(self.home.people / id, self.clock(), furnish)
+            return self.move_in(id, invitation.name), codes[0]
+
+    def move_in(self, id: str, name: str, invitation: Invitation | None = None) -> Person:
+        """The registry's commit is what makes a folder under `people` somebody's."""
+        self.registry.admit(id, name, invitation)
+        self.open_everybody()
+        return self.person(id)
+
+    def move_out(self, id: str, *, erase: bool) -> None:
+        """Their folder stays unless it is erased. Should they come back, they are stopped until they resume."""
+        with suppress(FileNotFoundError):
+            Latch(self.home.people / id).set(self.clock())
+        self.registry.remove(id, for_good=False)
+        self.close_person(id)
+        self.open_everybody()
+        if erase:
+            for folder in [*self.replaced_folders(id), self.home.people / id]:
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(folder)
+            # Last, so that an erasing which is cut short leaves them listed, and can be repeated.
+            self.registry.remove(id, for_good=True)
+
+    def close_person(self, id: str) -> None:
+        person, self.people = self.people.get(id), {other: each for other, each in self.people.items() if other != id}
+        if person is not None:
+            person.close()
+
+    def replaced_folders(self, id: str) -> list[Path]:
+        """A person's earlier folders, which an import or a restore moved out of its way."""
+        return sorted(self.home.people.glob(f".unregistered-{id}-*"))
+
+    def close(self) -> None:
+        self.doorstep.close()
+        self.parsing.close()
+        for person in self.people.values():
+            person.premises.closing.set()
+        for person in self.people.values():  # the administrator first, whose backup may be reading the others
+            person.close()
+        self.registry.close()
+
+    def _open(self, id: str) -> Person:
+        ledger = Ledger(self.home.people / id, self.clock, lambda: self.settings.household.quota_megabytes * 1e6)
+
+        def bounds() -> Bounds | None:
+            return None if id == self.id_of(None) else Bounds(ledger.caches, self.settings.household.members_may_reach)
+
+        try:
+            return Person(ledger, self.vault, bounds)
+        except Exception as error:
+            ledger.close()
+            if isinstance(error, LookupError):
+                raise damaged(ledger.folder / DATABASE, "its stored state is incomplete") from None
+            raise
+
+    def _finish_setting_up(self) -> None:
+        person, path = self.person(), self.home.terminal_token
+
+        def replace_token(transaction: Transaction) -> str:
+            transaction.credentials.remove_held_by(person.terminal)
+            return auth.issue_token(transaction, person.id, person.terminal)
+
+        if not path.exists() or not person.ledger.credential(
+            passwords.digest(path.read_text("ascii", "replace").strip())
+        ):
+            write_private(path, person.ledger.write("terminal.equip", KERNEL, replace_token).encode())
+        if (address := self.home.address()) and address.invitation:
+            self.home.publish(address._replace(invitation=None))

@@ -1,0 +1,89 @@
+"""Finds plugins by entry point. Found is not enabled: no plugin's code is imported until it is asked for."""
+
+import hashlib
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib import util
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.manifest import Manifest, read_manifest
+
+if TYPE_CHECKING:
+    from nervous.sdk.plugin import Plugin
+
+ENTRY_POINTS = "nervous.plugins"
+_BUNDLED = Path(__file__).resolve().parents[2] / "plugins"
+_IMPORT_SECONDS = 10
+
+logger = logging.getLogger(__name__)
+
+
+class Catalog:
+    def __init__(self, manifests: Iterable[Manifest]) -> None:
+        self.manifests = {each.name: replace(each, code=_digest_of(each.folder)) for each in manifests}
+        self.faults: dict[str, Refusal] = {}
+        self._loaded: dict[str, Plugin] = {}
+
+    @classmethod
+    def bundled(cls) -> "Catalog":
+        return cls(read_manifest(path.parent) for path in sorted(_BUNDLED.glob("*/manifest.toml")))
+
+    @classmethod
+    def installed(cls) -> "Catalog":
+        from importlib import metadata  # slow to load
+
+        manifests = []
+        for entry_point in sorted(metadata.entry_points(group=ENTRY_POINTS), key=lambda found: found.name):
+            try:
+                manifests.append(read_manifest(_folder_of(entry_point.module)))
+            except Refusal as refusal:
+                logger.warning("The plugin %s is left out. %s", entry_point.name, refusal)
+        return cls(manifests)
+
+    def load(self, name: str) -> "Plugin":
+        """One that can't be imported offers nothing, and `faults` says why."""
+        if name not in self._loaded:
+            self._loaded[name] = self._import(self.manifests[name])
+        return self._loaded[name]
+
+    def _import(self, manifest: Manifest) -> "Plugin":
+        from nervous.app.core.plugin_executor import Ward
+        from nervous.sdk.plugin import Plugin
+
+        if manifest.code is None:
+            bundled: Plugin = resolve_name(manifest.entry)
+            return bundled
+        cause = "Its code has changed since nervous started."
+        if _digest_of(manifest.folder) == manifest.code:
+            cause = "Its code can't be imported."
+            with suppress(Refusal, TimeoutError):
+                found = Ward(lambda: 0).ask("a plugin's import", partial(resolve_name, manifest.entry), _IMPORT_SECONDS)
+                if isinstance(found, Plugin):
+                    return found
+        self.faults[manifest.name] = Refusal("plugin_unhealthy", cause, "Mend or remove it, and start nervous again.")
+        return Plugin()
+
+
+def _digest_of(folder: Path) -> str | None:
+    """None for a bundled plugin, which comes and changes with the daemon itself."""
+    if folder.resolve().parent == _BUNDLED:
+        return None
+    digest = hashlib.sha256()
+    for path in sorted(path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts):
+        digest.update(f"{path.relative_to(folder).as_posix()} {path.stat().st_size}\n".encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _folder_of(package: str) -> Path:
+    # find_spec on a dotted name would import the packages above it.
+    top, *inner = package.split(".")
+    spec = util.find_spec(top)
+    if spec is None or not spec.submodule_search_locations:
+        raise Refusal("bad_manifest", f"There is no package {package}.", "Reinstall or uninstall that plugin.")
+    return Path(spec.submodule_search_locations[0], *inner)

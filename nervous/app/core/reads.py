@@ -1,0 +1,84 @@
+"""A read through the gate: checked first, then done, then recorded, and only then used."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from nervous.kernel import gate
+from nervous.kernel.gate import Attempt, GateRead
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.host import Reading
+from nervous.store.ledger import Ledger
+from nervous.store.transaction import Transaction, new_id
+from nervous.system.errors import as_refusal
+
+T = TypeVar("T")
+
+
+class Read(NamedTuple):
+    actor: str
+    attempt: Attempt
+    subject: str
+
+
+def gated_read(
+    ledger: Ledger,
+    read: Read,
+    probe: Callable[[], Reading[T]],
+    on_success: Callable[[Transaction, T], None] = lambda transaction, value: None,
+) -> Reading[T]:
+    actor, attempt, subject = read
+    if fault := ledger.quota.fault():  # what is read would be kept
+        raise fault
+    grant = ledger.write(attempt.action, actor, lambda t: gate.check(t.state, t.context, attempt))
+
+    def finish(transaction: Transaction) -> GateRead:
+        event = gate.finish_read(transaction.state, transaction.context, attempt, _event(attempt, grant, result))
+        if isinstance(result, Reading) and event.outcome != "discarded":
+            on_success(transaction, result.value)
+        transaction.append([event.about(subject)])
+        return event
+
+    with _marked(ledger, [actor, subject, attempt.action, grant]):
+        try:
+            result: Reading[T] | Refusal = probe()
+        except Exception as error:
+            result = as_refusal(error, attempt.action)
+        event = ledger.write(attempt.action, actor, finish)
+    if event.outcome == "discarded":
+        raise Refusal("interrupted", "The read was overtaken, by a Stop perhaps, and was not used.", "Try again later.")
+    if isinstance(result, Refusal):
+        raise result
+    return result
+
+
+def record_interrupted_reads(ledger: Ledger) -> None:
+    """A read has one event, written when it ends. One that a crash cut short gets it now."""
+    for mark in ledger.folder.glob("reading-*"):
+        with suppress(ValueError):  # the mark itself was cut short, so nothing was read
+            actor, subject, action, grant = json.loads(mark.read_bytes())
+            draft = GateRead(action=action, grant=grant, outcome="discarded", cause="interrupted").about(subject)
+            ledger.append(action, actor, [draft])
+        mark.unlink()
+
+
+@contextmanager
+def _marked(ledger: Ledger, read: list[str | None]) -> Iterator[None]:
+    mark: Path = ledger.folder / f"reading-{new_id('red')}"
+    try:
+        mark.write_text(json.dumps(read))
+        yield
+    finally:
+        mark.unlink(missing_ok=True)
+
+
+def _event(attempt: Attempt, grant: str | None, result: Reading[Any] | Refusal) -> GateRead:
+    if isinstance(result, Reading):
+        return GateRead(
+            action=attempt.action, grant=grant, outcome="read" if result.changed else "unchanged", bytes=result.bytes
+        )
+    # A shutdown says nothing about the channel.
+    is_ours = result.code == "interrupted"
+    return GateRead(action=attempt.action, grant=grant, outcome="discarded" if is_ours else "failed", cause=result.code)

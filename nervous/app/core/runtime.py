@@ -1,0 +1,72 @@
+"""What everything that acts for one person shares."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from nervous.kernel import gate, secrets
+from nervous.store.ledger import Ledger
+from nervous.store.snapshot import Snapshot
+from nervous.store.transaction import Transaction
+from nervous.system.process_pool import Workshop
+from nervous.system.processes import run_supervised
+from nervous.system.sandbox import Bounds, no_files, no_processes
+from nervous.system.vault import Vault
+
+T = TypeVar("T")
+
+
+@dataclass
+class Premises:
+    ledger: Ledger
+    vault: Vault
+    # None for the administrator.
+    bounds: Callable[[], Bounds | None] = lambda: None
+    closing: threading.Event = field(default_factory=threading.Event)
+    locks: dict[str, threading.RLock] = field(default_factory=dict)
+    kept: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def workshop(self) -> Workshop:
+        return Workshop(self.ledger.latch, self.closing)
+
+    def supervise(self, call: Callable[[], T], seconds: float) -> T:
+        return run_supervised(call, seconds, self.ledger.latch, self.closing, self.bounds())
+
+    def is_halting(self) -> bool:
+        """Whether work should end now, for a Stop or a shutdown."""
+        return self.ledger.latch.is_set() or self.closing.is_set()
+
+    def permit(self, actor: str, attempt: gate.Attempt, operation: str | None = None) -> None:
+        """Pass the gate in a commit of its own, or be refused. A refusal is recorded under the operation."""
+
+        def ask(transaction: Transaction) -> None:
+            transaction.append(gate.permit(transaction.state, transaction.context, attempt))
+
+        self.ledger.write(operation or attempt.action, actor, ask)
+
+    def check_may_use_files(self) -> None:
+        if self.bounds():
+            raise no_files()
+
+    def check_may_start_processes(self) -> None:
+        if self.bounds():
+            raise no_processes()
+
+    def seal(self, subject: str, secret: str) -> bytes:
+        return self.vault.seal(f"{self.ledger.id}/{subject}", secret)
+
+    def unseal(self, subject: str, sealed: bytes) -> str:
+        return self.vault.unseal(f"{self.ledger.id}/{subject}", sealed)
+
+    def vault_values(self, snapshot: Snapshot) -> list[str] | None:
+        """Every secret of this person's, to keep them out of other text. None while the vault is locked."""
+        values = self.vault.readable(self.ledger.id, snapshot.sealed_secrets())
+        return None if values is None else list(values.values())
+
+    def without_secrets(self, text: str) -> str:
+        with self.ledger.snapshot() as snapshot:
+            values = self.vault_values(snapshot)
+        return "[withheld: the vault is locked]" if values is None else secrets.without_secrets(text, values)

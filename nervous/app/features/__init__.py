@@ -1,0 +1,1 @@
+"""The daemon's own operations, one module or package for each feature."""

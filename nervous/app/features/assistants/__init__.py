@@ -1,0 +1,1 @@
+"""Assistants: their identities, grants, tool calls and supervised programs."""

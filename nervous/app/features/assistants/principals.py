@@ -1,0 +1,199 @@
+"""Assistants and their grants."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, TypeAdapter
+
+from nervous.app.core import auth
+from nervous.app.core.models import Argument, Identified, Name, Named, Seconds, Time
+from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.features.effects import places
+from nervous.kernel import budgets, cascades, enrolment, grants, identity, permissions
+from nervous.kernel.events import Draft
+from nervous.kernel.header import Count, Digest, Token
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Id, Nothing, Request, WhileStopped
+from nervous.store.clock import millis, optional_moment
+from nervous.store.snapshot import Snapshot
+
+TOKEN_REPLACED = "app.token.replaced"
+
+_TOKEN: TypeAdapter[str] = TypeAdapter(Token)
+
+Resource = Annotated[
+    Argument, AfterValidator(lambda text: text if places.is_place(text) else _TOKEN.validate_python(text))
+]
+
+
+class Enrol(Request):
+    name: Name
+    kind: Literal["assistant", "verifier"] = "assistant"
+    elsewhere: bool = Field(False, description="The owner's word that this verifier runs on another machine.")
+
+
+class NameKey(Request):
+    public_key: Digest
+
+
+class Issue(Request):
+    principal: Name = Field(description="An id or a name.")
+    actions: tuple[Token, ...] = Field(min_length=1, max_length=32)
+    resources: tuple[Resource, ...] = Field(
+        (grants.EVERYTHING,), min_length=1, max_length=32, description="Patterns, full paths or web addresses."
+    )
+    expires_at: Time | None = None
+    max_count: Count | None = None
+    max_amount: Count | None = Field(None, description="Money, in the smallest unit, such as cents.")
+    period_seconds: Seconds | None = Field(None, description="Without one, the budget is for the grant's whole life.")
+    parent: Id | None = Field(None, description="The caller's own grant, of which this one passes on a part.")
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    id: str
+    token: str | None = None
+
+
+@dataclass(frozen=True)
+class PrincipalView:
+    id: str
+    name: str | None
+    kind: identity.Kind
+    machine: identity.Machine
+    state: str
+
+
+@dataclass(frozen=True)
+class GrantView:
+    id: str
+    principal: str
+    holder: str | None
+    parent: str | None
+    actions: tuple[str, ...]
+    resources: tuple[str, ...]
+    expires_at: datetime | None
+    max_count: int | None
+    max_amount: int | None
+    used_count: int
+    used_amount: int
+    renews_at: datetime | None
+
+
+@Command.declare("principal.enrol", OWNER)
+def enrol(change: Change, request: Enrol) -> Enrolled:
+    """Give an assistant an identity and a token. The token is shown once."""
+    if called(change.store, request.name):
+        raise Refusal("name_taken", f"There is already one called “{request.name}”.", "Choose another name.")
+    if request.elsewhere and request.kind != "verifier":
+        raise Refusal("bad_request", "Only a verifier is enrolled as being elsewhere.", "Leave that out.")
+    allowances = permissions.VERIFIER if request.kind == "verifier" else permissions.ASSISTANT
+    machine: identity.Machine = "elsewhere" if request.elsewhere else "here"
+    allowances = allowances + permissions.WITNESS * request.elsewhere
+    drafts = enrolment.enrol(change.context, request.kind, request.name, allowances, machine)
+    principal = change.store.create(drafts)
+    return Enrolled(principal, auth.issue_token(change.store, change.caller.person.id, principal))
+
+
+@Command.declare("principal.retoken", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def retoken(change: Change, request: Named) -> Enrolled:
+    """Give an assistant a new token in place of its old one. It keeps its grants and its history."""
+    id = resolve(change.store, request.id)
+    withdraw_token(change, id)
+    return Enrolled(id, auth.issue_token(change.store, change.caller.person.id, id))
+
+
+def withdraw_token(change: Change, id: str) -> None:
+    if not identity.known_principal(change.state, id).holds_a_token:
+        raise Refusal("not_found", f"{id} is not an assistant.", "See `nervous assistant list`.")
+    change.store.credentials.remove_held_by(id)
+    change.store.append([Draft(TOKEN_REPLACED, id, {})])
+
+
+@Command.declare("principal.name_key", ANYONE)
+def name_key(change: Change, request: NameKey) -> Done:
+    """For a verifier elsewhere: name, once, the Ed25519 key that signs its verdicts."""
+    change.store.append(identity.name_key(change.state, change.context, request.public_key))
+    return Done(change.context.actor)
+
+
+@Query.declare("principal.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+def list_principals(view: View, request: Nothing) -> list[PrincipalView]:
+    """Everyone and everything that has an identity here."""
+    principals = view.state.where(identity.Principal)
+    return [
+        PrincipalView(each.id, view.store.name_of(each.id), each.kind, each.machine, each.state) for each in principals
+    ]
+
+
+@Command.declare("principal.revoke", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def revoke_principal(change: Change, request: Named) -> Done:
+    """Withdraw an assistant's identity, its grants and all that it delegated."""
+    id = resolve(change.store, request.id)
+    change.store.append(cascades.remove_principal(change.state, change.context, id))
+    return Done(id)
+
+
+@Command.declare("grant.issue", ANYONE)
+def issue_grant(change: Change, request: Issue) -> Done:
+    """Grant actions on resources. Anyone but the owner can only pass on part of a grant of their own."""
+    change.screen([request.actions, request.resources])
+    if any(places.is_place(each) and "://" not in each for each in request.resources):
+        change.caller.person.premises.check_may_use_files()
+    wanted = grants.GrantIssued(
+        principal=identity.known_principal(change.state, resolve(change.store, request.principal)).id,
+        parent=request.parent,
+        actions=request.actions,
+        resources=tuple(places.id_for(change.store, r) if places.is_place(r) else r for r in request.resources),
+        expires_at=None if request.expires_at is None else millis(request.expires_at),
+        max_count=request.max_count,
+        max_amount=request.max_amount,
+        period_ms=None if request.period_seconds is None else round(request.period_seconds * 1000),
+    )
+    return Done(change.store.create(grants.issue(change.state, change.context, wanted)))
+
+
+@Query.declare("grant.list", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
+def list_grants(view: View, request: Nothing) -> list[GrantView]:
+    """The active grants: all of them for the owner and the terminal, and otherwise the caller's own."""
+    sees_all = view.context.actor in (view.caller.person.owner, view.caller.person.terminal)
+    whose = {} if sees_all else {"principal": view.context.actor}
+    held = view.state.where(grants.Grant, state="active", **whose)
+    return [grant_view(view, grant) for grant in held if grant.is_current(view.context.now)]
+
+
+@Command.declare("grant.revoke", ANYONE, WhileStopped.ANYONE)
+def revoke_grant(change: Change, request: Identified) -> Done:
+    """Take back a grant and all that was delegated from it. For the owner, its holder, or whoever passed it on."""
+    change.store.append(grants.revoke(change.state, change.context, request.id))
+    return Done(request.id)
+
+
+def grant_view(view: View, grant: grants.Grant) -> GrantView:
+    used = budgets.usage_at(view.context.now, view.state, grant)
+    return GrantView(
+        id=grant.id,
+        principal=grant.principal,
+        holder=view.store.name_of(grant.principal),
+        parent=grant.parent,
+        actions=grant.actions,
+        resources=tuple(view.store.name_of(r) or r if r.startswith("plc_") else r for r in grant.resources),
+        expires_at=optional_moment(grant.expires_at),
+        max_count=grant.max_count,
+        max_amount=grant.max_amount,
+        used_count=used.count,
+        used_amount=used.amount,
+        renews_at=optional_moment(used.expires_at),
+    )
+
+
+def resolve(snapshot: Snapshot, id_or_name: str) -> str:
+    if snapshot.state.get(identity.Principal, id_or_name):
+        return id_or_name
+    return called(snapshot, id_or_name) or id_or_name
+
+
+def called(snapshot: Snapshot, name: str) -> str | None:
+    active = (each for each in snapshot.state.where(identity.Principal) if each.state != "revoked")
+    return next((each.id for each in active if (snapshot.name_of(each.id) or "").casefold() == name.casefold()), None)

@@ -1,0 +1,78 @@
+"""The lease under which `nervous exec` runs a program."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from nervous.app.core import auth, passwords
+from nervous.app.core.models import Identified, Name
+from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.features.assistants import principals, supervision
+from nervous.app.features.assistants.principals import Enrolled
+from nervous.kernel import enrolment, identity, permissions
+from nervous.kernel.events import Draft, as_content
+from nervous.kernel.header import Header
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import ANYONE, Done, Request, WhileStopped
+from nervous.store.snapshot import Filter
+
+
+class Begin(Request):
+    name: Name = Field(description="The program's name, without its arguments.")
+    is_local: bool = Field(False, description="Whether it runs under the daemon's own account, on its machine.")
+    assistant: Name | None = Field(None, description="For the owner: run it as this assistant, enrolled if need be.")
+
+
+class End(Identified):
+    reason: Literal["exited", "stopped"]
+    status: int | None = Field(None, ge=-(2**32), le=2**32)
+
+
+@dataclass(frozen=True)
+class Lease:
+    go_on: bool
+
+
+@Command.declare("process.begin", ANYONE)
+def begin(change: Change, request: Begin) -> Enrolled:
+    """Take a lease for a program. With `assistant` the answer has a token, which works until the program ends."""
+    state, context, token = change.state, change.context, None
+    change.screen(request.name)
+    principal = identity.live_principal(state, context.actor)
+    if request.assistant:
+        identity.check_owner(state, context.actor)
+        id = principals.called(change.store, request.assistant)
+        enrolling = enrolment.enrol(context, "assistant", request.assistant, permissions.ASSISTANT)
+        principal = identity.live_principal(state, id or change.store.create(enrolling))
+        token = auth.issue_token(change.store, change.caller.person.id, principal.id)
+    if not (principal.holds_a_token or (principal.kind == "terminal" and token is None)):
+        raise Refusal("bad_request", "A program runs as an assistant, or as the terminal.", "Name an assistant.")
+    is_local = request.is_local and change.caller.household.is_administrator(change.caller.person)
+    data = {"principal": principal.id, "is_local": is_local, "credential": token and passwords.digest(token)[:16]}
+    began = Draft(supervision.BEGAN, context.new_id("prc"), data, as_content({"name": request.name}))
+    return Enrolled(change.store.create([began]), token)
+
+
+@Query.declare("process.renew", ANYONE, WhileStopped.ANYONE)
+def renew(view: View, request: Identified) -> Lease:
+    """Ask whether the program may go on. If not, end all of it and say so."""
+    events = _events_of(view, request.id)
+    view.caller.person.renewals[request.id] = time.monotonic()
+    return Lease(len(events) == 1 and supervision.may_go_on(view.store, view.context, events[0]))
+
+
+@Command.declare("process.end", ANYONE, WhileStopped.ANYONE)
+def end(change: Change, request: End) -> Done:
+    """Confirm that the program has ended, with all that it started."""
+    supervision.confirm(change.store, _events_of(change, request.id)[0], request.reason, request.status)
+    change.caller.person.renewals.pop(request.id, None)
+    return Done(request.id)
+
+
+def _events_of(call: View, id: str) -> list[Header]:
+    events = call.store.events(Filter(subject=id, stream="app.process"))
+    if not events or call.context.actor not in (events[0].data["principal"], call.caller.person.owner):
+        raise Refusal("not_found", f"There is no process {id} of yours.", "Check the id.")
+    return events

@@ -1,0 +1,1 @@
+"""Export, import, daily backups and restore."""

@@ -1,0 +1,150 @@
+"""Brings a bundle into this home as a person: whole or not at all, and never over anybody."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from nervous.app.core.household import Household
+from nervous.app.core.person import Person
+from nervous.app.features.backups.records import IMPORTED_FROM
+from nervous.kernel.actions import Action
+from nervous.kernel.events import Draft, as_content
+from nervous.kernel.grants import Grant
+from nervous.kernel.identity import Principal
+from nervous.kernel.ledger import Forgotten, fingerprint, system
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.files import naming_faults
+from nervous.store import backup_file, bundle, encryption, restoring
+from nervous.store.backup_file import Secrets
+from nervous.store.bundle import Bundle, Findings
+from nervous.store.clock import moment
+from nervous.store.credentials import Credential
+from nervous.store.files import sync_folder, write_private
+from nervous.store.registry_recovery import UNADMITTED
+from nervous.store.transaction import Transaction
+
+
+class Staged(NamedTuple):
+    """A verified ledger in a folder that is nobody's yet."""
+
+    folder: Path
+    findings: Findings
+    vault: list[str]
+
+
+@dataclass
+class Arrived:
+    """What the person needs to know before they resume."""
+
+    id: str
+    events: int
+    signed_by: str
+    fingerprint: str
+    last_event_at: datetime
+    age_seconds: int
+    stopped: bool
+    unknown_effects: list[str]
+    held_grants: list[str]
+    secrets_to_add: list[str]
+    assistants_to_connect: list[str]
+    recovery_code: str | None = None
+    url: str | None = None
+
+
+def bring_in(
+    household: Household,
+    path: Path,
+    key: str | None,
+    furnish: Callable[[Transaction], None],
+    move_in: Callable[[str], Person],
+) -> Arrived:
+    """The caller holds `household.admitting`."""
+    with naming_faults(path):
+        file = path.open("rb")
+    with file, encryption.plain(file, key, household.home.people) as zipped, bundle.opened(zipped) as found:
+        _check_is_new(household, found.checkpoint.ledger)
+        try:
+            secrets = Secrets.model_validate(found.secrets or {})
+        except ValidationError:
+            raise bundle.malformed(f"its {bundle.SECRETS} has a wrong field") from None
+        with staged(household, found, path, secrets, furnish) as ready:
+            install(household, ready)
+    return arrival(move_in(found.checkpoint.ledger), ready)
+
+
+@contextmanager
+def staged(
+    household: Household, found: Bundle, source: Path, secrets: Secrets, furnish: Callable[[Transaction], None]
+) -> Iterator[Staged]:
+    """Its folder is deleted at the end, unless it has been installed."""
+
+    def furnish_all(transaction: Transaction) -> None:
+        _restore_secrets(household, secrets, transaction)
+        data = {"events": found.checkpoint.seq, "is_backup": backup_file.is_one(source)}
+        content = as_content({"path": str(source)})
+        transaction.append([Draft(IMPORTED_FROM, transaction.context.new_id("imp"), data, content)])
+        furnish(transaction)
+
+    folder = Path(tempfile.mkdtemp(prefix=".importing-", dir=household.home.people))
+    try:
+        yield Staged(folder, restoring.restore(found, folder, household.clock(), furnish_all), found.vault)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def install(household: Household, ready: Staged) -> None:
+    """A folder that is in the way is damaged, or a removed person's. It is kept."""
+    people, id = household.home.people, ready.findings.checkpoint.ledger
+    if (people / id).exists():
+        (people / id).rename(people / f".unregistered-{id}-{ready.folder.name.rpartition('-')[2]}")
+    write_private(ready.folder / UNADMITTED, b"")
+    ready.folder.rename(people / id)
+    sync_folder(people)
+
+
+def _check_is_new(household: Household, id: str) -> None:
+    if not id.startswith("per_"):
+        raise bundle.malformed("its ledger's id is not a person's")
+    if id in household.names:
+        cause = "That person is here already, and an import never overwrites anybody."
+        raise Refusal("already_here", cause, "Import it into an empty home: set NERVOUS_HOME to a new folder.")
+
+
+def _restore_secrets(household: Household, secrets: Secrets, transaction: Transaction) -> None:
+    person = system(transaction.state).ledger
+    for subject, secret in secrets.vault.items():
+        if not transaction.state.get(Forgotten, subject):
+            transaction.keep_secret(subject, household.vault.seal(f"{person}/{subject}", secret))
+    # Nobody signed this entry, so it may not make a token for the owner.
+    assistants = {each.id for each in transaction.state.where(Principal) if each.holds_a_token}
+    for digest, principal in secrets.tokens.items():
+        if principal in assistants:
+            transaction.credentials.put(Credential(digest, "token", principal))
+
+
+def arrival(person: Person, ready: Staged) -> Arrived:
+    _, findings, vault = ready
+    with person.ledger.snapshot() as snapshot:
+        state = snapshot.state
+        connected = {token.principal for token in snapshot.credentials.of_kind("token")}
+        unconnected = [each for each in state.where(Principal) if each.holds_a_token and each.id not in connected]
+        return Arrived(
+            id=person.id,
+            events=findings.checkpoint.seq,
+            signed_by=findings.signers[-1].fingerprint,
+            fingerprint=fingerprint(system(state).public_key),
+            last_event_at=moment(findings.last_at),
+            age_seconds=max(person.ledger.clock() - findings.last_at, 0) // 1000,
+            stopped=system(state).stopped_at is not None,
+            unknown_effects=[each.id for each in state.where(Action, state="unknown")],
+            held_grants=[each.id for each in state.where(Grant, state="held")],
+            secrets_to_add=[snapshot.name_of(id) or id for id in vault if snapshot.sealed_secret(id) is None],
+            assistants_to_connect=[snapshot.who(each.id) for each in unconnected],
+        )

@@ -1,0 +1,122 @@
+"""What a ledger says about backups: the administrator's arrangement, and the copies that hold this person."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from nervous.app.features.effects import places
+from nervous.kernel import cascades, enrolment, grants
+from nervous.kernel.events import Draft
+from nervous.kernel.header import Header
+from nervous.kernel.permissions import BACKUP_WRITE
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.state import existing
+from nervous.store.snapshot import Filter, Snapshot
+from nervous.store.transaction import Transaction
+
+ARRANGED, MADE, FAILED, PRUNED = "app.backups.arranged", "app.backup.made", "app.backup.failed", "app.backup.pruned"
+IMPORTED_FROM = "app.import.source_named"
+
+
+class Arrangement(NamedTuple):
+    seq: int
+    grant: grants.Grant
+    folder: Path
+    keep: int
+
+
+@dataclass(frozen=True)
+class Copy:
+    """It was begun at event `since`, and ends with event `events`."""
+
+    id: str
+    path: str
+    at: int
+    events: int
+    since: int
+
+    def may_hold(self, span: range) -> bool:
+        """Content that was there for this span of events."""
+        return bool(span) and span.start <= self.events and span.stop > self.since
+
+
+def arrangement(snapshot: Snapshot) -> Arrangement | None:
+    if event := snapshot.latest(stream="app.backups"):
+        grant = existing(snapshot.state, grants.Grant, event.data["grant"])
+        if not grant.has_ended and (folder := snapshot.name_of(grant.resources[0])):
+            return Arrangement(event.seq, grant, Path(folder), event.data["keep"])
+    return None
+
+
+def arrange(transaction: Transaction, folder: str | None, keep: int) -> None:
+    """With no folder, backups end. The copies stay."""
+    state, context = transaction.state, transaction.context
+    earlier = transaction.latest(stream="app.backups")
+    if earlier:
+        transaction.append(cascades.disarm(state, earlier.subject, context.now))
+    if folder is None:
+        return
+    principal = earlier.subject if earlier else transaction.create(enrolment.enrol(context, "plugin", "Backups", []))
+    place = places.id_for(transaction, folder)
+    grant = transaction.create(enrolment.allow(context, principal, [((BACKUP_WRITE,), (place,))]))
+    transaction.append([Draft(ARRANGED, principal, {"grant": grant, "keep": keep})])
+
+
+def sources_of_imports(snapshot: Snapshot) -> list[Copy]:
+    return _copies_named_by(snapshot, snapshot.events(Filter(stream="app.import")))
+
+
+def copies(snapshot: Snapshot, after: int = 0) -> list[Copy]:
+    """Those that were made and not pruned, oldest first. Their disk may be elsewhere just now."""
+    events = snapshot.events(Filter(after=after, stream="app.backup"))
+    pruned = {event.subject for event in events if event.type == PRUNED}
+    return _copies_named_by(snapshot, [event for event in events if event.type == MADE and event.subject not in pruned])
+
+
+def own_copies(snapshot: Snapshot) -> list[Copy]:
+    """Those from before an import are the other home's."""
+    arrival = snapshot.latest(stream="app.import")
+    return copies(snapshot, arrival.seq if arrival else 0)
+
+
+def last_at(snapshot: Snapshot) -> int | None:
+    """When this person was last backed up. Until the first backup after a restore, that is the file they came from."""
+    if own := own_copies(snapshot):
+        return own[-1].at
+    arrival = snapshot.latest(stream="app.import")
+    return snapshot.event(arrival.data["events"]).at if arrival and arrival.data.get("is_backup") else None
+
+
+def latest_try(snapshot: Snapshot, arranged: Arrangement) -> Header | None:
+    before = None
+    while found := snapshot.events(Filter(arranged.seq, before, stream="app.backup", limit=1, newest=True)):
+        if found[0].type != PRUNED:
+            return found[0]
+        before = found[0].seq
+    return None
+
+
+def fault(snapshot: Snapshot) -> Refusal | None:
+    arranged = arrangement(snapshot)
+    latest = latest_try(snapshot, arranged) if arranged else None
+    if latest is None:
+        return None
+    cause = snapshot.fields(latest.seq).get("cause", "")
+    if latest.type == FAILED:
+        remedy = "The older copies are kept. It is tried again every hour."
+        return Refusal("backup_failed", f"The last backup failed. {cause}", remedy)
+    if cause:
+        remedy = "The last copy that has it is kept."
+        return Refusal("backup_failed", f"The last backup lacks something. {cause}", remedy)
+    return None
+
+
+def _copies_named_by(snapshot: Snapshot, events: list[Header]) -> list[Copy]:
+    named = ((event, snapshot.fields(event.seq)) for event in events)
+    return [
+        Copy(
+            event.subject, fields["path"], event.at, event.data["events"], event.data.get("since", event.data["events"])
+        )
+        for event, fields in named
+        if fields
+    ]

@@ -1,0 +1,239 @@
+"""Brings people back from a backup: everybody into an empty home, or those whose files are damaged into their own."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from nervous.app.core import passwords
+from nervous.app.core.household import Household
+from nervous.app.features.backups import importing
+from nervous.app.features.backups.importing import Arrived, Staged
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.signin import Method
+from nervous.sdk.files import naming_faults
+from nervous.store import backup_file, verify
+from nervous.store.backup_file import Backup, Manifest, Resident
+from nervous.store.credentials import Credential
+from nervous.store.files import write_private
+from nervous.store.transaction import Transaction
+
+_BACKUP_NAMES = "nervous-*.zip"
+
+
+@dataclass(frozen=True)
+class Restored:
+    """`missing` are people whom no backup could bring back. `passed_over` are files that could not be read."""
+
+    path: str
+    opened_by: Method | None  # None for an unencrypted one of release 0.1.0
+    people: dict[str, Arrived]
+    missing: list[str]
+    passed_over: list[str]
+
+    @property
+    def message(self) -> str:
+        sentences = [f"Restored from “{Path(self.path).name}”.", "Whoever came back is stopped until they resume."]
+        sentences += [f"No backup there could bring back “{name}”." for name in self.missing]
+        return " ".join(
+            [*sentences, *(f"“{Path(path).name}” is newer, but can't be read." for path in self.passed_over)]
+        )
+
+
+class Found(NamedTuple):
+    """What is at a path, each kind with the newest first."""
+
+    backups: list[tuple[Path, Manifest]]
+    exports: list[Path]  # one person's, as release 0.1.0 made them
+    unreadable: list[Path]
+
+    def unreadable_after(self, used: Path) -> list[str]:
+        """Their names begin with the time."""
+        return [str(file) for file in self.unreadable if file.name > used.name]
+
+
+def look_in(path: Path) -> Found:
+    with naming_faults(path):
+        path.stat()
+        files = sorted(path.glob(_BACKUP_NAMES), reverse=True) if path.is_dir() else [path]
+    found = Found([], [], [])
+    for file in files:
+        try:
+            with naming_faults(file):
+                manifest = backup_file.manifest_of(file)
+        except Refusal as refusal:
+            if file == path or refusal.code == "store_too_new":
+                raise
+            found.unreadable.append(file)
+            continue
+        if manifest:
+            found.backups.append((file, manifest))
+        else:
+            found.exports.append(file)
+    if not found.backups and not found.exports:
+        cause = f"{path} holds no backup that can be read."
+        raise Refusal("not_found", cause, "Name the folder with the files that are called nervous-DATE-….zip.")
+    found.backups.sort(key=lambda each: each[1].order, reverse=True)
+    return found
+
+
+def restore(household: Household, found: Found, proof: str, person: str | None = None) -> Restored:
+    """All or nothing. The caller holds `household.admitting`, and has checked who is asking."""
+    opener = _Opener(found, proof, _stored_digests(household))
+    newest = opener.newest(household.id_of(None))
+    is_empty = not household.names
+    wanted = newest.contents.people if is_empty else _damaged(household, person)
+    with ExitStack() as stack:
+        staged = {}
+        for resident in wanted:
+            if source := next(opener.holding(resident.id, newest), None):
+                older = opener.holding(resident.id, source)
+                staged[resident.id] = stack.enter_context(_staged(household, source, resident.id, older))
+        if not staged:
+            raise Refusal(
+                "not_found",
+                "No backup there holds somebody whose files are damaged, or none that this passphrase opens.",
+                "With an earlier passphrase, restore that file into an empty home, and export the person from there.",
+            )
+        for id, each in staged.items():
+            household.close_person(id)
+            importing.install(household, each)
+    if is_empty:
+        _restore_settings(household, newest.contents.settings)
+        people = [(each.id, each.name, each.is_removed) for each in wanted]
+        household.registry.fill({"people": people, "invitations": newest.contents.invitations})
+    household.open_everybody()
+    arrivals = {
+        household.names[id]: importing.arrival(household.people[id], each)
+        for id, each in staged.items()
+        if id in household.people
+    }
+    missing = [each.name for each in wanted if each.id not in staged and not each.is_removed]
+    return Restored(str(newest.path), newest.opened_by, arrivals, missing, found.unreadable_after(newest.path))
+
+
+@dataclass
+class _Opener:
+    """Opens backups with the proof that was given, or with digests that the same administrator has had since."""
+
+    found: Found
+    proof: str
+    digests: list[Mapping[Method, str]]
+
+    def newest(self, administrator: str | None) -> Backup:
+        """Several households may share a folder. Of one household's, an older is never taken in silence."""
+        newest: dict[str, tuple[Path, Manifest]] = {}
+        for path, manifest in self.found.backups:
+            if administrator in (None, manifest.administrator):
+                newest.setdefault(manifest.administrator, (path, manifest))
+        if not newest:
+            raise _not_empty("People live here already, and no backup of this household is there.")
+        for path, manifest in newest.values():
+            if backup := self._unlocked(path, manifest):
+                self._check_no_rival(backup)
+                self.digests.append(backup.contents.people[0].proofs)
+                return backup
+        path, _ = next(iter(newest.values()))
+        raise Refusal(
+            "wrong_passphrase",
+            f"That doesn't open {path.name}.",
+            "Give the passphrase or the recovery code that the administrator had when it was made.",
+        )
+
+    def holding(self, person: str, latest: Backup) -> Iterator[Backup]:
+        """This backup and the earlier ones of its household, if they hold the person and can be opened."""
+        for path, manifest in self._of_the_household(latest):
+            if person in manifest.people and manifest.order <= latest.manifest.order:
+                yield from filter(None, [latest if path == latest.path else self._unlocked(path, manifest)])
+
+    def _of_the_household(self, backup: Backup) -> list[tuple[Path, Manifest]]:
+        return [each for each in self.found.backups if each[1].administrator == backup.manifest.administrator]
+
+    def _check_no_rival(self, newest: Backup) -> None:
+        """After a trial restore, two homes may write to one folder, and only the person knows which is theirs."""
+        for path, manifest in self._of_the_household(newest):
+            if path.name > newest.path.name and manifest.order[0] != newest.manifest.order[0]:
+                cause = f"Two homes have backed this household up there: see {newest.path.name} and {path.name}."
+                raise Refusal("bad_request", cause, "Name the file that you want, instead of the folder.")
+
+    def _unlocked(self, path: Path, manifest: Manifest) -> Backup | None:
+        given: dict[Method, str] = {
+            "passphrase": passwords.hash_in_the_same_way(self.proof, manifest.passphrase_hashing),
+            "recovery_code": passwords.recovery_digest(self.proof),
+        }
+        tries = (backup_file.unlock(path, manifest, digests) for digests in [given, *self.digests])
+        return next(filter(None, tries), None)
+
+
+def _stored_digests(household: Household) -> list[Mapping[Method, str]]:
+    if household.needs_setting_up:
+        return []
+    with household.person().ledger.snapshot() as snapshot:
+        return [snapshot.credentials.proofs()]
+
+
+def _damaged(household: Household, named: str | None) -> list[Resident]:
+    """Somebody who is still served would lose all since the backup, so they must be named."""
+    if named is None:
+        ids = [id for id, why in household.set_aside.items() if why.code == "ledger_broken"]
+    else:
+        ids = [id for id in [household.id_of(named)] if id and _is_damaged(household, id)]
+    if not ids:
+        cause = "People live here already, and a restore overwrites only somebody whose files are damaged."
+        raise _not_empty(cause)
+    return [Resident(id=id, name=household.names[id], is_removed=False) for id in ids]
+
+
+def _not_empty(cause: str) -> Refusal:
+    remedy = "Name them with --person, or restore into an empty home: set NERVOUS_HOME to a new folder."
+    return Refusal("already_set_up", cause, remedy)
+
+
+def _is_damaged(household: Household, id: str) -> bool:
+    """Damage deep inside a ledger shows only when it is read."""
+    if id in household.set_aside:
+        return household.set_aside[id].code == "ledger_broken"
+    ledger, checkpoints = household.people[id].ledger, []
+    with suppress(Refusal):  # a checkpoint that can't be read is no fault of the ledger's
+        checkpoints = list(filter(None, [ledger.last_checkpoint()]))
+    try:
+        with ledger.snapshot() as snapshot:
+            verify.verify(snapshot, checkpoints)
+    except Refusal as refusal:
+        return refusal.code == "ledger_broken"
+    return False
+
+
+@contextmanager
+def _staged(household: Household, backup: Backup, id: str, older: Iterator[Backup]) -> Iterator[Staged]:
+    resident = backup.resident(id)
+
+    def restore_proofs(transaction: Transaction) -> None:
+        for method, digest in resident.proofs.items():
+            transaction.credentials.put(Credential(digest, method, transaction.context.actor))
+
+    with ExitStack() as stack:
+        with backup.bundle_of(id, household.home.people) as found:
+            _fill_in_secrets(resident, found.vault, older)
+            staging = importing.staged(household, found, backup.path, resident.secrets, restore_proofs)
+            staged = stack.enter_context(staging)
+        yield staged
+
+
+def _fill_in_secrets(resident: Resident, subjects: list[str], older: Iterator[Backup]) -> None:
+    """Those that a backup lacks because the vault was locked."""
+    values = resident.secrets.vault
+    with suppress(Refusal):  # an older file that is damaged costs only what it would have added
+        while (lacking := set(subjects) - values.keys()) and (backup := next(older, None)):
+            earlier = backup.resident(resident.id).secrets.vault
+            values |= {subject: earlier[subject] for subject in lacking & earlier.keys()}
+
+
+def _restore_settings(household: Household, text: str | None) -> None:
+    """Only where there are none, and only if they would let it start: they may name a plugin that isn't here."""
+    if text is not None and not household.home.config.exists():
+        with suppress(ValueError):
+            household.settings = household.settings.model_validate(tomllib.loads(text))
+            write_private(household.home.config, text.encode())

@@ -1,0 +1,1 @@
+"""HTTP requests and commands that the daemon performs once the gate allows them."""

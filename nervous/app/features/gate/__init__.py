@@ -1,0 +1,1 @@
+"""Requests to the gate, channels and named secrets."""

@@ -1,0 +1,179 @@
+"""Channels and secrets."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import Field
+
+from nervous.app.core import forgetting, redaction
+from nervous.app.core.household import Caller
+from nervous.app.core.models import Identified, Name, Seconds, Url, Word
+from nervous.app.core.operation_kinds import Change, Command, Procedure, Query, View
+from nervous.app.features.effects import named_secrets
+from nervous.app.features.effects.named_secrets import SECRET_STORED
+from nervous.app.features.gate import probing
+from nervous.kernel import channels, grants
+from nervous.kernel.channels import Channel
+from nervous.kernel.events import Draft, as_content
+from nervous.kernel.permissions import CHANNEL_HEARTBEAT, CHANNEL_PROBE
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.secrets import SHORTEST_SECRET
+from nervous.kernel.state import existing, named
+from nervous.sdk.operations import ANYONE, DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
+from nervous.store.clock import optional_moment
+from nervous.store.snapshot import Snapshot
+from nervous.store.transaction import Transaction, new_id
+
+
+class OpenChannel(Request):
+    name: Name
+    probe_url: Url | None = Field(None, repr=False, description="A GET that succeeds only if the channel works.")
+    fresh_seconds: Seconds | None = None
+    fallback: Word | None = Field(None, description="What is used while it is not fresh.")
+    critical: bool = True
+
+
+class SecretName(Request):
+    name: Name
+
+
+class SetSecret(SecretName):
+    value: str = Field(min_length=SHORTEST_SECRET, max_length=20_000, repr=False)
+    only_for: Url | None = Field(None, description="It is then sent only under this address, where a grant is enough.")
+
+
+@dataclass(frozen=True)
+class ChannelHealth:
+    id: str
+    name: str | None
+    health: channels.Health
+    critical: bool
+    proved_at: datetime | None
+    heartbeat_at: datetime | None
+    cause: str | None
+    fallback: str | None
+
+
+@dataclass(frozen=True)
+class SecretView:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class SecretStored(Done):
+    """It was taken out of the memories in `redacted`. Whatever is in `still_in` holds it until it is forgotten."""
+
+    redacted: list[str]
+    still_in: list[str]
+
+
+@Procedure.declare("channel.open", OWNER)
+def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
+    """Add a channel that the daemon proves by a GET, and probe it. The address goes into the vault."""
+    person, id = caller.person, new_id("chn")
+    fresh_ms = None if request.fresh_seconds is None else round(request.fresh_seconds * 1000)
+    probe = CHANNEL_PROBE if request.probe_url else None
+    wanted = channels.ChannelOpened(
+        probe=probe, fresh_ms=fresh_ms, fallback=request.fallback, critical=request.critical
+    )
+    (opened,) = channels.open_channel(id, wanted)
+    sealed = request.probe_url and person.premises.seal(id, request.probe_url)
+
+    def record(transaction: Transaction) -> None:
+        if any(transaction.name_of(each.id) == request.name for each in _open_channels(transaction)):
+            raise Refusal("name_taken", f"There is already a channel called “{request.name}”.", "Choose another name.")
+        transaction.append([opened._replace(content=as_content({"name": request.name}))])
+        if sealed:
+            transaction.keep_secret(id, sealed)
+
+    person.ledger.write("channel.open", caller.actor, record)
+    if request.probe_url:
+        redaction.redact(person.premises, [request.probe_url])
+    return _probed(caller, id)
+
+
+@Procedure.declare("channel.probe", DAILY_CHANGE)
+def probe_channel(caller: Caller, request: Identified) -> ChannelHealth:
+    """Probe a channel now. A plugin's channel is probed by its plugin instead."""
+    return _probed(caller, request.id)
+
+
+@Command.declare("channel.heartbeat", ANYONE)
+def heartbeat(change: Change, request: Identified) -> Done:
+    """Say that a channel's program is alive. That is shown, but is no proof of health."""
+    grants.check_granted(change.state, change.context, CHANNEL_HEARTBEAT, request.id)
+    change.store.append([channels.ChannelHeartbeat().about(named(change.state, Channel, request.id).id)])
+    return Done(request.id)
+
+
+@Query.declare("channel.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+def list_channels(view: View, request: Nothing) -> list[ChannelHealth]:
+    """Each connection to the outside, and when it was last proved to work."""
+    return [_health(view.store, channel, view.context.now) for channel in _open_channels(view.store)]
+
+
+@Procedure.declare("secret.set", OWNER)
+def set_secret(caller: Caller, request: SetSecret) -> SecretStored:
+    """Put a secret into the vault under a name, replacing one of that name. No operation gives it back."""
+
+    def record(transaction: Transaction) -> None:
+        transaction.append(
+            [Draft(SECRET_STORED, id, {}, as_content({"name": request.name, "only_for": request.only_for}))]
+        )
+        transaction.keep_secret(id, sealed)
+
+    with caller.person.ledger.snapshot() as snapshot:
+        id = _secrets(snapshot).get(request.name) or new_id("sec")
+    sealed = caller.person.premises.seal(id, request.value)
+    caller.person.ledger.write("secret.set", caller.actor, record)
+    redacted = redaction.redact(caller.person.premises, [request.value])
+    return SecretStored(id, redacted.memories, [each for each in redacted.others if each != id])
+
+
+@Query.declare("secret.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+def list_secrets(view: View, request: Nothing) -> list[SecretView]:
+    """The names of the secrets that were set by name."""
+    return [SecretView(id, name) for name, id in _secrets(view.store).items()]
+
+
+@Procedure.declare("secret.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def remove_secret(caller: Caller, request: SecretName) -> Done:
+    """Erase a secret."""
+    with caller.person.ledger.snapshot() as snapshot:
+        id = _secrets(snapshot).get(request.name)
+    if id is None:
+        raise Refusal("not_found", "No secret has that name.", "See `nervous secret list`.")
+    forgetting.forget(caller.person.premises, "secret.remove", caller.actor, [id])
+    return Done(id)
+
+
+def _secrets(snapshot: Snapshot) -> dict[str, str]:
+    return {name: secret.id for name, secret in named_secrets.by_name(snapshot).items()}
+
+
+def _open_channels(snapshot: Snapshot) -> list[Channel]:
+    return [channel for channel in snapshot.state.where(Channel) if channel.state != "closed"]
+
+
+def _probed(caller: Caller, id: str) -> ChannelHealth:
+    ledger = caller.person.ledger
+    with ledger.snapshot() as snapshot:
+        channel = named(snapshot.state, Channel, id)
+    if channel.probe == CHANNEL_PROBE and channel.state != "closed":
+        probing.probe(caller.person, id)
+    with ledger.snapshot() as snapshot:
+        return _health(snapshot, existing(snapshot.state, Channel, id), ledger.clock())
+
+
+def _health(snapshot: Snapshot, channel: Channel, now: int) -> ChannelHealth:
+    return ChannelHealth(
+        id=channel.id,
+        name=snapshot.name_of(channel.id),
+        health=channels.health(channel, now),
+        critical=channel.critical,
+        proved_at=optional_moment(channel.proved_at),
+        heartbeat_at=optional_moment(channel.heartbeat_at),
+        cause=channel.cause,
+        fallback=channel.fallback,
+    )

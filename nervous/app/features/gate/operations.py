@@ -1,0 +1,278 @@
+"""Asking the gate: for a permit, for the owner's approval, or for an effect."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from nervous.app.core.models import Effect, Identified, Json, Line, Runs, Seconds, Text, Word
+from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.features.effects import execution, named_secrets, places
+from nervous.app.features.tasks import verifier
+from nervous.kernel import actions, gate, privacy
+from nervous.kernel.actions import Action, ActionRequested, ActionState
+from nervous.kernel.events import Draft
+from nervous.kernel.gate import Attempt
+from nervous.kernel.header import Count
+from nervous.kernel.permissions import EFFECT_COMMAND, EFFECT_HTTP, TOOL_MATCH
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.state import existing
+from nervous.sdk.operations import ANYONE, OWNER, Done, Id, Request, WhileStopped
+from nervous.sdk.text import as_json
+from nervous.store.clock import moment, optional_moment
+from nervous.store.snapshot import Filter
+
+_LONGEST_LINE = 100
+_STILL_MATTERS = "action = ? AND seq < ? AND (state IN ('asked', 'approved', 'unknown') OR changed_at > ?)"
+_NOT_KEPT = [("The call", "It is never stored. The owner sees it while the daemon that was asked is running.")]
+
+
+class Acting(Request):
+    amount: Count = Field(0, description="Money, in the smallest unit of the grant's currency.")
+    task: Id | None = Field(None, description="The task that this is part of, whose lease must still be held.")
+    fence: Count | None = None
+
+    @model_validator(mode="after")
+    def _fence_goes_with_task(self) -> Self:
+        if (self.task is None) != (self.fence is None):
+            raise ValueError("give both task and fence, or neither")
+        return self
+
+
+class Permit(Acting):
+    action: Word
+    resource: Word
+
+
+class Asking(Acting):
+    summary: Line = Field(description="What will happen, in a sentence for the owner.")
+    remind_after_seconds: Seconds = 3_600
+
+
+class Ask(Permit, Asking):
+    details: Json = Field(None, description="Exactly what will be done. An approval is for this and nothing else.")
+    approval: Id | None = Field(None, description="To spend an approval, repeat the request with its id.")
+
+
+class Perform(Asking):
+    effect: Effect
+
+
+class Settle(Identified):
+    happened: bool
+    note: Text = ""
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A denial is a refusal."""
+
+    id: str
+    decision: Literal["allow", "ask"]
+
+
+@dataclass(frozen=True)
+class ActionView:
+    """If it `is_redacted`, it is somebody else's, and all that they or the owner wrote is left out."""
+
+    id: str
+    state: ActionState
+    principal: str
+    who: str
+    action: str
+    resource: str
+    amount: int
+    task: str | None
+    summary: str | None
+    details: Any
+    effect: dict[str, Any] | None
+    exactly: list[tuple[str, str]]
+    asked_at: datetime
+    reminders: int
+    valid_until: datetime | None
+    note: str | None
+    wants_changes: bool
+    result: str | None
+    is_over_budget: bool
+    is_redacted: bool
+
+
+@Command.declare("gate.permit", ANYONE)
+def permit(change: Change, request: Permit) -> Decision:
+    """Ask, just before acting, whether a grant allows the action. The owner is never asked."""
+    change.screen([request.action, request.resource])
+    attempt = Attempt(request.action, request.resource, request.amount, request.task, request.fence)
+    return Decision(change.store.create(gate.permit(change.state, change.context, attempt)), "allow")
+
+
+@Command.declare("gate.request", ANYONE)
+def ask(change: Change, request: Ask) -> Decision:
+    """The same, but what no grant allows, or is over its budget, is put to the owner. Act only on `allow`."""
+    content = {"summary": request.summary, "details": request.details}
+    change.screen([content, request.action, request.resource])
+    wanted = _wanted(change, Attempt(request.action, request.resource), request, content, is_effect=False)
+    waiting = actions.same_question(change.state, change.context, wanted)
+    if approval := request.approval or (waiting.id if waiting and waiting.state == "approved" else None):
+        change.store.append(actions.use(change.state, change.context, approval, wanted))
+        return Decision(approval, "allow")
+    if waiting and actions.needs_approval(change.state, change.context, wanted):
+        return Decision(waiting.id, "ask")
+    event = change.store.append(_request(change, wanted, content))[0]
+    return Decision(event.subject, "ask" if event.type == ActionRequested.type else "allow")
+
+
+@Command.declare("gate.perform", ANYONE)
+def perform(change: Change, request: Perform) -> Decision:
+    """Have the daemon do an HTTP request or a command, once: now if a grant allows, else when the owner approves."""
+    if request.effect.kind == "command":
+        change.caller.person.premises.check_may_start_processes()
+    effect = execution.stored_form(request.effect)
+    content = {"summary": request.summary, "effect": effect}
+    change.screen(content)
+    if isinstance(request.effect, Runs):
+        attempt = Attempt(EFFECT_COMMAND, places.ANYWHERE)
+    else:
+        attempt = places.attempt_at(change.store, change.context, EFFECT_HTTP, request.effect.url)
+    wanted = _wanted(change, attempt, request, effect, is_effect=True)
+    must_ask = not named_secrets.all_are_meant_for(change.store, effect)
+    id = change.store.create(_request(change, wanted, content, must_ask))
+    follow_up(change, id)
+    return Decision(id, "ask" if existing(change.state, Action, id).state == "asked" else "allow")
+
+
+@Query.declare("gate.show", ANYONE, WhileStopped.PEOPLE_AND_PLUGINS)
+def show(view: View, request: Identified) -> ActionView:
+    """A stored request and where it stands, for whoever asked and for the owner."""
+    return action_view(view, actions.visible(view.state, view.context, request.id))
+
+
+@Command.declare("gate.withdraw", ANYONE)
+def withdraw(change: Change, request: Identified) -> Done:
+    """Take back a question, or an approval that is unused."""
+    change.store.append(actions.withdraw(change.state, change.context, request.id))
+    follow_up(change, request.id)
+    return Done(request.id)
+
+
+@Command.declare("gate.settle", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def settle(change: Change, request: Settle) -> Done:
+    """Say whether an effect with an unknown outcome happened. Nothing is sent again."""
+    change.screen(request.note)
+    move: actions.Move = "succeed" if request.happened else "fail"
+    change.store.append(actions.answer(change.state, change.context, request.id, move, request.note))
+    return Done(request.id)
+
+
+def follow_up(change: Change, id: str) -> None:
+    """After the commit, perform the effect if it has started, and go on with the task that it checks."""
+    person, action = change.caller.person, existing(change.state, Action, id)
+    go_on = partial(verifier.start, person, action.checks_task)
+    execution.perform_after_commit(change.store, person, id, go_on)
+    change.store.after_commit.append(go_on)
+
+
+def action_view(view: View, action: Action) -> ActionView:
+    snapshot, person = view.store, view.caller.person
+    unstored = _NOT_KEPT if action.action == TOOL_MATCH else []
+    unstored = person.unstored.get(action.id, unstored) if view.context.actor == person.owner else unstored
+    events = snapshot.events(Filter(subject=action.id))
+    may_read = privacy.may_read_request(view.state, view.context, action)
+    readable = [event for event in events if event.content and may_read]
+    said = {name: value for event in readable for name, value in snapshot.fields(event.seq).items()}
+    return ActionView(
+        id=action.id,
+        state=action.state,
+        principal=action.principal,
+        who=snapshot.who(action.principal),
+        action=action.action,
+        resource=action.resource,
+        amount=action.amount,
+        task=action.task,
+        summary=said.get("summary"),
+        details=said.get("details"),
+        effect=said.get("effect") and {name: value for name, value in said["effect"].items() if name != "digests"},
+        exactly=[*_exactly(action, said), *unstored] if may_read else [],
+        asked_at=moment(events[0].at),
+        reminders=action.reminders,
+        valid_until=optional_moment(action.expires_at if action.state == "approved" else None),
+        note=said.get("note"),
+        wants_changes=any(event.data.get("move") == "revise" for event in events),
+        result=said.get("result"),
+        is_over_budget=said.get("is_over_budget", False),
+        is_redacted=not may_read,
+    )
+
+
+def _exactly(action: Action, said: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """All that an approval covers, as labelled lines for a person. The summary is only the asker's word."""
+    effect = said.get("effect")
+    if effect is None:
+        yield from (("Action", action.action), ("On", action.resource))
+        yield from _detail_lines(said.get("details"))
+    elif effect["kind"] == "http":
+        yield "Request", f"{effect['method']} {effect['url']}"
+        yield from (("Header", f"{name}: {value}") for name, value in effect["headers"].items())
+        if effect["body"]:
+            yield "Body", effect["body"]
+    else:
+        yield from (("Command", execution.command_line(effect["run"])), ("In the folder", effect["folder"]))
+        yield from (("With the variable", f"{name}={value}") for name, value in effect["env"].items())
+        yield from (("Only if unchanged", path) for path in effect["digests"])
+    for name in named_secrets.names_in(effect or {}):
+        yield "Uses your secret", name
+    if action.amount:
+        yield "Amount", f"{action.amount:,} in the smallest unit, such as cents"
+
+
+def _detail_lines(details: object) -> Iterator[tuple[str, str]]:
+    if details is None:
+        return
+    parts = details if isinstance(details, dict) else {"": details}
+    for name, value in parts.items():
+        label = f"Details: {name}" if name else "Details"
+        yield label, value if isinstance(value, str) else _readable(value)
+
+
+def _readable(value: object) -> str:
+    line = json.dumps(value, ensure_ascii=False)
+    return line if len(line) <= _LONGEST_LINE else as_json(value)
+
+
+def _request(
+    change: Change, wanted: ActionRequested, content: Mapping[str, object], must_ask: bool = False
+) -> list[Draft]:
+    """Adds the owner's note to the refusal of what they have just rejected. The kernel reads no content."""
+    try:
+        return actions.request(change.state, change.context, wanted, content, must_ask)
+    except Refusal as refusal:
+        if refusal.code == "not_approved" and (note := change.store.latest_fields(refusal.subject or "").get("note")):
+            cause = f"{refusal.cause} Their note: “{note}”"
+            raise Refusal(refusal.code, cause, refusal.remedy, refusal.subject) from None
+        raise
+
+
+def _fingerprint_from_before_the_import(change: Change, attempt: Attempt, payload: object) -> str | None:
+    """Fingerprints are keyed by the home, so a request that came along from another is known by its content."""
+    arrival = change.store.latest(stream="app.import")
+    if arrival is None:
+        return None
+    lately = change.context.now - actions.APPROVAL_MS
+    for earlier in change.store.state.select(Action, _STILL_MATTERS, attempt.action, arrival.seq, lately):
+        stored = change.store.fields(earlier.seq)
+        if payload in (stored.get("effect"), {name: stored.get(name) for name in ("summary", "details")}):
+            return earlier.fingerprint
+    return None
+
+
+def _wanted(change: Change, attempt: Attempt, request: Asking, payload: object, *, is_effect: bool) -> ActionRequested:
+    earlier = _fingerprint_from_before_the_import(change, attempt, payload)
+    return ActionRequested.of(
+        attempt._replace(amount=request.amount, task=request.task, fence=request.fence),
+        earlier or execution.fingerprint(change.caller.person, payload),
+        is_effect=is_effect,
+        remind_ms=round(request.remind_after_seconds * 1000),
+    )

@@ -1,0 +1,1 @@
+"""Cards, which switch features on, and the friction that suggests them."""

@@ -1,0 +1,185 @@
+"""Building a program is a task. Its code is delivered into the ledger, so that what was verified is what runs."""
+
+import hashlib
+import json
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from nervous.app.core import event_text
+from nervous.app.core.models import Line, Word
+from nervous.app.core.operation_kinds import Change
+from nervous.app.features.growth import cards, decisions
+from nervous.app.features.growth.cards import Stage, Standing
+from nervous.app.features.tasks import commands
+from nervous.kernel import identity
+from nervous.kernel import permissions as vocabulary
+from nervous.kernel.events import Draft, as_content
+from nervous.kernel.header import Token
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.state import existing
+from nervous.kernel.tasks import Task
+from nervous.sdk.manifest import Card, Permission
+from nervous.sdk.operations import Request
+from nervous.store.snapshot import Snapshot
+from nervous.store.transaction import Transaction
+
+DELIVERED = "app.program.delivered"
+
+REMOVAL = "Switch it off under Growth, or run `nervous card remove` with its id."
+PROGRAM = Card(
+    title="Have something built for this",
+    solves="This keeps coming up, and nothing that is installed meets it. An assistant could build a small program.",
+    permissions=(
+        Permission(
+            vocabulary.TASK_VIEW, "See your tasks that aren't private, and add some.", (vocabulary.TASK_ADD,), ("main",)
+        ),
+        Permission(vocabulary.GATE_ASK, "Ask you before it sends, spends, deletes or shares through nervous."),
+    ),
+    cannot="Do more through nervous than is listed. But it is a program on this computer, and can read and reach "
+    "what your account can, so read it or trust who verified it.",
+    checks=(
+        "Somebody other than its builder reads and tests it before it first runs.",
+        "Only exactly that code runs. Other code, or a wider permission, is put to you again.",
+        "It is on trial at first, and Growth shows what each run gave.",
+    ),
+    removal=REMOVAL,
+    cost="The time of the assistants that build and verify it, at whatever they charge.",
+)
+
+_HOW = """Build a small program that ends this, which keeps coming up:
+{occurrences}
+
+Begin with `nervous plugin new NAME`. Claim this task, run `nervous plugin deliver NAME --card {card}` under the same
+token, and then submit it with evidence. It may use: {permissions}. If it needs more, the owner is asked again.
+To verify it, get the delivered files with `nervous plugin fetch {card} FOLDER`."""
+_UNVERIFIED = "Nobody has verified this code. Approving it says that you have."
+_CRITERIA = [
+    "The delivered code meets the need, and its tests pass.",
+    "The verifier has read all of it, and it does nothing that its card doesn't say.",
+]
+
+
+class _Permission(Request):
+    action: Word
+    says: Line
+    also: list[Word] = Field([], max_length=8)
+    resources: list[Token] = Field(["*"], max_length=4)
+
+
+class _Card(Request):
+    title: Line
+    solves: Line
+    checks: list[Line] = Field(max_length=10)
+    permissions: list[_Permission] = Field([], max_length=6)
+
+
+class ProgramManifest(Request):
+    name: Word
+    run: str
+    every_minutes: int = Field(1440, ge=5, le=44_640)
+    card: _Card
+
+
+def order(change: Change, standing: Standing) -> None:
+    """The owner approves the idea. The grants are given now, since only the owner can, but no token yet."""
+    transaction = change.store
+    identity.check_owner(change.state, change.context.actor)
+    change.caller.person.premises.check_may_start_processes()
+    if standing.state in ("approved", "built"):  # its task was cancelled
+        standing = cards.move(transaction, standing, "removed")
+    if standing.state in ("rejected", "removed"):
+        standing = cards.move(transaction, standing, "proposed")
+    said = (event_text.occurrence(change, seq) for seq in standing.stage.occurrences)
+    wanted = (
+        f"{', '.join((each.action, *each.also))} on {', '.join(each.resources)}" for each in standing.card.permissions
+    )
+    notes = _HOW.format(
+        occurrences="\n".join(f"- {each.text}" for each in said), card=standing.id, permissions="; ".join(wanted)
+    )
+    check = {"kind": "event", "type": f"{cards.STREAM}.delivered", "subject": standing.id}
+    fields = {"title": "Build a program for a need that keeps coming up", "notes": notes, "criteria": _CRITERIA}
+    task = commands.add.run(change, commands.add.parse(fields | {"checks": [check]})).id
+    armed = decisions.arm(transaction, standing)
+    cards.move(transaction, standing, "approved", task=task, source=None, code=None, since=0, **armed)
+
+
+def deliver(change: Change, standing: Standing, files: Mapping[str, str]) -> None:
+    task = change.state.get(Task, standing.stage.task or "")
+    if task is None or task.state != "claimed" or task.holder != change.context.actor:
+        cause = "Only whoever holds this card's task can deliver for it."
+        raise Refusal("illegal_move", cause, "Claim the task. For changed code, deliver without --card.", standing.id)
+    cards.move(change.store, standing, "delivered", **_store(change, files))
+
+
+def propose(change: Change, files: Mapping[str, str]) -> str:
+    """Code that nobody ordered, or a new version: a card of its own, which the owner must approve."""
+    id = cards.card_id(digest_of(files))
+    while (earlier := cards.drafted(change.store, id)) and not cards.delivered(change.store, earlier):
+        id = cards.card_id(id)  # that card's copy was erased
+    standing = Standing(id, "program", "", replace(PROGRAM, permissions=(), cost=_UNVERIFIED))
+    if cards.drafted(change.store, standing.id) is None:
+        cards.draft(change.store, replace(standing, stage=Stage(**_store(change, files))))
+    return standing.id
+
+
+def is_verified(snapshot: Snapshot, standing: Standing) -> bool:
+    if standing.state != "built" or not standing.stage.task or standing.stage.since:
+        return False
+    return existing(snapshot.state, Task, standing.stage.task).state == "done"
+
+
+def begin_trial(transaction: Transaction, standing: Standing) -> None:
+    was_approved_here = standing.stage.key == cards.key_of(transaction)
+    is_as_approved = was_approved_here and cards.is_within(standing.card.permissions, standing.stage.allowed)
+    standing = cards.move(transaction, standing, "verified", is_in_inbox=not is_as_approved)
+    if is_as_approved:
+        cards.move(transaction, standing, "started", since=transaction.context.now)
+
+
+def digest_of(files: Mapping[str, str]) -> str:
+    return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()
+
+
+def _store(change: Change, files: Mapping[str, str]) -> dict[str, Any]:
+    change.caller.person.premises.check_may_start_processes()
+    change.screen(dict(files))
+    _check_names(files)
+    content, digest = {"manifest": _manifest_in(files), "files": files}, digest_of(files)
+    stored = Draft(DELIVERED, change.context.new_id("cod"), {"digest": digest}, as_content(content))
+    return {"source": change.store.create([stored]), "code": digest}
+
+
+def _unusable(why: str) -> Refusal:
+    return Refusal("bad_manifest", f"That program can't be used: {why}.", "Compare it with `nervous plugin new`.")
+
+
+def _check_names(files: Mapping[str, str]) -> None:
+    """They must come out as given on any file system, including one that ignores case."""
+    folded = Counter(name.casefold() for name in files)
+    for name in files:
+        path = PurePosixPath(name)
+        is_plain = str(path) == name and bool(path.name) and not set(name) & set("\\:\0")
+        is_inside = not path.is_absolute() and ".." not in path.parts
+        collides = folded[name.casefold()] > 1 or any(str(folder).casefold() in folded for folder in path.parents)
+        if not is_plain or not is_inside or collides:
+            raise _unusable(f"“{name[:80]}” is not a plain name of its own within the folder")
+
+
+def _manifest_in(files: Mapping[str, str]) -> dict[str, Any]:
+    try:
+        manifest = ProgramManifest.model_validate(tomllib.loads(files.get("manifest.toml", "")))
+    except tomllib.TOMLDecodeError as error:
+        raise _unusable(f"manifest.toml is not valid TOML: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _unusable(f"in manifest.toml, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    if manifest.run not in files:
+        raise _unusable("manifest.toml's `run` names none of its files")
+    found = manifest.model_dump()
+    return found | {"card": found["card"] | {"cannot": "", "removal": "", "cost": ""}}

@@ -1,0 +1,207 @@
+"""Growth cards: nothing is switched on until its owner approves its card."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from nervous.app.core.plugin_registry import Catalog
+from nervous.kernel.events import Draft, as_content
+from nervous.kernel.ledger import system
+from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.manifest import Card, Manifest, Permission, card_from
+from nervous.sdk.text import FORGOTTEN
+from nervous.store.snapshot import Filter, Snapshot
+from nervous.store.transaction import Transaction
+
+CardState = Literal["proposed", "approved", "built", "verified", "on_trial", "active", "dormant", "rejected", "removed"]
+# An installed plugin, an option that a plugin offers, a standing grant, or a program that is built for this person.
+Kind = Literal["plugin", "option", "grant", "program"]
+
+_REMOVABLE: tuple[CardState, ...] = ("approved", "built", "verified", "on_trial", "active", "dormant")
+CARD = Lifecycle[CardState](
+    "card",
+    {
+        ("proposed", "approved"): "approved",
+        ("proposed", "rejected"): "rejected",
+        ("approved", "delivered"): "built",
+        ("built", "delivered"): "built",
+        ("built", "offered"): "built",
+        ("built", "verified"): "verified",
+        ("built", "rejected"): "rejected",
+        ("verified", "started"): "on_trial",
+        ("verified", "rejected"): "rejected",
+        ("on_trial", "passed"): "active",
+        ("on_trial", "slept"): "dormant",
+        ("active", "asked"): "active",
+        ("active", "kept"): "active",
+        ("active", "slept"): "dormant",
+        ("dormant", "kept"): "dormant",
+        ("dormant", "woken"): "active",
+        **{(state, "removed"): "removed" for state in _REMOVABLE},
+        ("rejected", "reopened"): "built",
+        ("removed", "reopened"): "built",
+        ("rejected", "proposed"): "proposed",
+        ("removed", "proposed"): "proposed",
+    },
+)
+STREAM = "app.card"
+_APPROVED_AS_IT_WAS = ("on_trial", "active", "dormant")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where a card stands. Each of its events holds all of this, so only the latest is read."""
+
+    state: CardState = "built"
+    is_in_inbox: bool = False
+    principal: str | None = None  # whom it acts as
+    grant: str | None = None  # what a card of the kind "grant" has issued
+    since: int = 0  # when it was last switched on
+    decided_at: int = 0  # when the owner last said that they want it
+    # What the approval is bound to: the permissions, the code's digest and, for a program, this home's key.
+    allowed: tuple[str, ...] = ()
+    code: str | None = None
+    key: str | None = None
+    task: str | None = None
+    source: str | None = None  # the subject that holds a program's files
+    occurrences: tuple[int, ...] = ()  # the events that led to it
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A card, and where it stands for one person."""
+
+    id: str
+    kind: Kind
+    plugin: str
+    card: Card
+    stage: Stage = Stage()
+    payload: Mapping[str, Any] = field(default_factory=dict)
+    code: str | None = None  # as it is now
+    has_changed: bool = False
+
+    @property
+    def state(self) -> CardState:
+        return self.stage.state
+
+    @property
+    def is_on(self) -> bool:
+        return self.state in ("on_trial", "active")
+
+    @property
+    def is_suggested(self) -> bool:
+        return self.stage.is_in_inbox and self.state in ("proposed", "built") and not self.has_changed
+
+
+def card_id(name: str) -> str:
+    return "crd_" + hashlib.sha256(name.encode()).hexdigest()[:20]
+
+
+def marks_of(permissions: Iterable[Permission]) -> tuple[str, ...]:
+    """One for each action on each resource, so that two sets can be compared."""
+    pairs = {f"{action} {on}" for each in permissions for action in (each.action, *each.also) for on in each.resources}
+    return tuple(sorted(hashlib.sha256(pair.encode()).hexdigest()[:24] for pair in pairs))
+
+
+def is_within(permissions: Iterable[Permission], allowed: Iterable[str]) -> bool:
+    return set(marks_of(permissions)) <= set(allowed)
+
+
+def of_plugin(snapshot: Snapshot, manifest: Manifest) -> Standing:
+    id = card_id(manifest.name)
+    standing = Standing(id, "plugin", manifest.name, manifest.card, _stage_of(snapshot, id), code=manifest.code)
+    approved = standing.stage
+    is_as_approved = approved.code == manifest.code and is_within(manifest.card.permissions, approved.allowed)
+    return standing if is_as_approved else _needing_approval(standing)
+
+
+def drafted(snapshot: Snapshot, id: str) -> Standing | None:
+    """A card whose text is in the ledger."""
+    first = snapshot.first(id, STREAM)
+    if first is None or first.type != f"{STREAM}.drafted":
+        return None
+    # One whose text was forgotten may still hold grants, so it stays in sight.
+    content, stage = snapshot.fields(first.seq), _stage_of(snapshot, id)
+    card = card_from(content["card"]) if content else Card(FORGOTTEN, "", (), "", (), "", "")
+    plugin = first.data["plugin"] or ""
+    standing = Standing(id, first.data["kind"], plugin, card, stage, content.get("payload", {}), stage.code)
+    return _as_delivered(snapshot, standing) if stage.source else standing
+
+
+def every(snapshot: Snapshot, catalog: Catalog) -> list[Standing]:
+    drafts = (each.subject for each in snapshot.events(Filter(stream=STREAM)) if each.type == f"{STREAM}.drafted")
+    stored = filter(None, (drafted(snapshot, id) for id in drafts))
+    return [*(of_plugin(snapshot, manifest) for manifest in catalog.manifests.values()), *stored]
+
+
+def find(snapshot: Snapshot, catalog: Catalog, id_or_name: str) -> Standing:
+    for standing in every(snapshot, catalog):
+        if standing.id in (id_or_name, card_id(id_or_name)):
+            return standing
+    raise Refusal(
+        "not_found", f"There is no card {id_or_name}.", "Take an id from `nervous inbox` or `nervous card list`."
+    )
+
+
+def draft(transaction: Transaction, standing: Standing) -> None:
+    """Once only, so that a rejected card doesn't come back."""
+    if transaction.first(standing.id, STREAM) is None:
+        content = as_content({"card": asdict(standing.card), "payload": standing.payload})
+        event = _event("drafted", replace(standing, stage=replace(standing.stage, is_in_inbox=True)))
+        transaction.append([event._replace(content=content)])
+
+
+def move(transaction: Transaction, before: Standing, how: str, **changes: Any) -> Standing:
+    """By the table. The card leaves the inbox unless `changes` put it there."""
+    state = CARD.check(before.id, before.state, how)
+    changes.setdefault("is_in_inbox", False)
+    after = replace(before, stage=replace(before.stage, state=state, **changes))
+    transaction.append([_event(how, after)])
+    return after
+
+
+def delivered(snapshot: Snapshot, standing: Standing) -> dict[str, Any]:
+    """A program's manifest and files. Empty before they are delivered, and once they are forgotten."""
+    delivery = snapshot.first(standing.stage.source) if standing.stage.source else None
+    return snapshot.fields(delivery.seq) if delivery else {}
+
+
+def key_of(snapshot: Snapshot) -> str:
+    return system(snapshot.state).public_key[:16]
+
+
+def _as_delivered(snapshot: Snapshot, idea: Standing) -> Standing:
+    """In its builder's words, but for what it may and may not do."""
+    if manifest := delivered(snapshot, idea).get("manifest"):
+        theirs = card_from(manifest["card"])
+        asks_for_more = not is_within(theirs.permissions, marks_of(idea.card.permissions))
+        card = replace(
+            idea.card,
+            title=theirs.title,
+            solves=theirs.solves,
+            checks=(*idea.card.checks, *theirs.checks),
+            permissions=theirs.permissions if asks_for_more else idea.card.permissions,
+        )
+        idea = replace(idea, plugin=manifest["name"], card=card)
+    # A program that came in an import doesn't run on this machine until it is approved here.
+    return idea if idea.stage.key == key_of(snapshot) else _needing_approval(idea)
+
+
+def _needing_approval(standing: Standing) -> Standing:
+    if standing.state not in _APPROVED_AS_IT_WAS:
+        return standing
+    return replace(standing, stage=replace(standing.stage, state="built", is_in_inbox=True), has_changed=True)
+
+
+def _event(how: str, standing: Standing) -> Draft:
+    kind = {"kind": standing.kind, "plugin": standing.plugin if standing.kind in ("plugin", "option") else None}
+    return Draft(f"{STREAM}.{how}", standing.id, kind | {"stage": asdict(standing.stage)})
+
+
+def _stage_of(snapshot: Snapshot, id: str) -> Stage:
+    if event := snapshot.latest(id, STREAM):
+        fields = event.data["stage"]
+        return Stage(**fields | {name: tuple(fields[name]) for name in ("allowed", "occurrences")})
+    return Stage()

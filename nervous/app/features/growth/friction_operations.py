@@ -1,0 +1,48 @@
+"""Saying what gets in the way, and seeing what is gathering."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from nervous.app.core import event_text
+from nervous.app.core.models import Line, Name
+from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.features.growth.friction import NOTED, Kind
+from nervous.kernel.durations import DAY_MS
+from nervous.kernel.events import Draft, as_content
+from nervous.kernel.permissions import STATUS_VIEW
+from nervous.sdk.operations import DAILY_VIEW, Done, Nothing, Request, WhileStopped
+
+
+class Friction(Request):
+    text: Line
+    about: Name | None = Field(None, description="A topic. Without one, notes that share enough words go together.")
+
+
+@dataclass(frozen=True)
+class Gathering:
+    kind: Kind
+    occurrences: list[event_text.Occurrence]
+
+
+@Command.declare("friction.add", STATUS_VIEW)
+def add(change: Change, request: Friction) -> Done:
+    """Note something that keeps getting in the way, or that is missing."""
+    change.screen(request.model_dump())
+    noted = Draft(NOTED, change.context.new_id("frc"), {}, as_content(request.model_dump()))
+    return Done(change.store.create([noted]))
+
+
+@Query.declare("friction.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+def list_friction(view: View, request: Nothing) -> list[Gathering]:
+    """What has got in the way lately, by kind: all that was noted, and whatever else happened more than once."""
+    household, person = view.caller.household, view.caller.person
+    since = view.context.now - household.settings.growth.within_days * DAY_MS
+    with person.growing:
+        frictions = person.friction.frictions(view.store)
+    head = view.store.head().seq
+    return [
+        Gathering(each.kind, [event_text.occurrence(view, one.seq) for one in recent if one.seq <= head])
+        for each in frictions
+        if len(recent := each.since(since)) > (each.kind != "need")
+    ]

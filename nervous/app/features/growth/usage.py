@@ -1,0 +1,58 @@
+"""On which days a capability was used. Its own scheduled runs are no use; opening its results is."""
+
+from contextlib import suppress
+from zoneinfo import ZoneInfo
+
+from nervous.app.core import profile
+from nervous.app.core.household import Caller
+from nervous.app.features.growth.cards import Standing
+from nervous.kernel.events import Draft
+from nervous.kernel.header import Header, decode
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import DAILY_VIEW, Operation
+from nervous.store.clock import moment
+from nervous.store.snapshot import Filter, Snapshot
+
+USED = "app.use.noted"
+
+_USE_OF_A_GRANT = """
+SELECT CAST(header AS BLOB) FROM events
+WHERE seq > ? AND instr(CAST(header AS TEXT), ?) AND subject != ?  -- the card's own events name it too
+ORDER BY seq DESC LIMIT 1
+"""
+
+
+def counts(operation: Operation, answer: object) -> bool:
+    """Whether a result was opened. An answer can say so for itself, as `is_result`."""
+    return getattr(answer, "is_result", operation.authority.needs == DAILY_VIEW and bool(answer))
+
+
+def note(caller: Caller, card: str, *, opened: bool) -> None:
+    """Once a day at most. Whatever an assistant or a relative asks of it is use too, but opens nothing."""
+    person = caller.person
+    is_the_person = caller.actor in (person.owner, person.terminal)
+    if caller.is_unattended or (is_the_person and not opened):
+        return
+    with person.ledger.snapshot() as snapshot:
+        day = moment(person.ledger.clock()).astimezone(ZoneInfo(profile.zone_of(snapshot))).toordinal()
+        latest = snapshot.events(Filter(subject=card, stream="app.use", limit=2, newest=True))
+    data = {"day": day, "opened": is_the_person}
+    if all(each.data != data for each in latest):
+        with suppress(Refusal):  # on a full disk, reading still works
+            person.ledger.append(USED, caller.actor, [Draft(USED, card, data)])
+
+
+def openings(snapshot: Snapshot) -> list[Header]:
+    return [each for each in snapshot.events(Filter(stream="app.use")) if each.data["opened"]]
+
+
+def last_use(snapshot: Snapshot, standing: Standing) -> int | None:
+    uses = [snapshot.latest(standing.id, "app.use")]
+    if standing.stage.grant and (issued := snapshot.first(standing.stage.grant)):
+        found = snapshot.connection.execute(_USE_OF_A_GRANT, (issued.seq, f'"grant":"{issued.subject}"', standing.id))
+        uses += [decode(line) for (line,) in found]
+        # Looking leaves no event that names the grant, so any use of what it opens counts.
+        if standing.payload.get("actions") == [DAILY_VIEW]:
+            later = snapshot.events(Filter(after=issued.seq, stream="app.use"))
+            uses += [each for each in later if each.actor == standing.payload["principal"]]
+    return max((each.at for each in uses if each), default=None)

@@ -1,0 +1,1 @@
+"""Reading, auditing and forgetting what the ledger holds."""

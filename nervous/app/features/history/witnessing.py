@@ -1,0 +1,81 @@
+"""What a verifier on another machine needs: the chain, and each case that waits for it."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from nervous.app.core.household import Caller
+from nervous.app.core.models import Identified
+from nervous.app.core.operation_kinds import Change, Command, Procedure, Query, View
+from nervous.kernel import grants, tasks
+from nervous.kernel.events import Draft
+from nervous.kernel.header import Count
+from nervous.kernel.identity import Principal
+from nervous.kernel.ledger import Checkpoint, Forgotten
+from nervous.kernel.permissions import LEDGER_WITNESS, TASK_VERIFY
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.state import existing
+from nervous.sdk.operations import Done, Nothing, Request, WhileStopped
+from nervous.store.snapshot import Snapshot
+
+ALARM_RAISED = "app.alarm.raised"
+
+_HEADERS_AT_ONCE = 2_000
+
+
+class After(Request):
+    after: Count = 0
+
+
+@dataclass(frozen=True)
+class Case:
+    """`is_wanted` says that a verdict from elsewhere is due. `since` is the event that added the task."""
+
+    is_wanted: bool
+    submission: int | None
+    since: int
+    checks: list[dict[str, Any]]
+    output: Any
+    needs_judging: bool
+
+
+@Procedure.declare("ledger.witness", LEDGER_WITNESS, WhileStopped.ANYONE)
+def witness(caller: Caller, request: Nothing) -> Checkpoint:
+    """The ledger's latest checkpoint, to keep elsewhere."""
+    return caller.person.ledger.checkpoint()
+
+
+@Query.declare("ledger.headers", LEDGER_WITNESS, WhileStopped.ANYONE)
+def headers(view: View, request: After) -> list[str]:
+    """The next headers' exact bytes. They hold no text."""
+    return [line.decode("ascii", "replace") for line in islice(view.store.lines(request.after), _HEADERS_AT_ONCE)]
+
+
+@Command.declare("ledger.alarm", LEDGER_WITNESS, WhileStopped.ANYONE)
+def alarm(change: Change, request: Nothing) -> Done:
+    """Say that the ledger no longer extends the checkpoint that was kept elsewhere."""
+    if alarm_fault(change.store) is None:
+        change.store.append([Draft(ALARM_RAISED, change.context.new_id("alm"), {})])
+    return Done(change.caller.person.id)
+
+
+@Query.declare("task.case", LEDGER_WITNESS)
+def case(view: View, request: Identified) -> Case:
+    """A task's checks as they were declared, for running them again."""
+    task = tasks.visible(view.state, view.context, request.id)
+    grants.check_granted(view.state, view.context, TASK_VERIFY, task.queue)
+    declared = view.store.fields(task.seq)
+    is_due = task.checks_due is None and (task.state == "submitted" or (task.level == "checked" and task.checks > 0))
+    by_an_assistant = not all(existing(view.state, Principal, worker).is_a_person for worker in task.workers)
+    is_wanted = bool(declared) and is_due and task.travels and by_an_assistant
+    needs_judging = task.has_criteria or not task.checks or task.outcome != "completed"
+    output = view.store.fields(task.submission or 0).get("output")
+    return Case(is_wanted, task.submission, task.seq, declared["checks"] if is_wanted else [], output, needs_judging)
+
+
+def alarm_fault(snapshot: Snapshot) -> Refusal | None:
+    raised = snapshot.latest(stream="app.alarm")
+    if raised is None or snapshot.state.get(Forgotten, raised.subject):
+        return None
+    cause = f"ALARM: {snapshot.who(raised.actor)}, on another machine, says that this history was rewritten."
+    return Refusal("history_rewritten", cause, f"Find out why. `nervous forget {raised.subject}` ends the alarm.")

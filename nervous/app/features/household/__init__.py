@@ -1,0 +1,1 @@
+"""The people on one daemon, what they share with each other, and the trial."""

@@ -1,0 +1,159 @@
+"""Sharing with somebody else in the household.
+
+A share is a grant in the sharer's ledger for one operation, which decides what is left out. The viewer calls
+it there, as a principal that can do nothing else.
+"""
+
+from concurrent.futures import wait
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pydantic import Field
+
+from nervous.app.core import forgetting
+from nervous.app.core.household import Caller, Household, find_named
+from nervous.app.core.models import JsonObject, Name
+from nervous.app.core.operation_kinds import Procedure, Query, View
+from nervous.kernel import enrolment, gate, grants
+from nervous.kernel.events import KERNEL, Draft
+from nervous.kernel.header import Token
+from nervous.kernel.identity import known_principal
+from nervous.kernel.ledger import ContentForgotten
+from nervous.kernel.permissions import SHARE_VIEW
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
+from nervous.store.snapshot import Filter, Snapshot
+from nervous.store.transaction import Transaction
+
+VIEWER_NAMED = "app.share.viewer_named"
+
+_PATIENCE_SECONDS = 20
+
+
+class Share(Request):
+    person: Name = Field(description="An id or a name.")
+    among: Token = Field(description="Operations of which they may have only one, as a pattern.")
+    gets: Token | None = Field(None, description="The one that they get. With none, they lose what they had.")
+
+
+class Gather(Request):
+    among: tuple[Token, ...] = Field(min_length=1, max_length=8)
+    fields: JsonObject = {}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one other person may see of mine."""
+
+    person: str
+    name: str
+    operations: list[str]
+
+
+@dataclass(frozen=True)
+class Seen:
+    person: str
+    name: str
+    operation: str
+    answer: Any  # None if it can't be had just now. Why not is the sharer's business.
+
+
+@Procedure.declare("share.set", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def set_share(caller: Caller, request: Share) -> Done:
+    """Choose what somebody sees of yours, in the place of what they saw. It holds from their next look."""
+    from nervous.app.dispatch import find_operation  # it imports this module
+
+    removed = {} if request.gets else caller.household.registry.people(removed=True)
+    viewer = find_named(caller.household.names | removed, request.person)
+    if viewer is None or viewer == caller.person.id:
+        raise Refusal("not_found", f"Nobody else here is called “{request.person}”.", "See `nervous person list`.")
+    if request.gets and find_operation(caller, request.gets).authority.needs != SHARE_VIEW:
+        raise Refusal("bad_request", f"{request.gets} is not made for sharing.", "Choose one that is.")
+
+    def replace(transaction: Transaction) -> None:
+        state, context = transaction.state, transaction.context
+        for grant in _shares(transaction, viewer):
+            if any(each == request.gets or fnmatchcase(each, request.among) for each in grant.resources):
+                transaction.append(grants.revoke(state, context, grant.id))
+        if request.gets:
+            principal = _principal_for(transaction, viewer, caller.household.names[viewer])
+            transaction.append(enrolment.allow(context, principal, [((SHARE_VIEW,), (request.gets,))]))
+
+    caller.person.ledger.write("share.set", caller.actor, replace)
+    return Done(viewer)
+
+
+@Query.declare("share.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+def list_shares(view: View, request: Nothing) -> list[Offer]:
+    """Everybody else here, and what each may see of yours."""
+    household = view.caller.household
+    removed = {id: name for id, name in household.registry.people(removed=True).items() if _shares(view.store, id)}
+    return [
+        Offer(id, name, [each for grant in _shares(view.store, id) for each in grant.resources])
+        for id, name in (household.names | removed).items()
+        if id != view.caller.person.id
+    ]
+
+
+@Procedure.declare("share.gather", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def gather(caller: Caller, request: Gather) -> list[Seen]:
+    """What the others share with you of these operations. Each look is on their record."""
+    household, looks = caller.household, []
+    for sharer in household.people.values():
+        held = []
+        with suppress(Refusal), sharer.ledger.snapshot() as snapshot:  # one damaged ledger hides nobody else's
+            held = _shares(snapshot, caller.person.id)
+        shared = ((each.principal, name) for name in request.among for each in held if each.covers(SHARE_VIEW, name))
+        if found := next(shared, None):
+            principal, name = found
+            # On the sharer's own threads, so that they run side by side.
+            looking = sharer.procedures.submit(_look, Caller(household, sharer, principal), name, request.fields)
+            looks.append((sharer.id, household.names[sharer.id], name, looking))
+    wait([looking for *_, looking in looks], _PATIENCE_SECONDS)
+    return [Seen(id, who, name, looking.result() if looking.done() else None) for id, who, name, looking in looks]
+
+
+def forget_viewer(household: Household, viewer: str) -> None:
+    """For somebody who was erased: their name goes from the ledgers of those who shared with them."""
+    for sharer in household.people.values():
+        with suppress(Refusal):  # one damaged ledger keeps the name in no other
+            with sharer.ledger.snapshot() as snapshot:
+                principals = _principals(snapshot, viewer)
+            if principals:
+                sharer.ledger.append("person.remove", KERNEL, [ContentForgotten().about(id) for id in principals])
+                forgetting.finish_erasing(sharer.premises, principals)
+
+
+def _look(caller: Caller, name: str, fields: dict[str, Any]) -> Any:
+    from nervous.app.dispatch import find_operation, perform
+
+    try:
+        operation = find_operation(caller, name)
+        if operation.authority.needs != SHARE_VIEW:
+            return None
+        # While stopped no permit is given, and the operation says whether it stays open.
+        if not caller.person.ledger.is_stopped():
+            caller.person.premises.permit(caller.actor, gate.Attempt(SHARE_VIEW, name), name)
+        return operation.response.dump_python(perform(caller, operation, operation.parse(fields)), mode="json")
+    except Refusal:
+        return None
+
+
+def _principals(snapshot: Snapshot, viewer: str) -> list[str]:
+    return [each.subject for each in snapshot.events(Filter(stream="app.share")) if each.data["person"] == viewer]
+
+
+def _shares(snapshot: Snapshot, viewer: str) -> list[grants.Grant]:
+    held = (snapshot.state.where(grants.Grant, principal=each) for each in _principals(snapshot, viewer))
+    return [grant for found in held for grant in found if not grant.has_ended]
+
+
+def _principal_for(transaction: Transaction, viewer: str, name: str) -> str:
+    for id in _principals(transaction, viewer):
+        if known_principal(transaction.state, id).state == "active":
+            return id
+    principal = transaction.create(enrolment.enrol(transaction.context, "member", name, []))
+    transaction.append([Draft(VIEWER_NAMED, principal, {"person": viewer})])
+    return principal

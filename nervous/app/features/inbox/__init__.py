@@ -1,0 +1,1 @@
+"""What waits for the owner's decision, and their answers."""

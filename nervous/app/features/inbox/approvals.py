@@ -1,0 +1,114 @@
+"""Telling the owner how the requests that they approved ended."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+
+from nervous.app.core.household import Caller
+from nervous.app.core.models import Identified, Text
+from nervous.app.core.operation_kinds import Call, Change, Command, Procedure, Query, View
+from nervous.app.features.effects import failures
+from nervous.app.features.inbox import operations as inbox
+from nervous.kernel.actions import Action, ActionState
+from nervous.kernel.durations import DAY_MS
+from nervous.kernel.refusal import Refusal
+from nervous.kernel.state import named
+from nervous.sdk.operations import OWNER, Done, Nothing, WhileStopped
+from nervous.sdk.text import FORGOTTEN
+from nervous.store.clock import moment
+from nervous.store.snapshot import Snapshot
+from nervous.store.transaction import Transaction
+
+_WAIT_SECONDS = 5
+_POLL_SECONDS = 0.05
+_MOST_RECENT = 10
+_RECENTLY_CHANGED = """
+state IN ('approved', 'used', 'started', 'succeeded', 'failed') AND changed_at > ? ORDER BY changed_at DESC, seq DESC
+"""
+_HOW_IT_STANDS: dict[ActionState, str] = {
+    "approved": "Whoever asked may now do it, once.",
+    "used": "Whoever asked went ahead with it.",
+    "started": "It is still under way.",
+    "succeeded": "It was done.",
+    "failed": "It failed.",
+    "unknown": "It is not known whether it happened.",
+}
+
+
+class ApproveRequest(Identified):
+    note: Text = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: str
+    who: str
+    summary: str
+    state: ActionState
+    changed_at: datetime
+    says: str
+    result: str | None
+
+    @property
+    def message(self) -> Refusal | str:
+        """For the page, which shows a refusal in red. It names the request, since it stands above other ones."""
+        words = f"Approved “{self.summary}”. {self.says}"
+        if self.state in ("failed", "unknown"):
+            return Refusal(self.state, words, "It won’t be tried again by itself.")
+        return words
+
+
+@Procedure.declare("gate.approve", OWNER)
+def approve_and_wait(caller: Caller, request: ApproveRequest) -> Outcome:
+    """As `inbox.approve` for a request, but wait up to five seconds for its effect, and say how it stands."""
+    person = caller.person
+
+    def approve(transaction: Transaction) -> None:
+        named(transaction.state, Action, request.id)
+        inbox.approve.run(Call(caller, transaction, transaction.context), inbox.Approve(**request.model_dump()))
+
+    person.ledger.write("gate.approve", caller.actor, approve)
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        with person.ledger.snapshot() as snapshot:
+            outcome = _outcome(snapshot, named(snapshot.state, Action, request.id))
+        if outcome.state != "started" or time.monotonic() > deadline or person.premises.closing.wait(_POLL_SECONDS):
+            return outcome
+
+
+@Query.declare("gate.recent", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def recent(view: View, request: Nothing) -> list[Outcome]:
+    """How the last day's approved requests stand, newest first, apart from those that are in the inbox."""
+    snapshot = view.store
+    in_the_inbox = failures.undismissed(snapshot)
+    changed = snapshot.state.stream(Action, _RECENTLY_CHANGED, view.context.now - DAY_MS)
+    approved = (each for each in changed if not each.is_for_an_answer and failures.was_put_to_the_owner(snapshot, each))
+    shown = islice((each for each in approved if each.id not in in_the_inbox), _MOST_RECENT)
+    return [_outcome(snapshot, each) for each in shown]
+
+
+@Command.declare("gate.dismiss", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def dismiss(change: Change, request: Identified) -> Done:
+    """Take an approved effect that failed out of the inbox. Nothing is sent again."""
+    change.store.append(failures.dismiss(change.store, request.id))
+    return Done(request.id)
+
+
+def _outcome(snapshot: Snapshot, action: Action) -> Outcome:
+    return Outcome(
+        id=action.id,
+        who=snapshot.who(action.principal),
+        summary=snapshot.name_of(action.id) or FORGOTTEN,
+        state=action.state,
+        changed_at=moment(action.changed_at),
+        says=_says(action),
+        result=snapshot.latest_fields(action.id).get("result"),
+    )
+
+
+def _says(action: Action) -> str:
+    if action.is_for_an_answer:
+        return "Your answer was passed on."
+    # A Stop or the asker may take an approval back the moment after it is given.
+    return _HOW_IT_STANDS.get(action.state, "The approval no longer stands.")

@@ -1,0 +1,123 @@
+"""Getting in: setting up, signing in and out, recovering, and changing the passphrase."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nervous.app.core import auth, passwords, profile
+from nervous.app.core.household import Caller, Household
+from nervous.app.core.operation_kinds import NO_CREDENTIAL, Change, Command, Entrance, Procedure
+from nervous.sdk.operations import ANYONE, OWNER, Done, Nothing, Request, WhileStopped
+from nervous.sdk.zones import machine_zone
+
+Secret = Annotated[str, Field(max_length=1024, repr=False)]
+Who = Annotated[str, Field(max_length=200, description="An id or a name. By default, the administrator.")]
+
+
+class CreatePerson(Request):
+    invitation: Secret
+    passphrase: Secret
+    tz: str | None = None
+
+
+class OpenSession(Request):
+    passphrase: Secret
+    person: Who | None = None
+    browser_key: str | None = Field(
+        None, max_length=64, repr=False, description="For the pages. The token is then a cookie, and no bearer."
+    )
+
+
+class Recover(Request):
+    recovery_code: Secret
+    passphrase: Secret
+    person: Who | None = None
+
+
+class ChangePassphrase(Request):
+    passphrase: Secret
+    new_passphrase: Secret
+
+
+class ReplaceRecoveryCode(Request):
+    passphrase: Secret
+
+
+class ChooseZone(Request):
+    tz: str
+
+
+class ChooseLanguage(Request):
+    locale: Literal["en_GB", "en_US", "zh_CN"] | None = Field(None, description="By default, the browser's.")
+
+
+@dataclass(frozen=True)
+class RecoveryCode:
+    id: str
+    recovery_code: str
+
+
+@dataclass(frozen=True)
+class Session:
+    token: str
+
+
+@Entrance.declare("person.create", NO_CREDENTIAL)
+def create_person(household: Household, request: CreatePerson) -> RecoveryCode:
+    """Use an invitation to set a passphrase and start a ledger."""
+    person, code = household.admit(request.invitation, request.passphrase, request.tz or machine_zone())
+    return RecoveryCode(person.id, code)
+
+
+@Entrance.declare("session.open", NO_CREDENTIAL)
+def open_session(household: Household, request: OpenSession) -> Session:
+    """Exchange the passphrase for a token that acts as the owner."""
+    person, days = household.person(request.person), household.settings.server.session_days
+    return Session(auth.sign_in(person, request.passphrase, days, request.browser_key))
+
+
+@Entrance.declare("owner.recover", NO_CREDENTIAL)
+def recover(household: Household, request: Recover) -> RecoveryCode:
+    """Set a new passphrase with the recovery code, and get the next code."""
+    person = household.person(request.person)
+    return RecoveryCode(person.id, auth.recover(person, request.recovery_code, request.passphrase))
+
+
+@Procedure.declare("owner.change_passphrase", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def change_passphrase(caller: Caller, request: ChangePassphrase) -> Done:
+    """Set a new passphrase with the current one. Every other session ends, and the recovery code stays."""
+    auth.change_passphrase(caller.person, request.passphrase, request.new_passphrase, _own_session(caller))
+    return Done(caller.person.id)
+
+
+@Procedure.declare("owner.replace_recovery_code", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def replace_recovery_code(caller: Caller, request: ReplaceRecoveryCode) -> RecoveryCode:
+    """Get a new recovery code with the passphrase. The old code stops working."""
+    return RecoveryCode(caller.person.id, auth.replace_recovery_code(caller.person, request.passphrase))
+
+
+@Command.declare("session.close", ANYONE, WhileStopped.ANYONE)
+def close_session(change: Change, request: Nothing) -> Done:
+    """Sign out. The token can still press Stop, and do nothing else."""
+    mine = _own_session(change.caller)
+    auth.end_sessions(change.store, change.caller.person, lambda session: session.digest == mine)
+    return Done(change.caller.person.id)
+
+
+@Command.declare("person.choose_zone", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def choose_zone(change: Change, request: ChooseZone) -> Done:
+    """Set the time zone in which days begin and end."""
+    change.store.append([profile.choose_zone(change.caller.person.id, request.tz)])
+    return Done(change.caller.person.id)
+
+
+@Command.declare("person.choose_language", OWNER, WhileStopped.OWNER_AND_TERMINAL)
+def choose_language(change: Change, request: ChooseLanguage) -> Done:
+    """Set the language of the pages, and how they write dates."""
+    change.store.append([profile.choose_locale(change.caller.person.id, request.locale)])
+    return Done(change.caller.person.id)
+
+
+def _own_session(caller: Caller) -> str:
+    return passwords.digest(caller.token or "")

@@ -1,0 +1,153 @@
+"""Status, Stop and resume."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from itertools import islice
+
+from pydantic import Field
+
+from nervous.app.core import profile
+from nervous.app.core.household import Caller
+from nervous.app.core.operation_kinds import Change, Command, Halt, Query, View
+from nervous.app.features.assistants import hook_settings, supervision
+from nervous.app.features.assistants.hook_settings import NotGated
+from nervous.app.features.assistants.supervision import Unconfirmed
+from nervous.app.features.backups import records
+from nervous.app.features.growth import cards
+from nervous.app.features.growth.health import fault_of
+from nervous.app.features.history import witnessing
+from nervous.app.features.inbox import operations as inbox
+from nervous.kernel import cascades, channels, identity, stop
+from nervous.kernel.header import Count
+from nervous.kernel.ledger import system
+from nervous.kernel.permissions import STATUS_VIEW
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import ANYONE, OWNER, Nothing, Request, WhileStopped
+from nervous.store.clock import optional_moment
+from nervous.system import process_tree
+
+_MOST_COUNTED = 100
+
+
+class Resume(Request):
+    decided_at: Count | None = Field(None, description="In UTC milliseconds. A Stop that came later stays in force.")
+
+
+@dataclass(frozen=True)
+class Fault:
+    code: str
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Status:
+    person: str
+    name: str
+    acting_as: identity.Kind
+    principal: str
+    is_administrator: bool
+    stopped: bool
+    stopped_at: datetime | None
+    url: str | None
+    tz: str
+    locale: str | None
+    events: int
+    waiting: int
+    now: int
+    vault: str
+    faults: list[Fault]
+    failing_channels: list[str]
+    not_gated: list[NotGated]
+    unconfirmed_stops: list[Unconfirmed]
+
+
+@dataclass(frozen=True)
+class Switch:
+    stopped: bool
+
+
+@dataclass(frozen=True)
+class Stopped(Switch):
+    recorded: bool
+    not_gated: list[NotGated] = field(default_factory=list)
+
+
+@Query.declare("system.status", STATUS_VIEW, WhileStopped.ANYONE)
+def status(view: View, request: Nothing) -> Status:
+    """Whether everything is stopped, and what is wrong."""
+    household, person = view.caller.household, view.caller.person
+    stopped_at, vault = system(view.state).stopped_at, household.vault.state()
+    faults = [household.config_fault, person.ledger_fault, household.vault.fault(), person.ledger.quota.fault()]
+    standings = cards.every(view.store, household.catalog)
+    is_the_person = view.context.actor in (person.owner, person.terminal)
+    if is_the_person:
+        faults += [records.fault(view.store), witnessing.alarm_fault(view.store)]
+        faults.append(process_tree.still_running(supervision.end_stopped_processes(person)))
+        if household.is_administrator(person):
+            faults += map(household.unavailable, household.set_aside)
+        for each in standings:
+            if each.is_on and (fault := fault_of(household, person, view.store, each)):
+                cause = f"“{each.card.title}” is unhealthy. {fault}"
+                faults.append(Refusal("plugin_unhealthy", cause, "See it under Growth."))
+    waiting_cards = sum(each.stage.is_in_inbox for each in standings)
+    return Status(
+        person=person.id,
+        name=household.names[person.id],
+        acting_as=identity.known_principal(view.state, view.context.actor).kind,
+        principal=view.context.actor,
+        is_administrator=household.is_administrator(person),
+        stopped=stop.is_stopped(view.state, view.context),
+        stopped_at=optional_moment(stopped_at),
+        url=household.url,
+        tz=profile.zone_of(view.store),
+        locale=profile.locale_of(view.store),
+        events=view.store.head().seq,
+        waiting=sum(1 for _ in islice(inbox.waiting(view.store), _MOST_COUNTED)) + waiting_cards,
+        now=view.context.now,
+        vault=vault,
+        faults=[Fault(f.code, f.cause, f.remedy) for f in faults if isinstance(f, Refusal)],
+        failing_channels=_failing_channels(view) if is_the_person else [],
+        not_gated=not_gated(view.caller),
+        unconfirmed_stops=supervision.unconfirmed(view.store, view.context),
+    )
+
+
+def _failing_channels(view: View) -> list[str]:
+    every = view.state.where(channels.Channel)
+    failing = [each.id for each in every if channels.health(each, view.context.now) == "failing"]
+    return [view.store.name_of(id) or id for id in failing]
+
+
+@Halt.declare("system.stop", ANYONE, WhileStopped.ANYONE)
+def stop_everything(change: Change, request: Nothing) -> Stopped:
+    """Stop everything until the owner resumes."""
+    change.store.append(cascades.stop_everything(change.state, change.context.now, via="request"))
+    # Again, so that the latch and the record agree on when it was.
+    change.caller.person.ledger.latch.set(change.context.now)
+    change.caller.person.survivors = None
+    change.store.after_commit.append(partial(supervision.end_what_is_overdue, change.caller.person))
+    return Stopped(stopped=True, recorded=True)
+
+
+@Command.declare("system.resume", OWNER, WhileStopped.ANYONE)
+def resume(change: Change, request: Resume) -> Switch:
+    """Let things run again. Nothing that Stop voided comes back."""
+    latch = change.caller.person.ledger.latch
+    if request.decided_at is not None and latch.was_set_between(request.decided_at, change.caller.household.clock()):
+        raise Refusal(
+            "stopped_again", "Stop was pressed again after you chose to resume.", "Resume again if you mean it."
+        )
+    # Before the commit, so that a Stop from now on finds a latch to set. If the commit fails, the ledger
+    # still says stopped. A latch that the ledger hasn't recorded yet is a newer Stop, and stays.
+    if change.store.append(stop.resume(change.state, change.context)):
+        latch.clear()
+        change.caller.person.survivors = None
+    return Switch(stopped=latch.is_set())
+
+
+def not_gated(caller: Caller) -> list[NotGated]:
+    """Of the programs that were connected on this machine, which is the administrator's."""
+    is_theirs = caller.household.is_administrator(caller.person) and caller.actor != caller.person.guest
+    return hook_settings.not_gated(caller.household.home) if is_theirs else []

@@ -1,0 +1,1 @@
+"""Tasks: adding, claiming, checking and listing them."""

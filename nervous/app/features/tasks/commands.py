@@ -1,0 +1,296 @@
+"""Changing tasks: adding, claiming, submitting and verifying."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nervous.app.core.models import Check, Identified, Json, Line, Text, Word
+from nervous.app.core.operation_kinds import Change, Command
+from nervous.app.features.tasks import checks, plans, verifier
+from nervous.app.features.tasks.plans import PlanField, Planning
+from nervous.kernel import dependencies, leases, privacy, tasks, verdicts
+from nervous.kernel.dependencies import DependencyAdded
+from nervous.kernel.events import Draft
+from nervous.kernel.header import Count, Signature
+from nervous.kernel.state import existing
+from nervous.kernel.tasks import Level, Outcome, Task, TaskAdded, TaskAmended, TaskState
+from nervous.kernel.verdicts import QUESTIONS, Judgement, TaskSubmitted, Verdict
+from nervous.sdk.operations import ANYONE, Done, Id, Nothing, Request, WhileStopped
+from nervous.store import task_queries
+from nervous.store.clock import optional_moment
+
+DEFAULT_QUEUE = "main"
+ANY_RUN = "run"
+
+LeaseSeconds = Annotated[float, Field(ge=0.5, le=86_400)]
+Lines = Annotated[list[Line], Field(max_length=50)]
+
+
+class AddTask(Planning):
+    title: Line
+    notes: Text = ""
+    queue: Word = Field(DEFAULT_QUEUE, description="A subtask is always in its parent's.")
+    parent: Id | None = None
+    needs: list[Id] = Field([], max_length=100)
+    criteria: Lines = Field([], description="What a person or assistant must judge. They can't be changed later.")
+    checks: list[Check] = Field([], max_length=10, description="What is run. They can't be changed later.")
+    max_reworks: int = Field(2, ge=0, le=20)
+
+
+class Amend(Identified, Planning):
+    title: Line | None = None
+    notes: Text | None = None
+    queue: Word | None = None
+    clear: list[PlanField] = Field([], description="Fields to leave empty.")
+
+
+class Depend(Request):
+    task: Id
+    needs: Id
+    source: Line
+    confirmed: bool = True
+
+
+class Claim(Identified):
+    lease_seconds: LeaseSeconds = 900
+
+
+class ClaimNext(Request):
+    queue: Word = Field(DEFAULT_QUEUE, description="“run” stands for every queue that begins with “run.”.")
+    lease_seconds: LeaseSeconds = 900
+
+
+class Held(Identified):
+    fence: Count
+
+
+class SaveCheckpoint(Held):
+    partial_result: Text = Field(min_length=1, description="What is useful if the work ends here.")
+    next_step: Text = ""
+
+
+class Abort(Identified):
+    fence: Count | None = None
+    lost: Text = Field(min_length=1, description="What is lost by ending now.")
+
+
+class Evidence(Request):
+    claim: Line
+    source_type: Line
+    location: Line
+    supports: Line = Field(description="How it supports the claim.")
+    confidence: Literal["high", "medium", "low"]
+
+
+class Submit(Held):
+    status: Outcome = "completed"
+    result: Text = Field(min_length=1)
+    output: Json = None
+    claims: Lines = Field([], description="Further claims. One that no evidence names reads “unverified”.")
+    evidence: list[Evidence] = Field([], max_length=50)
+    uncertainties: Lines = []
+
+
+class Verify(Identified):
+    submission: Count = Field(description="The number of the submission that was looked at.")
+    verdict: Verdict
+    note: Text = Field("", description="For revise, the gap; for blocked, what is missing.")
+    supported: bool = Field(False, description=QUESTIONS["supported"])
+    matches: bool = Field(False, description=QUESTIONS["matches"])
+    nothing_left_out: bool = Field(False, description=QUESTIONS["nothing_left_out"])
+    criteria_met: bool = Field(False, description=QUESTIONS["criteria_met"])
+    signature: Signature | None = Field(None, description="From a verifier elsewhere: see EV-7.")
+
+
+@dataclass(frozen=True)
+class Added:
+    """If it was folded into its parent's checklist, `id` is the parent's."""
+
+    id: str
+    folded: bool
+
+
+@dataclass(frozen=True)
+class Progress:
+    id: str
+    state: TaskState
+    fence: int
+    expires_at: datetime | None
+    submission: int | None
+    checking: bool
+    level: Level | None
+
+
+@Command.declare("task.add", ANYONE)
+def add(change: Change, request: AddTask) -> Added:
+    """Add a task, with the checks and criteria that will decide whether it is done."""
+    state, context, levels = change.state, change.context, change.caller.household.settings.work.subtask_levels
+    wanted = TaskAdded(
+        queue=request.queue,
+        parent=request.parent,
+        not_before=plans.start_of(change, request),
+        max_reworks=request.max_reworks,
+        checks=len(request.checks),
+        has_criteria=bool(request.criteria),
+        travels=all(map(checks.travels, request.checks)),
+    )
+    declared = [checks.declare(change.caller.person, change.store, check) for check in request.checks]
+    description = {"title": request.title, "notes": request.notes, "plan": plans.plan_of(change, request, {})}
+    content = description | {"criteria": request.criteria, "checks": declared}
+    change.screen([content, request.queue])
+    event = change.store.append(tasks.add(state, context, wanted, content, levels))[0]
+    folded = event.type != TaskAdded.type
+    if folded and request.needs:
+        raise tasks.too_deep(levels)
+    for needed in dict.fromkeys(request.needs):
+        dependency = DependencyAdded(task=event.subject, needs=needed, confirmed=True)
+        change.store.append(dependencies.add(state, context, dependency, "given with the task"))
+    return Added(event.subject, folded)
+
+
+@Command.declare("task.amend", ANYONE)
+def amend(change: Change, request: Amend) -> Progress:
+    """Change what is given of a task's title, notes, plan, start or queue. Its checks and criteria stay."""
+    task = tasks.visible(change.state, change.context, request.id)
+    privacy.check_may_read_task(change.state, change.context, task)  # in another queue, anybody could read it
+    before = change.store.fields(task.described)
+    kept = {name: value for name, value in before.get("plan", {}).items() if name not in request.clear}
+    content = {
+        "title": request.title or before.get("title"),
+        "notes": before.get("notes") if request.notes is None else request.notes,
+        "plan": plans.plan_of(change, request, kept),
+    }
+    change.screen([content, request.queue])
+    not_before = plans.start_of(change, request) or (None if "not_before" in request.clear else task.not_before)
+    wanted = TaskAmended(queue=request.queue or task.queue, not_before=not_before)
+    return _after(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
+
+
+@Command.declare("task.cancel", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
+def cancel(change: Change, request: Identified) -> Progress:
+    """Cancel a task and its unfinished subtasks. For their creator or the owner."""
+    return _after(change, request.id, tasks.cancel(change.state, change.context, request.id))
+
+
+@Command.declare("dependency.add", ANYONE)
+def depend(change: Change, request: Depend) -> Done:
+    """Say that one task needs another, and how you know."""
+    change.screen(request.source)
+    wanted = DependencyAdded(task=request.task, needs=request.needs, confirmed=request.confirmed)
+    return Done(change.store.create(dependencies.add(change.state, change.context, wanted, request.source)))
+
+
+@Command.declare("dependency.confirm", ANYONE)
+def confirm_dependency(change: Change, request: Identified) -> Done:
+    """Let a dependency hold its task back. For the task's creator or the owner."""
+    change.store.append(dependencies.change(change.state, change.context, request.id, "confirm"))
+    return Done(request.id)
+
+
+@Command.declare("dependency.withdraw", ANYONE)
+def withdraw_dependency(change: Change, request: Identified) -> Done:
+    """End a dependency. Its record stays."""
+    change.store.append(dependencies.change(change.state, change.context, request.id, "withdraw"))
+    return Done(request.id)
+
+
+@Command.declare("task.claim", ANYONE)
+def claim(change: Change, request: Claim) -> Progress:
+    """Take a task's lease. Every later step must cite the fence that this gives."""
+    drafts = leases.claim(change.state, change.context, request.id, round(request.lease_seconds * 1000))
+    return _after(change, request.id, drafts)
+
+
+@Command.declare("task.claim_next", ANYONE)
+def claim_next(change: Change, request: ClaimNext) -> Progress | None:
+    """Claim the oldest ready task of a queue, if there is one."""
+    state, context = change.store.state, change.context
+    for queue in task_queries.run_queues(state) if request.queue == ANY_RUN else [request.queue]:
+        likely = task_queries.likely_ready(state, queue, context.now)
+        if drafts := leases.claim_next(state, context, queue, likely, round(request.lease_seconds * 1000)):
+            return _after(change, drafts[0].subject, drafts)
+    return None
+
+
+@Command.declare("task.take", ANYONE)
+def take(change: Change, request: Nothing) -> Progress | None:
+    """Claim what should be done next, and give at least its `id` and `fence`. By default that is the oldest."""
+    progress: Progress | None = claim_next.run(change, ClaimNext())
+    return progress
+
+
+@Command.declare("task.renew", ANYONE)
+def renew(change: Change, request: Held) -> Progress:
+    """Extend the lease by its length."""
+    return _after(change, request.id, leases.renew(change.state, change.context, request.id, request.fence))
+
+
+@Command.declare("task.checkpoint", ANYONE)
+def checkpoint(change: Change, request: SaveCheckpoint) -> Progress:
+    """Save a partial result and extend the lease. If the answer's state is `open`, you were preempted."""
+    content = {"partial_result": request.partial_result, "next_step": request.next_step}
+    change.screen(content)
+    return _after(
+        change, request.id, leases.checkpoint(change.state, change.context, request.id, request.fence, content)
+    )
+
+
+@Command.declare("task.preempt", ANYONE)
+def preempt(change: Change, request: Identified) -> Progress:
+    """Have the worker let go at its next checkpoint."""
+    return _after(change, request.id, leases.preempt(change.state, change.context, request.id))
+
+
+@Command.declare("task.abort", ANYONE)
+def abort(change: Change, request: Abort) -> Progress:
+    """End the claim now, and record what is lost. For the holder or the owner."""
+    change.screen(request.lost)
+    return _after(
+        change, request.id, leases.abort(change.state, change.context, request.id, request.fence, request.lost)
+    )
+
+
+@Command.declare("task.submit", ANYONE)
+def submit(change: Change, request: Submit) -> Progress:
+    """Hand in the work. While `checking` is true, its checks are being run."""
+    content = request.model_dump(exclude={"id", "fence", "status"})
+    change.screen(content)
+    wanted = TaskSubmitted(outcome=request.status, evidence=len(request.evidence))
+    return _after(
+        change, request.id, verdicts.submit(change.state, change.context, request.id, request.fence, wanted, content)
+    )
+
+
+@Command.declare("task.verify", ANYONE)
+def verify(change: Change, request: Verify) -> Progress:
+    """Judge somebody else's work. A pass needs a yes to all four questions."""
+    change.screen(request.note)
+    affirmed = frozenset(question for question in QUESTIONS if getattr(request, question))
+    judgement = Judgement(request.verdict, request.submission or None, request.note, affirmed, request.signature)
+    return _after(change, request.id, verdicts.judge(change.state, change.context, request.id, judgement))
+
+
+@Command.declare("task.recheck", ANYONE)
+def recheck(change: Change, request: Identified) -> Progress:
+    """Have a submitted or done task's checks run again. If they fail, it goes back."""
+    return _after(change, request.id, verdicts.ask_for_recheck(change.state, change.context, request.id))
+
+
+@Command.declare("task.tick", ANYONE)
+def tick(change: Change, request: Identified) -> Progress:
+    """Mark a task that has no checks as done, on a person's word."""
+    return _after(change, request.id, verdicts.tick(change.state, change.context, request.id))
+
+
+def _after(change: Change, id: str, drafts: list[Draft]) -> Progress:
+    change.store.append(drafts)
+    task = existing(change.state, Task, id)
+    if task.checks_due and verifier.settle_at_once(change.store, change.caller.person, task):
+        task = existing(change.state, Task, id)
+    if is_checking := task.checks_due is not None:
+        change.store.after_commit.append(partial(verifier.start, change.caller.person, id))
+    expires_at = optional_moment(task.expires_at)
+    return Progress(id, task.state, task.fence, expires_at, task.submission, is_checking, task.level)

@@ -1,0 +1,235 @@
+"""Looking at tasks."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from pydantic import Field
+
+from nervous.app.core.models import Identified, Word
+from nervous.app.core.operation_kinds import Query, View
+from nervous.app.features.tasks import checks
+from nervous.kernel import dependencies, grants, leases, privacy, tasks, verdicts
+from nervous.kernel.actions import Action
+from nervous.kernel.dependencies import Dependency, DependencyState
+from nervous.kernel.header import Count, Header
+from nervous.kernel.permissions import TASK_VIEW
+from nervous.kernel.tasks import Level, Outcome, Task, TaskState
+from nervous.sdk.operations import ANYONE, Request, WhileStopped
+from nervous.sdk.text import FORGOTTEN
+from nervous.store.clock import moment, optional_moment
+from nervous.store.snapshot import Filter
+
+
+class ListTasks(Request):
+    queue: Word | None = None
+    state: TaskState | None = Field(None, description="By default, all that are unfinished.")
+    before: Count | None = Field(None, description="The `seq` of the last task of the page before.")
+    limit: int = Field(200, ge=1, le=5_000)
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    id: str
+    seq: int
+    title: str
+    state: TaskState
+    level: Level | None
+    queue: str
+    parent: str | None
+    holder: str | None
+    held_by: str | None
+    is_ready: bool
+    is_chore: bool
+    owner_may_tick: bool
+    checking: bool
+    added_at: int
+    moved_at: int
+    plan: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ClaimView:
+    """`standing` is `evidenced`, or `unverified` where no evidence names the claim."""
+
+    claim: str
+    standing: str
+    evidence: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Submission:
+    number: int
+    worker: str
+    who: str
+    status: Outcome
+    result: str
+    output: Any
+    claims: list[ClaimView]
+    uncertainties: list[str]
+
+
+@dataclass(frozen=True)
+class DependencyView:
+    id: str
+    needs: str
+    title: str | None
+    source: str | None
+    state: DependencyState
+
+
+@dataclass(frozen=True)
+class Step:
+    """One event in a task's life, with its header's data and its content."""
+
+    seq: int
+    at: datetime
+    type: str
+    who: str
+    data: dict[str, Any]
+    content: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TaskView(TaskSummary):
+    """If it `is_redacted`, it is a step of a run, and what it was given and what it gave are left out."""
+
+    creator: str
+    notes: str
+    criteria: list[str]
+    checklist: list[str]
+    checks: list[str]
+    not_before: datetime | None
+    waits_for: list[str]
+    dependencies: list[DependencyView]
+    subtasks: list[TaskSummary]
+    waits_for_owner: bool
+    fence: int
+    expires_at: datetime | None
+    is_preempted: bool
+    reworks: int
+    checkpoint: dict[str, str] | None
+    submission: Submission | None
+    check_results: list[dict[str, str]]
+    note: str | None
+    questions: dict[str, str]
+    history: list[Step]
+    is_redacted: bool
+
+
+@Query.declare("task.list", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
+def list_tasks(view: View, request: ListTasks) -> list[TaskSummary]:
+    """The tasks that the caller may see, newest first."""
+    states = [request.state] if request.state else ["open", "claimed", "submitted", "blocked"]
+    in_queue = {"queue": request.queue} if request.queue else {}
+    found: list[Task] = []
+    for state in states:
+        newest = view.store.state.newest(Task, state=state, **in_queue)
+        wanted = (task for task in newest if task.seq < (request.before or task.seq + 1) and may_see(view, task))
+        # A run's many steps would bury the person's own tasks.
+        wanted = (
+            task for task in wanted if request.queue or state == "open" or not task.queue.startswith(privacy.RUN_QUEUES)
+        )
+        found += islice(wanted, request.limit)
+    return [summary(view, task) for task in sorted(found, key=lambda task: -task.seq)[: request.limit]]
+
+
+@Query.declare("task.show", ANYONE, WhileStopped.PEOPLE_AND_PLUGINS)
+def show(view: View, request: Identified) -> TaskView:
+    """One task: what it asks for, what was handed in, and what came of it."""
+    task = tasks.visible(view.state, view.context, request.id)
+    may_read = privacy.may_read_task(view.state, view.context, task)
+    content, description = (view.store.fields(seq) if may_read else {} for seq in (task.seq, task.described))
+    events = view.store.events(Filter(subject=task.id))
+    history = [_step(view, event, may_read) for event in events if event.type != "task.renewed"]
+    latest = {step.type: step.content for step in history if step.content}
+    since_submission = {step.type: step.content for step in history if step.seq > (task.submission or 0)}
+    notes = [step.content["note"] for step in history if "note" in step.content]
+    folded = [step.content for step in history if step.type == tasks.ChecklistItemAdded.type and step.content]
+    return TaskView(
+        **vars(summary(view, task)),
+        creator=task.creator,
+        notes=description.get("notes", ""),
+        criteria=[criterion for each in [content, *folded] for criterion in each.get("criteria", [])],
+        checklist=[": ".join(filter(None, [each["title"], each["notes"]])) for each in folded],
+        checks=[checks.describe(check) for check in content.get("checks", [])],
+        not_before=optional_moment(task.not_before),
+        waits_for=dependencies.waits_for(view.state, task),
+        dependencies=[dependency_view(view, each) for each in view.state.where(Dependency, task=task.id)],
+        subtasks=[summary(view, each) for each in view.state.where(Task, parent=task.id)],
+        waits_for_owner=task.checks_due is not None and bool(view.state.where(Action, state="asked", resource=task.id)),
+        fence=task.fence,
+        expires_at=optional_moment(task.expires_at),
+        is_preempted=task.is_preempted,
+        reworks=task.reworks,
+        checkpoint=latest.get(leases.TaskCheckpointed.type),
+        submission=_submission(view, task) if may_read else None,
+        check_results=since_submission.get(verdicts.ChecksRan.type, {}).get("results", []),
+        note=notes[-1] if notes and notes[-1] else None,
+        questions=verdicts.QUESTIONS if task.state == "submitted" else {},
+        history=history,
+        is_redacted=not may_read,
+    )
+
+
+def summary(view: View, task: Task) -> TaskSummary:
+    description = view.store.fields(task.described)
+    return TaskSummary(
+        id=task.id,
+        seq=task.seq,
+        title=description.get("title", FORGOTTEN),
+        state=task.state,
+        level=task.level,
+        queue=task.queue,
+        parent=task.parent,
+        holder=task.holder,
+        held_by=view.store.who(task.holder) if task.holder else None,
+        is_ready=task.state == "open" and not leases.why_not_ready(view.state, task, view.context.now),
+        is_chore=verdicts.is_a_chore(view.state, task),
+        owner_may_tick=not task.checks and task.state not in tasks.FINISHED,
+        added_at=task.added_at,
+        moved_at=task.moved_at,
+        checking=task.checks_due is not None,
+        plan=description.get("plan", {}),
+    )
+
+
+def dependency_view(view: View, dependency: Dependency) -> DependencyView:
+    needed = view.state.get(Task, dependency.needs)
+    if needed is None or not may_see(view, needed):  # its source may well say what the other task is
+        return DependencyView(dependency.id, dependency.needs, None, None, dependency.state)
+    title, source = view.store.name_of(dependency.needs), view.store.fields(dependency.seq).get("source")
+    return DependencyView(dependency.id, dependency.needs, title, source, dependency.state)
+
+
+def may_see(view: View, task: Task) -> bool:
+    return grants.is_granted(view.state, view.context, TASK_VIEW, task.queue)
+
+
+def _step(view: View, event: Header, may_read: bool) -> Step:
+    # What was declared is shown in words instead. It holds digests of files that the caller may not read.
+    has_content = event.content is not None and event.type != tasks.TaskAdded.type
+    content = view.store.fields(event.seq) if has_content and may_read else {}
+    content.pop("checks", None)
+    return Step(event.seq, moment(event.at), event.type, view.store.who(event.actor), event.data, content)
+
+
+def _submission(view: View, task: Task) -> Submission | None:
+    if task.submission is None or task.outcome is None:
+        return None
+    worker = view.store.event(task.submission).actor
+    content = view.store.fields(task.submission)
+    evidence, result = content.get("evidence", []), content.get("result", FORGOTTEN)
+    stated = dict.fromkeys([*(record["claim"] for record in evidence), *content.get("claims", [])])
+    # With no evidence and no check, the result is itself a bare claim.
+    if not evidence and not task.checks:
+        stated = {result: None} | stated
+    claims = []
+    for claim in stated:
+        records = [record for record in evidence if record["claim"] == claim]
+        claims.append(ClaimView(claim, "evidenced" if records else "unverified", records))
+    output, uncertainties = content.get("output"), content.get("uncertainties", [])
+    return Submission(
+        task.submission, worker, view.store.who(worker), task.outcome, result, output, claims, uncertainties
+    )

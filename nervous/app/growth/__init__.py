@@ -1,1 +1,0 @@
-"""Growing where it hurts, with consent, and shedding what isn't used."""

@@ -1,1 +1,0 @@
-"""The daemon's own operations, one module for each area."""

@@ -1,0 +1,162 @@
+"""The SDK's Host: what a plugin reaches of the ledger, and with it the kernel's operations and cards."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from nervous.app.core import config_editing, profile
+from nervous.app.core.household import Caller, Household
+from nervous.app.core.operation_kinds import Call, Entrance, Halt
+from nervous.app.core.person import Person
+from nervous.app.features.growth import cards
+from nervous.app.plugin_host import effects, notices, reach
+from nervous.app.plugin_host.base import PluginHost
+from nervous.app.plugin_host.transaction import PluginDesk
+from nervous.app.registry import OPERATIONS, run_now
+from nervous.kernel import grants, identity, stop
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.host import Desk, Effect, Host, Note, Notice, Offered, Outcome, Ran
+from nervous.sdk.manifest import Card, Manifest
+from nervous.store.transaction import Transaction
+from nervous.system import process_tree, script_digests
+
+T = TypeVar("T")
+
+_ANSWER_SECONDS = 10
+
+
+@dataclass
+class Hosted(PluginHost):
+    household: Household
+    person: Person
+
+    def call(self, operation: str, /, **fields: object) -> Any:
+        return self._call_as(self.principal, operation, fields)
+
+    def relay(self, operation: str, /, **fields: object) -> Any:
+        if operation not in self.manifest.relays:
+            raise ValueError(f"{operation} is not in the manifest's relays")
+        return self._call_as(self.caller, operation, fields)
+
+    def change_settings(self, values: Mapping[str, str | int]) -> None:
+        Caller(self.household, self.person, self.caller).check_is_administrator()
+        with self.person.ledger.snapshot() as snapshot:
+            identity.check_owner(snapshot.state, self.caller)
+            stop.check_running(snapshot.state, self.person.ledger.context(self.caller))
+        if unknown := values.keys() - self.manifest.settings.keys():
+            raise ValueError(f"{min(unknown)} is not in the manifest's [settings]")
+        config_editing.change_settings(self.household, self.manifest.name, values)
+        self.settings = self.household.settings.of_plugin(self.manifest.name)
+
+    def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:
+        standing = cards.Standing(self._card_id(key), "option", self.manifest.name, card, payload=payload or {})
+        self.person.ledger.write(cards.STREAM, self.principal, lambda transaction: cards.draft(transaction, standing))
+
+    def offered(self, key: str) -> Offered | None:
+        with self.person.ledger.snapshot() as snapshot:
+            standing = cards.drafted(snapshot, self._card_id(key))
+        return None if standing is None else Offered(standing.id, standing.is_on, standing.payload)
+
+    @property
+    def serves_the_owner(self) -> bool:
+        return self.caller == self.person.owner
+
+    def check_holds_no_secret(self, content: object) -> None:
+        with self.person.ledger.snapshot() as snapshot:
+            Call(
+                Caller(self.household, self.person, self.caller), snapshot, self.person.ledger.context(self.caller)
+            ).screen(content)
+
+    def together(self, work: Callable[[Desk], T]) -> T:
+        caller = Caller(self.household, self.person, self.principal)
+
+        def at_desk(transaction: Transaction) -> T:
+            stop.check_running(transaction.state, transaction.context)
+            if not cards.of_plugin(transaction, self.manifest).is_on:
+                raise Refusal("card_not_approved", f"“{self.manifest.card.title}” is switched off.", "Switch it on.")
+            if self.premises.closing.is_set():
+                raise Refusal("interrupted", "nervous is shutting down.", "It goes on after the next start.")
+            return work(PluginDesk(caller, transaction, self._stream, self._draft))
+
+        return self.person.ledger.write(self._stream, self.principal, at_desk)
+
+    def in_background(self, key: str, work: Callable[[Host], None]) -> None:
+        def as_itself() -> None:
+            host = host_for(self.household, self.person, self.manifest)
+            if host.principal != self.person.guest:
+                work(host)
+
+        self.person.plugin_errands.start(f"{self._stream} {key}", as_itself)
+
+    def scripts_of(self, run: Sequence[str], folder: str) -> dict[str, str]:
+        self.check_may_start_processes()
+        return script_digests.digests(run, folder, ())
+
+    def run_program(
+        self, id: str, run: Sequence[str], folder: str, seconds: float, given: str, variables: Mapping[str, str]
+    ) -> Ran:
+        reach.permit(self.person, self.principal, reach.PROGRAM)
+        return reach.run_program(self.person, id, run, folder, seconds, given, variables)
+
+    def end_program(self, id: str) -> None:
+        if self.is_administrator:
+            process_tree.end_marked(id)
+
+    def post(self, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
+        reach.permit(self.person, self.principal, reach.SERVICE)
+        return reach.post(self.person, url, headers, body, seconds)
+
+    def compute_warm(
+        self, folder: str, confined: bool, seconds: float, function: Callable[..., Any], *args: Any
+    ) -> Any:
+        self.check_may_start_processes()
+        if not confined:
+            reach.permit(self.person, self.principal, reach.PROGRAM)
+        return self.premises.workshop.call(folder, confined, seconds, partial(function, *args))
+
+    def link(self, path: str) -> str | None:
+        return None if self.household.url is None else self.household.url.rstrip("/") + path
+
+    def notices(self) -> list[Notice]:
+        ledger, catalog = self.person.ledger, self.household.catalog
+        with ledger.snapshot() as snapshot:
+            grants.check_granted(snapshot.state, ledger.context(self.principal), notices.NOTICE_VIEW, "notices")
+            switched_on = [each for each in catalog.manifests.values() if cards.of_plugin(snapshot, each).is_on]
+        found = notices.of_the_daemon(self.household, self.person, self._own_actions())
+        for manifest in switched_on:
+            asking = partial(catalog.load(manifest.name).notices, host_for(self.household, self.person, manifest))
+            with suppress(Refusal, TimeoutError):  # one plugin's fault must not silence an alarm
+                found += self.person.wards[manifest.name].ask("notices", asking, _ANSWER_SECONDS)
+        return found
+
+    def perform(self, effect: Effect, act: Callable[[], object], notes: Callable[[str], Sequence[Note]]) -> None:
+        self._began_stopped = False
+        effects.perform(self.person, self.principal, effect, act, lambda id: map(self._draft, notes(id)))
+
+    def outcome(self, effect: str) -> Outcome:
+        with self.person.ledger.snapshot() as snapshot:
+            return effects.outcome(snapshot, effect, self._own_actions())
+
+    def _own_actions(self) -> set[str]:
+        return {action for each in self.manifest.card.permissions for action in (each.action, *each.also)}
+
+    def _card_id(self, key: str) -> str:
+        return cards.card_id(f"{self.manifest.name}.{key}")
+
+    def _call_as(self, actor: str, name: str, fields: Mapping[str, object]) -> Any:
+        operation = OPERATIONS[name]
+        if isinstance(operation, Entrance | Halt):
+            raise ValueError(f"{name} is not for plugins")
+        answer = run_now(Caller(self.household, self.person, actor), operation, operation.parse(fields))
+        return operation.response.dump_python(answer, mode="json")
+
+
+def host_for(household: Household, person: Person, manifest: Manifest, caller: str | None = None) -> Hosted:
+    """With no caller, the plugin acts on its own. While its card is off, it has only what its caller has."""
+    with person.ledger.snapshot() as snapshot:
+        standing, zone = cards.of_plugin(snapshot, manifest), profile.zone_of(snapshot)
+    principal = (standing.stage.principal if standing.is_on else caller) or person.guest
+    settings = household.settings.of_plugin(manifest.name)
+    return Hosted(person.premises, manifest, settings, zone, principal, caller or principal, household, person)

@@ -1,0 +1,62 @@
+"""A plugin's steps within one transaction."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from nervous.app.core.household import Caller
+from nervous.app.core.operation_kinds import Call, Command, Halt, Query
+from nervous.app.registry import OPERATIONS
+from nervous.kernel import secrets
+from nervous.kernel.authority import authorize
+from nervous.kernel.events import Draft
+from nervous.kernel.ledger import Forgotten
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.host import Note
+from nervous.store.snapshot import Filter
+from nervous.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class PluginDesk:
+    caller: Caller
+    transaction: Transaction
+    stream: str
+    draft: Callable[[Note], Draft]
+
+    def call(self, operation: str, /, **fields: object) -> Any:
+        found, transaction = OPERATIONS[operation], self.transaction
+        if not isinstance(found, Command | Query) or isinstance(found, Halt):
+            raise ValueError(f"{operation} can't be part of a transaction")
+        authorize(transaction.state, transaction.context, found.authority, operation)
+        answer = found.run(Call(self.caller, transaction, transaction.context), found.parse(fields))
+        return found.response.dump_python(answer, mode="json")
+
+    def note(self, note: Note) -> int:
+        return self.transaction.append([self.draft(note)])[0].seq
+
+    def events(self, subject: str, after: int) -> list[tuple[int, str]]:
+        found, prefix = self.transaction.events(Filter(after=after, subject=subject)), f"{self.stream}."
+        return [(each.seq, each.type.removeprefix(prefix)) for each in found if each.type.startswith(prefix)]
+
+    def is_forgotten(self, subject: str) -> bool:
+        return self.transaction.state.get(Forgotten, subject) is not None
+
+    @contextmanager
+    def undoable(self) -> Iterator[None]:
+        transaction = self.transaction
+        appended, following = len(transaction.appended), len(transaction.after_commit)
+        transaction.connection.execute("SAVEPOINT undoable")
+        try:
+            yield
+        except Refusal:
+            transaction.connection.execute("ROLLBACK TO undoable")
+            transaction.connection.execute("RELEASE undoable")
+            transaction.discard_cache()
+            del transaction.appended[appended:], transaction.after_commit[following:]
+            raise
+        transaction.connection.execute("RELEASE undoable")
+
+    def without_secrets(self, text: str) -> str:
+        return secrets.without_secrets(text, self.caller.person.premises.vault_values(self.transaction) or ())

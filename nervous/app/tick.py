@@ -1,0 +1,96 @@
+"""One tick: everything that happens because time has passed. Tests step it with a clock of their own."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from nervous.app import card_expiry, card_proposals
+from nervous.app.core import auth, redaction
+from nervous.app.core.household import Household
+from nervous.app.core.jobs import Duty
+from nervous.app.core.person import Person
+from nervous.app.features.assistants import supervision
+from nervous.app.features.backups import daily
+from nervous.app.features.gate import probing
+from nervous.app.features.growth import cards
+from nervous.app.features.tasks import verifier
+from nervous.app.plugin_host.host import host_for
+from nervous.kernel.events import KERNEL
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.plugin import OnChange
+from nervous.store.clock import moment
+from nervous.store.database import storage_failure
+from nervous.store.transaction import Transaction
+from nervous.system.errors import as_refusal
+
+
+def tick(household: Household, people: Sequence[Person] | None = None) -> list[Future[Any]]:
+    """For these people, or everybody. Gives the jobs that are under way."""
+    if household.vault.state() == "locked":
+        household.vault.retry()
+    running = []
+    for person in people or household.people.values():
+        try:
+            person.settle_after_start()
+            _record_lapses(person)
+            _sign(person)
+            supervision.end_what_is_overdue(person)
+            _tidy_up(household, person)
+            is_stopped = person.ledger.is_stopped()
+            is_working = not is_stopped and not person.ledger.quota.is_exceeded
+            running += person.jobs.tick(_duties(household, person) if is_working else [])
+            if not is_stopped and household.is_administrator(person):
+                daily.start_if_due(household, person)
+            if is_working:
+                verifier.start_all_due(person)
+                probing.start_all_due(person)
+                card_expiry.age(household, person)
+                card_proposals.propose_if_due(household, person)
+        except Exception as error:  # one person's fault must not end everybody's tick
+            as_refusal(error, "the tick")
+    return running
+
+
+def _record_lapses(person: Person) -> None:
+    # The writer sweeps up expired grants and a latched Stop before any command, this one included.
+    def end_expired_sessions(transaction: Transaction) -> None:
+        now = transaction.context.now
+        auth.end_sessions(transaction, person, lambda session: (session.expires_at or now) <= now)
+
+    person.ledger.write("ledger.sweep", KERNEL, end_expired_sessions)
+
+
+def _tidy_up(household: Household, person: Person) -> None:
+    person.ledger.quota.measure_caches()
+    if daily.has_unfinished(person):
+        person.errands.start("discard", partial(daily.discard_unfinished, household), again=False)
+    # Once, for a secret that an earlier release, or a crash, left in a memory.
+    if not person.has_redacted:
+        with person.ledger.snapshot() as snapshot:
+            values = person.premises.vault_values(snapshot)
+        person.has_redacted = values is not None
+        if values:
+            person.errands.start("redact", partial(redaction.redact, person.premises, values))
+
+
+def _sign(person: Person) -> None:
+    try:
+        person.ledger.checkpoint()
+        person.ledger_fault = None
+    except Refusal as refusal:
+        person.ledger_fault = refusal
+    except OSError as error:
+        person.ledger_fault = storage_failure(error)
+
+
+def _duties(household: Household, person: Person) -> list[Duty]:
+    duties = []
+    for manifest in household.catalog.manifests.values():
+        with person.ledger.snapshot() as snapshot:
+            card = cards.of_plugin(snapshot, manifest)
+        if card.is_on:
+            host, jobs = host_for(household, person, manifest), household.catalog.load(manifest.name).jobs
+            duties += [Duty(job, manifest.name, host, moment(card.stage.since)) for job in jobs]
+    # A member's imported ledger may name paths, which were another machine's.
+    return [duty for duty in duties if not (isinstance(duty.job, OnChange) and person.premises.bounds())]

@@ -1,1 +1,0 @@
-"""Loads plugins and acts on the world for them."""

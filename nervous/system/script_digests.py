@@ -1,0 +1,105 @@
+"""Finds the files that say what a command does, so that approving the command can bind them."""
+
+import os.path
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import dropwhile, groupby
+from pathlib import Path
+
+from nervous.kernel.refusal import Refusal
+from nervous.system.io import inspect_file
+
+ABSENT = "absent"
+
+_SHELL = re.compile(r"(?:ba|da|z|k)?sh(?:\.exe)?|source|\.")
+_INTERPRETER = re.compile(r"(?:python[\d.]*|pytest|node|deno|ruby|perl|php|pwsh)(?:\.exe)?")
+_WRAPPERS = ("env", "timeout", "nice", "nohup", "time", "uv", "poetry", "npx", "xargs")
+_BEFORE_A_COMMAND = re.compile(r"\w+=.*|exec|command|if|then|elif|else|while|until|do|[!{]", re.DOTALL)
+_OPERATORS = set(";&|()\n")
+_LARGEST_SCRIPT = 10_000_000
+
+
+def digests(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, str]:
+    paths = [*_scripts(list(run), Path(folder)), *(Path(folder, name) for name in pins)]
+    return {str(path): _digest(path) for path in paths}
+
+
+def bind(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, str]:
+    """A script that can't be found could be swapped unseen, unless the request itself names the files that matter."""
+    found = digests(run, folder, pins)
+    missing = next((path for path, digest in found.items() if digest == ABSENT), None)
+    if missing and not pins:
+        cause = f"The command's script {missing} doesn't exist, so an approval could not be bound to it."
+        raise Refusal("bad_request", cause, "Write the script first and name it plainly, or list its files in `pins`.")
+    return found
+
+
+def _scripts(run: list[str], folder: Path) -> list[Path]:
+    """The program, if it is given by path or is itself a script, and the file that an interpreter is given."""
+    name, arguments = os.path.basename(run[0]), run[1:]  # noqa: PTH119, since Path drops "."
+    if name == "make":
+        return [_makefile(arguments, folder)]
+    if _SHELL.fullmatch(name) or _INTERPRETER.fullmatch(name):
+        return _interpreted(arguments, folder, is_shell=bool(_SHELL.fullmatch(name)))
+    if name in _WRAPPERS:
+        wrapped = list(dropwhile(lambda word: not (_files([word], folder) or shutil.which(word)), arguments))
+        return [*_scripts(wrapped, folder), *_files(wrapped[:1], folder)] if wrapped else []
+    if name != run[0] or "$" in name or "`" in name:
+        return [folder / run[0]]
+    found = shutil.which(name)
+    return [Path(found)] if found and _is_script(Path(found)) else []
+
+
+def _makefile(arguments: list[str], folder: Path) -> Path:
+    options = dict(zip(arguments, arguments[1:], strict=False))  # noqa: RUF007
+    return folder / options.get("-C", "") / options.get("-f", "Makefile")
+
+
+def _interpreted(arguments: list[str], folder: Path, is_shell: bool) -> list[Path]:
+    for number, argument in enumerate(arguments):
+        if is_shell and re.fullmatch(r"-[a-z]*c[a-z]*", argument):
+            return list(_in_shell_line("".join(arguments[number + 1 : number + 2]), folder))
+        if not is_shell and argument in ("-c", "-e", "-m"):  # the code is in the arguments, or installed
+            return []
+        if found := _files([argument], folder):
+            return found
+    named = [folder / argument for argument in arguments if not argument.startswith(("-", "<"))]
+    return [] if any(os.path.isdir(path) for path in named) else named[:1]  # noqa: PTH112
+
+
+def _in_shell_line(line: str, folder: Path) -> Iterator[Path]:
+    lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError as error:
+        raise Refusal("bad_request", f"The shell line can't be read: {error}.", "Correct it.") from None
+    for is_operator, group in groupby(words, lambda word: bool(word) and set(word) <= _OPERATORS):
+        command = [] if is_operator else list(dropwhile(_BEFORE_A_COMMAND.fullmatch, group))
+        if command[:1] == ["cd"]:
+            folder = Path(os.path.normpath(folder / command[-1]))
+        elif command:
+            yield from _scripts(command, folder)
+
+
+def _files(names: Sequence[str], folder: Path) -> list[Path]:
+    return [folder / name for name in names if os.path.isfile(folder / name)]  # noqa: PTH113, as a name may be too long
+
+
+def _is_script(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as stream:
+        return stream.read(2) == b"#!"
+    return False
+
+
+def _digest(path: Path) -> str:
+    try:
+        facts = path.stat()
+        if facts.st_size > _LARGEST_SCRIPT:  # too slow to read while the writer waits
+            return f"size {facts.st_size}, changed {facts.st_ctime_ns}"
+        return inspect_file(path.resolve()).sha256
+    except (Refusal, OSError):
+        return ABSENT

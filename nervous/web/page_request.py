@@ -1,0 +1,181 @@
+"""One browser request: who it is from, its form token, and the page that answers it."""
+
+import hmac
+import secrets
+from asyncio import wrap_future
+from collections.abc import Mapping
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from nervous.app.core import auth, passwords
+from nervous.app.core.household import Caller, Household
+from nervous.app.core.person import Person
+from nervous.app.dispatch import dispatch, enter, find_operation
+from nervous.app.features.growth import cards
+from nervous.app.registry import OPERATIONS
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.manifest import Manifest
+from nervous.store.tokens import person_of
+from nervous.web.languages import language_for, preferred_locale
+from nervous.web.prefix import key_or_new, prefixed, with_prefixed_links
+from nervous.web.refused_forms import RefusedForm
+from nervous.web.rendering import Renderer
+
+_COOKIE_DAYS = 400
+_POLICY = (
+    "default-src 'none'; style-src 'self' 'nonce-{nonce}'; script-src 'self'; connect-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+class Site:
+    """What outlasts a request."""
+
+    def __init__(self, household: Household) -> None:
+        self.household = household
+        self.renderer = Renderer(household.catalog)
+        # A message for the page after a redirect, by form token. In memory, since it may quote private text.
+        self.messages: dict[str, Refusal | str] = {}
+        # What was typed into the form that such a message refuses, likewise.
+        self.refused_forms: dict[str, RefusedForm] = {}
+        # Recovery codes that are not yet written down, by form token. No file may hold one.
+        self.recovery_codes: dict[str, str] = {}
+
+
+class Visit:
+    def __init__(self, site: Site, request: Request) -> None:
+        self.site = site
+        self.household = site.household
+        self.request = request
+        self._key: str = request.scope.get("browser_key", "")
+        self._cookie = request.cookies.get(_cookie_name(self._key), "")
+        # Release 0.1.0 set this one for every path. It can only press Stop, in a tab that is still open.
+        self._old_cookie_name = f"nervous_{request.url.port or 80}"
+        self.caller = self._identify(self._cookie, self._key)
+
+    @property
+    def is_signed_in(self) -> bool:
+        return self.caller is not None and self.caller.actor == self.caller.person.owner
+
+    @property
+    def form_token(self) -> str:
+        return self._form_token_of(self.caller.person) if self.caller else ""
+
+    def check_form_token(self, given: object) -> None:
+        if self.caller is None or self.person_of_form_token(given) is not self.caller.person:
+            raise Refusal("cross_site", "This form is out of date, or came from another site.", "Reload and try again.")
+
+    def person_of_form_token(self, given: object) -> Person | None:
+        """Whose page a form was on. This needs no session, so it outlasts every one."""
+        token = str(given)
+        if person := self.household.people.get(token.rpartition("_")[0]):
+            return person if _same(token, self._form_token_of(person)) else None
+        old_cookie = self.request.cookies.get(self._old_cookie_name, "")
+        old_caller = self._identify(old_cookie, "")
+        return old_caller.person if old_caller and _same(token, passwords.digest(f"form {old_cookie}")) else None
+
+    def pending_recovery_code(self) -> str | None:
+        """Unless it has been used or replaced since, from anywhere."""
+        code = self.site.recovery_codes.get(self.form_token)
+        if code and self.caller is not None and self.is_signed_in and auth.is_recovery_code(self.caller.person, code):
+            return code
+        return None
+
+    async def call(self, name: str, fields: Mapping[str, object] | None = None) -> Any:
+        if self.caller is None:
+            raise Refusal("unauthenticated", "You are not signed in.", "Sign in and try again.")
+        operation = find_operation(self.caller, name)
+        return await wrap_future(dispatch(self.caller, operation, operation.parse(fields or {})))
+
+    async def enter(self, name: str, fields: Mapping[str, object]) -> Any:
+        operation = OPERATIONS[name]
+        return await wrap_future(enter(self.household, operation, operation.parse(fields)))
+
+    async def sign_in(self, passphrase: str, person: str | None, browser_key: str | None) -> None:
+        """The key comes from the form. Another site could choose the address's, and would then be sent the cookie."""
+        key = key_or_new(browser_key)
+        session = await self.enter("session.open", {"passphrase": passphrase, "person": person, "browser_key": key})
+        self._key, self._cookie = key, session.token
+        self.caller = self._identify(self._cookie, self._key)
+
+    def active_plugins(self) -> list[Manifest]:
+        if self.caller is None or not self.is_signed_in:
+            return []
+        with self.caller.person.ledger.snapshot() as snapshot:
+            manifests = self.household.catalog.manifests.values()
+            return [manifest for manifest in manifests if cards.of_plugin(snapshot, manifest).is_on]
+
+    def redirect(self, path: str, message: Refusal | str | None = None) -> Response:
+        if message and self.caller is not None:
+            self.site.messages[self.form_token] = message
+        return self._with_cookie(RedirectResponse(prefixed(path, self._key), 303))
+
+    async def page(self, template: str, title: str, http_status: int = 200, **values: object) -> Response:
+        nonce, catalog, url = secrets.token_urlsafe(16), self.household.catalog, self.request.url
+        active = self.active_plugins()
+        status = await self.call("system.status") if self.is_signed_in else None
+        locale = (status and status.locale) or preferred_locale(self.request.headers.get("accept-language", ""))
+        language = language_for(locale, catalog.manifests.values(), active)
+        plugin_pages = [(manifest.name, page) for manifest in active for page in catalog.load(manifest.name).pages]
+        frame = {
+            "title": title,
+            "nonce": nonce,
+            "form_token": self.form_token,
+            "path": url.path,
+            "here": url.path + (f"?{url.query}" if url.query else "") if self.request.method == "GET" else "/",
+            "status": status,
+            "may_move": not self.is_signed_in and self.request.method == "GET",
+            "has_pending_code": self.pending_recovery_code() is not None,
+            "can_stop": self.caller is not None,
+            "stopped": self.caller is not None and self.caller.person.ledger.is_stopped(),
+            "is_set_up": bool(self.household.names),
+            "is_shared": len(self.household.names) > 1,
+            "menu": [(f"/{plugin}/{page.name}", page.title) for plugin, page in plugin_pages if page.slot == "menu"],
+            "message": self.site.messages.pop(self.form_token, None),
+            "refused": self._take_refused_form(),
+            "has_setting": self._has_setting,
+        }
+        headers = {"content-security-policy": _POLICY.format(nonce=nonce), "vary": "accept-language"}
+        html = with_prefixed_links(self.site.renderer.render(template, frame | values, language), self._key)
+        return self._with_cookie(HTMLResponse(html, http_status, headers))
+
+    def _take_refused_form(self) -> RefusedForm:
+        form = self.site.refused_forms.pop(self.form_token, None)
+        return form if form and self.is_signed_in else RefusedForm()
+
+    def _has_setting(self, plugin: str, name: str) -> bool:
+        """Whether it isn't empty. Templates don't get the value, which may be a secret."""
+        return bool(str(self.household.settings.of_plugin(plugin).get(name, "")).strip())
+
+    def _identify(self, cookie: str, key: str) -> Caller | None:
+        person, secret = self.household.people.get(person_of(cookie) or ""), auth.session_secret(cookie, key)
+        actor = auth.principal_of_browser(person, secret) if person else None
+        return Caller(self.household, person, actor, secret) if person and actor else None
+
+    def _form_token_of(self, person: Person) -> str:
+        return f"{person.id}_{person.ledger.private_digest(f'form {self._key}'.encode())}"
+
+    def _with_cookie(self, response: Response) -> Response:
+        if self.request.cookies.get(_cookie_name(self._key), "") != self._cookie:
+            # Lax, so that a link from elsewhere opens signed in. No GET changes anything.
+            response.set_cookie(
+                _cookie_name(self._key),
+                self._cookie,
+                _COOKIE_DAYS * 86_400,
+                path=prefixed("/", self._key),
+                secure=self.request.url.scheme == "https",
+                httponly=True,
+                samesite="lax",
+            )
+        return response
+
+
+def _cookie_name(key: str) -> str:
+    """With the key in the name, another port can't set a cookie that hides ours."""
+    return f"nervous_{key}"
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode("utf-8", "replace"), expected.encode())
