@@ -8,7 +8,7 @@ from pydantic import create_model
 from pydantic.json_schema import models_json_schema
 
 from nervous.api.openapi import openapi
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.registry import OPERATIONS
 from nervous.cli.main import nervous
 from nervous.kernel import fold
@@ -45,13 +45,13 @@ def events_schema():
 
 
 def files():
-    catalog = Catalog.installed()
+    plugins = PluginRegistry.installed()
     as_json = {
         "contracts/openapi.json": openapi(list(OPERATIONS.values())),
         "contracts/header.schema.json": header_schema(),
         "contracts/events.schema.json": events_schema(),
         "docs/plugins.openapi.json": openapi(
-            [op for name in catalog.manifests for op in catalog.load(name).operations]
+            [op for name in plugins.manifests for op in plugins.load(name).operations]
         ),
     }
     return {"docs/cli.md": cli_reference()} | {

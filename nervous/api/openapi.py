@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
-from nervous.app.core.operation_kinds import Command, Download, Entrance
+from nervous.app.core.operation_kinds import Command, Download, PublicOperation
 from nervous.sdk.operations import Operation
 
 _KEY = {
@@ -52,9 +52,9 @@ def openapi(operations: Sequence[Operation]) -> dict[str, Any]:
                 "summary": operation.summary,
                 "x-needs": operation.authority.needs,
                 "x-while-stopped": "anyone"
-                if isinstance(operation, Entrance)
+                if isinstance(operation, PublicOperation)
                 else operation.authority.while_stopped.value,
-                "security": [] if isinstance(operation, Entrance) else [{"token": []}, {"passphrase": []}],
+                "security": [] if isinstance(operation, PublicOperation) else [{"token": []}, {"passphrase": []}],
                 "parameters": [_KEY] if isinstance(operation, Command) else [],
                 "requestBody": {"content": {"application/json": {"schema": request}}},
                 "responses": {

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from nervous.api.problems import problem
 from nervous.app.core.auth import unauthenticated
 from nervous.app.core.household import Caller, Household
-from nervous.app.core.operation_kinds import Download, Entrance
+from nervous.app.core.operation_kinds import Download, PublicOperation
 from nervous.app.dispatch import dispatch, enter, find_operation
 from nervous.app.registry import OPERATIONS
 from nervous.sdk.operations import REQUEST_BYTES, Operation
@@ -36,7 +36,7 @@ async def _call(household: Household, large_turns: dict[str, Semaphore], request
     name = request.path_params["operation"]
     try:
         operation = OPERATIONS.get(name)
-        if isinstance(operation, Entrance):
+        if isinstance(operation, PublicOperation):
             arguments = await _arguments(household, "", request, operation)
             answer = await wrap_future(enter(household, operation, arguments))
         else:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from nervous.app.core.models import JsonObject, Word
-from nervous.app.core.operation_kinds import Change, Command, declared_in
+from nervous.app.core.operation_kinds import Command, CommandContext, declared_in
 from nervous.app.features import memory
 from nervous.app.features.gate import operations as gate
 from nervous.app.features.inbox import operations as inbox
@@ -32,7 +32,7 @@ class Batch(Request):
 
 
 @Command.declare("batch.run", ANYONE)
-def run(change: Change, request: Batch) -> list[Any]:
+def run(change: CommandContext, request: Batch) -> list[Any]:
     """Run task, dependency, memory, gate and inbox commands in one transaction. Gives each one's answer."""
     answers: list[Any] = []
     for number, step in enumerate(request.steps):

@@ -8,7 +8,7 @@ from nervous.app.core.person import Person
 from nervous.app.features.effects import places
 from nervous.app.features.growth import cards
 from nervous.app.features.growth.building import PROGRAM, REMOVAL
-from nervous.app.features.growth.cards import Stage, Standing
+from nervous.app.features.growth.cards import CardInstance, CardStatus
 from nervous.app.features.growth.friction import PILED_UP, Friction, words_in
 from nervous.app.registry import OPERATIONS
 from nervous.kernel import grants, permissions
@@ -16,7 +16,7 @@ from nervous.kernel.actions import Action
 from nervous.kernel.durations import DAY_MS, WEEK_MS
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.identity import known_principal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
 from nervous.sdk.manifest import Card, Permission
 from nervous.store.snapshot import Filter, Snapshot
@@ -31,11 +31,11 @@ _OPEN_TASKS = "SELECT count(*) FROM (SELECT 1 FROM {} WHERE state = 'open' AND q
 def propose_if_due(household: Household, person: Person) -> None:
     settings, now = household.settings.growth, person.ledger.clock()
     _note_a_pile(household, person)
-    with person.ledger.snapshot() as snapshot, person.growing:
+    with person.ledger.snapshot() as snapshot, person.friction_lock:
         frictions = person.friction.frictions(snapshot)
         for friction in frictions:
             recent = friction.since(now - settings.within_days * DAY_MS)
-            if len(recent) >= settings.times and (standing := _card_for(household, person, snapshot, friction)):
+            if len(recent) >= settings.times and (instance := _card_for(household, person, snapshot, friction)):
                 break
         else:
             return
@@ -43,20 +43,20 @@ def propose_if_due(household: Household, person: Person) -> None:
         lately = [each for each in drafts if each.type.endswith((".drafted", ".offered")) and now - each.at < WEEK_MS]
     if len(lately) < settings.cards_a_week:
         occurrences = tuple(each.seq for each in recent)
-        person.ledger.write(cards.STREAM, KERNEL, lambda t: _put(household, t, standing, occurrences))
+        person.ledger.write(cards.STREAM, KERNEL, lambda t: _put(household, t, instance, occurrences))
 
 
-def _put(household: Household, transaction: Transaction, standing: Standing, occurrences: tuple[int, ...]) -> None:
-    if standing.kind != "plugin":
-        cards.draft(transaction, replace(standing, stage=replace(standing.stage, occurrences=occurrences)))
-    elif (now := cards.find(transaction, household.catalog, standing.id)).stage == Stage():
+def _put(household: Household, transaction: Transaction, instance: CardInstance, occurrences: tuple[int, ...]) -> None:
+    if instance.kind != "plugin":
+        cards.draft(transaction, replace(instance, status=replace(instance.status, occurrences=occurrences)))
+    elif (now := cards.find(transaction, household.plugins, instance.id)).status == CardStatus():
         cards.move(transaction, now, "offered", is_in_inbox=True, occurrences=occurrences)
 
 
-def _card_for(household: Household, person: Person, snapshot: Snapshot, friction: Friction) -> Standing | None:
+def _card_for(household: Household, person: Person, snapshot: Snapshot, friction: Friction) -> CardInstance | None:
     """None if there is nothing to offer, or if the owner has had this decision before."""
-    known, id = cards.every(snapshot, household.catalog), cards.card_id(" ".join([friction.kind, *friction.about]))
-    cited = {seq for each in known for seq in each.stage.occurrences}
+    known, id = cards.every(snapshot, household.plugins), cards.card_id(" ".join([friction.kind, *friction.about]))
+    cited = {seq for each in known for seq in each.status.occurrences}
     if any(each.id == id for each in known) or any(each.seq in cited for each in friction.occurrences):
         return None
     if friction.kind == "approval":
@@ -65,10 +65,10 @@ def _card_for(household: Household, person: Person, snapshot: Snapshot, friction
         return _grant_for_denials(household, person, snapshot, id, friction)
     fitting = _plugins_that_relieve(household, snapshot, friction)
     if off := [each for each in known if each.kind == "plugin" and each.plugin in fitting and not each.is_on]:
-        return next((each for each in off if each.stage == Stage()), None)
-    if friction.kind == "tasks_piling_up" or person.premises.bounds():  # the server runs no program for a member
+        return next((each for each in off if each.status == CardStatus()), None)
+    if friction.kind == "tasks_piling_up" or person.runtime.sandbox():  # the server runs no program for a member
         return None
-    return Standing(id, "program", "", PROGRAM, Stage("proposed"))
+    return CardInstance(id, "program", "", PROGRAM, CardStatus("proposed"))
 
 
 def _plugins_that_relieve(household: Household, snapshot: Snapshot, friction: Friction) -> list[str]:
@@ -79,11 +79,11 @@ def _plugins_that_relieve(household: Household, snapshot: Snapshot, friction: Fr
         wanted = words_in(" ".join(keywords))
         return 2 * sum(bool(wanted & words) for words in said) > len(said)
 
-    manifests = household.catalog.manifests.values()
+    manifests = household.plugins.manifests.values()
     return [each.name for each in manifests if friction.kind in each.relieves or is_meant(each.keywords)]
 
 
-def _grant_for_approvals(snapshot: Snapshot, id: str, friction: Friction) -> Standing | None:
+def _grant_for_approvals(snapshot: Snapshot, id: str, friction: Friction) -> CardInstance | None:
     principal, action, resource = friction.about
     if action in _NEVER_STANDING or resource == places.ANYWHERE:
         return None
@@ -91,19 +91,19 @@ def _grant_for_approvals(snapshot: Snapshot, id: str, friction: Friction) -> Sta
     counts, amounts = Counter[int](), Counter[int]()
     for approval in approvals:
         counts[approval.at // DAY_MS] += 1
-        amounts[approval.at // DAY_MS] += existing(snapshot.state, Action, approval.subject).amount
+        amounts[approval.at // DAY_MS] += require(snapshot.state, Action, approval.subject).amount
     budget = {"max_count": max(counts.values()), "max_amount": max(amounts.values())}
     return _grant(snapshot, id, (principal, action, resource), "You have approved this again and again.", budget)
 
 
 def _grant_for_denials(
     household: Household, person: Person, snapshot: Snapshot, id: str, friction: Friction
-) -> Standing | None:
+) -> CardInstance | None:
     """Only for looking at something. Whatever else is refused, an assistant can put to the owner itself."""
     principal, name = friction.about
-    operation, manifest = OPERATIONS.get(name), household.catalog.manifests.get(name.partition(".")[0])
+    operation, manifest = OPERATIONS.get(name), household.plugins.manifests.get(name.partition(".")[0])
     if operation is None and manifest and cards.of_plugin(snapshot, manifest).is_on:
-        operation = next((each for each in household.catalog.load(manifest.name).operations if each.name == name), None)
+        operation = next((each for each in household.plugins.load(manifest.name).operations if each.name == name), None)
     if operation is None or operation.authority.needs != permissions.DAILY_VIEW:
         return None
     if grants.is_granted(snapshot.state, person.ledger.context(principal), permissions.DAILY_VIEW, name):
@@ -114,7 +114,7 @@ def _grant_for_denials(
 
 def _grant(
     snapshot: Snapshot, id: str, what: tuple[str, str, str], why: str, budget: dict[str, int]
-) -> Standing | None:
+) -> CardInstance | None:
     principal, action, resource = what
     # The asker chose these words, and in a grant a star would be a pattern.
     if "*" in action + resource or not known_principal(snapshot.state, principal).holds_a_token:
@@ -140,15 +140,15 @@ def _grant(
         cost="You no longer see each one before it happens.",
     )
     terms = {"principal": principal, "actions": (action,), "resources": (resource,), "days": _GRANT_DAYS}
-    return Standing(id, "grant", "", card, payload=terms | budget)
+    return CardInstance(id, "grant", "", card, payload=terms | budget)
 
 
 def _note_a_pile(household: Household, person: Person) -> None:
     """Once a day, and only while there is a plugin to offer for it."""
     pile, now = household.settings.growth.task_pile, person.ledger.clock()
-    helping = (each for each in household.catalog.manifests.values() if "tasks_piling_up" in each.relieves)
+    helping = (each for each in household.plugins.manifests.values() if "tasks_piling_up" in each.relieves)
     with person.ledger.snapshot() as snapshot:
-        if all(cards.of_plugin(snapshot, each).stage != Stage() for each in helping):
+        if all(cards.of_plugin(snapshot, each).status != CardStatus() for each in helping):
             return
         (count,) = snapshot.connection.execute(_OPEN_TASKS.format(Task.table), (pile,)).fetchone()
         latest = snapshot.latest(person.id, "app.friction")

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from nervous.app.core.household import Caller, Household
-from nervous.app.core.operation_kinds import Command, Halt, Query
+from nervous.app.core.operation_kinds import Command, Query, StopCommand
 from nervous.app.features import status
 from nervous.app.features.growth import cards, decisions, usage
 from nervous.app.plugin_host.host import host_for
@@ -22,42 +22,42 @@ REPLACEABLE = ("task.take",)
 
 def find_operation(caller: Caller, name: str) -> Operation:
     """A plugin's code is imported only once its card is approved, or by the owner's step that approves it."""
-    catalog = caller.household.catalog
+    plugins = caller.household.plugins
     name = _stand_in_for(caller, name) if name in REPLACEABLE else name
     if name in OPERATIONS:
         return OPERATIONS[name]
-    manifest = catalog.manifests.get(name.partition(".")[0])
+    manifest = plugins.manifests.get(name.partition(".")[0])
     if manifest is not None:
         try:
             _check_card(caller, manifest, name)
         except Refusal as refusal:
             trace(caller, f"plugin.{manifest.name}", refusal)
             raise
-        for operation in catalog.load(manifest.name).operations:
+        for operation in plugins.load(manifest.name).operations:
             if operation.name == name:
                 return operation
-        if fault := catalog.faults.get(manifest.name):
+        if fault := plugins.faults.get(manifest.name):
             raise Refusal(fault.code, fault.cause, fault.remedy)
     raise Refusal("unknown_operation", f"There is no operation {name[:80]}.", "See contracts/openapi.json.")
 
 
 def _stand_in_for(caller: Caller, name: str) -> str:
     with caller.person.ledger.snapshot() as snapshot:
-        offering = (each for each in caller.household.catalog.manifests.values() if name in each.stands_in)
+        offering = (each for each in caller.household.plugins.manifests.values() if name in each.stands_in)
         return next((each.stands_in[name] for each in offering if cards.of_plugin(snapshot, each).is_on), name)
 
 
 def dispatch(caller: Caller, operation: Operation, request: Request, key: str | None = None) -> Future[Any]:
     """`key` is an idempotency key. It applies to commands; everything else is safe to repeat as it is."""
     person = caller.person
-    if isinstance(operation, Halt):
-        return _halt(caller, operation, request)
+    if isinstance(operation, StopCommand):
+        return _stop(caller, operation, request)
     _admit(caller)
     if isinstance(operation, Command):
         run = partial(run_command, caller, operation, request, key)
         return person.ledger.writer.submit(operation.name, caller.actor, run)
     if operation.name not in OPERATIONS:
-        return person.wards[operation.name.partition(".")[0]].submit(_run, caller, operation, request, key)
+        return person.plugin_executors[operation.name.partition(".")[0]].submit(_run, caller, operation, request, key)
     threads = person.queries if isinstance(operation, Query) else person.procedures
     return threads.submit(_run, caller, operation, request, key)
 
@@ -65,13 +65,13 @@ def dispatch(caller: Caller, operation: Operation, request: Request, key: str | 
 def enter(household: Household, operation: Operation, request: Request) -> Future[Any]:
     """For an entrance. Proofs are slow, so each person's wait in a line of their own."""
     line = household.id_of(request.person) if hasattr(request, "person") else None
-    return household.doorstep.submit(line or "", operation.run, household, request)
+    return household.auth_pool.submit(line or "", operation.run, household, request)
 
 
 def perform(caller: Caller, operation: Operation, request: Request, key: str | None = None) -> Any:
     """The same, on the thread of a caller who waits for the answer."""
-    if isinstance(operation, Halt):
-        return _halt(caller, operation, request).result()
+    if isinstance(operation, StopCommand):
+        return _stop(caller, operation, request).result()
     _admit(caller)
     return _run(caller, operation, request, key)
 
@@ -86,7 +86,7 @@ def _admit(caller: Caller) -> None:
     caller.person.throttle.admit(caller.actor, caller.household.settings.server.requests_per_second)
 
 
-def _halt(caller: Caller, operation: Halt, request: Request) -> Future[status.Stopped]:
+def _stop(caller: Caller, operation: StopCommand, request: Request) -> Future[status.Stopped]:
     """The latch is the Stop. If it can't be recorded now, on a full disk say, the next writer records it."""
     ledger, answer = caller.person.ledger, Future[status.Stopped]()
     ledger.latch.set(ledger.clock())
@@ -99,13 +99,13 @@ def _halt(caller: Caller, operation: Halt, request: Request) -> Future[status.St
 
 
 def _run_in_plugin(caller: Caller, operation: Operation, request: Request) -> Any:
-    manifest = caller.household.catalog.manifests[operation.name.partition(".")[0]]
-    with caller.person.wards[manifest.name].watching(operation.name):
+    manifest = caller.household.plugins.manifests[operation.name.partition(".")[0]]
+    with caller.person.plugin_executors[manifest.name].track(operation.name):
         answer = operation.run(host_for(caller.household, caller.person, manifest, caller.actor), request)
 
     def approve_if_off(transaction: Transaction) -> None:
-        if not (standing := cards.of_plugin(transaction, manifest)).is_on:
-            decisions.switch_on(transaction, standing)
+        if not (instance := cards.of_plugin(transaction, manifest)).is_on:
+            decisions.switch_on(transaction, instance)
 
     # Only now, so that a first step that fails leaves the plugin off.
     if operation.name in manifest.starts_with:
@@ -116,17 +116,17 @@ def _run_in_plugin(caller: Caller, operation: Operation, request: Request) -> An
 
 def _check_card(caller: Caller, manifest: Manifest, name: str) -> None:
     with caller.person.ledger.snapshot() as snapshot:
-        if (standing := cards.of_plugin(snapshot, manifest)).is_on:
+        if (instance := cards.of_plugin(snapshot, manifest)).is_on:
             return
         # A third party's code, and whatever has changed, needs an approval of its own before it is imported.
-        if name in manifest.starts_with and manifest.code is None and not standing.has_changed:
+        if name in manifest.starts_with and manifest.code is None and not instance.has_changed:
             identity.check_owner(snapshot.state, caller.actor)
             return
-    is_new = manifest.starts_with and manifest.code is None and not standing.stage.since
+    is_new = manifest.starts_with and manifest.code is None and not instance.status.since
     first_step = manifest.starts_with[0].replace(".", " ") if is_new else f"approve {manifest.name}"
-    if standing.state == "dormant":
+    if instance.state == "dormant":
         how = "dormant"
     else:
-        how = "off, since it has changed" if standing.has_changed else "switched off"
+        how = "off, since it has changed" if instance.has_changed else "switched off"
     remedy = f"The owner can switch it on with `nervous {first_step}`, or on the page."
     raise Refusal("card_not_approved", f"“{manifest.card.title}” is {how}.", remedy)

@@ -8,7 +8,7 @@ from typing import Any
 
 from nervous.app import batch
 from nervous.app.core.household import Caller
-from nervous.app.core.operation_kinds import Call, Command, Query, declared_in
+from nervous.app.core.operation_kinds import Command, OperationContext, Query, declared_in
 from nervous.app.features import memory, signin, status
 from nervous.app.features.assistants import principals, processes, tools
 from nervous.app.features.backups import operations as backups
@@ -73,7 +73,7 @@ def run_command(caller: Caller, operation: Command, request: Request, key: str |
                 stop.check_running(transaction.state, transaction.context)
             return _first_answer(operation, receipt, asked)
     authorize(transaction.state, transaction.context, operation.authority, operation.name)
-    answer = operation.run(Call(caller, transaction, transaction.context), request)
+    answer = operation.run(OperationContext(caller, transaction, transaction.context), request)
     if key is not None:
         subject = transaction.appended[0].subject if transaction.appended else None
         kept = operation.response.dump_json(answer, exclude=_SHOWN_ONCE).decode()
@@ -109,7 +109,7 @@ def run_query(caller: Caller, operation: Query, request: Request) -> Any:
         with ledger.snapshot() as snapshot:
             context = ledger.context(caller.actor)
             authorize(snapshot.state, context, operation.authority, operation.name)
-            return operation.run(Call(caller, snapshot, context), request)
+            return operation.run(OperationContext(caller, snapshot, context), request)
 
     return tracing_refusals(caller, operation.name, run)
 

@@ -8,7 +8,7 @@ from typing import Any
 from nervous.app import card_expiry, card_proposals
 from nervous.app.core import auth, redaction
 from nervous.app.core.household import Household
-from nervous.app.core.jobs import Duty
+from nervous.app.core.jobs import ScheduledJob
 from nervous.app.core.person import Person
 from nervous.app.features.assistants import supervision
 from nervous.app.features.backups import daily
@@ -19,7 +19,7 @@ from nervous.app.plugin_host.host import host_for
 from nervous.kernel.events import KERNEL
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.plugin import OnChange
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.database import storage_failure
 from nervous.store.transaction import Transaction
 from nervous.system.errors import as_refusal
@@ -39,7 +39,7 @@ def tick(household: Household, people: Sequence[Person] | None = None) -> list[F
             _tidy_up(household, person)
             is_stopped = person.ledger.is_stopped()
             is_working = not is_stopped and not person.ledger.quota.is_exceeded
-            running += person.jobs.tick(_duties(household, person) if is_working else [])
+            running += person.jobs.tick(_scheduled_jobs(household, person) if is_working else [])
             if not is_stopped and household.is_administrator(person):
                 daily.start_if_due(household, person)
             if is_working:
@@ -64,14 +64,14 @@ def _record_lapses(person: Person) -> None:
 def _tidy_up(household: Household, person: Person) -> None:
     person.ledger.quota.measure_caches()
     if daily.has_unfinished(person):
-        person.errands.start("discard", partial(daily.discard_unfinished, household), again=False)
+        person.background.start("discard", partial(daily.discard_unfinished, household), again=False)
     # Once, for a secret that an earlier release, or a crash, left in a memory.
     if not person.has_redacted:
         with person.ledger.snapshot() as snapshot:
-            values = person.premises.vault_values(snapshot)
+            values = person.runtime.vault_values(snapshot)
         person.has_redacted = values is not None
         if values:
-            person.errands.start("redact", partial(redaction.redact, person.premises, values))
+            person.background.start("redact", partial(redaction.redact, person.runtime, values))
 
 
 def _sign(person: Person) -> None:
@@ -84,13 +84,17 @@ def _sign(person: Person) -> None:
         person.ledger_fault = storage_failure(error)
 
 
-def _duties(household: Household, person: Person) -> list[Duty]:
-    duties = []
-    for manifest in household.catalog.manifests.values():
+def _scheduled_jobs(household: Household, person: Person) -> list[ScheduledJob]:
+    scheduled_jobs = []
+    for manifest in household.plugins.manifests.values():
         with person.ledger.snapshot() as snapshot:
             card = cards.of_plugin(snapshot, manifest)
         if card.is_on:
-            host, jobs = host_for(household, person, manifest), household.catalog.load(manifest.name).jobs
-            duties += [Duty(job, manifest.name, host, moment(card.stage.since)) for job in jobs]
+            host, jobs = host_for(household, person, manifest), household.plugins.load(manifest.name).jobs
+            scheduled_jobs += [ScheduledJob(job, manifest.name, host, to_datetime(card.status.since)) for job in jobs]
     # A member's imported ledger may name paths, which were another machine's.
-    return [duty for duty in duties if not (isinstance(duty.job, OnChange) and person.premises.bounds())]
+    return [
+        scheduled
+        for scheduled in scheduled_jobs
+        if not (isinstance(scheduled.job, OnChange) and person.runtime.sandbox())
+    ]

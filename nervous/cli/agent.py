@@ -119,7 +119,7 @@ def worker(session: TerminalSession, verify: bool, queue: str | None, once: bool
     if verify or session.call("system.status")["acting_as"] == "verifier":
         step: _Step = Verifier(session, session.home.verifiers, command, _local_latch(session)).step
     elif command:
-        step = partial(run_tasks.work_off, session, command, queue, _variables(session), _local_latch(session))
+        step = partial(run_tasks.drain_queue, session, command, queue, _variables(session), _local_latch(session))
     else:
         raise click.UsageError("Give the command that does the work, after --.")
     if once:

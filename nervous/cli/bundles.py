@@ -13,7 +13,7 @@ from nervous.sdk.files import naming_faults
 from nervous.sdk.terminal import is_interactive, progress, read_secret
 from nervous.store import bundle, encryption
 from nervous.store.bundle import Findings
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.verify import scratch_state
 
 
@@ -38,7 +38,7 @@ def audited(path: Path, key: str | None, kept: Sequence[Checkpoint]) -> dict[str
             "events": findings.checkpoint.seq,
             "fingerprint": findings.signers[-1].fingerprint,
             "signers": [signer._asdict() for signer in findings.signers],
-            "last_event_at": moment(findings.last_at).isoformat(),
+            "last_event_at": to_datetime(findings.last_at).isoformat(),
             "checkpoint": asdict(findings.checkpoint),
         }
 

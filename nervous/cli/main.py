@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from nervous.cli.plugin_commands import PluggedGroup, imported
+from nervous.cli.plugin_commands import PluginGroup, imported
 from nervous.cli.session import TerminalSession
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import json_option, wants_json
@@ -80,7 +80,7 @@ _SECTIONS = {
 _OWN_COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
 
 
-class _Commands(PluggedGroup):
+class _Commands(PluginGroup):
     def own_names(self) -> list[str]:
         return list(_OWN_COMMANDS)
 

@@ -23,13 +23,13 @@ def imported(entry: str) -> click.Command:
 
 @cache
 def _from_manifests(group: str, *, only_bundled: bool) -> dict[str, tuple["Manifest", "Command"]]:
-    from nervous.app.core.plugin_registry import Catalog
+    from nervous.app.core.plugin_registry import PluginRegistry
 
-    catalog = Catalog.bundled() if only_bundled else Catalog.installed()
+    plugins = PluginRegistry.bundled() if only_bundled else PluginRegistry.installed()
     return {
         words.split()[-1]: (manifest, command)
         # Bundled ones last, so that nobody else's command takes their word.
-        for manifest in sorted(catalog.manifests.values(), key=lambda each: each.code is None)
+        for manifest in sorted(plugins.manifests.values(), key=lambda each: each.code is None)
         for words, command in manifest.commands.items()
         if " ".join(words.split()[:-1]) == group
     }
@@ -42,7 +42,7 @@ def _check_approved(manifest: "Manifest") -> None:
         raise Refusal("card_not_approved", cause, f"The owner can run `nervous approve {manifest.name}`.")
 
 
-class PluggedGroup(click.Group):
+class PluginGroup(click.Group):
     def own_names(self) -> list[str]:
         return list(self.commands)
 

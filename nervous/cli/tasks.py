@@ -10,7 +10,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from nervous.cli.completion import complete_task
-from nervous.cli.plugin_commands import PluggedGroup
+from nervous.cli.plugin_commands import PluginGroup
 from nervous.cli.session import TerminalSession
 from nervous.cli.task_text import standing, task_lines, time_lines
 from nervous.kernel.refusal import Refusal
@@ -86,7 +86,7 @@ def _plan_options(command: Any) -> Any:
     return command
 
 
-@click.group(cls=PluggedGroup)
+@click.group(cls=PluginGroup)
 def task() -> None:
     """Add, claim, submit and verify tasks. For an ID, an unfinished task's title will do."""
 

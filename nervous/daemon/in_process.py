@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nervous.app.core.household import Household
-from nervous.app.core.operation_kinds import Download, Entrance
+from nervous.app.core.operation_kinds import Download, PublicOperation
 from nervous.app.dispatch import find_operation, perform
 from nervous.app.registry import OPERATIONS
 from nervous.system.errors import as_refusal
@@ -23,7 +23,7 @@ def call(
     payload = json.dumps(arguments).encode()
     try:
         operation = OPERATIONS.get(name)
-        if isinstance(operation, Entrance):
+        if isinstance(operation, PublicOperation):
             answer = operation.run(household, operation.parse(payload))
         else:
             if passphrase is None:
@@ -32,7 +32,7 @@ def call(
                 caller = household.caller_with_passphrase(passphrase, person).result()
             operation = find_operation(caller, name)
             answer = perform(caller, operation, operation.parse(payload))
-            caller.person.finish_errands()
+            caller.person.wait_for_background_tasks()
     except Exception as error:
         raise as_refusal(error, name) from None
     return answer.chunks if isinstance(operation, Download) else operation.response.dump_python(answer, mode="json")

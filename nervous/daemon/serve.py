@@ -22,7 +22,7 @@ from nervous.daemon.http_server import HttpServer
 from nervous.daemon.listening import Outside, listen, on_the_network
 from nervous.daemon.logs import start_logging
 from nervous.daemon.startup import opened, reload_config
-from nervous.daemon.tick_scheduler import Rota
+from nervous.daemon.tick_scheduler import TickScheduler
 from nervous.kernel.refusal import Refusal
 from nervous.mcp.http import McpDoor
 from nervous.store.home import Address, Home
@@ -100,14 +100,14 @@ def _run(household: Household, servers: list[HttpServer]) -> None:
 
 def _keep_ticking(household: Household, ending: threading.Event) -> None:
     """A short wait, because timers sleep with the laptop. What is due follows from the clock and the ledger."""
-    rota = Rota(household)
+    scheduler = TickScheduler(household)
     while not ending.is_set():
         try:
             known = str(household.config_fault)
             reload_config(household)
             if household.config_fault and str(household.config_fault) != known:
                 logger.warning("%s", household.config_fault)
-            rota.tick()
+            scheduler.tick()
         except Exception as error:
             as_refusal(error, "the tick")
         ending.wait(TICK_SECONDS)

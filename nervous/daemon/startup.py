@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from nervous.app.core.household import Household
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import settings_model
 from nervous.daemon.config import read_config
 from nervous.kernel.refusal import Refusal
@@ -14,13 +14,13 @@ from nervous.store.home import Home
 
 
 @contextmanager
-def opened(home: Home, clock: Clock | None = None, catalog: Catalog | None = None) -> Iterator[Household]:
+def opened(home: Home, clock: Clock | None = None, plugins: PluginRegistry | None = None) -> Iterator[Household]:
     """The household of a home whose lock the caller holds."""
-    catalog = catalog or Catalog.installed()
-    settings = read_config(home.config, settings_model(catalog.manifests.values()))
+    plugins = plugins or PluginRegistry.installed()
+    settings = read_config(home.config, settings_model(plugins.manifests.values()))
     # Whatever is written under the home, by us, SQLite or a plugin, is for its owner alone.
     os.umask(0o077)
-    with closing(Household(home, catalog, settings, clock or SteadyClock())) as household:
+    with closing(Household(home, plugins, settings, clock or SteadyClock())) as household:
         yield household
 
 

@@ -19,13 +19,13 @@ _HEAD_START_SECONDS = 1.5
 
 @dataclass
 class _Turn:
-    signs: object = None
-    stirred_at: float = 0
+    change_marker: object = None
+    last_change_at: float = 0
     ticked_at: float = 0
     jobs: list[Future[Any]] = field(default_factory=list)
 
 
-class Rota:
+class TickScheduler:
     def __init__(self, household: Household) -> None:
         self._household = household
         self._turns: dict[Person, _Turn] = {}
@@ -45,23 +45,23 @@ class Rota:
         """Somebody who was set aside is served again once their file is back."""
         household = self._household
         is_due = household.set_aside and time.monotonic() - self._reopened_at > _REOPEN_SECONDS
-        if is_due and household.admitting.acquire(blocking=False):
+        if is_due and household.membership_lock.acquire(blocking=False):
             try:
                 self._reopened_at = time.monotonic()
                 household.open_everybody()
             finally:
-                household.admitting.release()
+                household.membership_lock.release()
 
     def _is_due(self, person: Person, turn: _Turn) -> bool:
         """By the wall clock, so that everybody is due on waking from sleep."""
         now, household = time.time(), self._household
-        signs = (
+        change_marker = (
             person.ledger.writer.rows_changed,
             person.ledger.latch.is_set(),
             household.settings,
             household.vault.state(),
         )
-        if signs != turn.signs:
-            turn.signs, turn.stirred_at = signs, now
-        is_busy = now - turn.stirred_at < _BUSY_FOR_SECONDS or household.vault.state() == "locked"
+        if change_marker != turn.change_marker:
+            turn.change_marker, turn.last_change_at = change_marker, now
+        is_busy = now - turn.last_change_at < _BUSY_FOR_SECONDS or household.vault.state() == "locked"
         return is_busy or not 0 <= now - turn.ticked_at < _RESTING_TURN_SECONDS

@@ -13,7 +13,7 @@ from nervous.kernel.identity import check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
 from nervous.kernel.permissions import ASK_OWNER, EFFECT_COMMAND, GATE_ASK
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing, named, not_found
+from nervous.kernel.state import Record, State, get_or_refuse, not_found, require
 
 ActionState = Literal["asked", "approved", "rejected", "withdrawn", "used", "started", "succeeded", "failed", "unknown"]
 Move = Literal["approve", "reject", "revise", "withdraw", "lapse", "remind", "use", "start", "succeed", "fail", "lose"]
@@ -126,7 +126,7 @@ class ActionMoved(Event):
     valid_ms: Millis | None = None
 
     def apply(self, state: State, header: Header) -> None:
-        action = existing(state, Action, header.subject)
+        action = require(state, Action, header.subject)
         target = ACTION.after(action.state, self.move)
         reminders = action.reminders + 1 if self.move == "remind" else action.reminders
         wait = self.valid_ms
@@ -137,7 +137,7 @@ class ActionMoved(Event):
 
 
 def visible(state: State, context: Context, id: str) -> Action:
-    action = named(state, Action, id)
+    action = get_or_refuse(state, Action, id)
     if action.principal != context.actor and not is_owner(state, context.actor):
         raise not_found(Action, id)
     return action
@@ -170,7 +170,7 @@ def request(
 ) -> list[Draft]:
     """Allow what a grant covers and affords; otherwise ask the owner, if the actor may ask."""
     attempt = wanted.attempt
-    gate.check_standing(state, context, attempt)
+    gate.check_preconditions(state, context, attempt)
     if wanted.is_effect:
         _check_not_duplicate(state, context, wanted.fingerprint)
     if needs_approval(state, context, wanted, must_ask):
@@ -180,7 +180,7 @@ def request(
         waiting = filter(None, [same_question(state, context, wanted)])
         return [*gate.permit(state, context, attempt), *move_all(waiting, "withdraw")]
     started = wanted.model_copy(update={"started": True, "grant": gate.check(state, context, attempt)})
-    return [started.about(context.new_id("act"), content)]
+    return [started.to_draft(context.new_id("act"), content)]
 
 
 def _ask(state: State, context: Context, wanted: ActionRequested, content: Mapping[str, object]) -> list[Draft]:
@@ -195,45 +195,45 @@ def _ask(state: State, context: Context, wanted: ActionRequested, content: Mappi
     if len(state.where(Action, state="asked", principal=context.actor)) >= OPEN_QUESTIONS:
         cause = f"You already have the limit of {OPEN_QUESTIONS} unanswered questions."
         raise Refusal("too_many_questions", cause, "Wait for answers, or withdraw some.")
-    return [wanted.about(context.new_id("act"), content)]
+    return [wanted.to_draft(context.new_id("act"), content)]
 
 
 def approve(state: State, context: Context, id: str, valid_ms: int, note: str) -> list[Draft]:
     """An effect starts in the same commit, so the gate checks it now, for whoever asked."""
     check_owner(state, context.actor)
-    action = named(state, Action, id)
+    action = get_or_refuse(state, Action, id)
     ACTION.check(id, action.state, "approve")
-    gate.check_standing(state, context._replace(actor=action.principal), action.attempt)
+    gate.check_preconditions(state, context._replace(actor=action.principal), action.attempt)
     lasts_ms = None if action.is_for_an_answer else min(valid_ms, APPROVAL_MS)
-    approved = ActionMoved(move="approve", valid_ms=lasts_ms).about(id, {"note": note} if note else None)
-    return [approved, ActionMoved(move="start").about(id)] if action.is_effect else [approved]
+    approved = ActionMoved(move="approve", valid_ms=lasts_ms).to_draft(id, {"note": note} if note else None)
+    return [approved, ActionMoved(move="start").to_draft(id)] if action.is_effect else [approved]
 
 
 def use(state: State, context: Context, id: str, wanted: ActionRequested) -> list[Draft]:
     """Spend an approval, on exactly what was approved."""
     action = visible(state, context, id)
-    gate.check_standing(state, context, wanted.attempt)
+    gate.check_preconditions(state, context, wanted.attempt)
     if (action.principal, action.attempt, action.fingerprint) != (context.actor, wanted.attempt, wanted.fingerprint):
         raise Refusal("request_changed", "This is not the request that was put to the owner.", "Ask again.", id)
     if action.state != "approved":
         cause = f"The request is {action.state}, so there is no approval to use."
         raise Refusal("not_approved", cause, "Wait for the owner's answer, or ask again.", id)
-    return [] if action.is_for_an_answer else [ActionMoved(move="use").about(id)]
+    return [] if action.is_for_an_answer else [ActionMoved(move="use").to_draft(id)]
 
 
 def answer(state: State, context: Context, id: str, move: Move, note: str) -> list[Draft]:
     """The owner's word: reject or revise a question, or say how an unknown effect ended."""
     check_owner(state, context.actor)
-    action = named(state, Action, id)
+    action = get_or_refuse(state, Action, id)
     if action.state == "started":
         raise Refusal("illegal_move", f"{id} is still under way.", "Wait for its outcome.", id)
     ACTION.check(id, action.state, move)
-    return [ActionMoved(move=move).about(id, {"note": note})]
+    return [ActionMoved(move=move).to_draft(id, {"note": note})]
 
 
 def withdraw(state: State, context: Context, id: str) -> list[Draft]:
     ACTION.check(id, visible(state, context, id).state, "withdraw")
-    return [ActionMoved(move="withdraw").about(id)]
+    return [ActionMoved(move="withdraw").to_draft(id)]
 
 
 def unused_approvals(state: State, **equal: object) -> list[Action]:
@@ -242,7 +242,7 @@ def unused_approvals(state: State, **equal: object) -> list[Action]:
 
 def move_all(actions: Iterable[Action], move: Move) -> list[Draft]:
     """Those for which the move is possible."""
-    return [ActionMoved(move=move).about(each.id) for each in actions if (each.state, move) in ACTION.moves]
+    return [ActionMoved(move=move).to_draft(each.id) for each in actions if (each.state, move) in ACTION.moves]
 
 
 def _check_not_duplicate(state: State, context: Context, fingerprint: str) -> None:

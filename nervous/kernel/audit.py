@@ -88,8 +88,8 @@ def _fold(state: State, header: Header, line: bytes) -> Broken | None:
     if (header.type == LedgerCreated.type) != (header.seq == 1):
         return Broken(header.seq, "a ledger is created by its first event, and by no other")
     try:
-        if header.version == 1 and (breach := invariants.breach(state, header)):
-            return Broken(header.seq, f"it breaks a contract, since {breach}")
+        if header.version == 1 and (violation := invariants.violation(state, header)):
+            return Broken(header.seq, f"it breaks a contract, since {violation}")
         fold.apply(state, header, line)
     except (ValueError, LookupError, TypeError, AttributeError):
         return Broken(header.seq, "it doesn't fit its type, or the events before it")

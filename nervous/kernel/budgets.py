@@ -12,7 +12,7 @@ from typing import Literal
 from nervous.kernel.events import Draft, Event
 from nervous.kernel.grants import Grant, lineage
 from nervous.kernel.header import Count, Header, Millis
-from nervous.kernel.state import Record, State, existing
+from nervous.kernel.state import Record, State, require
 
 _RENEWALS_REMEMBERED = 16
 _EVENTS_REMEMBERED = 1_000
@@ -67,7 +67,7 @@ def affords(state: State, grant: Grant, amount: int, usage: Callable[[State, Gra
 
 
 def charge(state: State, grant: str | None, amount: int, at: int) -> None:
-    for each in lineage(state, existing(state, Grant, grant)) if grant else ():
+    for each in lineage(state, require(state, Grant, grant)) if grant else ():
         if each.has_budget:
             used = usage_of(state, each)
             period_ends = used.expires_at or (each.period_ms and at + each.period_ms)
@@ -79,7 +79,7 @@ def renew(state: State, now: int) -> list[Draft]:
     """End each period that the clock is outside of, on either side."""
     drafts = []
     for usage in state.where(Usage, state="counting"):
-        grant = existing(state, Grant, usage.id)
+        grant = require(state, Grant, usage.id)
         if usage.expires_at is None or not grant.period_ms:
             continue
         # What was used while an earlier period still counted belongs to that period.
@@ -92,7 +92,7 @@ def renew(state: State, now: int) -> list[Draft]:
         if now < min(ends) or _had_passed(state, max(ends), began, now):
             present = next((end for _, end in _renewals_that_count(state, grant, now)), now + grant.period_ms)
             ends = (*ends[: _MOST_ENDS - 1], present)
-        drafts.append(BudgetRenewed(count=usage.count, amount=usage.amount, ends=ends).about(usage.id))
+        drafts.append(BudgetRenewed(count=usage.count, amount=usage.amount, ends=ends).to_draft(usage.id))
     return drafts
 
 

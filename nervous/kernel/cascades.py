@@ -9,7 +9,7 @@ from nervous.kernel.events import Context, Draft
 from nervous.kernel.ledger import ContentForgotten, system
 from nervous.kernel.permissions import EFFECT_COMMAND, RISKY
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import State, existing
+from nervous.kernel.state import State, require
 from nervous.kernel.stop import SystemStopped
 from nervous.kernel.tasks import Task
 
@@ -19,7 +19,7 @@ def stop_everything(state: State, now: int, via: Literal["request", "latch", "im
     if record.stopped_at is not None:
         return []
     return [
-        SystemStopped(via=via).about(record.ledger),
+        SystemStopped(via=via).to_draft(record.ledger),
         *leases.release(state.where(Task, state="claimed"), "stopped", now),
         *actions.move_all(actions.unused_approvals(state), "lapse"),
     ]
@@ -35,10 +35,10 @@ def remove_principal(state: State, context: Context, id: str) -> list[Draft]:
         )
     if principal.kind == "plugin":
         raise Refusal("not_revocable", "A plugin goes with its card.", "Use `nervous card remove`.", id)
-    return [*disarm(state, id, context.now), identity.PrincipalRevoked().about(id)]
+    return [*revoke_permissions(state, id, context.now), identity.PrincipalRevoked().to_draft(id)]
 
 
-def disarm(state: State, principal: str, now: int) -> list[Draft]:
+def revoke_permissions(state: State, principal: str, now: int) -> list[Draft]:
     """Take away all that it holds and may do, but not its identity."""
     return [*_let_go(state, principal, now), *grants.revoke_all_of(state, principal)]
 
@@ -46,7 +46,7 @@ def disarm(state: State, principal: str, now: int) -> list[Draft]:
 def suspend_if_due(state: State, context: Context) -> list[Draft]:
     if not suspension.is_due(state, context.actor):
         return []
-    return [suspension.PrincipalSuspended().about(context.actor), *_let_go(state, context.actor, context.now)]
+    return [suspension.PrincipalSuspended().to_draft(context.actor), *_let_go(state, context.actor, context.now)]
 
 
 def forget(state: State, context: Context, id: str) -> list[Draft]:
@@ -54,8 +54,8 @@ def forget(state: State, context: Context, id: str) -> list[Draft]:
     identity.check_owner(state, context.actor)
     if (remembered := state.get(memory.Memory, id)) is not None:
         reached = memory.with_every_trace(state, remembered)
-        revoked = [memory.MemoryRevoked().about(each.id) for each in reached if each.state != "revoked"]
-        return [*revoked, *(ContentForgotten().about(each.id) for each in reached)]
+        revoked = [memory.MemoryRevoked().to_draft(each.id) for each in reached if each.state != "revoked"]
+        return [*revoked, *(ContentForgotten().to_draft(each.id) for each in reached)]
     task = state.get(Task, id)
     its_checks = state.where(Action, resource=id, is_effect=True) if task and task.checks else []
     erased = dict.fromkeys([id, *(each.id for each in its_checks)])
@@ -63,7 +63,7 @@ def forget(state: State, context: Context, id: str) -> list[Draft]:
         *(tasks.cancel(state, context, id) if task and task.state not in tasks.FINISHED else ()),
         *actions.move_all(filter(None, (state.get(Action, each) for each in erased)), "withdraw"),
         *channels.close_channel(state, id),
-        *map(ContentForgotten().about, erased),
+        *map(ContentForgotten().to_draft, erased),
     ]
 
 
@@ -79,7 +79,7 @@ def after_import(state: State, now: int) -> list[Draft]:
     return [
         *stop_everything(state, now, via="import"),
         *actions.move_all([*waiting, *state.where(Action, state="started")], "lose"),
-        *(grants.GrantHeld().about(grant.id) for grant in risky),
+        *(grants.GrantHeld().to_draft(grant.id) for grant in risky),
     ]
 
 
@@ -90,7 +90,7 @@ def _is_risky(pattern: str) -> bool:
     )
 
 
-def sweep(state: State, context: Context) -> list[Draft]:
+def expire_due(state: State, context: Context) -> list[Draft]:
     """Record what has lapsed, so that no fold reads a clock and setting the clock back revives nothing."""
     now = context.now
     # A Stop ends every lease and approval anyway.
@@ -106,14 +106,14 @@ def sweep(state: State, context: Context) -> list[Draft]:
         *actions.move_all((each for each in state.expiring(Action, "asked", now) if each not in needless), "remind"),
         *grants.expire(state, now),
         *budgets.renew(state, now),
-        *channels.expire_proofs(state, now),
+        *channels.expire_channel_proofs(state, now),
     ]
 
 
 def _checks_no_longer_due(state: State) -> list[Action]:
     """Questions about running a check whose task was since cancelled or sent back."""
     asked = state.where(Action, state="asked", action=EFFECT_COMMAND)
-    due_since = ((each, existing(state, Task, each.checks_task).checks_due) for each in asked if each.checks_task)
+    due_since = ((each, require(state, Task, each.checks_task).checks_due) for each in asked if each.checks_task)
     return [each for each, since in due_since if since is None or since > each.seq]
 
 

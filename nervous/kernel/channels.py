@@ -7,7 +7,7 @@ from nervous.kernel.durations import MINUTE_MS
 from nervous.kernel.events import Draft, Event
 from nervous.kernel.header import Header, Millis, Token
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing
+from nervous.kernel.state import Record, State, require
 
 Health = Literal["fresh", "failing", "stale", "closed"]
 
@@ -50,7 +50,7 @@ class ChannelHeartbeat(Event):
     type = "channel.heartbeat"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Channel, header.subject), heartbeat_at=header.at))
+        state.put(replace(require(state, Channel, header.subject), heartbeat_at=header.at))
 
 
 class ChannelStaled(Event):
@@ -59,7 +59,7 @@ class ChannelStaled(Event):
     type = "channel.staled"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Channel, header.subject), state="stale"))
+        state.put(replace(require(state, Channel, header.subject), state="stale"))
 
 
 class ChannelClosed(Event):
@@ -68,7 +68,7 @@ class ChannelClosed(Event):
     type = "channel.closed"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Channel, header.subject), state="closed"))
+        state.put(replace(require(state, Channel, header.subject), state="closed"))
 
 
 def open_channel(id: str, wanted: ChannelOpened) -> list[Draft]:
@@ -77,16 +77,16 @@ def open_channel(id: str, wanted: ChannelOpened) -> list[Draft]:
     if wanted.critical and missing:
         cause = f"A critical channel needs {' and '.join(missing)}."
         raise Refusal("channel_incomplete", cause, "Declare them, or don't mark the channel critical.")
-    return [wanted.about(id)]
+    return [wanted.to_draft(id)]
 
 
 def close_channel(state: State, id: str) -> list[Draft]:
     channel = state.get(Channel, id)
-    return [] if channel is None or channel.state == "closed" else [ChannelClosed().about(id)]
+    return [] if channel is None or channel.state == "closed" else [ChannelClosed().to_draft(id)]
 
 
-def expire_proofs(state: State, now: int) -> list[Draft]:
-    return [ChannelStaled().about(channel.id) for channel in state.expiring(Channel, "proved", now)]
+def expire_channel_proofs(state: State, now: int) -> list[Draft]:
+    return [ChannelStaled().to_draft(channel.id) for channel in state.expiring(Channel, "proved", now)]
 
 
 def note_probe(state: State, id: str, action: str, at: int, failure: str | None) -> None:

@@ -11,7 +11,7 @@ from nervous.kernel.identity import check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
 from nervous.kernel.permissions import TASK_ADD, TASK_AMEND
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing, named
+from nervous.kernel.state import Record, State, get_or_refuse, require
 from nervous.kernel.tasks import Task
 
 DependencyState = Literal["unconfirmed", "confirmed", "withdrawn"]
@@ -56,7 +56,7 @@ class DependencyChanged(Event):
     move: Literal["confirm", "withdraw"]
 
     def apply(self, state: State, header: Header) -> None:
-        dependency = existing(state, Dependency, header.subject)
+        dependency = require(state, Dependency, header.subject)
         state.put(replace(dependency, state=DEPENDENCY.after(dependency.state, self.move)))
 
 
@@ -67,11 +67,11 @@ def add(state: State, context: Context, wanted: DependencyAdded, source: str) ->
     confirmed = wanted.confirmed and _speaks_for(state, context, task)
     if confirmed:
         _check_no_cycle(state, task, needs.id)
-    return [wanted.model_copy(update={"confirmed": confirmed}).about(context.new_id("dep"), {"source": source})]
+    return [wanted.model_copy(update={"confirmed": confirmed}).to_draft(context.new_id("dep"), {"source": source})]
 
 
 def change(state: State, context: Context, id: str, move: Literal["confirm", "withdraw"]) -> list[Draft]:
-    dependency = named(state, Dependency, id)
+    dependency = get_or_refuse(state, Dependency, id)
     task = tasks.visible(state, context, dependency.task)
     may_withdraw = (dependency.author == context.actor and dependency.state == "unconfirmed") or (
         _speaks_for(state, context, task) and not is_owner(state, dependency.author)
@@ -81,7 +81,7 @@ def change(state: State, context: Context, id: str, move: Literal["confirm", "wi
     DEPENDENCY.check(id, dependency.state, move)
     if move == "confirm":
         _check_no_cycle(state, task, dependency.needs)
-    return [DependencyChanged(move=move).about(id)]
+    return [DependencyChanged(move=move).to_draft(id)]
 
 
 def waits_for(state: State, task: Task) -> list[str]:
@@ -91,7 +91,7 @@ def waits_for(state: State, task: Task) -> list[str]:
         for each in tasks.with_ancestors(state, task)
         for dependency in state.where(Dependency, task=each.id, state="confirmed")
     )
-    return [each.needs for each in confirmed if existing(state, Task, each.needs).state != "done"]
+    return [each.needs for each in confirmed if require(state, Task, each.needs).state != "done"]
 
 
 def _speaks_for(state: State, context: Context, task: Task) -> bool:
@@ -125,7 +125,7 @@ def _just_after(state: State, point: _Point) -> list[_Point]:
     if point.is_start:
         return [*(_Point(each.id, True) for each in state.where(Task, parent=point.task)), _Point(point.task, False)]
     dependents = (_Point(each.task, True) for each in state.where(Dependency, needs=point.task, state="confirmed"))
-    parent = existing(state, Task, point.task).parent
+    parent = require(state, Task, point.task).parent
     return [*dependents, *([_Point(parent, False)] if parent else [])]
 
 
@@ -133,5 +133,5 @@ def _just_before(state: State, point: _Point) -> list[_Point]:
     if not point.is_start:
         return [*(_Point(each.id, False) for each in state.where(Task, parent=point.task)), _Point(point.task, True)]
     needed = (_Point(each.needs, False) for each in state.where(Dependency, task=point.task, state="confirmed"))
-    parent = existing(state, Task, point.task).parent
+    parent = require(state, Task, point.task).parent
     return [*needed, *([_Point(parent, True)] if parent else [])]

@@ -15,10 +15,10 @@ _PERMANENT: list[tuple[Kind, Machine, str, list[permissions.Allowance]]] = [
 ]
 
 
-def found(context: Context, ledger: str, public_key: str) -> list[Draft]:
+def create_ledger(context: Context, ledger: str, public_key: str) -> list[Draft]:
     """A new ledger's first events. The context's actor becomes its owner."""
     return [
-        LedgerCreated(format=FORMAT, public_key=public_key, owner=context.actor).about(ledger),
+        LedgerCreated(format=FORMAT, public_key=public_key, owner=context.actor).to_draft(ledger),
         *permanent_principals(context, []),
     ]
 
@@ -26,7 +26,7 @@ def found(context: Context, ledger: str, public_key: str) -> list[Draft]:
 def permanent_principals(context: Context, present: Sequence[Principal]) -> list[Draft]:
     """Those that are lacking. The context's actor is the owner."""
     have = {(each.kind, each.machine) for each in present}
-    drafts = [] if ("owner", "here") in have else [PrincipalEnrolled(kind="owner").about(context.actor)]
+    drafts = [] if ("owner", "here") in have else [PrincipalEnrolled(kind="owner").to_draft(context.actor)]
     for kind, machine, name, allowances in _PERMANENT:
         drafts += [] if (kind, machine) in have else enrol(context, kind, name, allowances, machine)
     return drafts
@@ -36,12 +36,12 @@ def enrol(
     context: Context, kind: Kind, name: str, allowances: Sequence[permissions.Allowance], machine: Machine = "here"
 ) -> list[Draft]:
     principal = context.new_id("pri")
-    enrolled = PrincipalEnrolled(kind=kind, machine=machine).about(principal, {"name": name})
+    enrolled = PrincipalEnrolled(kind=kind, machine=machine).to_draft(principal, {"name": name})
     return [enrolled, *allow(context, principal, allowances)]
 
 
 def allow(context: Context, principal: str, allowances: Sequence[permissions.Allowance]) -> list[Draft]:
     return [
-        GrantIssued(principal=principal, actions=actions, resources=resources).about(context.new_id("gra"))
+        GrantIssued(principal=principal, actions=actions, resources=resources).to_draft(context.new_id("gra"))
         for actions, resources in allowances
     ]

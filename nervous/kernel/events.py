@@ -39,7 +39,7 @@ class Event(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
     type: ClassVar[str]
 
-    def about(self, subject: str, content: Mapping[str, object] | None = None) -> Draft:
+    def to_draft(self, subject: str, content: Mapping[str, object] | None = None) -> Draft:
         return Draft(self.type, subject, self.__dict__, None if content is None else as_content(content))
 
     def apply(self, state: State, header: Header) -> None:

@@ -52,7 +52,7 @@ class GatePermitted(Event):
         budgets.charge(state, self.grant, self.amount, header.at)
 
 
-def check_standing(state: State, context: Context, attempt: Attempt) -> None:
+def check_preconditions(state: State, context: Context, attempt: Attempt) -> None:
     """What holds even for an action that the owner has approved: Stop, the principal and the fence."""
     check_running(state, context)
     live_principal(state, context.actor)
@@ -68,7 +68,7 @@ def is_covered(state: State, context: Context, attempt: Attempt) -> bool:
 
 def check(state: State, context: Context, attempt: Attempt) -> str | None:
     """Refuse, or name the grant under which the action may go ahead. The owner needs none."""
-    check_standing(state, context, attempt)
+    check_preconditions(state, context, attempt)
     if is_owner(state, context.actor):
         return None
     spent = None
@@ -94,7 +94,7 @@ def permit(state: State, context: Context, attempt: Attempt, digest: str | None 
     grant = check(state, context, attempt)
     action, resource, amount, task, _ = attempt
     permitted = GatePermitted(action=action, resource=resource, grant=grant, amount=amount, task=task, digest=digest)
-    return [permitted.about(context.new_id("pmt"))]
+    return [permitted.to_draft(context.new_id("pmt"))]
 
 
 def finish_read(state: State, context: Context, attempt: Attempt, read: GateRead) -> GateRead:

@@ -9,7 +9,7 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Id, Millis, Token
 from nervous.kernel.identity import Principal, check_owner, is_owner, known_principal
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing, named
+from nervous.kernel.state import Record, State, get_or_refuse, require
 
 EVERYTHING = "*"
 # A resource that begins with this is covered only by a pattern that does too.
@@ -72,7 +72,7 @@ class GrantRevoked(Event):
     type = "grant.revoked"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Grant, header.subject), state="revoked"))
+        state.put(replace(require(state, Grant, header.subject), state="revoked"))
 
 
 class GrantExpired(Event):
@@ -81,7 +81,7 @@ class GrantExpired(Event):
     type = "grant.expired"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Grant, header.subject), state="expired"))
+        state.put(replace(require(state, Grant, header.subject), state="expired"))
 
 
 class GrantHeld(Event):
@@ -90,7 +90,7 @@ class GrantHeld(Event):
     type = "grant.held"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Grant, header.subject), state="held"))
+        state.put(replace(require(state, Grant, header.subject), state="held"))
 
 
 class GrantReleased(Event):
@@ -99,14 +99,14 @@ class GrantReleased(Event):
     type = "grant.released"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Grant, header.subject), state="active"))
+        state.put(replace(require(state, Grant, header.subject), state="active"))
 
 
 def release(state: State, context: Context, id: str) -> list[Draft]:
     check_owner(state, context.actor)
-    if named(state, Grant, id).state != "held":
+    if get_or_refuse(state, Grant, id).state != "held":
         raise Refusal("illegal_move", f"{id} is not on hold.", "See `nervous inbox`.", id)
-    return [GrantReleased().about(id)]
+    return [GrantReleased().to_draft(id)]
 
 
 def issue(state: State, context: Context, wanted: GrantIssued) -> list[Draft]:
@@ -117,7 +117,7 @@ def issue(state: State, context: Context, wanted: GrantIssued) -> list[Draft]:
         raise Refusal("bad_request", "The grant would have expired already.", "Give a time in the future.")
     if wanted.parent is not None or not is_owner(state, context.actor):
         _check_narrows(state, context, wanted)
-    return [wanted.about(context.new_id("gra"))]
+    return [wanted.to_draft(context.new_id("gra"))]
 
 
 def revoke(state: State, context: Context, id: str) -> list[Draft]:
@@ -126,32 +126,32 @@ def revoke(state: State, context: Context, id: str) -> list[Draft]:
         raise Refusal("not_found", f"There is no active grant {id}.", "See `nervous grant list`.")
     if not any(each.principal == context.actor for each in lineage(state, grant)):
         check_owner(state, context.actor)
-    if existing(state, Principal, grant.principal).machine == "builtin":
+    if require(state, Principal, grant.principal).machine == "builtin":
         raise Refusal("not_revocable", "Without this grant no check could be run.", "Use Stop to halt everything.", id)
-    return [GrantRevoked().about(each.id) for each in _with_descendants(state, grant)]
+    return [GrantRevoked().to_draft(each.id) for each in _with_descendants(state, grant)]
 
 
 def withdraw(state: State, id: str) -> list[Draft]:
     """Whatever is left of a grant and of all that was delegated from it."""
-    reached = _with_descendants(state, existing(state, Grant, id))
-    return [GrantRevoked().about(each.id) for each in reached if not each.has_ended]
+    reached = _with_descendants(state, require(state, Grant, id))
+    return [GrantRevoked().to_draft(each.id) for each in reached if not each.has_ended]
 
 
 def revoke_all_of(state: State, principal: str) -> list[Draft]:
     held = [grant for grant in state.where(Grant, principal=principal) if not grant.has_ended]
     reached = dict.fromkeys(each.id for grant in held for each in _with_descendants(state, grant))
-    return [GrantRevoked().about(id) for id in reached]
+    return [GrantRevoked().to_draft(id) for id in reached]
 
 
 def expire(state: State, now: int) -> list[Draft]:
-    return [GrantExpired().about(grant.id) for grant in state.expiring(Grant, "active", now)]
+    return [GrantExpired().to_draft(grant.id) for grant in state.expiring(Grant, "active", now)]
 
 
 def covering(state: State, context: Context, action: str, resource: str) -> Iterator[Grant]:
     """The actor's grants for this. One that came through a suspended principal rests until that ends."""
     for grant in state.where(Grant, principal=context.actor, state="active"):
         if grant.is_current(context.now) and grant.covers(action, resource):
-            holders = (existing(state, Principal, each.principal) for each in lineage(state, grant))
+            holders = (require(state, Principal, each.principal) for each in lineage(state, grant))
             if all(holder.state == "active" or holder.id == context.actor for holder in holders):
                 yield grant
 
@@ -185,7 +185,7 @@ def lineage(state: State, grant: Grant) -> Iterator[Grant]:
     """A grant, then the one that it was delegated from, up to the owner's."""
     yield grant
     if grant.parent is not None:
-        yield from lineage(state, existing(state, Grant, grant.parent))
+        yield from lineage(state, require(state, Grant, grant.parent))
 
 
 def delegators_of(state: State, principal: str) -> set[str]:

@@ -7,7 +7,7 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Digest, Header
 from nervous.kernel.ledger import system
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing
+from nervous.kernel.state import Record, State, require
 
 Kind = Literal["owner", "terminal", "assistant", "verifier", "plugin", "guest", "member"]
 Machine = Literal["here", "builtin", "elsewhere"]
@@ -52,7 +52,7 @@ class PrincipalKeyed(Event):
     public_key: Digest
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Principal, header.subject), public_key=self.public_key))
+        state.put(replace(require(state, Principal, header.subject), public_key=self.public_key))
 
 
 class PrincipalRevoked(Event):
@@ -61,7 +61,7 @@ class PrincipalRevoked(Event):
     type = "principal.revoked"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Principal, header.subject), state="revoked"))
+        state.put(replace(require(state, Principal, header.subject), state="revoked"))
 
 
 def name_key(state: State, context: Context, public_key: str) -> list[Draft]:
@@ -70,7 +70,7 @@ def name_key(state: State, context: Context, public_key: str) -> list[Draft]:
     if principal.machine != "elsewhere" or principal.public_key not in (None, public_key):
         cause = "Only a verifier that was enrolled as being elsewhere names a key, and only once."
         raise Refusal("illegal_move", cause, "Have the owner enrol it again with --elsewhere.")
-    return [] if principal.public_key else [PrincipalKeyed(public_key=public_key).about(principal.id)]
+    return [] if principal.public_key else [PrincipalKeyed(public_key=public_key).to_draft(principal.id)]
 
 
 def is_owner(state: State, actor: str) -> bool:

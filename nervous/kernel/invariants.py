@@ -9,7 +9,7 @@ from nervous.kernel.header import Header
 from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Checkpoint, LedgerImported, system
 from nervous.kernel.memory import Memory
-from nervous.kernel.state import Record, State, existing
+from nervous.kernel.state import Record, State, require
 from nervous.kernel.tasks import Task
 
 _BY_THE_HOLDER = {"task.renewed", "task.checkpointed", "task.submitted"}
@@ -34,7 +34,7 @@ _COMES_FROM: dict[str, tuple[type[Record], tuple[str, ...]]] = {
 }
 
 
-def breach(state: State, header: Header) -> str | None:
+def violation(state: State, header: Header) -> str | None:
     """What is wrong with this event, in the state before it."""
     if header.seq == 1:
         return None
@@ -45,7 +45,7 @@ def breach(state: State, header: Header) -> str | None:
     if _is_an_action(header):
         if system(state).stopped_at is not None:
             return "something was done while everything was stopped"
-        if existing(state, Principal, header.actor).state != "active":
+        if require(state, Principal, header.actor).state != "active":
             return "a suspended or removed principal acted"
     if _is_the_owners(header) and header.actor != system(state).owner:
         return "somebody else did what only the owner may"
@@ -59,16 +59,16 @@ def breach(state: State, header: Header) -> str | None:
             else "the earlier key did not sign what was imported"
         )
     task = state.get(Task, header.subject) if header.type.startswith("task.") else None
-    return None if task is None else _breach_of_work(state, header, task)
+    return None if task is None else _task_violation(state, header, task)
 
 
 def _fits_its_subject(state: State, header: Header) -> bool:
     if header.type in _MAKES:
         return state.get(_MAKES[header.type], header.subject) is None
     if header.type == "principal.keyed":
-        return header.actor == header.subject and existing(state, Principal, header.subject).public_key is None
+        return header.actor == header.subject and require(state, Principal, header.subject).public_key is None
     if header.type == "rule.adopted":
-        return existing(state, Memory, header.subject).rule == "proposed"
+        return require(state, Memory, header.subject).rule == "proposed"
     if header.type in _COMES_FROM:
         kind, states = _COMES_FROM[header.type]
         return getattr(state.get(kind, header.subject), "state", None) in states
@@ -79,7 +79,7 @@ def _only_narrows(state: State, header: Header) -> bool:
     wanted = GrantIssued.model_validate(header.data)
     if wanted.parent is None:
         return True
-    parent = existing(state, Grant, wanted.parent)
+    parent = require(state, Grant, wanted.parent)
     return (parent.principal, parent.state) == (header.actor, "active") and parent.contains(wanted)
 
 
@@ -103,7 +103,7 @@ def _is_granted(state: State, header: Header) -> bool:
     data = header.data
     if data["grant"] is None:
         return header.actor == system(state).owner
-    grant = existing(state, Grant, data["grant"])
+    grant = require(state, Grant, data["grant"])
     is_in_force = (grant.principal, grant.state) == (header.actor, "active") and grant.is_current(header.at)
     return (
         is_in_force
@@ -112,7 +112,7 @@ def _is_granted(state: State, header: Header) -> bool:
     )
 
 
-def _breach_of_work(state: State, header: Header, task: Task) -> str | None:
+def _task_violation(state: State, header: Header, task: Task) -> str | None:
     data = header.data
     if header.type == "task.claimed" and (task.state == "claimed" or data["fence"] != task.fence + 1):
         return "a task was claimed twice at once, or under the wrong fence"

@@ -9,7 +9,7 @@ from nervous.kernel.header import Count, Header, Millis
 from nervous.kernel.identity import is_owner
 from nervous.kernel.permissions import TASK_PREEMPT, TASK_WORK
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import State, existing
+from nervous.kernel.state import State, require
 from nervous.kernel.tasks import TASK, Task, moved
 
 Reason = Literal["expired", "preempted", "aborted", "stopped", "withdrawn"]
@@ -23,7 +23,7 @@ class TaskClaimed(Event):
     lease_ms: Millis
 
     def apply(self, state: State, header: Header) -> None:
-        workers = tuple(dict.fromkeys([*existing(state, Task, header.subject).workers, header.actor]))
+        workers = tuple(dict.fromkeys([*require(state, Task, header.subject).workers, header.actor]))
         lease = {"fence": self.fence, "lease_ms": self.lease_ms, "expires_at": header.at + self.lease_ms}
         moved(state, header, "claim", holder=header.actor, workers=workers, safe_since=header.at, **lease)
 
@@ -74,7 +74,7 @@ def claim(state: State, context: Context, id: str, lease_ms: int) -> list[Draft]
     TASK.check(id, task.state, "claim")
     if obstacle := why_not_ready(state, task, context.now):
         raise Refusal("not_ready", obstacle, "Take another task, and come back to this one.", id)
-    return [TaskClaimed(fence=task.fence + 1, lease_ms=lease_ms).about(id)]
+    return [TaskClaimed(fence=task.fence + 1, lease_ms=lease_ms).to_draft(id)]
 
 
 def claim_next(state: State, context: Context, queue: str, open_tasks: Iterable[Task], lease_ms: int) -> list[Draft]:
@@ -107,20 +107,20 @@ def renew(state: State, context: Context, id: str, fence: int) -> list[Draft]:
     if held(state, context, id, fence).is_preempted:
         cause = f"You were asked to let go of {id}."
         raise Refusal("checkpoint_wanted", cause, "Leave a checkpoint before your lease ends.", id)
-    return [LeaseRenewed().about(id)]
+    return [LeaseRenewed().to_draft(id)]
 
 
 def checkpoint(state: State, context: Context, id: str, fence: int, partial: Mapping[str, object]) -> list[Draft]:
     task = held(state, context, id, fence)
-    handing_over = [TaskReleased(reason="preempted", lost_ms=0).about(id)] if task.is_preempted else []
-    return [TaskCheckpointed().about(id, partial), *handing_over]
+    handing_over = [TaskReleased(reason="preempted", lost_ms=0).to_draft(id)] if task.is_preempted else []
+    return [TaskCheckpointed().to_draft(id, partial), *handing_over]
 
 
 def preempt(state: State, context: Context, id: str) -> list[Draft]:
     task = tasks.visible(state, context, id)
     grants.check_granted(state, context, TASK_PREEMPT, task.queue)
     TASK.check(id, task.state, "release")
-    return [PreemptionAsked().about(id)]
+    return [PreemptionAsked().to_draft(id)]
 
 
 def abort(state: State, context: Context, id: str, fence: int | None, lost: str) -> list[Draft]:
@@ -130,11 +130,11 @@ def abort(state: State, context: Context, id: str, fence: int | None, lost: str)
         TASK.check(id, task.state, "release")
     else:
         task = held(state, context, id, fence or 0)
-    return [_release(task, "aborted", context.now).about(id, {"lost": lost})]
+    return [_release(task, "aborted", context.now).to_draft(id, {"lost": lost})]
 
 
 def release(claimed: Iterable[Task], reason: Reason, now: int) -> list[Draft]:
-    return [_release(task, reason, now).about(task.id) for task in claimed]
+    return [_release(task, reason, now).to_draft(task.id) for task in claimed]
 
 
 def _release(task: Task, reason: Reason, now: int) -> TaskReleased:
@@ -143,4 +143,4 @@ def _release(task: Task, reason: Reason, now: int) -> TaskReleased:
 
 
 def _extended(state: State, header: Header) -> int:
-    return header.at + (existing(state, Task, header.subject).lease_ms or 0)
+    return header.at + (require(state, Task, header.subject).lease_ms or 0)

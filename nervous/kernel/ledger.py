@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from nervous.kernel.events import Event
 from nervous.kernel.header import Count, Digest, Header, Id, Signature, hash_of
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing
+from nervous.kernel.state import Record, State, require
 
 FORMAT = 1
 SYSTEM = "system"
@@ -71,7 +71,7 @@ def too_new(what: str) -> Refusal:
 
 
 def system(state: State) -> System:
-    return existing(state, System, SYSTEM)
+    return require(state, System, SYSTEM)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
 from nervous.kernel.permissions import MEMORY_READ, MEMORY_WRITE, SHARED
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing, named, not_found
+from nervous.kernel.state import Record, State, get_or_refuse, not_found, require
 
 # From the least trusted to the most.
 Origin = Literal["outside_text", "inferred", "observed", "owner_said"]
@@ -66,7 +66,7 @@ class MemoryStored(Event):
     is_rule: bool = False
 
     def trust(self, state: State) -> Origin:
-        return min([self.origin, *(existing(state, Memory, id).trust for id in self.parents)], key=_rank)
+        return min([self.origin, *(require(state, Memory, id).trust for id in self.parents)], key=_rank)
 
     def apply(self, state: State, header: Header) -> None:
         id, links = header.subject, (self.parents, self.channel, self.supersedes)
@@ -93,7 +93,7 @@ class RuleAdopted(Event):
     type = "rule.adopted"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Memory, header.subject), rule="adopted", rule_seq=header.seq))
+        state.put(replace(require(state, Memory, header.subject), rule="adopted", rule_seq=header.seq))
 
 
 def may_read(state: State, context: Context, memory: Memory) -> bool:
@@ -108,7 +108,7 @@ def visible(state: State, context: Context, id: str) -> Memory:
 
 
 def usual_origin(state: State, actor: str) -> Origin:
-    kind = existing(state, Principal, actor).kind
+    kind = require(state, Principal, actor).kind
     if kind == "owner":
         return "owner_said"
     return "observed" if kind == "terminal" else "inferred"
@@ -128,12 +128,14 @@ def store(state: State, context: Context, wanted: MemoryStored, content: Mapping
             cause = f"{parent} was corrected or withdrawn, so nothing new can rest on it."
             raise Refusal("memory_withdrawn", cause, "Recall again, and build on what is there now.", parent)
     if wanted.channel is not None:
-        named(state, Channel, wanted.channel)
+        get_or_refuse(state, Channel, wanted.channel)
     if wanted.supersedes is not None:
         _check_may_correct(state, context, visible(state, context, wanted.supersedes), wanted.trust(state))
-    stored = wanted.about(context.new_id("mem"), content)
+    stored = wanted.to_draft(context.new_id("mem"), content)
     return (
-        [stored, RuleAdopted().about(stored.subject)] if wanted.is_rule and is_owner(state, context.actor) else [stored]
+        [stored, RuleAdopted().to_draft(stored.subject)]
+        if wanted.is_rule and is_owner(state, context.actor)
+        else [stored]
     )
 
 
@@ -169,7 +171,7 @@ def revoke(state: State, context: Context, id: str) -> list[Draft]:
     if memory.author != context.actor or any(each.is_in_force or is_owner(state, each.author) for each in reached):
         cause = "Only the owner may withdraw somebody else's memory, or one that a rule or the owner's word rests on."
         check_owner(state, context.actor, cause)
-    return [MemoryRevoked().about(each.id) for each in reached]
+    return [MemoryRevoked().to_draft(each.id) for each in reached]
 
 
 def adopt_rule(state: State, context: Context, id: str) -> list[Draft]:
@@ -177,7 +179,7 @@ def adopt_rule(state: State, context: Context, id: str) -> list[Draft]:
     memory = visible(state, context, id)
     if (memory.rule, memory.state) != ("proposed", "active"):
         raise Refusal("illegal_move", f"{id} is not a proposed rule.", "See `nervous inbox`.", id)
-    return [RuleAdopted().about(id)]
+    return [RuleAdopted().to_draft(id)]
 
 
 def with_derived(state: State, memory: Memory) -> list[Memory]:
@@ -188,7 +190,7 @@ def with_derived(state: State, memory: Memory) -> list[Memory]:
         later = [link.child for link in state.where(Derivation, parent=each.id)]
         for id in [*later, each.superseded_by] if each.superseded_by and each is not memory else later:
             if id not in found:
-                found[id] = existing(state, Memory, id)
+                found[id] = require(state, Memory, id)
                 waiting.append(found[id])
     return list(found.values())
 
@@ -205,7 +207,7 @@ def rests_on_a_corrected_one(state: State, memory: Memory) -> bool:
     waiting = list(memory.parents)
     while waiting:
         if (id := waiting.pop()) not in seen:
-            source = existing(state, Memory, id)
+            source = require(state, Memory, id)
             if source.superseded_by is not None:
                 return True
             seen |= {id, *(each.id for each in _earlier_versions(state, source))}
@@ -215,19 +217,19 @@ def rests_on_a_corrected_one(state: State, memory: Memory) -> bool:
 
 def _earlier_versions(state: State, memory: Memory) -> Iterator[Memory]:
     while memory.supersedes is not None:
-        memory = existing(state, Memory, memory.supersedes)
+        memory = require(state, Memory, memory.supersedes)
         yield memory
 
 
 def _check_may_correct(state: State, context: Context, old: Memory, trust: Origin) -> None:
     MEMORY.check(old.id, old.state, "supersede")
     grants.check_granted(state, context, MEMORY_WRITE, old.scope)
-    is_anothers, is_a_persons = old.author != context.actor, existing(state, Principal, old.author).is_a_person
+    is_anothers, is_a_persons = old.author != context.actor, require(state, Principal, old.author).is_a_person
     if old.is_in_force or (is_anothers and (is_a_persons or _rank(trust) < _rank(old.trust))):
         check_owner(state, context.actor, "Only the owner may correct a rule, a person's memory or a more trusted one.")
 
 
 def _ended(state: State, id: str, move: str, header: Header) -> Memory:
-    memory = existing(state, Memory, id)
+    memory = require(state, Memory, id)
     rule_seq = header.seq if memory.is_in_force else memory.rule_seq
     return replace(memory, state=MEMORY.after(memory.state, move), rule_seq=rule_seq)

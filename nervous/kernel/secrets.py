@@ -48,7 +48,7 @@ def without_secrets(text: str, vault_values: Iterable[str]) -> str:
     return "[withheld: it held a private key]" if "PRIVATE KEY-----" in text else _FORMATS.sub("[secret]", text)
 
 
-def without_echoes(text: str, used: Iterable[str]) -> str:
+def redact_encoded(text: str, used: Iterable[str]) -> str:
     """For the answer to an effect that was given secrets. Any part of one goes, in the usual encodings too."""
     forms = [form for value in used for form in _encodings(value.encode())]
     text = text.replace("\0", "")  # UTF-16 and UTF-32, read as if they were UTF-8

@@ -38,7 +38,7 @@ class State(Protocol):
     def put(self, record: Record) -> None: ...
 
 
-def existing(state: State, kind: type[R], id: str) -> R:
+def require(state: State, kind: type[R], id: str) -> R:
     """A record that history has already established. Its absence means that history is broken."""
     record = state.get(kind, id)
     if record is None:
@@ -46,7 +46,7 @@ def existing(state: State, kind: type[R], id: str) -> R:
     return record
 
 
-def named(state: State, kind: type[R], id: str) -> R:
+def get_or_refuse(state: State, kind: type[R], id: str) -> R:
     """A record that a caller asked for."""
     record = state.get(kind, id)
     if record is None:

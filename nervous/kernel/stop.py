@@ -46,4 +46,4 @@ def check_running(state: State, context: Context) -> None:
 def resume(state: State, context: Context) -> list[Draft]:
     check_owner(state, context.actor)
     record = system(state)
-    return [] if record.stopped_at is None else [SystemResumed().about(record.ledger)]
+    return [] if record.stopped_at is None else [SystemResumed().to_draft(record.ledger)]

@@ -7,7 +7,7 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Header, Token
 from nervous.kernel.identity import Principal, check_owner, known_principal
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing
+from nervous.kernel.state import Record, State, require
 
 # Not expiry, Stop, a budget, a lost race or an outage: a well-behaved assistant meets all of those.
 FORBIDDEN = frozenset({"no_grant", "owner_only", "wider_than_parent", "own_work", "request_changed"})
@@ -43,7 +43,7 @@ class PrincipalSuspended(Event):
     type = "principal.suspended"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Principal, header.subject), state="suspended"))
+        state.put(replace(require(state, Principal, header.subject), state="suspended"))
 
 
 class PrincipalReinstated(Event):
@@ -52,12 +52,12 @@ class PrincipalReinstated(Event):
     type = "principal.reinstated"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Principal, header.subject), state="active"))
+        state.put(replace(require(state, Principal, header.subject), state="active"))
         state.put(Strikes(header.subject, 0, header.at))
 
 
 def trace_of(refusal: Refusal, operation: str, actor: str) -> Draft:
-    return RequestRefused(operation=operation, code=refusal.code).about(refusal.subject or actor)
+    return RequestRefused(operation=operation, code=refusal.code).to_draft(refusal.subject or actor)
 
 
 def is_due(state: State, actor: str) -> bool:
@@ -72,4 +72,4 @@ def reinstate(state: State, context: Context, id: str) -> list[Draft]:
     check_owner(state, context.actor)
     if known_principal(state, id).state != "suspended":
         raise Refusal("illegal_move", f"{id} is not suspended.", "Nothing needs doing.", id)
-    return [PrincipalReinstated().about(id)]
+    return [PrincipalReinstated().to_draft(id)]

@@ -11,7 +11,7 @@ from nervous.kernel.identity import check_owner
 from nervous.kernel.lifecycle import Lifecycle
 from nervous.kernel.permissions import TASK_ADD, TASK_AMEND, TASK_VIEW
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import Record, State, existing, not_found
+from nervous.kernel.state import Record, State, not_found, require
 
 TaskState = Literal["open", "claimed", "submitted", "done", "blocked", "cancelled"]
 Level = Literal["attested", "checked", "independent"]
@@ -80,7 +80,7 @@ class Task(Record):
 
 def moved(state: State, header: Header, move: str, **changes: Any) -> None:
     """Fold one move. A lease ends with the claim, and a level with being done."""
-    task = existing(state, Task, header.subject)
+    task = require(state, Task, header.subject)
     target = TASK.after(task.state, move)
     if target != "claimed":
         changes = {
@@ -117,7 +117,7 @@ class TaskAmended(Event):
     not_before: Millis | None
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Task, header.subject), described=header.seq, **self.__dict__))
+        state.put(replace(require(state, Task, header.subject), described=header.seq, **self.__dict__))
 
 
 class ChecklistItemAdded(Event):
@@ -126,7 +126,7 @@ class ChecklistItemAdded(Event):
     type = "task.checklist_item_added"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Task, header.subject), has_criteria=True))
+        state.put(replace(require(state, Task, header.subject), has_criteria=True))
 
 
 class TaskCancelled(Event):
@@ -158,16 +158,16 @@ def add(state: State, context: Context, wanted: TaskAdded, content: Mapping[str,
     """A subtask is in its parent's queue. One below the last level becomes an item on the parent's checklist."""
     if wanted.parent is None:
         grants.check_granted(state, context, TASK_ADD, wanted.queue)
-        return [wanted.about(context.new_id("tsk"), content)]
+        return [wanted.to_draft(context.new_id("tsk"), content)]
     parent = visible(state, context, wanted.parent)
     grants.check_granted(state, context, TASK_ADD, parent.queue)
     if parent.state in ("submitted", *FINISHED):
         raise Refusal("illegal_move", f"{parent.id} is {parent.state}.", "Add a task of its own instead.", parent.id)
     if len(list(with_ancestors(state, parent))) < levels:
-        return [wanted.model_copy(update={"queue": parent.queue}).about(context.new_id("tsk"), content)]
+        return [wanted.model_copy(update={"queue": parent.queue}).to_draft(context.new_id("tsk"), content)]
     if wanted.checks or wanted.not_before is not None:
         raise too_deep(levels)
-    return [ChecklistItemAdded().about(parent.id, content)]
+    return [ChecklistItemAdded().to_draft(parent.id, content)]
 
 
 def amend(
@@ -182,7 +182,7 @@ def amend(
         if task.state == "claimed" or task.parent or state.where(Task, parent=task.id):
             cause = "A task that is claimed, is a subtask or has subtasks stays in its queue."
             raise Refusal("illegal_move", cause, "Add a new task there instead.", task.id)
-    return [wanted.about(task.id, content)]
+    return [wanted.to_draft(task.id, content)]
 
 
 def too_deep(levels: int) -> Refusal:
@@ -198,13 +198,13 @@ def cancel(state: State, context: Context, id: str) -> list[Draft]:
     doomed = list(with_unfinished_subtasks(state, task))
     if any(each.creator != context.actor for each in doomed):
         check_owner(state, context.actor, "Only the owner may cancel a task that somebody else added.")
-    return [TaskCancelled().about(each.id) for each in doomed]
+    return [TaskCancelled().to_draft(each.id) for each in doomed]
 
 
 def reopen(state: State, context: Context, id: str, note: str) -> list[Draft]:
     check_owner(state, context.actor)
     TASK.check(id, visible(state, context, id).state, "reopen")
-    return [TaskReopened().about(id, {"note": note})]
+    return [TaskReopened().to_draft(id, {"note": note})]
 
 
 def unfinished_subtasks(state: State, task: Task) -> list[Task]:
@@ -227,4 +227,4 @@ def with_unfinished_subtasks(state: State, task: Task) -> Iterator[Task]:
 def with_ancestors(state: State, task: Task) -> Iterator[Task]:
     yield task
     if task.parent is not None:
-        yield from with_ancestors(state, existing(state, Task, task.parent))
+        yield from with_ancestors(state, require(state, Task, task.parent))

@@ -11,7 +11,7 @@ from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.ledger import is_signed, system
 from nervous.kernel.permissions import TASK_TICK, TASK_VERIFY
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import State, existing
+from nervous.kernel.state import State, require
 from nervous.kernel.tasks import TASK, Level, Outcome, Task, moved
 
 Verdict = Literal["pass", "revise", "blocked"]
@@ -41,7 +41,7 @@ class TaskSubmitted(Event):
 
     def apply(self, state: State, header: Header) -> None:
         is_blocked = self.outcome == "blocked"
-        due = header.seq if existing(state, Task, header.subject).checks and not is_blocked else None
+        due = header.seq if require(state, Task, header.subject).checks and not is_blocked else None
         fields = {"submission": header.seq, "outcome": self.outcome, "evidence": self.evidence}
         moved(state, header, "give up" if is_blocked else "submit", checks_due=due, checks_passed=False, **fields)
 
@@ -52,7 +52,7 @@ class RecheckAsked(Event):
     type = "task.recheck_asked"
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Task, header.subject), checks_due=header.seq))
+        state.put(replace(require(state, Task, header.subject), checks_due=header.seq))
 
 
 class ChecksRan(Event):
@@ -62,7 +62,7 @@ class ChecksRan(Event):
     passed: bool
 
     def apply(self, state: State, header: Header) -> None:
-        state.put(replace(existing(state, Task, header.subject), checks_due=None, checks_passed=self.passed))
+        state.put(replace(require(state, Task, header.subject), checks_due=None, checks_passed=self.passed))
 
 
 class TaskJudged(Event):
@@ -75,7 +75,7 @@ class TaskJudged(Event):
     signature: Signature | None = None
 
     def apply(self, state: State, header: Header) -> None:
-        reworks = existing(state, Task, header.subject).reworks + (self.move == "rework")
+        reworks = require(state, Task, header.subject).reworks + (self.move == "rework")
         moved(state, header, self.move, level=self.level, reworks=reworks)
 
 
@@ -94,7 +94,7 @@ def submit(
     task = leases.held(state, context, id, fence)
     if wanted.outcome == "completed":
         tasks.check_subtasks_finished(state, task)
-    return [wanted.about(id, content)]
+    return [wanted.to_draft(id, content)]
 
 
 def tick(state: State, context: Context, id: str) -> list[Draft]:
@@ -102,7 +102,7 @@ def tick(state: State, context: Context, id: str) -> list[Draft]:
     grants.check_granted(state, context, TASK_TICK, task.queue)
     is_blocked = task.state == "blocked"
     TASK.check(id, "open" if is_blocked else task.state, "tick")
-    ticker = existing(state, Principal, context.actor)
+    ticker = require(state, Principal, context.actor)
     # A plugin that brought a task in from the person's own list passes on the tick that they made there.
     is_a_persons_word = ticker.is_a_person or (ticker.kind == "plugin" and task.creator == ticker.id)
     if task.checks or not is_a_persons_word:
@@ -114,13 +114,13 @@ def tick(state: State, context: Context, id: str) -> list[Draft]:
         check_owner(state, context.actor, cause)
     tasks.check_subtasks_finished(state, task)
     reopening = tasks.reopen(state, context, id, "") if is_blocked else []
-    return [*reopening, TaskTicked().about(id)]
+    return [*reopening, TaskTicked().to_draft(id)]
 
 
 def is_a_chore(state: State, task: Task) -> bool:
     """It has no checks, and no assistant holds it or has handed it in. A claim that was given back doesn't count."""
     involved = task.workers if task.submission else filter(None, [task.holder])
-    return not task.checks and all(existing(state, Principal, worker).is_a_person for worker in involved)
+    return not task.checks and all(require(state, Principal, worker).is_a_person for worker in involved)
 
 
 def ask_for_recheck(state: State, context: Context, id: str) -> list[Draft]:
@@ -128,12 +128,12 @@ def ask_for_recheck(state: State, context: Context, id: str) -> list[Draft]:
     TASK.check(id, task.state, "rework")
     if not task.checks:
         raise Refusal("no_checks", f"{id} has no check that can be run.", "Judge its evidence yourself.", id)
-    return [] if task.checks_due else [RecheckAsked().about(id)]
+    return [] if task.checks_due else [RecheckAsked().to_draft(id)]
 
 
 def judge(state: State, context: Context, id: str, judgement: Judgement) -> list[Draft]:
     task, verdict = _to_verify(state, context, id), judgement.verdict
-    is_elsewhere = existing(state, Principal, context.actor).machine == "elsewhere"
+    is_elsewhere = require(state, Principal, context.actor).machine == "elsewhere"
     passing: Literal["pass", "confirm"] = (
         "confirm" if is_elsewhere and task.travels and task.level == "checked" else "pass"
     )
@@ -154,7 +154,7 @@ def judge(state: State, context: Context, id: str, judgement: Judgement) -> list
         may_rework = verdict == "revise" and (by_owner or task.reworks < task.max_reworks)
         judged = TaskJudged(verdict=verdict, move="rework" if may_rework else "block")
     signed = judged.model_copy(update={"signature": judgement.signature}) if is_elsewhere else judged
-    return [signed.about(id, {"note": judgement.note})]
+    return [signed.to_draft(id, {"note": judgement.note})]
 
 
 def verdict_statement(ledger: str, task: str, submission: int | None, verdict: str) -> bytes:
@@ -163,12 +163,12 @@ def verdict_statement(ledger: str, task: str, submission: int | None, verdict: s
 
 def is_signed_verdict(state: State, verifier: str, task: Task, verdict: str, signature: str | None) -> bool:
     statement = verdict_statement(system(state).ledger, task.id, task.submission, verdict)
-    return is_signed(statement, signature or "", existing(state, Principal, verifier).public_key or "")
+    return is_signed(statement, signature or "", require(state, Principal, verifier).public_key or "")
 
 
 def needs_independent_verifier(state: State, task: Task) -> bool:
     """Once a verifier on another machine could judge an assistant's work, it must."""
-    if not task.travels or all(existing(state, Principal, worker).is_a_person for worker in task.workers):
+    if not task.travels or all(require(state, Principal, worker).is_a_person for worker in task.workers):
         return False
     remote = (each for each in state.where(Principal, machine="elsewhere") if each.state != "revoked")
     held = (grant for each in remote for grant in state.where(grants.Grant, principal=each.id, state="active"))
@@ -183,7 +183,7 @@ def checks_settle_it(state: State, task: Task) -> bool:
 
 def _to_verify(state: State, context: Context, id: str) -> Task:
     task = tasks.visible(state, context, id)
-    if existing(state, Principal, context.actor).kind == "terminal":
+    if require(state, Principal, context.actor).kind == "terminal":
         raise Refusal("owner_only", "The terminal never verifies.", "Sign in on the page, or give the passphrase.", id)
     grants.check_granted(state, context, TASK_VERIFY, task.queue)
     privacy.check_may_read_task(state, context, task)  # or it could send a step back, claim it and read it
@@ -191,7 +191,7 @@ def _to_verify(state: State, context: Context, id: str) -> Task:
 
 
 def _check_not_own_work(state: State, context: Context, task: Task) -> None:
-    is_builtin = existing(state, Principal, context.actor).machine == "builtin"
+    is_builtin = require(state, Principal, context.actor).machine == "builtin"
     delegators = set() if is_builtin else grants.delegators_of(state, context.actor)
     if {context.actor, *delegators} & set(task.workers):
         cause = "Work can't be verified by whoever did it, or by somebody to whom they passed on a grant."
@@ -199,7 +199,7 @@ def _check_not_own_work(state: State, context: Context, task: Task) -> None:
 
 
 def _level_earned(state: State, context: Context, task: Task, judgement: Judgement) -> Level:
-    verifier = existing(state, Principal, context.actor)
+    verifier = require(state, Principal, context.actor)
     if task.outcome != "completed" and verifier.kind != "owner":
         raise Refusal("not_completed", "The worker says that it is partly done.", "Send it back for the rest.", task.id)
     if task.checks and (task.checks_due or not task.checks_passed):

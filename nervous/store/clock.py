@@ -49,7 +49,7 @@ class SteadyClock:
             return elapsed + offset
 
 
-def moment(milliseconds: int) -> datetime:
+def to_datetime(milliseconds: int) -> datetime:
     return _EPOCH + milliseconds * _MILLISECOND
 
 
@@ -57,5 +57,5 @@ def millis(when: datetime) -> int:
     return (when - _EPOCH) // _MILLISECOND
 
 
-def optional_moment(milliseconds: int | None) -> datetime | None:
-    return None if milliseconds is None else moment(milliseconds)
+def optional_datetime(milliseconds: int | None) -> datetime | None:
+    return None if milliseconds is None else to_datetime(milliseconds)

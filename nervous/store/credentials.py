@@ -30,7 +30,7 @@ class Credentials:
             Credential(*row) for row in self._connection.execute("SELECT * FROM credentials WHERE kind = ?", (kind,))
         ]
 
-    def proofs(self) -> dict[Method, str]:
+    def sign_in_digests(self) -> dict[Method, str]:
         """The digests of the passphrase and the recovery code."""
         return {method: each.digest for method in get_args(Method) for each in self.of_kind(method)}
 

@@ -103,7 +103,7 @@ class Ledger:
         self.writer = Writer(open_for_writing(folder / DATABASE, migrations), self.latch, clock, self.quota)
 
     @staticmethod
-    def create(folder: Path, now: int, furnish: Callable[[Transaction], None]) -> None:
+    def create(folder: Path, now: int, initialize: Callable[[Transaction], None]) -> None:
         """Write a new ledger's first commit. The folder's name is its id."""
         folder.mkdir(0o700)
         public_key = new_signing_key(folder)
@@ -112,8 +112,8 @@ class Ledger:
             transaction = Transaction(connection)
             transaction.begin_command(Context(new_id("pri"), now, new_id))
             connection.execute("BEGIN IMMEDIATE")
-            transaction.append(enrolment.found(transaction.context, folder.name, public_key))
-            furnish(transaction)
+            transaction.append(enrolment.create_ledger(transaction.context, folder.name, public_key))
+            initialize(transaction)
             connection.execute("COMMIT")
 
     @contextmanager

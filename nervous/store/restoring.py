@@ -28,7 +28,7 @@ DELETE FROM content WHERE seq IN (
 """
 
 
-def restore(bundle: Bundle, folder: Path, now: int, furnish: Callable[[Transaction], None]) -> Findings:
+def restore(bundle: Bundle, folder: Path, now: int, initialize: Callable[[Transaction], None]) -> Findings:
     """Nothing here has any effect outside the folder, which the caller discards on a refusal."""
     public_key = new_signing_key(folder)
     Latch(folder).clear()
@@ -43,9 +43,9 @@ def restore(bundle: Bundle, folder: Path, now: int, furnish: Callable[[Transacti
             record = system(transaction.state)
             transaction.begin_command(Context(record.owner, now, new_id))
             handover = LedgerImported(public_key=public_key, signature=bundle.checkpoint.signature)
-            transaction.append([handover.about(record.ledger), *cascades.after_import(transaction.state, now)])
+            transaction.append([handover.to_draft(record.ledger), *cascades.after_import(transaction.state, now)])
             transaction.append(enrolment.permanent_principals(transaction.context, transaction.state.where(Principal)))
-            furnish(transaction)
+            initialize(transaction)
             connection.execute("COMMIT")
             sign_verified(folder, record.ledger, transaction.head())
     except sqlite3.OperationalError as error:

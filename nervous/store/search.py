@@ -12,7 +12,7 @@ from itertools import pairwise
 from nervous.kernel.header import Header
 from nervous.kernel.ledger import ContentForgotten
 from nervous.kernel.memory import Memory, MemoryRevoked, MemoryStored
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.store.projections import SqlState
 
 # Thai, kana, Han and Hangul, in which a space doesn't end a word. Each character is indexed
@@ -31,11 +31,11 @@ _MOST_TERMS = 64
 
 def project(connection: sqlite3.Connection, state: SqlState, header: Header, content: bytes | None) -> None:
     if header.type == MemoryStored.type and content is not None:
-        _index(connection, existing(state, Memory, header.subject), content)
+        _index(connection, require(state, Memory, header.subject), content)
         if superseded := header.data["supersedes"]:
-            _drop_words(connection, existing(state, Memory, superseded))
+            _drop_words(connection, require(state, Memory, superseded))
     elif header.type == MemoryRevoked.type:
-        _drop_words(connection, existing(state, Memory, header.subject))
+        _drop_words(connection, require(state, Memory, header.subject))
 
 
 def purge_forgotten(connection: sqlite3.Connection, state: SqlState, headers: Sequence[Header]) -> None:
@@ -50,7 +50,7 @@ def rebuild(connection: sqlite3.Connection, state: SqlState) -> None:
     connection.execute("DELETE FROM memory_words")
     connection.execute("DELETE FROM memory_texts")
     for id, content in connection.execute("SELECT id, body FROM memories JOIN content USING (seq)"):
-        _index(connection, existing(state, Memory, id), content)
+        _index(connection, require(state, Memory, id), content)
 
 
 def with_same_text(state: SqlState, text: str) -> list[Memory]:

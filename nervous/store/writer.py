@@ -96,7 +96,7 @@ class Writer:
         deadline = time.monotonic() + seconds
         while True:
             with self._committing:
-                if self._closing or (self._transaction.has_erased and not self._empty_the_log(_READERS_PATIENCE_MS)):
+                if self._closing or (self._transaction.has_erased and not self._truncate_wal(_READERS_PATIENCE_MS)):
                     return False
                 if not self._transaction.has_erased:
                     return True
@@ -156,11 +156,11 @@ class Writer:
         self._quota.measure_ledger(self._connection)
         self._connection.execute("COMMIT")
         if self._transaction.has_erased:
-            self._empty_the_log(patience_ms=0)
+            self._truncate_wal(patience_ms=0)
 
     def _sweep(self, context: Context) -> None:
         transaction = self._transaction
-        if drafts := cascades.sweep(transaction.state, context):
+        if drafts := cascades.expire_due(transaction.state, context):
             transaction.begin_command(context)
             transaction.append(drafts)
             # In a commit of its own: a latched Stop must be durable before a resume clears the latch.
@@ -192,7 +192,7 @@ class Writer:
         for command in batch:
             command.outcome = storage_failure(error) if isinstance(error, sqlite3.DatabaseError) else error
 
-    def _empty_the_log(self, patience_ms: int) -> bool:
+    def _truncate_wal(self, patience_ms: int) -> bool:
         """Deleted text stays in the write-ahead log until it is truncated. False if the disk failed.
 
         While a reader is in the way, `has_erased` stays set, and the next commit tries again.

@@ -9,7 +9,7 @@ from nervous.system.errors import as_refusal
 _THREADS = 8
 
 
-class Errands:
+class BackgroundTasks:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="errand")
         self._lock = threading.Lock()

@@ -19,7 +19,7 @@ _SLOW_KEYWORDS = re.compile(r'"(?:pattern|\$ref|\$dynamicRef|uniqueItems|unevalu
 _CHUNK = 1 << 20
 
 
-class Answer(NamedTuple):
+class HttpResponse(NamedTuple):
     status: int
     text: str
 
@@ -32,7 +32,7 @@ class FileFacts(NamedTuple):
 
 def send(
     method: str, url: str, headers: Mapping[str, str], body: str | None, silence: float = SILENCE_SECONDS
-) -> Answer:
+) -> HttpResponse:
     """One request. A redirect is an answer like any other, since following it would leave what was allowed."""
     import httpx
 
@@ -43,7 +43,9 @@ def send(
                 data += chunk
                 if len(data) > LARGEST_ANSWER:
                     break
-            return Answer(response.status_code, data[:LARGEST_ANSWER].decode(response.encoding or "utf-8", "replace"))
+            return HttpResponse(
+                response.status_code, data[:LARGEST_ANSWER].decode(response.encoding or "utf-8", "replace")
+            )
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
         raise Refusal("offline", "The server can't be reached, so nothing was sent.", "Check the address.") from None
     except httpx.HTTPError:

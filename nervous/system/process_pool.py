@@ -17,7 +17,7 @@ from typing import Any
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
 from nervous.system.processes import check_not_cut_short, child_environment, end_own_group
-from nervous.system.sandbox import Bounds
+from nervous.system.sandbox import Sandbox
 
 _AT_ONCE = 16
 _IDLE_SECONDS = 30
@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 0.1
 _POLL_SECONDS = 0.05
 
 
-class Workshop:
+class ProcessPool:
     def __init__(self, latch: Latch, closing: threading.Event) -> None:
         self._latch, self._closing = latch, closing
         self._changed = threading.Condition()
@@ -131,7 +131,7 @@ def _serve() -> None:
 
     threading.Thread(target=end_myself, daemon=True).start()
     if "confined" in sys.argv[2:]:
-        Bounds(Path.cwd(), (), is_sealed=True).enforce()
+        Sandbox(Path.cwd(), (), read_only=True).enforce()
     while calls.peek():
         print(json.dumps(pickle.load(calls)()), file=answers, flush=True)
     end_own_group()

@@ -31,7 +31,7 @@ def stop_mark(latch: Latch) -> str:
     return "stop_" + hashlib.sha256(os.fsencode(latch.folder.resolve())).hexdigest()[:20]
 
 
-def end_marked(id: str, under: int | None = None) -> bool:
+def kill_tree(id: str, under: int | None = None) -> bool:
     """Ends what carries the mark, and all that descends from the process `under`. Says whether all of it is gone."""
     return not _end(lambda: _living(id, under))
 

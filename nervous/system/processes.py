@@ -14,7 +14,7 @@ from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
 from nervous.system import process_tree
 from nervous.system.errors import describe, internal_fault
-from nervous.system.sandbox import Bounds, no_private_addresses
+from nervous.system.sandbox import Sandbox, no_private_addresses
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def end_own_group() -> NoReturn:
 
 
 def run_supervised(
-    call: Callable[[], T], seconds: float, latch: Latch | None, closing: threading.Event, bounds: Bounds | None = None
+    call: Callable[[], T], seconds: float, latch: Latch | None, closing: threading.Event, sandbox: Sandbox | None = None
 ) -> T:
     """`call` travels by a pipe, so a secret in it shows in no command line."""
     deadline = time.monotonic() + seconds
@@ -54,7 +54,7 @@ def run_supervised(
         child.kill()
 
     threading.Thread(target=supervise, name="supervisor", daemon=True).start()
-    output, _ = child.communicate(pickle.dumps((call, seconds, latch, bounds)))
+    output, _ = child.communicate(pickle.dumps((call, seconds, latch, sandbox)))
     if child.returncode == 0:
         kind, value = pickle.loads(output)
         if kind == "answer":
@@ -80,7 +80,7 @@ def wait_for_end(deadline: float, latch: Latch | None, is_over: Callable[[], boo
 
 def _serve_one_call() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    call, seconds, latch, bounds = pickle.load(sys.stdin.buffer)
+    call, seconds, latch, sandbox = pickle.load(sys.stdin.buffer)
     parent = os.getppid()
 
     # The child watches too, because its supervisor may hang or die.
@@ -91,15 +91,15 @@ def _serve_one_call() -> None:
     if latch and latch.is_set():
         os._exit(1)
     threading.Thread(target=end_myself, args=(time.monotonic() + seconds,), daemon=True).start()
-    if bounds:
-        bounds.enforce()
+    if sandbox:
+        sandbox.enforce()
     try:
         outcome = ("answer", call())
     except Refusal as refusal:
         outcome = ("refusal", refusal)
     except Exception as error:
         outcome = ("fault", describe(error))
-    if bounds and bounds.stopped_a_connection and outcome[0] != "answer":
+    if sandbox and sandbox.stopped_a_connection and outcome[0] != "answer":
         outcome = ("refusal", no_private_addresses())
     pickle.dump(outcome, answers)
     answers.flush()

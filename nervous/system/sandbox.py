@@ -59,11 +59,11 @@ def no_private_addresses() -> Refusal:
 
 
 @dataclass
-class Bounds:
+class Sandbox:
     own_folder: Path
     may_reach: tuple[Network, ...]
     # For a function that claims to have no effect: no connection at all, and no change to any file.
-    is_sealed: bool = False
+    read_only: bool = False
     stopped_a_connection: bool = False
 
     def allows_address(self, host: str) -> bool:
@@ -84,7 +84,7 @@ class Bounds:
         def object_to(event: str, arguments: tuple[Any, ...]) -> None:
             if event in _CONNECTS and arguments[1] is not None:
                 is_internet = arguments[0].family in (socket.AF_INET, socket.AF_INET6)
-                if self.is_sealed or not (is_internet and self.allows_address(arguments[1][0])):
+                if self.read_only or not (is_internet and self.allows_address(arguments[1][0])):
                     self.stopped_a_connection = True
                     raise PermissionError("out of bounds")
             elif event in _STARTS_A_PROCESS or self._objects_to_a_path(event, arguments, readable):
@@ -93,7 +93,7 @@ class Bounds:
         sys.addaudithook(object_to)
 
     def _objects_to_a_path(self, event: str, arguments: tuple[Any, ...], readable: list[str]) -> bool:
-        if self.is_sealed and (event in _CHANGES_A_PATH or (event == "open" and arguments[2] & _WRITING)):
+        if self.read_only and (event in _CHANGES_A_PATH or (event == "open" and arguments[2] & _WRITING)):
             return True
         return event in _READS_A_PATH and not _is_within(arguments[0], readable)
 

@@ -27,7 +27,7 @@ def digests(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, s
     return {str(path): _digest(path) for path in paths}
 
 
-def bind(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, str]:
+def pin(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, str]:
     """A script that can't be found could be swapped unseen, unless the request itself names the files that matter."""
     found = digests(run, folder, pins)
     missing = next((path for path, digest in found.items() if digest == ABSENT), None)

@@ -5,10 +5,10 @@ from starlette.responses import Response
 from nervous.app.core.statuses import status_of
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import new_passphrase, read_form
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 
 
-async def change_passphrase(visit: Visit) -> Response:
+async def change_passphrase(visit: PageRequest) -> Response:
     if visit.request.method != "POST":
         return await visit.page("passphrase.html", "Change the passphrase")
     try:
@@ -20,7 +20,7 @@ async def change_passphrase(visit: Visit) -> Response:
     return visit.redirect("/settings", "The passphrase is changed, and every other browser is signed out.")
 
 
-async def recovery_code(visit: Visit) -> Response:
+async def recovery_code(visit: PageRequest) -> Response:
     """Shows a code that is not yet written down, or else the form that asks for a new one."""
     if visit.request.method != "POST":
         return await visit.page("recovery_code.html", "Your recovery code", code=visit.pending_recovery_code())
@@ -32,13 +32,13 @@ async def recovery_code(visit: Visit) -> Response:
     return show_recovery_code(visit, answer.recovery_code)
 
 
-def show_recovery_code(visit: Visit, code: str) -> Response:
+def show_recovery_code(visit: PageRequest, code: str) -> Response:
     """By a redirect, so that reloading the page or coming back to it posts nothing again."""
     visit.site.recovery_codes[visit.form_token] = code
     return visit.redirect("/recovery-code")
 
 
-async def recovery_code_kept(visit: Visit) -> Response:
+async def recovery_code_kept(visit: PageRequest) -> Response:
     await read_form(visit)
     visit.site.recovery_codes.pop(visit.form_token, None)
     return visit.redirect("/")

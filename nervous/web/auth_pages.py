@@ -10,10 +10,10 @@ from nervous.app.core.statuses import status_of
 from nervous.kernel.refusal import Refusal
 from nervous.web.account import show_recovery_code
 from nervous.web.forms import local_path, new_passphrase, read_fields
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 
 
-async def welcome(visit: Visit) -> Response:
+async def welcome(visit: PageRequest) -> Response:
     invitation = visit.request.path_params["invitation"]
     if visit.is_signed_in and not visit.household.registry.invitation(digest(invitation)):
         return visit.redirect("/")
@@ -33,7 +33,7 @@ async def welcome(visit: Visit) -> Response:
     return show_recovery_code(visit, created.recovery_code)
 
 
-async def sign_in(visit: Visit) -> Response:
+async def sign_in(visit: PageRequest) -> Response:
     then = local_path(visit.request.query_params.get("then"))
     if visit.is_signed_in:
         return visit.redirect(then)
@@ -47,7 +47,7 @@ async def sign_in(visit: Visit) -> Response:
     return visit.redirect(then)
 
 
-async def recover(visit: Visit) -> Response:
+async def recover(visit: PageRequest) -> Response:
     # Whom the recovery code has just brought back from a backup.
     restored = visit.request.query_params.get("restored")
     if visit.request.method != "POST":

@@ -7,18 +7,18 @@ from starlette.datastructures import UploadFile
 
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import REQUEST_BYTES
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]*")
 
 
-async def read_form(visit: Visit, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
+async def read_form(visit: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
     fields = await read_fields(visit, max_bytes)
     visit.check_form_token(fields.pop("_token", None))
     return fields
 
 
-async def read_fields(visit: Visit, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
+async def read_fields(visit: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
     """Checks no token. A field left empty is left out. A file arrives as NAME, with its name as NAME_name."""
     length = visit.request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > max_bytes:

@@ -4,15 +4,15 @@ from starlette.responses import Response
 
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import read_form
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 
 
-async def household(visit: Visit) -> Response:
+async def household(visit: PageRequest) -> Response:
     people, backups = await visit.call("person.list"), await visit.call("backup.list")
     return await visit.page("household.html", "Household", people=people, backups=backups)
 
 
-async def invite(visit: Visit) -> Response:
+async def invite(visit: PageRequest) -> Response:
     """The link is shown in the answer to the form, so that no address and no later page holds it."""
     import segno
 
@@ -23,7 +23,7 @@ async def invite(visit: Visit) -> Response:
     return await visit.page("invited.html", "Invitation", invited=invited, squares=segno.make_qr(invited.url).matrix)
 
 
-async def trial(visit: Visit) -> Response:
+async def trial(visit: PageRequest) -> Response:
     if (await visit.call("system.status")).is_administrator:
         return await visit.page("trial_report.html", "Trial", report=await visit.call("trial.report"))
     host = (await visit.call("share.list"))[0]

@@ -35,7 +35,7 @@ class Site:
 
     def __init__(self, household: Household) -> None:
         self.household = household
-        self.renderer = Renderer(household.catalog)
+        self.renderer = Renderer(household.plugins)
         # A message for the page after a redirect, by form token. In memory, since it may quote private text.
         self.messages: dict[str, Refusal | str] = {}
         # What was typed into the form that such a message refuses, likewise.
@@ -44,7 +44,7 @@ class Site:
         self.recovery_codes: dict[str, str] = {}
 
 
-class Visit:
+class PageRequest:
     def __init__(self, site: Site, request: Request) -> None:
         self.site = site
         self.household = site.household
@@ -104,7 +104,7 @@ class Visit:
         if self.caller is None or not self.is_signed_in:
             return []
         with self.caller.person.ledger.snapshot() as snapshot:
-            manifests = self.household.catalog.manifests.values()
+            manifests = self.household.plugins.manifests.values()
             return [manifest for manifest in manifests if cards.of_plugin(snapshot, manifest).is_on]
 
     def redirect(self, path: str, message: Refusal | str | None = None) -> Response:
@@ -113,12 +113,12 @@ class Visit:
         return self._with_cookie(RedirectResponse(prefixed(path, self._key), 303))
 
     async def page(self, template: str, title: str, http_status: int = 200, **values: object) -> Response:
-        nonce, catalog, url = secrets.token_urlsafe(16), self.household.catalog, self.request.url
+        nonce, plugins, url = secrets.token_urlsafe(16), self.household.plugins, self.request.url
         active = self.active_plugins()
         status = await self.call("system.status") if self.is_signed_in else None
         locale = (status and status.locale) or preferred_locale(self.request.headers.get("accept-language", ""))
-        language = language_for(locale, catalog.manifests.values(), active)
-        plugin_pages = [(manifest.name, page) for manifest in active for page in catalog.load(manifest.name).pages]
+        language = language_for(locale, plugins.manifests.values(), active)
+        plugin_pages = [(manifest.name, page) for manifest in active for page in plugins.load(manifest.name).pages]
         frame = {
             "title": title,
             "nonce": nonce,

@@ -12,7 +12,7 @@ from nervous.kernel.refusal import Refusal
 from nervous.sdk.plugin import Page
 from nervous.system.errors import as_refusal
 from nervous.web.forms import local_path, read_form
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 from nervous.web.refused_forms import RefusedForm
 
 _PAGE = 100
@@ -20,86 +20,86 @@ _FEW = 20
 _SLOT_SECONDS = 15
 
 
-async def home(visit: Visit) -> Response:
+async def home(visit: PageRequest) -> Response:
     slots, foot = await _in_slot(visit, "home"), await _in_slot(visit, "foot")
     for card in [] if slots else await visit.call("card.list"):
         # Somebody who has a day's page from another plugin has chosen already.
         is_ours = card.kind == "plugin" and card.code is None  # a third party's template is its code
         if is_ours and card.state == "dormant":
             slots.append(("dormant.html", {"card": card}))
-        elif is_ours and not foot and (welcome := visit.household.catalog.manifests[card.plugin].welcome):
+        elif is_ours and not foot and (welcome := visit.household.plugins.manifests[card.plugin].welcome):
             slots.append((f"{card.plugin}/{welcome}", {"card": card}))
     return await visit.page("slots.html", "Home", slots=slots + foot)
 
 
-async def plugin_page(visit: Visit) -> Response:
+async def plugin_page(visit: PageRequest) -> Response:
     plugin, name = visit.request.path_params["plugin"], visit.request.path_params["page"]
     if any(manifest.name == plugin for manifest in visit.active_plugins()):
-        for page in visit.household.catalog.load(plugin).pages:
+        for page in visit.household.plugins.load(plugin).pages:
             if page.slot in ("menu", "linked") and page.name == name:
                 return await visit.page("slots.html", page.title, slots=[await _filled(visit, plugin, page)])
     return await missing(visit)
 
 
-async def activity(visit: Visit) -> Response:
+async def activity(visit: PageRequest) -> Response:
     wanted = _from_query(visit, "before", "subject")
     entries = await visit.call("ledger.log", wanted | {"limit": _PAGE})
     older = urlencode(wanted | {"before": entries[0].seq}) if len(entries) == _PAGE else None
     return await visit.page("activity.html", "Activity", entries=entries, older=older)
 
 
-async def inbox(visit: Visit) -> Response:
+async def inbox(visit: PageRequest) -> Response:
     # In this order, an effect that fails between the two calls is shown twice rather than not at all.
     recent, items = await visit.call("gate.recent"), await visit.call("inbox.list")
     return await visit.page("inbox.html", "Inbox", items=items, recent=recent, cards=await visit.call("card.list"))
 
 
-async def tasks(visit: Visit) -> Response:
+async def tasks(visit: PageRequest) -> Response:
     unfinished = await visit.call("task.list", _from_query(visit, "before") | {"limit": _PAGE})
     done = await visit.call("task.list", {"state": "done", "limit": _FEW})
     return await visit.page("tasks.html", "Tasks", unfinished=unfinished, done=done, has_more=len(unfinished) == _PAGE)
 
 
-async def task(visit: Visit) -> Response:
+async def task(visit: PageRequest) -> Response:
     return await visit.page("task.html", "Task", task=await visit.call("task.show", visit.request.path_params))
 
 
-async def memories(visit: Visit) -> Response:
+async def memories(visit: PageRequest) -> Response:
     query = visit.request.query_params.get("query", "")
     hits, rules = await visit.call("memory.recall", {"query": query, "limit": _FEW}), await visit.call("rule.sync")
     return await visit.page("memories.html", "Memory", query=query, hits=hits, rules=rules.changes)
 
 
-async def memory(visit: Visit) -> Response:
+async def memory(visit: PageRequest) -> Response:
     return await visit.page("memory.html", "Memory", memory=await visit.call("memory.show", visit.request.path_params))
 
 
-async def health(visit: Visit) -> Response:
+async def health(visit: PageRequest) -> Response:
     return await visit.page("health.html", "Health", channels=await visit.call("channel.list"))
 
 
-async def settings(visit: Visit) -> Response:
+async def settings(visit: PageRequest) -> Response:
     return await visit.page("settings.html", "Settings", backups=await visit.call("backup.list"))
 
 
-async def growth(visit: Visit) -> Response:
+async def growth(visit: PageRequest) -> Response:
     cards, friction = await visit.call("card.list"), await visit.call("friction.list")
     return await visit.page(
         "growth.html", "Growth", cards=cards, friction=friction, backups=await visit.call("backup.list")
     )
 
 
-async def program(visit: Visit) -> Response:
+async def program(visit: PageRequest) -> Response:
     which = visit.request.path_params
     result, code = await visit.call("program.result", which), await visit.call("program.code", which)
     return await visit.page("program.html", result.title, result=result, code=code)
 
 
-async def missing(visit: Visit) -> Response:
+async def missing(visit: PageRequest) -> Response:
     raise Refusal("not_found", "There is no such page.", "It may belong to something that is switched off.")
 
 
-async def do(visit: Visit) -> Response:
+async def do(visit: PageRequest) -> Response:
     """A form names an operation; its fields are the request, but for those that begin with an underscore."""
     name, back = visit.request.path_params["operation"], local_path(visit.request.query_params.get("back"))
     if visit.caller is None or not visit.is_signed_in:
@@ -121,13 +121,13 @@ async def do(visit: Visit) -> Response:
     return visit.redirect(local_path(then), getattr(answer, "message", done))
 
 
-async def _in_slot(visit: Visit, slot: str) -> list[tuple[str, dict[str, object]]]:
-    catalog = visit.household.catalog
-    pages = [(each.name, page) for each in visit.active_plugins() for page in catalog.load(each.name).pages]
+async def _in_slot(visit: PageRequest, slot: str) -> list[tuple[str, dict[str, object]]]:
+    plugins = visit.household.plugins
+    pages = [(each.name, page) for each in visit.active_plugins() for page in plugins.load(each.name).pages]
     return await asyncio.gather(*(_in_time(visit, plugin, page) for plugin, page in pages if page.slot == slot))
 
 
-async def _in_time(visit: Visit, plugin: str, page: Page) -> tuple[str, dict[str, object]]:
+async def _in_time(visit: PageRequest, plugin: str, page: Page) -> tuple[str, dict[str, object]]:
     """One plugin's trouble leaves the rest of the page standing."""
     try:
         return await asyncio.wait_for(_filled(visit, plugin, page), _SLOT_SECONDS)
@@ -140,12 +140,12 @@ async def _in_time(visit: Visit, plugin: str, page: Page) -> tuple[str, dict[str
     return "slot_fault.html", {"part": page.title, "refusal": refusal}
 
 
-async def _filled(visit: Visit, plugin: str, page: Page) -> tuple[str, dict[str, object]]:
+async def _filled(visit: PageRequest, plugin: str, page: Page) -> tuple[str, dict[str, object]]:
     known = find_operation(visit.caller, page.operation).request.model_fields if visit.caller else {}
     answer = await visit.call(page.operation, _from_query(visit, *known))
     return f"{plugin}/{page.template}", dict(page.present(answer))
 
 
-def _from_query(visit: Visit, *names: str) -> dict[str, object]:
+def _from_query(visit: PageRequest, *names: str) -> dict[str, object]:
     query = visit.request.query_params
     return {name: query[name] for name in names if query.get(name)}

@@ -6,15 +6,15 @@ from dataclasses import replace
 from starlette.responses import Response
 
 from nervous.app.core.person import Person
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 
 _HEADER = "nervous-revision"
 # Ages such as "read 5 minutes ago" change with time alone. Midnight in every zone begins one of these periods.
 _PERIOD_MS = 5 * 60_000
 
 
-def refreshable(handler: Callable[[Visit], Awaitable[Response]]) -> Callable[[Visit], Awaitable[Response]]:
-    async def answer(visit: Visit) -> Response:
+def refreshable(handler: Callable[[PageRequest], Awaitable[Response]]) -> Callable[[PageRequest], Awaitable[Response]]:
+    async def answer(visit: PageRequest) -> Response:
         known = visit.request.headers.get(_HEADER)
         if known is None or visit.caller is None:
             return await handler(visit)

@@ -12,9 +12,9 @@ from babel.units import format_unit
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.sdk.text import as_json, counted, printable
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.system.errors import as_refusal
 from nervous.web import dates
 from nervous.web.languages import Language
@@ -31,10 +31,10 @@ class _PluginLoader(jinja2.PrefixLoader):
 
 
 class Renderer:
-    def __init__(self, catalog: Catalog) -> None:
-        plugins = {name: jinja2.FileSystemLoader(each.folder / "templates") for name, each in catalog.manifests.items()}
+    def __init__(self, plugins: PluginRegistry) -> None:
+        loaders = {name: jinja2.FileSystemLoader(each.folder / "templates") for name, each in plugins.manifests.items()}
         self._environment = jinja2.Environment(
-            loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(FOLDER / "templates"), _PluginLoader(plugins)]),
+            loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(FOLDER / "templates"), _PluginLoader(loaders)]),
             autoescape=True,
             undefined=jinja2.StrictUndefined,
             lstrip_blocks=True,
@@ -43,19 +43,19 @@ class Renderer:
         self._environment.policies["ext.i18n.trimmed"] = True
         self._environment.install_gettext_callables(_gettext, _ngettext, newstyle=True)  # type: ignore[attr-defined]
         self._environment.filters |= {
-            "ago": lambda seconds: dates.ago(seconds, _language.get().locale) or _said("just now"),
+            "ago": lambda seconds: dates.ago(seconds, _language.get().locale) or _translate("just now"),
             "is_past": _is_past,
             "listed": _listed,
             "local_dates": lambda text: dates.rewritten(text, _language.get().locale),
             "long_day": lambda day: dates.long_day(day, _language.get().locale),
-            "said": _said,
+            "said": _translate,
             "size": _size,
             "as_json": as_json,
             "counted": counted,
             "prose": _prose,
             "when": _when,
         }
-        styled = [name for name, each in catalog.manifests.items() if (each.folder / "static" / "style.css").exists()]
+        styled = [name for name, each in plugins.manifests.items() if (each.folder / "static" / "style.css").exists()]
         self._environment.globals |= {"styled_plugins": styled, "fill": _fill}
 
     def render(self, template: str, values: Mapping[str, object], language: Language) -> str:
@@ -77,7 +77,7 @@ def _ngettext(context: Context, singular: str, plural: str, count: int) -> str:
     return _language.get().for_template(context.name).ngettext(singular, plural, count)
 
 
-def _said(text: str | None, is_ours: bool = True) -> str:
+def _translate(text: str | None, is_ours: bool = True) -> str:
     """Words that Python made, in the reader's language. Never give it a person's own text."""
     return _language.get().sentences.translate(str(text)) if text and is_ours else text or ""
 
@@ -111,11 +111,11 @@ def _prose(text: str) -> Markup:
 
 @jinja2.pass_context
 def _is_past(context: Context, at: datetime | str) -> bool:
-    return (datetime.fromisoformat(at) if isinstance(at, str) else at) < moment(context["status"].now)
+    return (datetime.fromisoformat(at) if isinstance(at, str) else at) < to_datetime(context["status"].now)
 
 
 @jinja2.pass_context
 def _when(context: Context, at: datetime | int | str) -> str:
     at = datetime.fromisoformat(at) if isinstance(at, str) else at
-    local = (moment(at) if isinstance(at, int) else at).astimezone(ZoneInfo(context["status"].tz))
+    local = (to_datetime(at) if isinstance(at, int) else at).astimezone(ZoneInfo(context["status"].tz))
     return dates.moment(local, _language.get().locale)

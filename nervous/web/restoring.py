@@ -9,12 +9,12 @@ from nervous.app.core.statuses import status_of
 from nervous.kernel.refusal import Refusal
 from nervous.web.account import show_recovery_code
 from nervous.web.forms import new_passphrase, read_fields, read_form
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 
 _TITLE = "Restore from a backup"
 
 
-async def restore_at_first_run(visit: Visit) -> Response:
+async def restore_at_first_run(visit: PageRequest) -> Response:
     invitation = visit.request.path_params["invitation"]
     if not visit.household.needs_setting_up:
         return visit.redirect("/")
@@ -38,14 +38,14 @@ async def restore_at_first_run(visit: Visit) -> Response:
     return visit.redirect("/household", restored.message)
 
 
-async def restore_the_damaged(visit: Visit) -> Response:
+async def restore_the_damaged(visit: PageRequest) -> Response:
     try:
         return visit.redirect("/household", (await _restore(visit, await read_form(visit))).message)
     except Refusal as refusal:
         return visit.redirect("/household", refusal)
 
 
-async def _restore(visit: Visit, fields: dict[str, str], invitation: str = "") -> Any:
+async def _restore(visit: PageRequest, fields: dict[str, str], invitation: str = "") -> Any:
     request = {"path": fields.get("path", "").strip(), "passphrase": fields.get("passphrase", "")}
     if "again" in fields:
         request["new_passphrase"] = new_passphrase(fields)

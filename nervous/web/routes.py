@@ -14,11 +14,11 @@ from nervous.app.core.statuses import status_of
 from nervous.system.errors import as_refusal
 from nervous.web import account, auth_pages, pages, restoring, stop
 from nervous.web import household as household_pages
-from nervous.web.page_request import Site, Visit
+from nervous.web.page_request import PageRequest, Site
 from nervous.web.refreshing import refreshable
 from nervous.web.rendering import FOLDER
 
-Handler = Callable[[Visit], Awaitable[Response]]
+Handler = Callable[[PageRequest], Awaitable[Response]]
 
 
 def page_routes(household: Household) -> list[BaseRoute]:
@@ -26,7 +26,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
 
     def route(path: str, handler: Handler, *methods: str) -> Route:
         async def endpoint(request: Request) -> Response:
-            visit = Visit(site, request)
+            visit = PageRequest(site, request)
             try:
                 return await handler(visit)
             except (HTTPException, ClientDisconnect):  # a malformed or abandoned form
@@ -37,7 +37,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
 
         return Route(path, endpoint, methods=methods or ("GET",))
 
-    folders = {name: manifest.folder / "static" for name, manifest in household.catalog.manifests.items()}
+    folders = {name: manifest.folder / "static" for name, manifest in household.plugins.manifests.items()}
     return [
         *(
             Mount(f"/static/{name}", StaticFiles(directory=folder))
@@ -75,7 +75,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
 
 
 def _signed_in(handler: Handler) -> Handler:
-    async def guarded(visit: Visit) -> Response:
+    async def guarded(visit: PageRequest) -> Response:
         if visit.is_signed_in:
             return await handler(visit)
         url = visit.request.url

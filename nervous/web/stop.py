@@ -5,10 +5,10 @@ from starlette.responses import Response
 from nervous.app.core.household import Caller
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import local_path, read_fields
-from nervous.web.page_request import Visit
+from nervous.web.page_request import PageRequest
 
 
-async def stop(visit: Visit) -> Response:
+async def stop(visit: PageRequest) -> Response:
     fields = await read_fields(visit)
     person = visit.person_of_form_token(fields.get("_token"))
     if person is None:

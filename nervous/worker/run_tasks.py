@@ -36,7 +36,7 @@ def ask_program(
         return status, printed.read(_LARGEST_ANSWER).decode("utf-8", "replace").strip()
 
 
-def work_off(
+def drain_queue(
     session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str], latch: Latch | None
 ) -> Iterator[dict[str, Any]]:
     while done := _work_once(session, command, queue, variables, latch):

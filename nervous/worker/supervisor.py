@@ -62,7 +62,7 @@ class Supervisor:
         finally:
             self._over.set()
             status = child.poll()
-            outcome = Outcome(status, process_tree.end_marked(self._id, under=os.getpid()))
+            outcome = Outcome(status, process_tree.kill_tree(self._id, under=os.getpid()))
             signal.signal(signal.SIGTERM, earlier)
         child.poll()
         # The daemon, or `nervous stop`, may have been quicker to end it than we were.

@@ -69,11 +69,13 @@ class Verifier:
         return self._key.sign(verdict_statement(self._ledger, task, submission, verdict)).hex()
 
     def _decide(self, id: str, case: Mapping[str, Any]) -> dict[str, Any] | None:
-        gaps = [
-            f"Not so: {checks.describe(check)}. {gap}" for check in case["checks"] if (gap := self._gap(check, case))
+        failures = [
+            f"Not so: {checks.describe(check)}. {failure}"
+            for check in case["checks"]
+            if (failure := self._gap(check, case))
         ]
-        verdict, note = ("revise", "\n".join(gaps)) if gaps else ("pass", "")
-        if not gaps and case["needs_judging"]:
+        verdict, note = ("revise", "\n".join(failures)) if failures else ("pass", "")
+        if not failures and case["needs_judging"]:
             verdict, note = self._judged(id)
         if verdict not in ("pass", "revise", "blocked"):
             return {
@@ -104,11 +106,11 @@ class Verifier:
     def _gap(self, check: Mapping[str, Any], case: Mapping[str, Any]) -> str | None:
         supervised = partial(run_supervised, seconds=_CHECK_SECONDS, latch=None, closing=threading.Event())
         if check["kind"] == "event":
-            return checks.event_gap(check, map(decode, self._lines_after(case["since"])))
+            return checks.event_failure(check, map(decode, self._lines_after(case["since"])))
         try:
             if check["kind"] == "http":
-                return checks.http_gap(check, supervised(partial(io.send, "GET", check["url"], {}, None)))
-            return checks.schema_gap(supervised(partial(io.schema_fault, check["json_schema"], case["output"])))
+                return checks.http_failure(check, supervised(partial(io.send, "GET", check["url"], {}, None)))
+            return checks.schema_failure(supervised(partial(io.schema_fault, check["json_schema"], case["output"])))
         except Refusal as refusal:
             return refusal.cause
 

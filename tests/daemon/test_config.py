@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import settings_model
 from nervous.daemon.config import read_config
 from tests.support.world import refused
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
-MODEL = settings_model(Catalog.installed().manifests.values())
+MODEL = settings_model(PluginRegistry.installed().manifests.values())
 
 
 def test_the_example_lists_every_setting_with_its_default():

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.tick import tick
 from nervous.system.processes import run_supervised
 from tests.support.daemon import eventually
@@ -87,7 +87,7 @@ def test_a_found_plugin_is_listed_but_not_imported_until_approved(with_echo, cap
 
 
 def test_the_kernel_runs_with_no_plugin_at_all(tmp_path):
-    with World(tmp_path / "home", Catalog([])) as world:
+    with World(tmp_path / "home", PluginRegistry([])) as world:
         world.tick()
         assert world.terminal("card.list") == []
 
@@ -135,7 +135,7 @@ def test_a_bad_plugin_is_marked_unhealthy_and_harms_no_other(with_echo, tmp_path
 
 def test_a_supervised_process_has_a_time_limit_and_no_passphrase(world, monkeypatch):
     monkeypatch.setenv("NERVOUS_PASSPHRASE", "secret")
-    closing = world.person.premises.closing
+    closing = world.person.runtime.closing
     assert run_supervised(partial(os.getenv, "NERVOUS_PASSPHRASE"), 60, None, closing) is None
     with refused("timed_out"):
         run_supervised(partial(time.sleep, 600), 0.5, None, closing)

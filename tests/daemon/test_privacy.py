@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from nervous.app.core.operation_kinds import Entrance, Query
+from nervous.app.core.operation_kinds import PublicOperation, Query
 from nervous.app.registry import OPERATIONS
 from nervous.kernel.authority import OWNER
 from nervous.kernel.refusal import Refusal
@@ -98,9 +98,9 @@ def plant_runs(world, folder):
 
 
 def operations(world):
-    catalog = world.household.catalog
-    every = [*OPERATIONS.values(), *(each for name in catalog.manifests for each in catalog.load(name).operations)]
-    return [each for each in every if not isinstance(each, Entrance)]
+    plugins = world.household.plugins
+    every = [*OPERATIONS.values(), *(each for name in plugins.manifests for each in plugins.load(name).operations)]
+    return [each for each in every if not isinstance(each, PublicOperation)]
 
 
 def requests_for(operation, ids):
@@ -147,7 +147,7 @@ def markers_found(world, caller, some, ids):
 def ids(world, feed, tmp_path):
     """Of all that was planted."""
     world.allow_a_flood()
-    for name in world.household.catalog.manifests:
+    for name in world.household.plugins.manifests:
         world.owner("inbox.approve", id=name)
     plant_events(world)
     plant_tasks_and_memories(world)

@@ -4,7 +4,7 @@ import threading
 import httpx
 import pytest
 
-from nervous.app.plugin_host.host import Hosted
+from nervous.app.plugin_host.host import PluginHost
 from tests.support.daemon import eventually
 from tests.support.ics import calendar, event, titles
 from tests.support.world import refused
@@ -155,7 +155,7 @@ def test_a_file_that_changed_during_a_stop_between_two_ticks_is_read(world, tmp_
     dropped = threading.Event()
     world.terminal("system.stop")
     with monkeypatch.context() as patch:
-        patch.setattr(Hosted, "is_stopped", lambda host: dropped.set() or True)
+        patch.setattr(PluginHost, "is_stopped", lambda host: dropped.set() or True)
         path.write_bytes(calendar(event("After", "0900")))
         assert dropped.wait(30)
     world.owner("system.resume")

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.registry import OPERATIONS
 from nervous.kernel.header import ID_PATTERN
 
@@ -12,8 +12,8 @@ _FORMATS_WITHOUT_TEXT = ("date", "date-time", "time", "duration")
 
 @cache
 def plugins():
-    catalog = Catalog.installed()
-    return [catalog.load(name) for name, manifest in catalog.manifests.items() if manifest.code is None]
+    plugins = PluginRegistry.installed()
+    return [plugins.load(name) for name, manifest in plugins.manifests.items() if manifest.code is None]
 
 
 @cache

@@ -110,7 +110,7 @@ class Scene:
             with person.ledger.snapshot() as snapshot:
                 secrets = snapshot.connection.execute("SELECT subject, sealed FROM vault").fetchall()
             for subject, sealed in secrets:
-                self._ciphertexts[sealed] = found_in(person.premises.unseal(subject, sealed).encode(), self.markers)
+                self._ciphertexts[sealed] = found_in(person.runtime.unseal(subject, sealed).encode(), self.markers)
 
     def describe(self, found):
         """A line for each place that holds a marker, with the fields that the markers came through."""

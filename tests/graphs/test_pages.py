@@ -22,10 +22,10 @@ STALLED = {
 
 
 def page_of(run, locale, **asked):
-    catalog = run.world.household.catalog
-    language = language_for(locale, catalog.manifests.values(), [])
+    plugins = run.world.household.plugins
+    language = language_for(locale, plugins.manifests.values(), [])
     view = TypeAdapter(RunView).validate_python(run.show(**asked))
-    return Renderer(catalog).render("graph/run.html", present(view) | {"form_token": "", "here": "/"}, language)
+    return Renderer(plugins).render("graph/run.html", present(view) | {"form_token": "", "here": "/"}, language)
 
 
 def english_in(page):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from tests.support.growth import build, program_files, suggested
 from tests.support.messengers import MailServer
 from tests.support.work import EVIDENCE, hand_in, inbox, judge
@@ -58,10 +58,12 @@ def test_what_is_relied_on_asks_first_and_goes_on(world):
 
 def test_an_upgrade_of_a_bundled_plugin_asks_only_if_it_wants_more(world):
     world.owner("inbox.approve", id="ranking")
-    ranking = Catalog.installed().manifests["ranking"]
+    ranking = PluginRegistry.installed().manifests["ranking"]
     first, second = ranking.card.permissions
     for permissions, is_on in (((first,), True), ((first, replace(second, also=("send",))), False)):
-        world.catalog = Catalog([replace(ranking, card=replace(ranking.card, title="New", permissions=permissions))])
+        world.plugins = PluginRegistry(
+            [replace(ranking, card=replace(ranking.card, title="New", permissions=permissions))]
+        )
         world.restart()
         assert card(world, "ranking")["is_on"] == is_on
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nervous.system.sandbox import Bounds
+from nervous.system.sandbox import Sandbox
 from tests.support.household import THEIR_PASSPHRASE
 from tests.support.ics import calendar
 from tests.support.work import hand_in
@@ -20,10 +20,10 @@ PRIVATE_6 = ["::1", "fe80::1", "fd00::1", "::ffff:10.0.0.1", "2002:a00:1::", "64
 
 @pytest.mark.parametrize("address", [*PRIVATE_4, *PRIVATE_6, "localhost"])
 def test_what_counts_as_private(address):
-    bounds = Bounds(Path(), (ipaddress.ip_network("192.168.8.0/24"),))
-    assert not bounds.allows_address(address)
-    assert bounds.allows_address("192.168.8.20")
-    assert bounds.allows_address("9.9.9.9")
+    sandbox = Sandbox(Path(), (ipaddress.ip_network("192.168.8.0/24"),))
+    assert not sandbox.allows_address(address)
+    assert sandbox.allows_address("192.168.8.20")
+    assert sandbox.allows_address("9.9.9.9")
 
 
 def test_no_file_is_read_and_no_process_started(world, ann, tmp_path):
@@ -48,9 +48,9 @@ def test_the_supervised_process_holds_whatever_a_plugin_forgot_to_check(world, a
     (file := tmp_path / "private").write_text("secret")
     starting = partial(subprocess.check_call, [sys.executable, "-c", "pass"])
     for call, answer in ((file.read_text, "secret"), (starting, 0)):
-        assert world.person.premises.supervise(call, 30) == answer
+        assert world.person.runtime.supervise(call, 30) == answer
         with refused("internal"):
-            world.household.person("Ann").premises.supervise(call, 30)
+            world.household.person("Ann").runtime.supervise(call, 30)
 
 
 def test_a_private_address_is_not_reached_until_the_administrator_lists_it(world, ann, feed):

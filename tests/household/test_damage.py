@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from nervous.daemon.tick_scheduler import Rota
+from nervous.daemon.tick_scheduler import TickScheduler
 from tests.support.household import THEIR_PASSPHRASE, member
 from tests.support.world import files_holding, refused
 
@@ -51,7 +51,7 @@ def test_somebody_whose_file_is_put_back_is_served_again(world, ann, monkeypatch
     world.restart()
     key.with_name("elsewhere").rename(key)
     monkeypatch.setattr("nervous.daemon.tick_scheduler._REOPEN_SECONDS", 0)
-    Rota(world.household).tick()
+    TickScheduler(world.household).tick()
     assert ann("system.status")["name"] == "Ann"
 
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from nervous.app.core.operation_kinds import Entrance
+from nervous.app.core.operation_kinds import PublicOperation
 from nervous.app.registry import OPERATIONS
 from nervous.daemon.serve import application
 from nervous.kernel.refusal import Refusal
@@ -20,7 +20,7 @@ LEFT_OUT = ("session.close", "system.stop", "household.stop", "person.remove")
 FILLERS = {"string": "x", "integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 
 
-def furnish(world, owner):
+def initialize(world, owner):
     """Gives the id of one thing of each kind."""
     helper = world.actor(owner("principal.enrol", name=f"{MARK} helper")["token"])
     owner("inbox.approve", id="ranking")
@@ -61,13 +61,13 @@ def test_nobody_reads_or_changes_anothers_ledger(world, intruder_is_administrato
     ann = member(world, "Ann")
     intruder, victim = (world.owner, ann) if intruder_is_administrator else (ann, world.owner)
     browsers = {world.owner: signed_in_browser(world), ann: signed_in_browser(world, THEIR_PASSPHRASE, person="Ann")}
-    ids, before = furnish(world, victim), victim("ledger.checkpoint")
+    ids, before = initialize(world, victim), victim("ledger.checkpoint")
     assert len(ids) >= 8
-    catalog = world.household.catalog
-    for name in catalog.manifests:
+    plugins = world.household.plugins
+    for name in plugins.manifests:
         intruder("inbox.approve", id=name)
-    plugged = [each for name in catalog.manifests for each in catalog.load(name).operations]
-    operations = [each for each in [*OPERATIONS.values(), *plugged] if not isinstance(each, Entrance)]
+    plugged = [each for name in plugins.manifests for each in plugins.load(name).operations]
+    operations = [each for each in [*OPERATIONS.values(), *plugged] if not isinstance(each, PublicOperation)]
 
     answered = 0
     for operation in (each for each in operations if each.name not in LEFT_OUT):
@@ -83,7 +83,7 @@ def test_nobody_reads_or_changes_anothers_ledger(world, intruder_is_administrato
 
     app = application(world.household)
     paths = [route.path for route in app.routes if "GET" in (getattr(route, "methods", None) or ())]
-    paths += [f"/{name}/{page.name}" for name in catalog.manifests for page in catalog.load(name).pages]
+    paths += [f"/{name}/{page.name}" for name in plugins.manifests for page in plugins.load(name).pages]
 
     def pages_that_tell(actor):
         tries = ((path, re.sub(r"{.*?}", id, path), {"subject": id, "id": id}) for path in paths for id in ids)

@@ -54,7 +54,9 @@ def test_the_report_follows_from_the_ledgers_of_those_who_agree(world, three):
 def test_one_action_outside_a_grant_fails_it_whole_even_if_they_then_stop(world, three):
     world.advance(days=10)
     cy = world.household.person("Cy")
-    cy.ledger.append("gate.permit", cy.terminal, [GatePermitted(action="send", resource="x", grant=None).about(cy.id)])
+    cy.ledger.append(
+        "gate.permit", cy.terminal, [GatePermitted(action="send", resource="x", grant=None).to_draft(cy.id)]
+    )
     three[2]("system.stop")
     report = world.owner("trial.report")
     assert (report["verdict"], report["people"][2]["figures"]["unauthorized"]) == ("failed", 1)

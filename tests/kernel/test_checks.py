@@ -105,7 +105,7 @@ def test_passing_checks_do_not_settle_criteria(world, tmp_path):
 
 def test_checks_that_a_restart_overtook_run_at_the_next_tick(world, tmp_path):
     helper, id = world.assistant(), checked_task(world.owner, **command_check(tmp_path))
-    world.person.errands.close()
+    world.person.background.close()
     assert hand_in(helper, id)["checking"]
 
     world.restart()

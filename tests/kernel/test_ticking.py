@@ -48,14 +48,14 @@ def test_a_chore_that_was_given_back_is_a_chore_again(world):
 
 
 def test_a_tick_in_the_persons_own_list_counts_for_a_chore_that_was_given_back(world):
-    def bring_in(text):
+    def import_bundle(text):
         world.terminal("ranking.import", file=base64.b64encode(text).decode(), file_name="todo.txt")
 
     world.owner("inbox.approve", id="ranking")
-    bring_in(b"Water the plants\n")
+    import_bundle(b"Water the plants\n")
     id = world.terminal("task.list")[0]["id"]
     given_back(world, world.assistant(), id)
-    bring_in(b"x Water the plants\n")
+    import_bundle(b"x Water the plants\n")
     assert world.terminal("task.show", id=id)["level"] == "attested"
 
 

@@ -11,7 +11,7 @@ import pytest
 from sqlite_utils import Database
 
 from nervous.app.core.event_text import APP_EVENTS
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.cli.bundles import state_of
 from nervous.kernel import fold
 from nervous.kernel.ledger import FORMAT
@@ -81,7 +81,7 @@ def test_a_bundle_of_each_format_imports_whole(machine, folder):
 def test_the_latest_format_holds_every_type_of_event():
     held = {json.loads(line)["type"] for line in entries_of(FORMATS[-1] / "bundle.zip")["events.jsonl"].splitlines()}
     of_plugins = [
-        f"plugin.{name}.{type}" for name, each in Catalog.installed().manifests.items() for type in each.events
+        f"plugin.{name}.{type}" for name, each in PluginRegistry.installed().manifests.items() for type in each.events
     ]
     assert {*fold.EVENT_TYPES, *APP_EVENTS, *of_plugins} - held == UNRELEASED_EVENTS
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from tests.support.ics import calendar, event
 
 NEVER_DORMANT = "[growth]\ndormant_after_days = 100000\n"
@@ -69,7 +69,7 @@ def test_travelling_west_does_not_repeat_the_evening(daily):
 def test_backups_are_made_once_after_sleep_and_ignore_summer_time(world, tmp_path):
     def made_at(when):
         runs_at(world, when)
-        return [moment(each["at"]) for each in world.events("app.backup.made")][1:]
+        return [to_datetime(each["at"]) for each in world.events("app.backup.made")][1:]
 
     (tmp_path / "disk").mkdir()
     world.owner("backup.arrange", folder=str(tmp_path / "disk"))

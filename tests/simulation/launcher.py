@@ -11,7 +11,7 @@ from unittest.mock import patch
 from nervous.__main__ import main
 from nervous.app import tick
 from nervous.app.core.household import Household
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from tests.support.forked import CHEAP_HASH
 
 _FILE_CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "shutil.rmtree"}
@@ -19,7 +19,7 @@ _SQL_WRITES = ("BEGIN IMMEDIATE", "COMMIT", "PRAGMA wal_checkpoint", "VACUUM")
 
 # Each daemon is forked from a process that has imported this file, so it starts with these imports done.
 import_module("tests.support.warm")
-for manifest in Catalog.installed().manifests.values():
+for manifest in PluginRegistry.installed().manifests.values():
     import_module(manifest.entry.partition(":")[0])
 
 
@@ -59,8 +59,8 @@ def run(arguments, clock, orders):
     crash_point = CrashPoint()
     crash_point.install()
 
-    def household_with_our_clock(home, catalog, settings, system_clock):
-        return Household(home, catalog, settings, lambda: clock.value)
+    def household_with_our_clock(home, plugins, settings, system_clock):
+        return Household(home, plugins, settings, lambda: clock.value)
 
     def obey_orders(household, ending):
         try:
@@ -85,4 +85,4 @@ def _obey(household, crash_point, order, argument):
     if order == "tick":
         wait(tick.tick(household))
     for person in household.people.values():
-        person.finish_errands()
+        person.wait_for_background_tasks()

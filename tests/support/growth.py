@@ -28,7 +28,7 @@ def suggested(world, text):
 
 def standing_of(world, id):
     with world.person.ledger.snapshot() as snapshot:
-        return cards.find(snapshot, world.household.catalog, id)
+        return cards.find(snapshot, world.household.plugins, id)
 
 
 def build(world, id, files):

@@ -10,7 +10,7 @@ from nervous.app.tick import tick
 from nervous.daemon import in_process
 from nervous.daemon.startup import opened, reload_config
 from nervous.kernel.refusal import Refusal
-from nervous.store.clock import millis, moment
+from nervous.store.clock import millis, to_datetime
 from nervous.store.home import Home
 
 PASSPHRASE = "correct horse battery"
@@ -37,10 +37,10 @@ class Actor:
 
 
 class World:
-    def __init__(self, path, catalog=None, bundle=None, later=None):
+    def __init__(self, path, plugins=None, bundle=None, later=None):
         self.home = Home(path)
         self.home.create()
-        self.catalog = catalog
+        self.plugins = plugins
         self.set_clock(START)
         self.advance(**later or {})
         self._open()
@@ -61,7 +61,7 @@ class World:
 
     def _open(self):
         self._stack = ExitStack()
-        self.household = self._stack.enter_context(opened(self.home, lambda: self.now, self.catalog))
+        self.household = self._stack.enter_context(opened(self.home, lambda: self.now, self.plugins))
 
     def close(self):
         self._stack.close()
@@ -100,15 +100,15 @@ class World:
         self.now = millis(datetime.fromisoformat(text))
 
     def advance(self, **span):
-        self.now = millis(moment(self.now) + timedelta(**span))
+        self.now = millis(to_datetime(self.now) + timedelta(**span))
 
     def later(self, **span):
-        return (moment(self.now) + timedelta(**span)).isoformat()
+        return (to_datetime(self.now) + timedelta(**span)).isoformat()
 
     def tick(self):
         wait(tick(self.household))
         for person in self.household.people.values():
-            person.finish_errands()
+            person.wait_for_background_tasks()
 
     def events(self, type=None):
         return [event for event in self.terminal("ledger.log", limit=10_000) if type in (None, event["type"])]

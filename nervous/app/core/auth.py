@@ -93,7 +93,7 @@ def _passphrase_proved(person: Person, passphrase: str) -> Iterator[None]:
     """The passphrase can't be changed by anybody else until the block ends."""
     with person.signing_in:
         if _prove(person, "passphrase", lambda stored: passwords.passphrase_matches(passphrase, stored)):
-            person.ledger.append("session.open", person.owner, [signin.SigninSucceeded().about(person.owner)])
+            person.ledger.append("session.open", person.owner, [signin.SigninSucceeded().to_draft(person.owner)])
         yield
 
 
@@ -111,7 +111,7 @@ def open_session(person: Person, days: int, browser_key: str | None = None) -> s
     def begin(transaction: Transaction) -> None:
         expires_at = transaction.context.now + days * DAY_MS
         transaction.credentials.put(Credential(digest, kind, person.owner, expires_at))
-        transaction.append([signin.SigninSucceeded().about(person.owner)])
+        transaction.append([signin.SigninSucceeded().to_draft(person.owner)])
 
     person.ledger.write("session.open", person.owner, begin)
     return token
@@ -128,7 +128,7 @@ def _end_sessions(transaction: Transaction, owner: str, is_over: Callable[[Crede
             if session.principal == owner and is_over(session):
                 guest = transaction.state.where(Principal, kind="guest")[0].id
                 transaction.credentials.put(Credential(session.digest, kind, guest))
-                transaction.append([signin.SigninEnded().about(owner)])
+                transaction.append([signin.SigninEnded().to_draft(owner)])
 
 
 def change_passphrase(person: Person, current: str, new: str, kept_session: str) -> None:
@@ -162,7 +162,7 @@ def recover(person: Person, code: str, new_passphrase: str) -> str:
     """Set a new passphrase, sign every browser out, and give the next recovery code."""
 
     def reset(transaction: Transaction) -> str:
-        transaction.append([signin.OwnerRecovered().about(person.owner)])
+        transaction.append([signin.OwnerRecovered().to_draft(person.owner)])
         return set_owner_secrets(transaction, person.owner, passphrase_hash)
 
     with person.signing_in:
@@ -179,7 +179,7 @@ def _prove(person: Person, method: signin.Method, matches: Callable[[str], bool]
         stored = snapshot.credentials.of_kind(method)
     if any(matches(credential.digest) for credential in stored):
         return failures
-    person.ledger.append("session.open", person.guest, [signin.SigninFailed(method=method).about(person.owner)])
+    person.ledger.append("session.open", person.guest, [signin.SigninFailed(method=method).to_draft(person.owner)])
     if method == "recovery_code":
         raise Refusal("wrong_recovery_code", "That is not the recovery code.", "Use the newest one: each works once.")
     raise Refusal(

@@ -6,7 +6,7 @@ from typing import Any
 
 from nervous.app.core import auth, profile
 from nervous.app.core.jobs import JOB_RAN
-from nervous.app.core.operation_kinds import View
+from nervous.app.core.operation_kinds import QueryContext
 from nervous.app.features.assistants import supervision, tools
 from nervous.app.features.assistants.principals import TOKEN_REPLACED
 from nervous.app.features.backups import exporting, records
@@ -115,7 +115,7 @@ class Occurrence:
     text: str
 
 
-def occurrence(view: View, seq: int) -> Occurrence:
+def occurrence(view: QueryContext, seq: int) -> Occurrence:
     """An event that counts as friction."""
     header = view.store.event(seq)
     told = entry(view, header)
@@ -125,23 +125,23 @@ def occurrence(view: View, seq: int) -> Occurrence:
     return Occurrence(header.subject, header.at, told.who, text.strip())
 
 
-def entry(view: View, header: Header) -> Entry:
+def entry(view: QueryContext, header: Header) -> Entry:
     details = (str(header.data.get(key) or "").replace("_", " ") for key in _TELLING_FIELDS)
     about = " · ".join(filter(None, [_name(view, header)[:_LONGEST_NAME], *details]))
     return Entry(*header, view.store.who(header.actor), _says(view, header), about)
 
 
-def _says(view: View, header: Header) -> str:
+def _says(view: QueryContext, header: Header) -> str:
     if header.type == ActionMoved.type:
         return _MOVES[header.data["move"]]
     if kind := fold.EVENT_TYPES.get(header.type):
         return inspect.cleandoc(kind.__doc__ or header.type)
     _, plugin, own_type = header.type.split(".", 2)
-    manifest = view.caller.household.catalog.manifests.get(plugin)
+    manifest = view.caller.household.plugins.manifests.get(plugin)
     return APP_EVENTS.get(header.type) or (manifest.events.get(own_type) if manifest else None) or header.type
 
 
-def _name(view: View, header: Header) -> str:
+def _name(view: QueryContext, header: Header) -> str:
     """What the event is about. Whoever may read the log may not read every task, memory or request."""
     data, subject = header.data, header.subject
     if subject.startswith("gra_") and "actions" in data:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from nervous.app.core.runtime import Premises
+from nervous.app.core.runtime import PersonRuntime
 from nervous.kernel import cascades
 from nervous.kernel.ledger import ContentForgotten, Forgotten
 from nervous.kernel.refusal import Refusal
@@ -25,7 +25,7 @@ def parts_of(snapshot: Snapshot, manifest: Manifest, subject: str) -> list[str]:
     return list(dict.fromkeys(filter(None, (event.data.get(field) for event in events for field in manifest.parts))))
 
 
-def forget(premises: Premises, operation: str, actor: str, subjects: Sequence[str]) -> list[str]:
+def forget(runtime: PersonRuntime, operation: str, actor: str, subjects: Sequence[str]) -> list[str]:
     """Returns only once the content is in no file. Gives all that was erased, which may be more than was named."""
 
     def erase(transaction: Transaction) -> list[str]:
@@ -33,15 +33,15 @@ def forget(premises: Premises, operation: str, actor: str, subjects: Sequence[st
             transaction.append(cascades.forget(transaction.state, transaction.context, subject))
         return [event.subject for event in transaction.appended if event.type == ContentForgotten.type]
 
-    erased = premises.ledger.write(operation, actor, erase)
-    finish_erasing(premises, erased)
+    erased = runtime.ledger.write(operation, actor, erase)
+    finish_erasing(runtime, erased)
     return erased
 
 
-def finish_erasing(premises: Premises, erased: Sequence[str]) -> None:
+def finish_erasing(runtime: PersonRuntime, erased: Sequence[str]) -> None:
     """After the commit that forgot these subjects."""
-    ledger, names = premises.ledger, {SHARED_CACHE, *erased}
-    premises.kept.clear()
+    ledger, names = runtime.ledger, {SHARED_CACHE, *erased}
+    runtime.cache.clear()
     for folder in [each for each in ledger.caches.glob("*/*") if each.name in names]:
         _remove_cache(folder)
     ledger.quota.measure_caches()

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from nervous.app.core import auth, passwords, profile
 from nervous.app.core.person import Person
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import Settings
 from nervous.kernel.durations import WEEK_MS
 from nervous.kernel.events import KERNEL
@@ -30,7 +30,7 @@ from nervous.store.tokens import person_of
 from nervous.store.transaction import Transaction, new_id
 from nervous.system.errors import as_refusal
 from nervous.system.fair_pool import FairPool
-from nervous.system.sandbox import Bounds
+from nervous.system.sandbox import Sandbox
 from nervous.system.vault import Vault
 
 _INVITATION_MS = WEEK_MS
@@ -73,9 +73,9 @@ def _check_not_newer(path: Path) -> None:
 
 
 class Household:
-    def __init__(self, home: Home, catalog: Catalog, settings: Settings, clock: Clock) -> None:
+    def __init__(self, home: Home, plugins: PluginRegistry, settings: Settings, clock: Clock) -> None:
         self.home = home
-        self.catalog = catalog
+        self.plugins = plugins
         self.settings = settings
         self.clock = clock
         self.config_fault: Refusal | None = None
@@ -88,10 +88,10 @@ class Household:
         for unfinished in home.people.glob(".importing-*"):
             shutil.rmtree(unfinished)
         # For callers who have not yet proved who they are. Each passphrase check takes 64 MB.
-        self.doorstep = FairPool(2, "doorstep")
+        self.auth_pool = FairPool(2, "doorstep")
         self.parsing = FairPool(2, "parsing")
         # Whoever needs both takes `admitting` first.
-        self.backing_up, self.admitting = threading.Lock(), threading.Lock()
+        self.backing_up, self.membership_lock = threading.Lock(), threading.Lock()
         # Everybody in `names` is either served, or set aside because their files can't be opened.
         self.names: dict[str, str] = {}
         self.people: dict[str, Person] = {}
@@ -155,7 +155,7 @@ class Household:
             auth.check_passphrase(person, passphrase)
             return Caller(self, person, person.owner)
 
-        return self.doorstep.submit(self.id_of(person_id) or "", check)
+        return self.auth_pool.submit(self.id_of(person_id) or "", check)
 
     def is_administrator(self, person: Person) -> bool:
         return person.id == self.id_of(None)
@@ -200,30 +200,30 @@ class Household:
 
     def admit(self, secret: str, passphrase: str, zone: str) -> tuple[Person, str]:
         """Give a newcomer their ledger, or an imported one its passphrase. Answers with the recovery code too."""
-        with self.admitting:
+        with self.membership_lock:
             invitation = self.invitation(secret)
             if invitation.is_for_setting_up:
                 self.check_is_empty()
             id, codes = invitation.person or new_id("per"), []
             passphrase_hash, chosen_zone = passwords.hash_passphrase(passphrase), profile.choose_zone(id, zone)
 
-            def furnish(transaction: Transaction) -> None:
+            def initialize(transaction: Transaction) -> None:
                 transaction.append([chosen_zone])
                 codes.append(auth.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
 
             if invitation.person:
-                self.person(id).ledger.write("person.create", self.person(id).owner, furnish)
+                self.person(id).ledger.write("person.create", self.person(id).owner, initialize)
             else:
-                Ledger.create(self.home.people / id, self.clock(), furnish)
-            return self.move_in(id, invitation.name), codes[0]
+                Ledger.create(self.home.people / id, self.clock(), initialize)
+            return self.add_person(id, invitation.name), codes[0]
 
-    def move_in(self, id: str, name: str, invitation: Invitation | None = None) -> Person:
+    def add_person(self, id: str, name: str, invitation: Invitation | None = None) -> Person:
         """The registry's commit is what makes a folder under `people` somebody's."""
         self.registry.admit(id, name, invitation)
         self.open_everybody()
         return self.person(id)
 
-    def move_out(self, id: str, *, erase: bool) -> None:
+    def remove_person(self, id: str, *, erase: bool) -> None:
         """Their folder stays unless it is erased. Should they come back, they are stopped until they resume."""
         with suppress(FileNotFoundError):
             Latch(self.home.people / id).set(self.clock())
@@ -247,10 +247,10 @@ class Household:
         return sorted(self.home.people.glob(f".unregistered-{id}-*"))
 
     def close(self) -> None:
-        self.doorstep.close()
+        self.auth_pool.close()
         self.parsing.close()
         for person in self.people.values():
-            person.premises.closing.set()
+            person.runtime.closing.set()
         for person in self.people.values():  # the administrator first, whose backup may be reading the others
             person.close()
         self.registry.close()
@@ -258,11 +258,11 @@ class Household:
     def _open(self, id: str) -> Person:
         ledger = Ledger(self.home.people / id, self.clock, lambda: self.settings.household.quota_megabytes * 1e6)
 
-        def bounds() -> Bounds | None:
-            return None if id == self.id_of(None) else Bounds(ledger.caches, self.settings.household.members_may_reach)
+        def sandbox() -> Sandbox | None:
+            return None if id == self.id_of(None) else Sandbox(ledger.caches, self.settings.household.members_may_reach)
 
         try:
-            return Person(ledger, self.vault, bounds)
+            return Person(ledger, self.vault, sandbox)
         except Exception as error:
             ledger.close()
             if isinstance(error, LookupError):

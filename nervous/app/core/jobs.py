@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from nervous.app.core.plugin_executor import Wards
+from nervous.app.core.plugin_executor import PluginExecutors
 from nervous.kernel.events import Draft
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import Host
@@ -33,7 +33,7 @@ ORDER BY seq DESC LIMIT 1
 """
 
 
-class Duty(NamedTuple):
+class ScheduledJob(NamedTuple):
     job: Job
     plugin: str
     host: Host
@@ -41,80 +41,84 @@ class Duty(NamedTuple):
 
 
 class Jobs:
-    def __init__(self, ledger: Ledger, wards: Wards) -> None:
+    def __init__(self, ledger: Ledger, plugin_executors: PluginExecutors) -> None:
         self._ledger = ledger
-        self._wards = wards
+        self._executors = plugin_executors
         self._running: dict[str, Future[Any]] = {}
         self._watchers: dict[tuple[str, Path], Watcher] = {}
         self._failed_at: dict[str, datetime] = {}
         self._hosts: dict[str, Host] = {}
         self._watching_since: int | None = None
 
-    def tick(self, duties: Sequence[Duty]) -> list[Future[Any]]:
+    def tick(self, scheduled_jobs: Sequence[ScheduledJob]) -> list[Future[Any]]:
         """Start what is due, and end the watches that are no longer wanted."""
-        self._hosts = {_job_id(duty): duty.host for duty in duties}
+        self._hosts = {_job_id(scheduled): scheduled.host for scheduled in scheduled_jobs}
         # A change during a Stop was dropped. A new watch begins by reporting one.
         if (cleared_at := self._ledger.latch.cleared_at()) != self._watching_since:
             self._watching_since = cleared_at
             self._watch([])
-        self._watch([duty for duty in duties if isinstance(duty.job, OnChange)])
-        for duty in duties:
-            id = _job_id(duty)
+        self._watch([scheduled for scheduled in scheduled_jobs if isinstance(scheduled.job, OnChange)])
+        for scheduled in scheduled_jobs:
+            id = _job_id(scheduled)
             if id in self._running and not self._running[id].done():
                 continue
-            if isinstance(duty.job, EveryTick) and not self._is_resting(duty):
-                self._running[id] = self._wards[duty.plugin].submit(self._run_often, duty, duty.job)
-            elif isinstance(duty.job, Daily) and (due := self._due(duty, duty.job)):
-                self._running[id] = self._wards[duty.plugin].submit(self._run_daily, duty, duty.job, due)
+            if isinstance(scheduled.job, EveryTick) and not self._is_resting(scheduled):
+                self._running[id] = self._executors[scheduled.plugin].submit(self._run_often, scheduled, scheduled.job)
+            elif isinstance(scheduled.job, Daily) and (due := self._due(scheduled, scheduled.job)):
+                self._running[id] = self._executors[scheduled.plugin].submit(
+                    self._run_daily, scheduled, scheduled.job, due
+                )
         return list(self._running.values())
 
     def close(self) -> None:
         self._watch([])
 
-    def _is_resting(self, duty: Duty) -> bool:
-        failed_at = self._failed_at.get(_job_id(duty))
-        return failed_at is not None and timedelta() <= duty.host.now() - failed_at < _REST_AFTER_FAILURE
+    def _is_resting(self, scheduled: ScheduledJob) -> bool:
+        failed_at = self._failed_at.get(_job_id(scheduled))
+        return failed_at is not None and timedelta() <= scheduled.host.now() - failed_at < _REST_AFTER_FAILURE
 
-    def _run_often(self, duty: Duty, job: EveryTick) -> None:
-        if self._run_quietly(duty, partial(job.run, duty.host)) not in (None, *_NOT_ITS_FAULT):
-            self._failed_at[_job_id(duty)] = duty.host.now()
+    def _run_often(self, scheduled: ScheduledJob, job: EveryTick) -> None:
+        if self._run_quietly(scheduled, partial(job.run, scheduled.host)) not in (None, *_NOT_ITS_FAULT):
+            self._failed_at[_job_id(scheduled)] = scheduled.host.now()
 
-    def _due(self, duty: Duty, job: Daily) -> datetime | None:
-        due = latest_due(duty.host.now(), duty.host.settings[job.setting], ZoneInfo(duty.host.zone))
+    def _due(self, scheduled: ScheduledJob, job: Daily) -> datetime | None:
+        due = latest_due(scheduled.host.now(), scheduled.host.settings[job.setting], ZoneInfo(scheduled.host.zone))
         # By the day, not the instant, so that a change of clock, zone or setting doubles nothing.
         with self._ledger.snapshot() as snapshot:
-            has_run = snapshot.connection.execute(_RUN_OF_THE_DAY, (_job_id(duty), _day_number(due))).fetchone()
-        return None if has_run or due < duty.since else due
+            has_run = snapshot.connection.execute(_RUN_OF_THE_DAY, (_job_id(scheduled), _day_number(due))).fetchone()
+        return None if has_run or due < scheduled.since else due
 
-    def _run_daily(self, duty: Duty, job: Daily, due: datetime) -> None:
-        missed = duty.host.now() - due > _COUNTS_AS_MISSED
-        failure = self._run_quietly(duty, partial(job.run, duty.host, due))
+    def _run_daily(self, scheduled: ScheduledJob, job: Daily, due: datetime) -> None:
+        missed = scheduled.host.now() - due > _COUNTS_AS_MISSED
+        failure = self._run_quietly(scheduled, partial(job.run, scheduled.host, due))
         if failure in _NOT_ITS_FAULT:
             return
         data = {"job": job.name, "day": _day_number(due), "due": millis(due), "missed": missed, "failure": failure}
-        self._ledger.append(JOB_RAN, duty.host.caller, [Draft(JOB_RAN, _job_id(duty), data)])
+        self._ledger.append(JOB_RAN, scheduled.host.caller, [Draft(JOB_RAN, _job_id(scheduled), data)])
 
-    def _watch(self, duties: Sequence[Duty]) -> None:
+    def _watch(self, scheduled_jobs: Sequence[ScheduledJob]) -> None:
         wanted = {
-            (_job_id(duty), path): duty.job
-            for duty in duties
-            if isinstance(duty.job, OnChange)
-            for path in self._paths(duty, duty.job)
+            (_job_id(scheduled), path): scheduled.job
+            for scheduled in scheduled_jobs
+            if isinstance(scheduled.job, OnChange)
+            for path in self._paths(scheduled, scheduled.job)
         }
         for key in [key for key, watcher in self._watchers.items() if key not in wanted or not watcher.is_current()]:
             self._watchers.pop(key).close()
         for key in wanted.keys() - self._watchers.keys():
             self._watchers[key] = Watcher(key[1], wanted[key].suffixes, partial(self._report_change, wanted[key], *key))
 
-    def _paths(self, duty: Duty, job: OnChange) -> Sequence[Path]:
+    def _paths(self, scheduled: ScheduledJob, job: OnChange) -> Sequence[Path]:
         with suppress(Refusal, TimeoutError):
-            return self._wards[duty.plugin].ask(f"job {job.name}", partial(job.paths, duty.host), _ANSWER_SECONDS)
+            return self._executors[scheduled.plugin].call_with_timeout(
+                f"job {job.name}", partial(job.paths, scheduled.host), _ANSWER_SECONDS
+            )
         return ()
 
-    def _run_quietly(self, duty: Duty, run: Callable[[], None]) -> str | None:
+    def _run_quietly(self, scheduled: ScheduledJob, run: Callable[[], None]) -> str | None:
         """One job's failure must not end the others. Gives the failure's code."""
         try:
-            with self._wards[duty.plugin].watching(f"job {duty.job.name}"):
+            with self._executors[scheduled.plugin].track(f"job {scheduled.job.name}"):
                 run()
         except Refusal as refusal:
             return refusal.code
@@ -135,5 +139,5 @@ def _day_number(due: datetime) -> int:
     return int(f"{due:%Y%m%d}")
 
 
-def _job_id(duty: Duty) -> str:
-    return "job_" + hashlib.sha256(f"{duty.plugin}.{duty.job.name}".encode()).hexdigest()[:20]
+def _job_id(scheduled: ScheduledJob) -> str:
+    return "job_" + hashlib.sha256(f"{scheduled.plugin}.{scheduled.job.name}".encode()).hexdigest()[:20]

@@ -20,7 +20,7 @@ NO_CREDENTIAL = "no credential"
 
 
 @dataclass(frozen=True)
-class Call(Generic[S]):
+class OperationContext(Generic[S]):
     caller: Caller
     store: S
     context: Context
@@ -29,17 +29,17 @@ class Call(Generic[S]):
     def state(self) -> State:
         return self.store.state
 
-    def screen(self, content: object, *, wait_for_vault: bool = False) -> None:
+    def reject_secrets(self, content: object, *, wait_for_vault: bool = False) -> None:
         """Refuse text that holds a secret. With the vault locked only the known formats can be recognised."""
-        premises = self.caller.person.premises
-        values = premises.vault_values(self.store)
+        runtime = self.caller.person.runtime
+        values = runtime.vault_values(self.store)
         if values is None and wait_for_vault:
-            raise premises.vault.locked()
+            raise runtime.vault.locked()
         check_no_secret("\n".join(_strings_in(content)), values or ())
 
 
-View = Call[Snapshot]
-Change = Call[Transaction]
+QueryContext = OperationContext[Snapshot]
+CommandContext = OperationContext[Transaction]
 
 
 class Query(Operation):
@@ -53,7 +53,7 @@ class Command(Operation):
     """
 
 
-class Halt(Command):
+class StopCommand(Command):
     """A command that sets the latch before anything else, and jumps the writer's queue."""
 
 
@@ -71,7 +71,7 @@ class Download(Procedure):
     """Its answer is a File, which is made as it is read."""
 
 
-class Entrance(Operation):
+class PublicOperation(Operation):
     """Takes the Household, for somebody who has no credential yet."""
 
 

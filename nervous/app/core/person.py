@@ -8,40 +8,40 @@ from functools import partial
 
 from nervous.app.core.forgetting import clear_orphaned_caches
 from nervous.app.core.jobs import Jobs
-from nervous.app.core.plugin_executor import Wards
+from nervous.app.core.plugin_executor import PluginExecutors
 from nervous.app.core.reads import record_interrupted_reads
-from nervous.app.core.runtime import Premises
+from nervous.app.core.runtime import PersonRuntime
 from nervous.app.core.throttle import Throttle
-from nervous.app.features.growth.friction import Watch
+from nervous.app.features.growth.friction import FrictionTracker
 from nervous.kernel import cascades, identity
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.ledger import system
 from nervous.kernel.refusal import Refusal
 from nervous.store.ledger import Ledger
 from nervous.system import process_tree
-from nervous.system.background_tasks import Errands
-from nervous.system.sandbox import Bounds
+from nervous.system.background_tasks import BackgroundTasks
+from nervous.system.sandbox import Sandbox
 from nervous.system.vault import Vault
 
 _THREADS = 8
 
 
 class Person:
-    def __init__(self, ledger: Ledger, vault: Vault, bounds: Callable[[], Bounds | None]) -> None:
+    def __init__(self, ledger: Ledger, vault: Vault, sandbox: Callable[[], Sandbox | None]) -> None:
         self.ledger = ledger
         self.id = self.ledger.id
-        self.premises = Premises(self.ledger, vault, bounds)
-        self.wards = Wards(ledger.clock)
-        self.jobs = Jobs(self.ledger, self.wards)
-        self.friction, self.growing = Watch(), threading.Lock()
+        self.runtime = PersonRuntime(self.ledger, vault, sandbox)
+        self.plugin_executors = PluginExecutors(ledger.clock)
+        self.jobs = Jobs(self.ledger, self.plugin_executors)
+        self.friction, self.friction_lock = FrictionTracker(), threading.Lock()
         # Slow procedures have threads of their own, so that status and the pages stay quick.
         self.queries = ThreadPoolExecutor(_THREADS, thread_name_prefix="query")
         self.procedures = ThreadPoolExecutor(_THREADS, thread_name_prefix="procedure")
-        self.errands, self.plugin_errands = Errands(), Errands()
+        self.background, self.plugin_background = BackgroundTasks(), BackgroundTasks()
         self.throttle = Throttle()
         self.signing_in = threading.Lock()
         # What the inbox shows of a tool call that waits for the owner. A command line may hold a secret.
-        self.unstored: dict[str, list[tuple[str, str]]] = {}
+        self.pending_tool_calls: dict[str, list[tuple[str, str]]] = {}
         self.renewals: dict[str, float] = {}
         # The processes that the latest Stop could not end. None until they have been looked for.
         self.survivors: list[int] | None = None
@@ -62,20 +62,20 @@ class Person:
         if self._unfinished is not None:
             self.ledger.append("ledger.sweep", KERNEL, self._unfinished)
             for lost in self._unfinished:  # its command may have outlived the process that supervised it
-                self.errands.start(lost.subject, partial(process_tree.end_marked, lost.subject))
+                self.background.start(lost.subject, partial(process_tree.kill_tree, lost.subject))
             self._unfinished = None
             record_interrupted_reads(self.ledger)
 
-    def finish_errands(self) -> None:
-        while self.errands.finish() | self.plugin_errands.finish():
+    def wait_for_background_tasks(self) -> None:
+        while self.background.finish() | self.plugin_background.finish():
             pass
 
     def close(self) -> None:
-        self.premises.closing.set()
+        self.runtime.closing.set()
         self.jobs.close()
-        self.wards.close()
-        self.plugin_errands.close()
-        self.errands.close()
+        self.plugin_executors.close()
+        self.plugin_background.close()
+        self.background.close()
         self.procedures.shutdown(cancel_futures=True)
         self.queries.shutdown(cancel_futures=True)
         self.ledger.close()

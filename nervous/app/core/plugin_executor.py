@@ -18,7 +18,7 @@ _AT_ONCE, _MOST_WAITING = 12, 64
 _HUNG_MS = 5 * MINUTE_MS
 
 
-class Ward:
+class PluginExecutor:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._turns = threading.Semaphore(_AT_ONCE)
@@ -48,11 +48,11 @@ class Ward:
         thread.start()
         return answer
 
-    def ask(self, name: str, question: Callable[[], T], seconds: float) -> T:
+    def call_with_timeout(self, name: str, question: Callable[[], T], seconds: float) -> T:
         """For a caller who can't wait long. Raises a Refusal or TimeoutError."""
 
         def watched() -> T:
-            with self.watching(name):
+            with self.track(name):
                 return question()
 
         if name in (each for each, _ in list(self._running.values())) and self.fault():
@@ -60,7 +60,7 @@ class Ward:
         return self.submit(watched).result(seconds)
 
     @contextmanager
-    def watching(self, name: str) -> Iterator[None]:
+    def track(self, name: str) -> Iterator[None]:
         key = object()
         self._running[key] = name, self._clock()
         try:
@@ -86,14 +86,14 @@ class Ward:
                 thread.join(max(deadline - time.monotonic(), 0))
 
 
-class Wards(dict[str, Ward]):
+class PluginExecutors(dict[str, PluginExecutor]):
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
 
-    def __missing__(self, plugin: str) -> Ward:
-        return self.setdefault(plugin, Ward(self._clock))
+    def __missing__(self, plugin: str) -> PluginExecutor:
+        return self.setdefault(plugin, PluginExecutor(self._clock))
 
     def close(self, seconds: float = 5) -> None:
         deadline = time.monotonic() + seconds
-        for ward in list(self.values()):
-            ward.close(deadline)
+        for executor in list(self.values()):
+            executor.close(deadline)

@@ -24,18 +24,18 @@ _IMPORT_SECONDS = 10
 logger = logging.getLogger(__name__)
 
 
-class Catalog:
+class PluginRegistry:
     def __init__(self, manifests: Iterable[Manifest]) -> None:
         self.manifests = {each.name: replace(each, code=_digest_of(each.folder)) for each in manifests}
         self.faults: dict[str, Refusal] = {}
         self._loaded: dict[str, Plugin] = {}
 
     @classmethod
-    def bundled(cls) -> "Catalog":
+    def bundled(cls) -> "PluginRegistry":
         return cls(read_manifest(path.parent) for path in sorted(_BUNDLED.glob("*/manifest.toml")))
 
     @classmethod
-    def installed(cls) -> "Catalog":
+    def installed(cls) -> "PluginRegistry":
         from importlib import metadata  # slow to load
 
         manifests = []
@@ -53,7 +53,7 @@ class Catalog:
         return self._loaded[name]
 
     def _import(self, manifest: Manifest) -> "Plugin":
-        from nervous.app.core.plugin_executor import Ward
+        from nervous.app.core.plugin_executor import PluginExecutor
         from nervous.sdk.plugin import Plugin
 
         if manifest.code is None:
@@ -63,7 +63,9 @@ class Catalog:
         if _digest_of(manifest.folder) == manifest.code:
             cause = "Its code can't be imported."
             with suppress(Refusal, TimeoutError):
-                found = Ward(lambda: 0).ask("a plugin's import", partial(resolve_name, manifest.entry), _IMPORT_SECONDS)
+                found = PluginExecutor(lambda: 0).call_with_timeout(
+                    "a plugin's import", partial(resolve_name, manifest.entry), _IMPORT_SECONDS
+                )
                 if isinstance(found, Plugin):
                     return found
         self.faults[manifest.name] = Refusal("plugin_unhealthy", cause, "Mend or remove it, and start nervous again.")

@@ -38,7 +38,7 @@ def gated_read(
         event = gate.finish_read(transaction.state, transaction.context, attempt, _event(attempt, grant, result))
         if isinstance(result, Reading) and event.outcome != "discarded":
             on_success(transaction, result.value)
-        transaction.append([event.about(subject)])
+        transaction.append([event.to_draft(subject)])
         return event
 
     with _marked(ledger, [actor, subject, attempt.action, grant]):
@@ -59,7 +59,7 @@ def record_interrupted_reads(ledger: Ledger) -> None:
     for mark in ledger.folder.glob("reading-*"):
         with suppress(ValueError):  # the mark itself was cut short, so nothing was read
             actor, subject, action, grant = json.loads(mark.read_bytes())
-            draft = GateRead(action=action, grant=grant, outcome="discarded", cause="interrupted").about(subject)
+            draft = GateRead(action=action, grant=grant, outcome="discarded", cause="interrupted").to_draft(subject)
             ledger.append(action, actor, [draft])
         mark.unlink()
 

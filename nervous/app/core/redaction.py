@@ -5,12 +5,12 @@ import re
 from typing import NamedTuple
 
 from nervous.app.core.forgetting import finish_erasing
-from nervous.app.core.runtime import Premises
+from nervous.app.core.runtime import PersonRuntime
 from nervous.kernel import secrets
 from nervous.kernel.events import Draft
 from nervous.kernel.ledger import ContentForgotten, system
 from nervous.kernel.memory import Memory, MemoryStored, RuleAdopted
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.store.transaction import Transaction
 
 _SUBJECTS_HOLDING = "SELECT DISTINCT subject FROM content JOIN events USING (seq) WHERE instr(body, ?) ORDER BY seq"
@@ -24,9 +24,9 @@ class Redacted(NamedTuple):
     others: list[str]
 
 
-def redact(premises: Premises, values: list[str]) -> Redacted:
+def redact(runtime: PersonRuntime, values: list[str]) -> Redacted:
     """Each such memory is erased. One that was in use is replaced by a correction that says “[secret]”."""
-    ledger, values = premises.ledger, list(filter(_is_a_credential, values))
+    ledger, values = runtime.ledger, list(filter(_is_a_credential, values))
     # As content spells them.
     written = (json.dumps(secrets.telling_part(value), ensure_ascii=False)[1:-1].encode() for value in values)
     with ledger.snapshot() as snapshot:
@@ -36,7 +36,7 @@ def redact(premises: Premises, values: list[str]) -> Redacted:
     candidates = [id for id in subjects if id.startswith("mem_")]
     memories = ledger.write("secret.set", owner, lambda t: _replace(t, candidates, values)) if candidates else []
     if memories:
-        finish_erasing(premises, memories)
+        finish_erasing(runtime, memories)
     return Redacted(memories, [id for id in subjects if id not in candidates])
 
 
@@ -48,7 +48,7 @@ def _is_a_credential(value: str) -> bool:
 
 def _replace(transaction: Transaction, candidates: list[str], values: list[str]) -> list[str]:
     erased, corrections = [], dict[str, str]()
-    for memory in sorted((existing(transaction.state, Memory, id) for id in candidates), key=lambda each: each.seq):
+    for memory in sorted((require(transaction.state, Memory, id) for id in candidates), key=lambda each: each.seq):
         content = transaction.fields(memory.seq)
         redacted = {name: secrets.without_secrets(text, values) for name, text in content.items()}
         if redacted == content:  # the value was found only in the JSON around the text
@@ -57,7 +57,7 @@ def _replace(transaction: Transaction, candidates: list[str], values: list[str])
             id = corrections[memory.id] = transaction.context.new_id("mem")
             transaction.append(_correction(memory, id, redacted, corrections))
         erased.append(memory.id)
-    transaction.append(map(ContentForgotten().about, erased))
+    transaction.append(map(ContentForgotten().to_draft, erased))
     return erased
 
 
@@ -69,5 +69,5 @@ def _correction(memory: Memory, id: str, content: dict[str, str], corrections: d
         channel=memory.channel,
         supersedes=memory.id,
         is_rule=memory.rule is not None,
-    ).about(id, content)
-    return [stored, RuleAdopted().about(id)] if memory.is_in_force else [stored]
+    ).to_draft(id, content)
+    return [stored, RuleAdopted().to_draft(id)] if memory.is_in_force else [stored]

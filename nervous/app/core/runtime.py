@@ -10,32 +10,32 @@ from nervous.kernel import gate, secrets
 from nervous.store.ledger import Ledger
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
-from nervous.system.process_pool import Workshop
+from nervous.system.process_pool import ProcessPool
 from nervous.system.processes import run_supervised
-from nervous.system.sandbox import Bounds, no_files, no_processes
+from nervous.system.sandbox import Sandbox, no_files, no_processes
 from nervous.system.vault import Vault
 
 T = TypeVar("T")
 
 
 @dataclass
-class Premises:
+class PersonRuntime:
     ledger: Ledger
     vault: Vault
     # None for the administrator.
-    bounds: Callable[[], Bounds | None] = lambda: None
+    sandbox: Callable[[], Sandbox | None] = lambda: None
     closing: threading.Event = field(default_factory=threading.Event)
     locks: dict[str, threading.RLock] = field(default_factory=dict)
-    kept: dict[object, Any] = field(default_factory=dict)
+    cache: dict[object, Any] = field(default_factory=dict)
 
     @cached_property
-    def workshop(self) -> Workshop:
-        return Workshop(self.ledger.latch, self.closing)
+    def process_pool(self) -> ProcessPool:
+        return ProcessPool(self.ledger.latch, self.closing)
 
     def supervise(self, call: Callable[[], T], seconds: float) -> T:
-        return run_supervised(call, seconds, self.ledger.latch, self.closing, self.bounds())
+        return run_supervised(call, seconds, self.ledger.latch, self.closing, self.sandbox())
 
-    def is_halting(self) -> bool:
+    def should_abort(self) -> bool:
         """Whether work should end now, for a Stop or a shutdown."""
         return self.ledger.latch.is_set() or self.closing.is_set()
 
@@ -48,11 +48,11 @@ class Premises:
         self.ledger.write(operation or attempt.action, actor, ask)
 
     def check_may_use_files(self) -> None:
-        if self.bounds():
+        if self.sandbox():
             raise no_files()
 
     def check_may_start_processes(self) -> None:
-        if self.bounds():
+        if self.sandbox():
             raise no_processes()
 
     def seal(self, subject: str, secret: str) -> bytes:

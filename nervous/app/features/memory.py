@@ -9,15 +9,15 @@ from typing import Literal
 from pydantic import Field
 
 from nervous.app.core.models import Identified, Text, Word
-from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.kernel import channels, grants, memory
 from nervous.kernel.header import Count
 from nervous.kernel.memory import Memory, MemoryState, MemoryStored, Origin
 from nervous.kernel.permissions import MEMORY_READ
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.sdk.operations import ANYONE, Done, Id, Request, WhileStopped
 from nervous.store import search
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter
 
 _SOURCES_SHOWN = 100
@@ -103,7 +103,7 @@ class RuleChanges:
 
 
 @Command.declare("memory.store", ANYONE)
-def store(change: Change, request: Remember) -> Remembered:
+def store(change: CommandContext, request: Remember) -> Remembered:
     """Remember something, with its source. Text that is already there makes no second memory."""
     state, context = change.state, change.context
     old = memory.visible(state, context, request.supersedes) if request.supersedes else None
@@ -118,14 +118,14 @@ def store(change: Change, request: Remember) -> Remembered:
     )
     content = {"text": request.text, "source": request.source}
     memory.check_may_store(state, context, wanted, content)
-    change.screen([content, wanted.scope], wait_for_vault=True)
+    change.reject_secrets([content, wanted.scope], wait_for_vault=True)
     known = memory.already_known(state, context, wanted, search.with_same_text(change.store.state, request.text))
-    stored = known or existing(state, Memory, change.store.create(memory.store(state, context, wanted, content)))
+    stored = known or require(state, Memory, change.store.create(memory.store(state, context, wanted, content)))
     return Remembered(stored.id, known is None, stored.trust, stored.rule)
 
 
 @Query.declare("memory.recall", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def recall(view: View, request: Recall) -> list[Hit]:
+def recall(view: QueryContext, request: Recall) -> list[Hit]:
     """The current memories that best match the words, each with where it came from."""
     if request.query.strip():
         found = search.matching(view.store.connection, view.store.state, request.query)
@@ -137,11 +137,11 @@ def recall(view: View, request: Recall) -> list[Hit]:
 
 
 @Query.declare("memory.show", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def show(view: View, request: Identified) -> Explained:
+def show(view: QueryContext, request: Identified) -> Explained:
     """One memory, and all that it rests on that the caller may read."""
     found = [memory.visible(view.state, view.context, request.id)]
     for each in found:  # it grows as we go
-        parents = (existing(view.state, Memory, id) for id in each.parents)
+        parents = (require(view.state, Memory, id) for id in each.parents)
         found += [p for p in parents if p not in found and memory.may_read(view.state, view.context, p)]
         del found[_SOURCES_SHOWN:]
     first, *rest = (memory_view(view, each) for each in found)
@@ -149,14 +149,14 @@ def show(view: View, request: Identified) -> Explained:
 
 
 @Command.declare("memory.revoke", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def revoke(change: Change, request: Identified) -> Done:
+def revoke(change: CommandContext, request: Identified) -> Done:
     """Take a memory or rule out of recall, with all that was derived from it. Its text is kept."""
     change.store.append(memory.revoke(change.state, change.context, request.id))
     return Done(request.id)
 
 
 @Query.declare("rule.sync", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def sync(view: View, request: Sync) -> RuleChanges:
+def sync(view: QueryContext, request: Sync) -> RuleChanges:
     """Rules that came into force or left it since the cursor. From 0, those in force."""
     rules = [
         each for each in view.state.where(Memory, rule="adopted") if memory.may_read(view.state, view.context, each)
@@ -170,12 +170,12 @@ def sync(view: View, request: Sync) -> RuleChanges:
     return RuleChanges(view.store.head().seq, is_whole, [_rule_change(view, each) for each in changed])
 
 
-def _rule_change(view: View, rule: Memory) -> RuleChange:
+def _rule_change(view: QueryContext, rule: Memory) -> RuleChange:
     text = view.store.fields(rule.seq)["text"] if rule.is_in_force else None
     return RuleChange(rule.id, rule.scope, rule.is_in_force, text)
 
 
-def memory_view(view: View, found: Memory) -> MemoryView:
+def memory_view(view: QueryContext, found: Memory) -> MemoryView:
     content = view.store.fields(found.seq)
     channel = view.state.get(channels.Channel, found.channel) if found.channel else None
     return MemoryView(
@@ -184,7 +184,7 @@ def memory_view(view: View, found: Memory) -> MemoryView:
         source=content.get("source"),
         author=found.author,
         who=view.store.who(found.author),
-        at=moment(found.at),
+        at=to_datetime(found.at),
         scope=found.scope,
         origin=found.origin,
         trust=found.trust,

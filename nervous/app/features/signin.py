@@ -7,7 +7,7 @@ from pydantic import Field
 
 from nervous.app.core import auth, passwords, profile
 from nervous.app.core.household import Caller, Household
-from nervous.app.core.operation_kinds import NO_CREDENTIAL, Change, Command, Entrance, Procedure
+from nervous.app.core.operation_kinds import NO_CREDENTIAL, Command, CommandContext, Procedure, PublicOperation
 from nervous.sdk.operations import ANYONE, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.sdk.zones import machine_zone
 
@@ -63,21 +63,21 @@ class Session:
     token: str
 
 
-@Entrance.declare("person.create", NO_CREDENTIAL)
+@PublicOperation.declare("person.create", NO_CREDENTIAL)
 def create_person(household: Household, request: CreatePerson) -> RecoveryCode:
     """Use an invitation to set a passphrase and start a ledger."""
     person, code = household.admit(request.invitation, request.passphrase, request.tz or machine_zone())
     return RecoveryCode(person.id, code)
 
 
-@Entrance.declare("session.open", NO_CREDENTIAL)
+@PublicOperation.declare("session.open", NO_CREDENTIAL)
 def open_session(household: Household, request: OpenSession) -> Session:
     """Exchange the passphrase for a token that acts as the owner."""
     person, days = household.person(request.person), household.settings.server.session_days
     return Session(auth.sign_in(person, request.passphrase, days, request.browser_key))
 
 
-@Entrance.declare("owner.recover", NO_CREDENTIAL)
+@PublicOperation.declare("owner.recover", NO_CREDENTIAL)
 def recover(household: Household, request: Recover) -> RecoveryCode:
     """Set a new passphrase with the recovery code, and get the next code."""
     person = household.person(request.person)
@@ -98,7 +98,7 @@ def replace_recovery_code(caller: Caller, request: ReplaceRecoveryCode) -> Recov
 
 
 @Command.declare("session.close", ANYONE, WhileStopped.ANYONE)
-def close_session(change: Change, request: Nothing) -> Done:
+def close_session(change: CommandContext, request: Nothing) -> Done:
     """Sign out. The token can still press Stop, and do nothing else."""
     mine = _own_session(change.caller)
     auth.end_sessions(change.store, change.caller.person, lambda session: session.digest == mine)
@@ -106,14 +106,14 @@ def close_session(change: Change, request: Nothing) -> Done:
 
 
 @Command.declare("person.choose_zone", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def choose_zone(change: Change, request: ChooseZone) -> Done:
+def choose_zone(change: CommandContext, request: ChooseZone) -> Done:
     """Set the time zone in which days begin and end."""
     change.store.append([profile.choose_zone(change.caller.person.id, request.tz)])
     return Done(change.caller.person.id)
 
 
 @Command.declare("person.choose_language", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def choose_language(change: Change, request: ChooseLanguage) -> Done:
+def choose_language(change: CommandContext, request: ChooseLanguage) -> Done:
     """Set the language of the pages, and how they write dates."""
     change.store.append([profile.choose_locale(change.caller.person.id, request.locale)])
     return Done(change.caller.person.id)

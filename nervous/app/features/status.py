@@ -9,7 +9,7 @@ from pydantic import Field
 
 from nervous.app.core import profile
 from nervous.app.core.household import Caller
-from nervous.app.core.operation_kinds import Change, Command, Halt, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext, StopCommand
 from nervous.app.features.assistants import hook_settings, supervision
 from nervous.app.features.assistants.hook_settings import NotGated
 from nervous.app.features.assistants.supervision import Unconfirmed
@@ -24,7 +24,7 @@ from nervous.kernel.ledger import system
 from nervous.kernel.permissions import STATUS_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, OWNER, Nothing, Request, WhileStopped
-from nervous.store.clock import optional_moment
+from nervous.store.clock import optional_datetime
 from nervous.system import process_tree
 
 _MOST_COUNTED = 100
@@ -75,23 +75,23 @@ class Stopped(Switch):
 
 
 @Query.declare("system.status", STATUS_VIEW, WhileStopped.ANYONE)
-def status(view: View, request: Nothing) -> Status:
+def status(view: QueryContext, request: Nothing) -> Status:
     """Whether everything is stopped, and what is wrong."""
     household, person = view.caller.household, view.caller.person
     stopped_at, vault = system(view.state).stopped_at, household.vault.state()
     faults = [household.config_fault, person.ledger_fault, household.vault.fault(), person.ledger.quota.fault()]
-    standings = cards.every(view.store, household.catalog)
+    instances = cards.every(view.store, household.plugins)
     is_the_person = view.context.actor in (person.owner, person.terminal)
     if is_the_person:
         faults += [records.fault(view.store), witnessing.alarm_fault(view.store)]
         faults.append(process_tree.still_running(supervision.end_stopped_processes(person)))
         if household.is_administrator(person):
             faults += map(household.unavailable, household.set_aside)
-        for each in standings:
+        for each in instances:
             if each.is_on and (fault := fault_of(household, person, view.store, each)):
                 cause = f"“{each.card.title}” is unhealthy. {fault}"
                 faults.append(Refusal("plugin_unhealthy", cause, "See it under Growth."))
-    waiting_cards = sum(each.stage.is_in_inbox for each in standings)
+    waiting_cards = sum(each.status.is_in_inbox for each in instances)
     return Status(
         person=person.id,
         name=household.names[person.id],
@@ -99,7 +99,7 @@ def status(view: View, request: Nothing) -> Status:
         principal=view.context.actor,
         is_administrator=household.is_administrator(person),
         stopped=stop.is_stopped(view.state, view.context),
-        stopped_at=optional_moment(stopped_at),
+        stopped_at=optional_datetime(stopped_at),
         url=household.url,
         tz=profile.zone_of(view.store),
         locale=profile.locale_of(view.store),
@@ -114,14 +114,14 @@ def status(view: View, request: Nothing) -> Status:
     )
 
 
-def _failing_channels(view: View) -> list[str]:
+def _failing_channels(view: QueryContext) -> list[str]:
     every = view.state.where(channels.Channel)
     failing = [each.id for each in every if channels.health(each, view.context.now) == "failing"]
     return [view.store.name_of(id) or id for id in failing]
 
 
-@Halt.declare("system.stop", ANYONE, WhileStopped.ANYONE)
-def stop_everything(change: Change, request: Nothing) -> Stopped:
+@StopCommand.declare("system.stop", ANYONE, WhileStopped.ANYONE)
+def stop_everything(change: CommandContext, request: Nothing) -> Stopped:
     """Stop everything until the owner resumes."""
     change.store.append(cascades.stop_everything(change.state, change.context.now, via="request"))
     # Again, so that the latch and the record agree on when it was.
@@ -132,7 +132,7 @@ def stop_everything(change: Change, request: Nothing) -> Stopped:
 
 
 @Command.declare("system.resume", OWNER, WhileStopped.ANYONE)
-def resume(change: Change, request: Resume) -> Switch:
+def resume(change: CommandContext, request: Resume) -> Switch:
     """Let things run again. Nothing that Stop voided comes back."""
     latch = change.caller.person.ledger.latch
     if request.decided_at is not None and latch.was_set_between(request.decided_at, change.caller.household.clock()):

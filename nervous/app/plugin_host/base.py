@@ -11,16 +11,16 @@ from typing import Any, ParamSpec, TypeVar
 
 from nervous.app.core import forgetting, redaction
 from nervous.app.core.reads import Read, gated_read
-from nervous.app.core.runtime import Premises
+from nervous.app.core.runtime import PersonRuntime
 from nervous.kernel import channels, gate, grants, identity, stop
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Header
 from nervous.kernel.ledger import Forgotten, system
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.sdk.host import ChannelPlan, Health, Note, Reading, Recorded
 from nervous.sdk.manifest import Manifest
-from nervous.store.clock import moment, optional_moment
+from nervous.store.clock import optional_datetime, to_datetime
 from nervous.store.ledger import Ledger
 from nervous.store.snapshot import Filter
 from nervous.store.transaction import Transaction, new_id
@@ -33,8 +33,8 @@ _RECENT_EVENTS = 200
 
 
 @dataclass
-class PluginHost:
-    premises: Premises
+class LedgerHost:
+    runtime: PersonRuntime
     manifest: Manifest
     settings: Mapping[str, Any]
     zone: str
@@ -47,14 +47,14 @@ class PluginHost:
 
     @property
     def _ledger(self) -> Ledger:
-        return self.premises.ledger
+        return self.runtime.ledger
 
     @property
     def _stream(self) -> str:
         return f"plugin.{self.manifest.name}"
 
     def now(self) -> datetime:
-        return moment(self._ledger.clock())
+        return to_datetime(self._ledger.clock())
 
     def new_id(self, prefix: str) -> str:
         return new_id(prefix)
@@ -65,7 +65,7 @@ class PluginHost:
     def resumed_at(self) -> datetime | None:
         with self._ledger.snapshot() as snapshot:
             recent = snapshot.events(Filter(subject=system(snapshot.state).ledger, limit=_RECENT_EVENTS, newest=True))
-        return max((moment(each.at) for each in recent if each.type == stop.SystemResumed.type), default=None)
+        return max((to_datetime(each.at) for each in recent if each.type == stop.SystemResumed.type), default=None)
 
     def revision(self) -> int:
         with self._ledger.snapshot() as snapshot:
@@ -73,7 +73,7 @@ class PluginHost:
 
     @property
     def is_administrator(self) -> bool:
-        return self.premises.bounds() is None
+        return self.runtime.sandbox() is None
 
     @property
     def serves_a_person(self) -> bool:
@@ -85,13 +85,13 @@ class PluginHost:
             return grants.is_granted(snapshot.state, self._ledger.context(self.caller), action, resource)
 
     def check_may_read_files(self) -> None:
-        self.premises.check_may_use_files()
+        self.runtime.check_may_use_files()
 
     def check_may_start_processes(self) -> None:
-        self.premises.check_may_start_processes()
+        self.runtime.check_may_start_processes()
 
     def kept(self, make: Callable[[], T]) -> T:
-        value: T = self.premises.kept.get(make) or self.premises.kept.setdefault(make, make())
+        value: T = self.runtime.cache.get(make) or self.runtime.cache.setdefault(make, make())
         return value
 
     def record(self, *notes: Note) -> None:
@@ -123,7 +123,7 @@ class PluginHost:
             firsts = [snapshot.first(id) for id in made]
             parts = forgetting.parts_of(snapshot, self.manifest, subject)
         own = [event.subject for event in firsts if event and event.actor == self.principal]
-        forgetting.forget(self.premises, self._stream, self.caller, list(dict.fromkeys([subject, *parts, *own])))
+        forgetting.forget(self.runtime, self._stream, self.caller, list(dict.fromkeys([subject, *parts, *own])))
 
     def cache(self, subject: str | None = None) -> Path:
         with self._ledger.snapshot() as snapshot:
@@ -134,13 +134,13 @@ class PluginHost:
         return folder
 
     def exclusive(self, name: str) -> AbstractContextManager[object]:
-        return self.premises.locks.setdefault(f"{self._stream}.{name}", threading.RLock())
+        return self.runtime.locks.setdefault(f"{self._stream}.{name}", threading.RLock())
 
     def compute(self, seconds: float, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         # After Stop the owner may still look at what is stored. All other work answers to the latch.
         latch = None if self._began_stopped else self._ledger.latch
         call = partial(function, *args, **kwargs)
-        return run_supervised(call, seconds, latch, self.premises.closing, self.premises.bounds())
+        return run_supervised(call, seconds, latch, self.runtime.closing, self.runtime.sandbox())
 
     def open_channel(
         self, plan: ChannelPlan, probe: Callable[[], Reading[T]], notes: Callable[[T], Sequence[Note]]
@@ -175,7 +175,7 @@ class PluginHost:
 
     def health(self, channel: str) -> Health:
         record = self._channel(channel)
-        proved_at, tried_at = optional_moment(record.proved_at), optional_moment(record.tried_at)
+        proved_at, tried_at = optional_datetime(record.proved_at), optional_datetime(record.tried_at)
         return Health(channels.health(record, self._ledger.clock()), proved_at, tried_at, record.failures, record.cause)
 
     def secret(self, channel: str) -> str:
@@ -187,21 +187,21 @@ class PluginHost:
                 "Its secret is not in the vault.",
                 "Add it again. If this one is still listed then, remove it.",
             )
-        return self.premises.unseal(channel, sealed)
+        return self.runtime.unseal(channel, sealed)
 
     def vault_fault(self) -> Refusal | None:
-        return self.premises.vault.fault()
+        return self.runtime.vault.fault()
 
     def _redact(self, plan: ChannelPlan) -> None:
         if plan.secret is not None:
-            redaction.redact(self.premises, [plan.secret])
+            redaction.redact(self.runtime, [plan.secret])
 
     def _opener(self, plan: ChannelPlan) -> Callable[[Transaction, Sequence[Note]], None]:
         fresh_ms = plan.fresh_for // timedelta(milliseconds=1)
         wanted = channels.ChannelOpened(probe=plan.probe, fresh_ms=fresh_ms, fallback=plan.fallback, critical=True)
         opening = channels.open_channel(plan.id, wanted)
         # Sealed out here, because the vault may have to wait and the writer must not.
-        sealed = None if plan.secret is None else self.premises.seal(plan.id, plan.secret)
+        sealed = None if plan.secret is None else self.runtime.seal(plan.id, plan.secret)
 
         def open_it(transaction: Transaction, notes: Sequence[Note]) -> None:
             transaction.append([*opening, *map(self._draft, notes)])
@@ -218,7 +218,7 @@ class PluginHost:
 
     def _channel(self, id: str) -> channels.Channel:
         with self._ledger.snapshot() as snapshot:
-            return existing(snapshot.state, channels.Channel, id)
+            return require(snapshot.state, channels.Channel, id)
 
     def _draft(self, note: Note) -> Draft:
         if note.type not in self.manifest.events:
@@ -228,4 +228,4 @@ class PluginHost:
 
     def _recorded(self, header: Header) -> Recorded:
         own_type = header.type.removeprefix(f"{self._stream}.")
-        return Recorded(header.seq, moment(header.at), own_type, header.subject, header.data)
+        return Recorded(header.seq, to_datetime(header.at), own_type, header.subject, header.data)

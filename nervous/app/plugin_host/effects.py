@@ -9,7 +9,7 @@ from nervous.kernel import actions, gate
 from nervous.kernel.actions import Action, ActionRequested
 from nervous.kernel.events import Draft
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.sdk.host import Effect, Outcome
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
@@ -33,7 +33,7 @@ def perform(
 
     id = person.ledger.write(effect.action, principal, intend)
     try:
-        if person.premises.is_halting():
+        if person.runtime.should_abort():
             raise Refusal("not_started", "It was not begun, because of a Stop or a shutdown.", "Try again later.")
         act()
     except Exception as error:
@@ -44,7 +44,7 @@ def perform(
 
 
 def outcome(snapshot: Snapshot, id: str, own_actions: Iterable[str]) -> Outcome:
-    action = existing(snapshot.state, Action, id)
+    action = require(snapshot.state, Action, id)
     if not action.is_effect or action.action not in own_actions:
         raise Refusal("not_found", f"{id} is not an effect of this plugin's.", "Check the id.")
     was_unknown = any(event.data.get("move") == "lose" for event in snapshot.events(Filter(subject=id)))

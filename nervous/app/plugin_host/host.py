@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from nervous.app.core import config_editing, profile
 from nervous.app.core.household import Caller, Household
-from nervous.app.core.operation_kinds import Call, Entrance, Halt
+from nervous.app.core.operation_kinds import OperationContext, PublicOperation, StopCommand
 from nervous.app.core.person import Person
 from nervous.app.features.growth import cards
 from nervous.app.plugin_host import effects, notices, reach
-from nervous.app.plugin_host.base import PluginHost
-from nervous.app.plugin_host.transaction import PluginDesk
+from nervous.app.plugin_host.base import LedgerHost
+from nervous.app.plugin_host.transaction import PluginTransaction
 from nervous.app.registry import OPERATIONS, run_now
 from nervous.kernel import grants, identity, stop
 from nervous.kernel.refusal import Refusal
@@ -28,7 +28,7 @@ _ANSWER_SECONDS = 10
 
 
 @dataclass
-class Hosted(PluginHost):
+class PluginHost(LedgerHost):
     household: Household
     person: Person
 
@@ -51,13 +51,13 @@ class Hosted(PluginHost):
         self.settings = self.household.settings.of_plugin(self.manifest.name)
 
     def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:
-        standing = cards.Standing(self._card_id(key), "option", self.manifest.name, card, payload=payload or {})
-        self.person.ledger.write(cards.STREAM, self.principal, lambda transaction: cards.draft(transaction, standing))
+        instance = cards.CardInstance(self._card_id(key), "option", self.manifest.name, card, payload=payload or {})
+        self.person.ledger.write(cards.STREAM, self.principal, lambda transaction: cards.draft(transaction, instance))
 
     def offered(self, key: str) -> Offered | None:
         with self.person.ledger.snapshot() as snapshot:
-            standing = cards.drafted(snapshot, self._card_id(key))
-        return None if standing is None else Offered(standing.id, standing.is_on, standing.payload)
+            instance = cards.drafted(snapshot, self._card_id(key))
+        return None if instance is None else Offered(instance.id, instance.is_on, instance.payload)
 
     @property
     def serves_the_owner(self) -> bool:
@@ -65,22 +65,22 @@ class Hosted(PluginHost):
 
     def check_holds_no_secret(self, content: object) -> None:
         with self.person.ledger.snapshot() as snapshot:
-            Call(
+            OperationContext(
                 Caller(self.household, self.person, self.caller), snapshot, self.person.ledger.context(self.caller)
-            ).screen(content)
+            ).reject_secrets(content)
 
     def together(self, work: Callable[[Desk], T]) -> T:
         caller = Caller(self.household, self.person, self.principal)
 
-        def at_desk(transaction: Transaction) -> T:
+        def in_transaction(transaction: Transaction) -> T:
             stop.check_running(transaction.state, transaction.context)
             if not cards.of_plugin(transaction, self.manifest).is_on:
                 raise Refusal("card_not_approved", f"“{self.manifest.card.title}” is switched off.", "Switch it on.")
-            if self.premises.closing.is_set():
+            if self.runtime.closing.is_set():
                 raise Refusal("interrupted", "nervous is shutting down.", "It goes on after the next start.")
-            return work(PluginDesk(caller, transaction, self._stream, self._draft))
+            return work(PluginTransaction(caller, transaction, self._stream, self._draft))
 
-        return self.person.ledger.write(self._stream, self.principal, at_desk)
+        return self.person.ledger.write(self._stream, self.principal, in_transaction)
 
     def in_background(self, key: str, work: Callable[[Host], None]) -> None:
         def as_itself() -> None:
@@ -88,7 +88,7 @@ class Hosted(PluginHost):
             if host.principal != self.person.guest:
                 work(host)
 
-        self.person.plugin_errands.start(f"{self._stream} {key}", as_itself)
+        self.person.plugin_background.start(f"{self._stream} {key}", as_itself)
 
     def scripts_of(self, run: Sequence[str], folder: str) -> dict[str, str]:
         self.check_may_start_processes()
@@ -102,7 +102,7 @@ class Hosted(PluginHost):
 
     def end_program(self, id: str) -> None:
         if self.is_administrator:
-            process_tree.end_marked(id)
+            process_tree.kill_tree(id)
 
     def post(self, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
         reach.permit(self.person, self.principal, reach.SERVICE)
@@ -114,21 +114,23 @@ class Hosted(PluginHost):
         self.check_may_start_processes()
         if not confined:
             reach.permit(self.person, self.principal, reach.PROGRAM)
-        return self.premises.workshop.call(folder, confined, seconds, partial(function, *args))
+        return self.runtime.process_pool.call(folder, confined, seconds, partial(function, *args))
 
     def link(self, path: str) -> str | None:
         return None if self.household.url is None else self.household.url.rstrip("/") + path
 
     def notices(self) -> list[Notice]:
-        ledger, catalog = self.person.ledger, self.household.catalog
+        ledger, plugins = self.person.ledger, self.household.plugins
         with ledger.snapshot() as snapshot:
             grants.check_granted(snapshot.state, ledger.context(self.principal), notices.NOTICE_VIEW, "notices")
-            switched_on = [each for each in catalog.manifests.values() if cards.of_plugin(snapshot, each).is_on]
+            switched_on = [each for each in plugins.manifests.values() if cards.of_plugin(snapshot, each).is_on]
         found = notices.of_the_daemon(self.household, self.person, self._own_actions())
         for manifest in switched_on:
-            asking = partial(catalog.load(manifest.name).notices, host_for(self.household, self.person, manifest))
+            asking = partial(plugins.load(manifest.name).notices, host_for(self.household, self.person, manifest))
             with suppress(Refusal, TimeoutError):  # one plugin's fault must not silence an alarm
-                found += self.person.wards[manifest.name].ask("notices", asking, _ANSWER_SECONDS)
+                found += self.person.plugin_executors[manifest.name].call_with_timeout(
+                    "notices", asking, _ANSWER_SECONDS
+                )
         return found
 
     def perform(self, effect: Effect, act: Callable[[], object], notes: Callable[[str], Sequence[Note]]) -> None:
@@ -147,16 +149,16 @@ class Hosted(PluginHost):
 
     def _call_as(self, actor: str, name: str, fields: Mapping[str, object]) -> Any:
         operation = OPERATIONS[name]
-        if isinstance(operation, Entrance | Halt):
+        if isinstance(operation, PublicOperation | StopCommand):
             raise ValueError(f"{name} is not for plugins")
         answer = run_now(Caller(self.household, self.person, actor), operation, operation.parse(fields))
         return operation.response.dump_python(answer, mode="json")
 
 
-def host_for(household: Household, person: Person, manifest: Manifest, caller: str | None = None) -> Hosted:
+def host_for(household: Household, person: Person, manifest: Manifest, caller: str | None = None) -> PluginHost:
     """With no caller, the plugin acts on its own. While its card is off, it has only what its caller has."""
     with person.ledger.snapshot() as snapshot:
-        standing, zone = cards.of_plugin(snapshot, manifest), profile.zone_of(snapshot)
-    principal = (standing.stage.principal if standing.is_on else caller) or person.guest
+        instance, zone = cards.of_plugin(snapshot, manifest), profile.zone_of(snapshot)
+    principal = (instance.status.principal if instance.is_on else caller) or person.guest
     settings = household.settings.of_plugin(manifest.name)
-    return Hosted(person.premises, manifest, settings, zone, principal, caller or principal, household, person)
+    return PluginHost(person.runtime, manifest, settings, zone, principal, caller or principal, household, person)

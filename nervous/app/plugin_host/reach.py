@@ -8,7 +8,7 @@ from nervous.app.core.person import Person
 from nervous.app.features.effects import named_secrets, places
 from nervous.kernel import gate
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.secrets import without_echoes
+from nervous.kernel.secrets import redact_encoded
 from nervous.sdk.host import Ran
 from nervous.system import commands, io
 
@@ -18,28 +18,28 @@ _LONGEST_OUTPUT = 4_000_000
 
 
 def permit(person: Person, principal: str, action: str) -> None:
-    person.premises.permit(principal, gate.Attempt(action, places.ANYWHERE))
+    person.runtime.permit(principal, gate.Attempt(action, places.ANYWHERE))
 
 
 def run_program(
     person: Person, id: str, run: Sequence[str], folder: str, seconds: float, given: str, variables: Mapping[str, str]
 ) -> Ran:
-    premises = person.premises
+    runtime = person.runtime
     filled, used = named_secrets.filled(person, {"env": variables})
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         stdin.write(given.encode("utf-8", "replace"))
         stdin.seek(0)
-        status = commands.supervise(premises, id, run, folder, seconds, filled, (stdin, stdout, stderr))
+        status = commands.supervise(runtime, id, run, folder, seconds, filled, (stdin, stdout, stderr))
         stdout.seek(0)
         said = [stdout.read(_LONGEST_OUTPUT).decode("utf-8", "replace"), commands.tail(stderr)]
-    if status is None and premises.is_halting():
+    if status is None and runtime.should_abort():
         raise Refusal("interrupted", "It was ended by a Stop or a shutdown.", "Try again once it is running.")
     if status is None:
         raise Refusal("timed_out", f"It took longer than the limit of {seconds:g} seconds.", "Try again later.")
-    return Ran(status, *(without_echoes(text, used) if used else text for text in said))
+    return Ran(status, *(redact_encoded(text, used) if used else text for text in said))
 
 
 def post(person: Person, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
     filled, used = named_secrets.filled(person, {"url": url, "headers": headers})
-    answer = person.premises.supervise(partial(io.send, "POST", url, filled, body, seconds), seconds)
-    return answer.status, without_echoes(answer.text, used) if used else answer.text
+    answer = person.runtime.supervise(partial(io.send, "POST", url, filled, body, seconds), seconds)
+    return answer.status, redact_encoded(answer.text, used) if used else answer.text

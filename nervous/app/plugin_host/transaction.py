@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nervous.app.core.household import Caller
-from nervous.app.core.operation_kinds import Call, Command, Halt, Query
+from nervous.app.core.operation_kinds import Command, OperationContext, Query, StopCommand
 from nervous.app.registry import OPERATIONS
 from nervous.kernel import secrets
 from nervous.kernel.authority import authorize
@@ -19,7 +19,7 @@ from nervous.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class PluginDesk:
+class PluginTransaction:
     caller: Caller
     transaction: Transaction
     stream: str
@@ -27,10 +27,10 @@ class PluginDesk:
 
     def call(self, operation: str, /, **fields: object) -> Any:
         found, transaction = OPERATIONS[operation], self.transaction
-        if not isinstance(found, Command | Query) or isinstance(found, Halt):
+        if not isinstance(found, Command | Query) or isinstance(found, StopCommand):
             raise ValueError(f"{operation} can't be part of a transaction")
         authorize(transaction.state, transaction.context, found.authority, operation)
-        answer = found.run(Call(self.caller, transaction, transaction.context), found.parse(fields))
+        answer = found.run(OperationContext(self.caller, transaction, transaction.context), found.parse(fields))
         return found.response.dump_python(answer, mode="json")
 
     def note(self, note: Note) -> int:
@@ -59,4 +59,4 @@ class PluginDesk:
         transaction.connection.execute("RELEASE undoable")
 
     def without_secrets(self, text: str) -> str:
-        return secrets.without_secrets(text, self.caller.person.premises.vault_values(self.transaction) or ())
+        return secrets.without_secrets(text, self.caller.person.runtime.vault_values(self.transaction) or ())

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import settings_model
 from nervous.app.features.assistants import hook_settings
 from nervous.daemon.config import read_config
@@ -20,7 +20,7 @@ _FEWEST_FREE_BYTES = 100_000_000
 
 
 def config(home: Home) -> Iterator[Finding]:
-    read_config(home.config, settings_model(Catalog.installed().manifests.values()))
+    read_config(home.config, settings_model(PluginRegistry.installed().manifests.values()))
     yield Finding("config", "ok", f"{home.config} is valid." if home.config.exists() else "The defaults are in use.")
 
 

@@ -16,7 +16,7 @@ from nervous.kernel.events import KERNEL, Context
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.text import ago, counted
 from nervous.store import verify
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.latch import Latch
 from nervous.store.ledger import DATABASE, check_opens, damaged, last_checkpoint
 from nervous.store.snapshot import Snapshot
@@ -71,7 +71,8 @@ def _clock(snapshot: Snapshot, now: int) -> Iterator[Finding]:
     last = snapshot.event(snapshot.head().seq)
     query = "SELECT max(json_extract(CAST(header AS TEXT), '$.at')) FROM events"
     (latest,) = snapshot.connection.execute(query).fetchone()
-    says = f"It says {moment(now):%Y-%m-%d %H:%M} UTC, but an event is dated {moment(latest):%Y-%m-%d %H:%M} UTC."
+    present, newest = (f"{to_datetime(at):%Y-%m-%d %H:%M} UTC" for at in (now, latest))
+    says = f"It says {present}, but an event is dated {newest}."
     if last.at > now + channels.CLOCK_TOLERANCE_MS:
         remedy = "Set this machine's clock. If it is right now and was wrong then, this ends with the next event."
         yield fault("clock", Refusal("clock_behind", says, remedy))

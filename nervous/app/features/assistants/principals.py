@@ -8,14 +8,14 @@ from pydantic import AfterValidator, Field, TypeAdapter
 
 from nervous.app.core import auth
 from nervous.app.core.models import Argument, Identified, Name, Named, Seconds, Time
-from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.effects import places
 from nervous.kernel import budgets, cascades, enrolment, grants, identity, permissions
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count, Digest, Token
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Id, Nothing, Request, WhileStopped
-from nervous.store.clock import millis, optional_moment
+from nervous.store.clock import millis, optional_datetime
 from nervous.store.snapshot import Snapshot
 
 TOKEN_REPLACED = "app.token.replaced"
@@ -82,7 +82,7 @@ class GrantView:
 
 
 @Command.declare("principal.enrol", OWNER)
-def enrol(change: Change, request: Enrol) -> Enrolled:
+def enrol(change: CommandContext, request: Enrol) -> Enrolled:
     """Give an assistant an identity and a token. The token is shown once."""
     if called(change.store, request.name):
         raise Refusal("name_taken", f"There is already one called “{request.name}”.", "Choose another name.")
@@ -97,14 +97,14 @@ def enrol(change: Change, request: Enrol) -> Enrolled:
 
 
 @Command.declare("principal.retoken", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def retoken(change: Change, request: Named) -> Enrolled:
+def retoken(change: CommandContext, request: Named) -> Enrolled:
     """Give an assistant a new token in place of its old one. It keeps its grants and its history."""
     id = resolve(change.store, request.id)
     withdraw_token(change, id)
     return Enrolled(id, auth.issue_token(change.store, change.caller.person.id, id))
 
 
-def withdraw_token(change: Change, id: str) -> None:
+def withdraw_token(change: CommandContext, id: str) -> None:
     if not identity.known_principal(change.state, id).holds_a_token:
         raise Refusal("not_found", f"{id} is not an assistant.", "See `nervous assistant list`.")
     change.store.credentials.remove_held_by(id)
@@ -112,14 +112,14 @@ def withdraw_token(change: Change, id: str) -> None:
 
 
 @Command.declare("principal.name_key", ANYONE)
-def name_key(change: Change, request: NameKey) -> Done:
+def name_key(change: CommandContext, request: NameKey) -> Done:
     """For a verifier elsewhere: name, once, the Ed25519 key that signs its verdicts."""
     change.store.append(identity.name_key(change.state, change.context, request.public_key))
     return Done(change.context.actor)
 
 
 @Query.declare("principal.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_principals(view: View, request: Nothing) -> list[PrincipalView]:
+def list_principals(view: QueryContext, request: Nothing) -> list[PrincipalView]:
     """Everyone and everything that has an identity here."""
     principals = view.state.where(identity.Principal)
     return [
@@ -128,7 +128,7 @@ def list_principals(view: View, request: Nothing) -> list[PrincipalView]:
 
 
 @Command.declare("principal.revoke", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def revoke_principal(change: Change, request: Named) -> Done:
+def revoke_principal(change: CommandContext, request: Named) -> Done:
     """Withdraw an assistant's identity, its grants and all that it delegated."""
     id = resolve(change.store, request.id)
     change.store.append(cascades.remove_principal(change.state, change.context, id))
@@ -136,11 +136,11 @@ def revoke_principal(change: Change, request: Named) -> Done:
 
 
 @Command.declare("grant.issue", ANYONE)
-def issue_grant(change: Change, request: Issue) -> Done:
+def issue_grant(change: CommandContext, request: Issue) -> Done:
     """Grant actions on resources. Anyone but the owner can only pass on part of a grant of their own."""
-    change.screen([request.actions, request.resources])
+    change.reject_secrets([request.actions, request.resources])
     if any(places.is_place(each) and "://" not in each for each in request.resources):
-        change.caller.person.premises.check_may_use_files()
+        change.caller.person.runtime.check_may_use_files()
     wanted = grants.GrantIssued(
         principal=identity.known_principal(change.state, resolve(change.store, request.principal)).id,
         parent=request.parent,
@@ -155,7 +155,7 @@ def issue_grant(change: Change, request: Issue) -> Done:
 
 
 @Query.declare("grant.list", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def list_grants(view: View, request: Nothing) -> list[GrantView]:
+def list_grants(view: QueryContext, request: Nothing) -> list[GrantView]:
     """The active grants: all of them for the owner and the terminal, and otherwise the caller's own."""
     sees_all = view.context.actor in (view.caller.person.owner, view.caller.person.terminal)
     whose = {} if sees_all else {"principal": view.context.actor}
@@ -164,13 +164,13 @@ def list_grants(view: View, request: Nothing) -> list[GrantView]:
 
 
 @Command.declare("grant.revoke", ANYONE, WhileStopped.ANYONE)
-def revoke_grant(change: Change, request: Identified) -> Done:
+def revoke_grant(change: CommandContext, request: Identified) -> Done:
     """Take back a grant and all that was delegated from it. For the owner, its holder, or whoever passed it on."""
     change.store.append(grants.revoke(change.state, change.context, request.id))
     return Done(request.id)
 
 
-def grant_view(view: View, grant: grants.Grant) -> GrantView:
+def grant_view(view: QueryContext, grant: grants.Grant) -> GrantView:
     used = budgets.usage_at(view.context.now, view.state, grant)
     return GrantView(
         id=grant.id,
@@ -179,12 +179,12 @@ def grant_view(view: View, grant: grants.Grant) -> GrantView:
         parent=grant.parent,
         actions=grant.actions,
         resources=tuple(view.store.name_of(r) or r if r.startswith("plc_") else r for r in grant.resources),
-        expires_at=optional_moment(grant.expires_at),
+        expires_at=optional_datetime(grant.expires_at),
         max_count=grant.max_count,
         max_amount=grant.max_amount,
         used_count=used.count,
         used_amount=used.amount,
-        renews_at=optional_moment(used.expires_at),
+        renews_at=optional_datetime(used.expires_at),
     )
 
 

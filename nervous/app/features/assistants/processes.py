@@ -8,7 +8,7 @@ from pydantic import Field
 
 from nervous.app.core import auth, passwords
 from nervous.app.core.models import Identified, Name
-from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.assistants import principals, supervision
 from nervous.app.features.assistants.principals import Enrolled
 from nervous.kernel import enrolment, identity, permissions
@@ -36,10 +36,10 @@ class Lease:
 
 
 @Command.declare("process.begin", ANYONE)
-def begin(change: Change, request: Begin) -> Enrolled:
+def begin(change: CommandContext, request: Begin) -> Enrolled:
     """Take a lease for a program. With `assistant` the answer has a token, which works until the program ends."""
     state, context, token = change.state, change.context, None
-    change.screen(request.name)
+    change.reject_secrets(request.name)
     principal = identity.live_principal(state, context.actor)
     if request.assistant:
         identity.check_owner(state, context.actor)
@@ -56,7 +56,7 @@ def begin(change: Change, request: Begin) -> Enrolled:
 
 
 @Query.declare("process.renew", ANYONE, WhileStopped.ANYONE)
-def renew(view: View, request: Identified) -> Lease:
+def renew(view: QueryContext, request: Identified) -> Lease:
     """Ask whether the program may go on. If not, end all of it and say so."""
     events = _events_of(view, request.id)
     view.caller.person.renewals[request.id] = time.monotonic()
@@ -64,14 +64,14 @@ def renew(view: View, request: Identified) -> Lease:
 
 
 @Command.declare("process.end", ANYONE, WhileStopped.ANYONE)
-def end(change: Change, request: End) -> Done:
+def end(change: CommandContext, request: End) -> Done:
     """Confirm that the program has ended, with all that it started."""
     supervision.confirm(change.store, _events_of(change, request.id)[0], request.reason, request.status)
     change.caller.person.renewals.pop(request.id, None)
     return Done(request.id)
 
 
-def _events_of(call: View, id: str) -> list[Header]:
+def _events_of(call: QueryContext, id: str) -> list[Header]:
     events = call.store.events(Filter(subject=id, stream="app.process"))
     if not events or call.context.actor not in (events[0].data["principal"], call.caller.person.owner):
         raise Refusal("not_found", f"There is no process {id} of yours.", "Check the id.")

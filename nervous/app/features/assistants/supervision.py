@@ -12,8 +12,8 @@ from nervous.kernel.events import KERNEL, Context, Draft
 from nervous.kernel.header import Header, decode
 from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Forgotten, system
-from nervous.kernel.state import existing
-from nervous.store.clock import moment
+from nervous.kernel.state import require
+from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system import process_tree
@@ -48,12 +48,12 @@ def may_go_on(snapshot: Snapshot, context: Context, began: Header) -> bool:
     was_stopped = stop.is_stopped(snapshot.state, context) or any(
         each.type == stop.SystemStopped.type for each in since
     )
-    return not was_stopped and existing(snapshot.state, Principal, began.data["principal"]).state == "active"
+    return not was_stopped and require(snapshot.state, Principal, began.data["principal"]).state == "active"
 
 
 def unconfirmed(snapshot: Snapshot, context: Context) -> list[Unconfirmed]:
     overdue = (began for began in unended(snapshot) if not may_go_on(snapshot, context, began))
-    return [Unconfirmed(began.subject, snapshot.name_of(began.subject), moment(began.at)) for began in overdue]
+    return [Unconfirmed(began.subject, snapshot.name_of(began.subject), to_datetime(began.at)) for began in overdue]
 
 
 def confirm(transaction: Transaction, began: Header, how: str, status: int | None = None) -> None:
@@ -65,7 +65,7 @@ def confirm(transaction: Transaction, began: Header, how: str, status: int | Non
 
 def end_stopped_processes(person: Person) -> list[int]:
     """After a Stop: end whatever still runs for this person, and give the ids of what could not be ended."""
-    if person.survivors != [] and person.ledger.latch.is_set() and not person.premises.bounds():
+    if person.survivors != [] and person.ledger.latch.is_set() and not person.runtime.sandbox():
         person.survivors = process_tree.end_stopped(person.ledger.latch)
     return person.survivors or []
 
@@ -73,19 +73,19 @@ def end_stopped_processes(person: Person) -> list[int]:
 def end_what_is_overdue(person: Person) -> None:
     """On this machine the daemon ends them too, in case their supervisor is dead or frozen."""
     if person.survivors != [] and person.ledger.latch.is_set():
-        person.errands.start("stop", partial(end_stopped_processes, person))
+        person.background.start("stop", partial(end_stopped_processes, person))
     with person.ledger.snapshot() as snapshot:
         context, now = person.ledger.context(KERNEL), time.monotonic()
         for began in unended(snapshot):
             is_silent = now - person.renewals.setdefault(began.subject, now) > _SILENCE_SECONDS
             is_ours_to_end = began.data["is_local"] and person.renewals[began.subject] != math.inf
             if is_ours_to_end and (is_silent or not may_go_on(snapshot, context, began)):
-                person.errands.start(began.subject, partial(_end, person, began), again=False)
+                person.background.start(began.subject, partial(_end, person, began), again=False)
 
 
 def _end(person: Person, began: Header) -> None:
     """Only the supervisor can confirm it: without one, a child that cleared its environment may be out of sight."""
-    if process_tree.end_marked(began.subject):
+    if process_tree.kill_tree(began.subject):
         person.renewals[began.subject] = math.inf
     if token := began.data["credential"]:
         person.ledger.write(ENDED, KERNEL, lambda transaction: transaction.credentials.remove_token(token))

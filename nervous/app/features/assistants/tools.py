@@ -9,7 +9,7 @@ from pydantic import Field
 from nervous.app.core import auth, forgetting
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified, JsonObject, Line, Name
-from nervous.app.core.operation_kinds import Change, Command, Procedure, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
 from nervous.app.core.person import Person
 from nervous.app.features.assistants import hook_settings, principals
 from nervous.app.features.assistants.principals import Enrolled
@@ -68,7 +68,7 @@ class Pattern:
 
 
 @Command.declare("tool.connect", OWNER)
-def connect(change: Change, request: Connect) -> Enrolled:
+def connect(change: CommandContext, request: Connect) -> Enrolled:
     """Enrol an assistant, or give one of that name a new token, and grant it the tools that it has now."""
     id = principals.called(change.store, request.name)
     if id is None:
@@ -84,7 +84,7 @@ def connect(change: Change, request: Connect) -> Enrolled:
 
 
 @Command.declare("tool.disconnect", ANYONE, WhileStopped.ANYONE)
-def disconnect(change: Change, request: Nothing) -> Done:
+def disconnect(change: CommandContext, request: Nothing) -> Done:
     """Give up the caller's own identity, with its grants."""
     change.store.append(cascades.remove_principal(change.state, change.context, change.context.actor))
     return Done(change.context.actor)
@@ -103,7 +103,7 @@ def check(caller: Caller, request: Check) -> Ruling:
 
     def decide(transaction: Transaction) -> Ruling:
         try:
-            ruling = _rule(Change(caller, transaction, transaction.context), call, word, digest, objection)
+            ruling = _rule(CommandContext(caller, transaction, transaction.context), call, word, digest, objection)
         except Refusal as refusal:
             ruling = Ruling("deny", refusal.code)
         if ruling.decision != "allow":
@@ -116,9 +116,9 @@ def check(caller: Caller, request: Check) -> Ruling:
 
 
 @Command.declare("pattern.add", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def add_pattern(change: Change, request: AddPattern) -> Done:
+def add_pattern(change: CommandContext, request: AddPattern) -> Done:
     """Have every connected assistant ask first, or be denied, where a tool call fits a pattern such as “git push”."""
-    change.screen(request.pattern)
+    change.reject_secrets(request.pattern)
     draft = Draft(
         PATTERN_ADDED, change.context.new_id("pat"), {"then": request.then}, as_content({"name": request.pattern})
     )
@@ -126,7 +126,7 @@ def add_pattern(change: Change, request: AddPattern) -> Done:
 
 
 @Query.declare("pattern.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_patterns(view: View, request: Nothing) -> list[Pattern]:
+def list_patterns(view: QueryContext, request: Nothing) -> list[Pattern]:
     """The owner's patterns."""
     return _patterns(view.store)
 
@@ -137,16 +137,16 @@ def remove_pattern(caller: Caller, request: Identified) -> Done:
     with caller.person.ledger.snapshot() as snapshot:
         if request.id not in (pattern.id for pattern in _patterns(snapshot)):
             raise Refusal("not_found", f"There is no pattern {request.id}.", "See `nervous pattern list`.")
-        subjects = derived.with_derived(snapshot, caller.household.catalog, [request.id])
-    forgetting.forget(caller.person.premises, "pattern.remove", caller.actor, subjects)
+        subjects = derived.with_derived(snapshot, caller.household.plugins, [request.id])
+    forgetting.forget(caller.person.runtime, "pattern.remove", caller.actor, subjects)
     return Done(request.id)
 
 
-def enable_if_asked(change: Change, action: Action) -> None:
+def enable_if_asked(change: CommandContext, action: Action) -> None:
     """The owner allows a new tool once, and it stays allowed."""
     if action.action == TOOL_ENABLE:
         granted = enrolment.allow(change.context, action.principal, [((TOOL_USE,), (action.resource,))])
-        change.store.append([*granted, ActionMoved(move="use").about(action.id)])
+        change.store.append([*granted, ActionMoved(move="use").to_draft(action.id)])
 
 
 def _objection(caller: Caller, call: ToolCall) -> Ruling | Pattern | None:
@@ -172,12 +172,12 @@ def _examined(person: Person, call: ToolCall, guarded: list[str], patterns: list
     examine = partial(call.examine, guarded, patterns)
     if call.is_small:
         return examine()
-    return run_supervised(examine, _LONGEST_READING_SECONDS, person.ledger.latch, person.premises.closing)
+    return run_supervised(examine, _LONGEST_READING_SECONDS, person.ledger.latch, person.runtime.closing)
 
 
-def _rule(change: Change, call: ToolCall, word: str, digest: str, objection: Ruling | Pattern | None) -> Ruling:
+def _rule(change: CommandContext, call: ToolCall, word: str, digest: str, objection: Ruling | Pattern | None) -> Ruling:
     state, context, attempt = change.state, change.context, gate.Attempt(TOOL_USE, word)
-    gate.check_standing(state, context, attempt)
+    gate.check_preconditions(state, context, attempt)
     if isinstance(objection, Ruling):
         return objection
     if not gate.is_covered(state, context, attempt):
@@ -194,7 +194,7 @@ def _rule(change: Change, call: ToolCall, word: str, digest: str, objection: Rul
     return Ruling("allow", id=change.store.create(gate.permit(state, context, attempt, digest)))
 
 
-def _ask(change: Change, action: str, word: str, fingerprint: str, summary: str) -> Ruling:
+def _ask(change: CommandContext, action: str, word: str, fingerprint: str, summary: str) -> Ruling:
     state, context = change.state, change.context
     wanted = ActionRequested.of(gate.Attempt(action, word), fingerprint, is_effect=False)
     if (waiting := actions.same_question(state, context, wanted)) and waiting.state == "approved":
@@ -209,14 +209,14 @@ def _ask(change: Change, action: str, word: str, fingerprint: str, summary: str)
     return Ruling("ask", code, change.store.create(question))
 
 
-def _show_to_owner(change: Change, id: str, call: ToolCall) -> None:
+def _show_to_owner(change: CommandContext, id: str, call: ToolCall) -> None:
     text = "\n".join(call.lines) or as_json(call.input)
     if len(text) > _LONGEST_SHOWN:
         text = f"{text[:_LONGEST_SHOWN]}\n… and {len(text) - _LONGEST_SHOWN:,} more characters"
     asked = {each.id for each in change.state.where(Action, state="asked", action=TOOL_MATCH)}
     person = change.caller.person
-    person.unstored = {key: lines for key, lines in person.unstored.items() if key in asked}
-    person.unstored[id] = [("The call", person.premises.without_secrets(text)), ("In the folder", call.folder)]
+    person.pending_tool_calls = {key: lines for key, lines in person.pending_tool_calls.items() if key in asked}
+    person.pending_tool_calls[id] = [("The call", person.runtime.without_secrets(text)), ("In the folder", call.folder)]
 
 
 def _patterns(snapshot: Snapshot) -> list[Pattern]:

@@ -21,7 +21,7 @@ from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
 from nervous.store import backup_file, bundle
 from nervous.store.backup_file import BackupWriter, Contents, Resident
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.files import draft_of, replacing, write_private
 from nervous.store.ledger import Ledger
 from nervous.store.snapshot import Filter, Snapshot
@@ -48,7 +48,7 @@ def start_if_due(household: Household, administrator: Person) -> None:
         else:
             wait = _EVERY_MS if latest.data.get("household") == _fingerprint(household, snapshot) else 0
     if latest is None or abs(household.clock() - latest.at) >= wait:
-        administrator.errands.start("backup", partial(back_up, household), again=False)
+        administrator.background.start("backup", partial(back_up, household), again=False)
 
 
 def back_up(household: Household) -> None:
@@ -60,7 +60,7 @@ def back_up(household: Household) -> None:
             arranged = records.arrangement(snapshot)
         if arranged is None:
             raise Refusal("not_found", "Backups are off.", "Choose a folder with `nervous backup to FOLDER`.")
-        administrator.premises.permit(arranged.grant.principal, gate.Attempt(BACKUP_WRITE, arranged.grant.resources[0]))
+        administrator.runtime.permit(arranged.grant.principal, gate.Attempt(BACKUP_WRITE, arranged.grant.resources[0]))
         run = _Run(household, arranged, opened_ledgers)
         try:
             run.make()
@@ -101,7 +101,7 @@ class _Run:
         with ledger.snapshot() as snapshot:
             earlier, fingerprint = records.copies(snapshot), _fingerprint(self.household, snapshot)
             order = len(snapshot.events(Filter(stream="app.import"))), snapshot.head().seq
-        path = self.arranged.folder / f"nervous-{moment(now):%Y%m%d-%H%M%S}-{self.id[4:10]}.zip"
+        path = self.arranged.folder / f"nervous-{to_datetime(now):%Y%m%d-%H%M%S}-{self.id[4:10]}.zip"
         try:
             write_private(ledger.folder / f"{_UNDER_WAY}{self.id}", bytes(path))
             self._write(path, order)
@@ -143,7 +143,7 @@ class _Run:
     def _add(self, writer: BackupWriter, resident: Resident) -> None:
         ledger, vault = self._ledger_of(resident), self.household.vault
         with ledger.snapshot() as snapshot:
-            since, resident.proofs = snapshot.head().seq, snapshot.credentials.proofs()
+            since, resident.proofs = snapshot.head().seq, snapshot.credentials.sign_in_digests()
             if snapshot.sealed_secrets() and vault.state() != "open":
                 self.gaps[resident.id] = f"The secrets of “{resident.name}” can't be read while the vault is locked."
             resident.secrets = exporting.secrets_of(vault, snapshot)
@@ -163,7 +163,7 @@ class _Run:
             yield chunk
 
     def _check_wanted(self, *_: object) -> None:
-        if self.household.person().premises.is_halting():
+        if self.household.person().runtime.should_abort():
             raise _interrupted()
 
 
@@ -174,18 +174,18 @@ def _interrupted() -> Refusal:
 @contextmanager
 def _holding_the_people(household: Household, administrator: Person) -> Iterator[None]:
     """Nobody comes or goes meanwhile. Whoever has that lock may be waiting for us to end, so we keep looking."""
-    while not household.admitting.acquire(timeout=0.1):
-        if administrator.premises.closing.is_set():
+    while not household.membership_lock.acquire(timeout=0.1):
+        if administrator.runtime.closing.is_set():
             raise _interrupted()
     try:
         yield
     finally:
-        household.admitting.release()
+        household.membership_lock.release()
 
 
 def _fingerprint(household: Household, snapshot: Snapshot) -> str:
     """Of who lives here and what opens a backup. When either changes, the next one is due at once."""
-    facts = " ".join([*household.names, *snapshot.credentials.proofs().values()])
+    facts = " ".join([*household.names, *snapshot.credentials.sign_in_digests().values()])
     return household.person().ledger.private_digest(facts.encode())[:16]
 
 

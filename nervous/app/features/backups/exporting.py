@@ -22,9 +22,9 @@ def export(person: Person, recipient: str | None) -> Iterator[bytes]:
     ledger = person.ledger
     to = None if recipient is None else encryption.recipient_from(recipient)
     with ledger.snapshot() as snapshot:
-        if to and snapshot.sealed_secrets() and (fault := person.premises.vault.fault()):
+        if to and snapshot.sealed_secrets() and (fault := person.runtime.vault.fault()):
             raise fault
-        secrets = secrets_of(person.premises.vault, snapshot).model_dump() if to else None
+        secrets = secrets_of(person.runtime.vault, snapshot).model_dump() if to else None
     with suppress(Refusal):  # a full disk is a good reason to export
         ledger.append(EXPORT_MADE, person.owner, [Draft(EXPORT_MADE, new_id("exp"), {"secrets": bool(to)})])
     ledger.sign()  # refuses a ledger that was tampered with

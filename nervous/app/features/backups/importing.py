@@ -24,7 +24,7 @@ from nervous.sdk.files import naming_faults
 from nervous.store import backup_file, bundle, encryption, restoring
 from nervous.store.backup_file import Secrets
 from nervous.store.bundle import Bundle, Findings
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.credentials import Credential
 from nervous.store.files import sync_folder, write_private
 from nervous.store.registry_recovery import UNADMITTED
@@ -58,12 +58,12 @@ class Arrived:
     url: str | None = None
 
 
-def bring_in(
+def import_bundle(
     household: Household,
     path: Path,
     key: str | None,
-    furnish: Callable[[Transaction], None],
-    move_in: Callable[[str], Person],
+    initialize: Callable[[Transaction], None],
+    add_person: Callable[[str], Person],
 ) -> Arrived:
     """The caller holds `household.admitting`."""
     with naming_faults(path):
@@ -74,27 +74,27 @@ def bring_in(
             secrets = Secrets.model_validate(found.secrets or {})
         except ValidationError:
             raise bundle.malformed(f"its {bundle.SECRETS} has a wrong field") from None
-        with staged(household, found, path, secrets, furnish) as ready:
+        with staged(household, found, path, secrets, initialize) as ready:
             install(household, ready)
-    return arrival(move_in(found.checkpoint.ledger), ready)
+    return arrival(add_person(found.checkpoint.ledger), ready)
 
 
 @contextmanager
 def staged(
-    household: Household, found: Bundle, source: Path, secrets: Secrets, furnish: Callable[[Transaction], None]
+    household: Household, found: Bundle, source: Path, secrets: Secrets, initialize: Callable[[Transaction], None]
 ) -> Iterator[Staged]:
     """Its folder is deleted at the end, unless it has been installed."""
 
-    def furnish_all(transaction: Transaction) -> None:
+    def initialize_all(transaction: Transaction) -> None:
         _restore_secrets(household, secrets, transaction)
         data = {"events": found.checkpoint.seq, "is_backup": backup_file.is_one(source)}
         content = as_content({"path": str(source)})
         transaction.append([Draft(IMPORTED_FROM, transaction.context.new_id("imp"), data, content)])
-        furnish(transaction)
+        initialize(transaction)
 
     folder = Path(tempfile.mkdtemp(prefix=".importing-", dir=household.home.people))
     try:
-        yield Staged(folder, restoring.restore(found, folder, household.clock(), furnish_all), found.vault)
+        yield Staged(folder, restoring.restore(found, folder, household.clock(), initialize_all), found.vault)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -140,7 +140,7 @@ def arrival(person: Person, ready: Staged) -> Arrived:
             events=findings.checkpoint.seq,
             signed_by=findings.signers[-1].fingerprint,
             fingerprint=fingerprint(system(state).public_key),
-            last_event_at=moment(findings.last_at),
+            last_event_at=to_datetime(findings.last_at),
             age_seconds=max(person.ledger.clock() - findings.last_at, 0) // 1000,
             stopped=system(state).stopped_at is not None,
             unknown_effects=[each.id for each in state.where(Action, state="unknown")],

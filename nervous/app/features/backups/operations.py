@@ -11,14 +11,14 @@ from nervous.app.core.household import Caller, Household
 from nervous.app.core.models import Argument, FullPath, Name
 from nervous.app.core.operation_kinds import (
     NO_CREDENTIAL,
-    Change,
     Command,
+    CommandContext,
     Download,
-    Entrance,
     File,
     Procedure,
+    PublicOperation,
     Query,
-    View,
+    QueryContext,
 )
 from nervous.app.core.person import Person
 from nervous.app.features.backups import daily, exporting, importing, records, restoring
@@ -28,7 +28,7 @@ from nervous.app.features.signin import Secret
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.store import backup_file
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.registry_recovery import FIRST_NAME
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
@@ -79,15 +79,15 @@ class Backups:
 @Download.declare("ledger.export", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def export(caller: Caller, request: Export) -> File:
     """The whole ledger as a bundle (bundle.md)."""
-    name = f"nervous-{moment(caller.household.clock()):%Y-%m-%d}.zip{'.age' if request.secrets_to else ''}"
+    name = f"nervous-{to_datetime(caller.household.clock()):%Y-%m-%d}.zip{'.age' if request.secrets_to else ''}"
     return File(name, exporting.export(caller.person, request.secrets_to))
 
 
-@Entrance.declare("person.restore", NO_CREDENTIAL)
+@PublicOperation.declare("person.restore", NO_CREDENTIAL)
 def restore(household: Household, request: Restore) -> Arrived:
     """Set an empty home up from a bundle, with a passphrase for here. It starts stopped."""
     path = Path(request.path)
-    with household.admitting:
+    with household.membership_lock:
         household.check_is_empty()
         household.invitation(request.invitation)
         if backup_file.is_one(path):
@@ -96,7 +96,7 @@ def restore(household: Household, request: Restore) -> Arrived:
         return _set_up_from_a_bundle(household, path, request.key, request.passphrase)
 
 
-@Entrance.declare("household.restore", NO_CREDENTIAL)
+@PublicOperation.declare("household.restore", NO_CREDENTIAL)
 def restore_household(household: Household, request: RestoreHousehold) -> Restored:
     """Bring everybody back from a backup into an empty home, or else those whose files are damaged, stopped."""
     if household.needs_setting_up:
@@ -107,7 +107,7 @@ def restore_household(household: Household, request: RestoreHousehold) -> Restor
     if not path.is_absolute():
         raise Refusal("bad_request", "That is not the full path of a folder.", "Give it from the start of the disk.")
     found = restoring.look_in(path)
-    with household.admitting:
+    with household.membership_lock:
         if found.backups or household.names:
             return restoring.restore(household, found, request.passphrase, request.person)
         if not request.new_passphrase:
@@ -124,7 +124,9 @@ def _set_up_from_a_bundle(household: Household, path: Path, key: str | None, pas
     def set_passphrase(transaction: Transaction) -> None:
         codes.append(auth.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
 
-    arrived = importing.bring_in(household, path, key, set_passphrase, lambda id: household.move_in(id, FIRST_NAME))
+    arrived = importing.import_bundle(
+        household, path, key, set_passphrase, lambda id: household.add_person(id, FIRST_NAME)
+    )
     arrived.recovery_code = codes[0]
     return arrived
 
@@ -135,14 +137,16 @@ def import_person(caller: Caller, request: Import) -> Arrived:
     household, links = caller.household, []
     caller.check_is_administrator()
 
-    def move_in(id: str) -> Person:
+    def add_person(id: str) -> Person:
         secret, invitation = household.new_invitation(request.name, id)
         links.append(household.link_to(secret))
-        return household.move_in(id, request.name, invitation)
+        return household.add_person(id, request.name, invitation)
 
-    with household.admitting:
+    with household.membership_lock:
         household.check_name_is_free(request.name)
-        arrived = importing.bring_in(household, Path(request.path), request.key, lambda transaction: None, move_in)
+        arrived = importing.import_bundle(
+            household, Path(request.path), request.key, lambda transaction: None, add_person
+        )
     arrived.url = links[0]
     return arrived
 
@@ -168,20 +172,20 @@ def back_up(caller: Caller, request: Nothing) -> Backups:
 
 
 @Command.declare("backup.end", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def end_backups(change: Change, request: Nothing) -> Done:
+def end_backups(change: CommandContext, request: Nothing) -> Done:
     """Take the grant for backups back. The copies stay."""
     records.arrange(change.store, None, 0)
     return Done(change.caller.person.id)
 
 
 @Query.declare("backup.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_backups(view: View, request: Nothing) -> Backups:
+def list_backups(view: QueryContext, request: Nothing) -> Backups:
     """When you were last backed up and, for the administrator, where backups go and the copies that are kept."""
     return _backups(view.caller, view.store)
 
 
 def _back_up(caller: Caller) -> Backups:
-    caller.person.premises.check_may_use_files()
+    caller.person.runtime.check_may_use_files()
     daily.back_up(caller.household)
     with caller.person.ledger.snapshot() as snapshot:
         return _backups(caller, snapshot)

@@ -10,7 +10,7 @@ from nervous.kernel.events import Draft
 from nervous.kernel.header import Header
 from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 
@@ -42,7 +42,7 @@ class Copy:
 
 def arrangement(snapshot: Snapshot) -> Arrangement | None:
     if event := snapshot.latest(stream="app.backups"):
-        grant = existing(snapshot.state, grants.Grant, event.data["grant"])
+        grant = require(snapshot.state, grants.Grant, event.data["grant"])
         if not grant.has_ended and (folder := snapshot.name_of(grant.resources[0])):
             return Arrangement(event.seq, grant, Path(folder), event.data["keep"])
     return None
@@ -53,7 +53,7 @@ def arrange(transaction: Transaction, folder: str | None, keep: int) -> None:
     state, context = transaction.state, transaction.context
     earlier = transaction.latest(stream="app.backups")
     if earlier:
-        transaction.append(cascades.disarm(state, earlier.subject, context.now))
+        transaction.append(cascades.revoke_permissions(state, earlier.subject, context.now))
     if folder is None:
         return
     principal = earlier.subject if earlier else transaction.create(enrolment.enrol(context, "plugin", "Backups", []))

@@ -171,7 +171,7 @@ def _stored_digests(household: Household) -> list[Mapping[Method, str]]:
     if household.needs_setting_up:
         return []
     with household.person().ledger.snapshot() as snapshot:
-        return [snapshot.credentials.proofs()]
+        return [snapshot.credentials.sign_in_digests()]
 
 
 def _damaged(household: Household, named: str | None) -> list[Resident]:
@@ -210,14 +210,14 @@ def _is_damaged(household: Household, id: str) -> bool:
 def _staged(household: Household, backup: Backup, id: str, older: Iterator[Backup]) -> Iterator[Staged]:
     resident = backup.resident(id)
 
-    def restore_proofs(transaction: Transaction) -> None:
+    def restore_credentials(transaction: Transaction) -> None:
         for method, digest in resident.proofs.items():
             transaction.credentials.put(Credential(digest, method, transaction.context.actor))
 
     with ExitStack() as stack:
         with backup.bundle_of(id, household.home.people) as found:
             _fill_in_secrets(resident, found.vault, older)
-            staging = importing.staged(household, found, backup.path, resident.secrets, restore_proofs)
+            staging = importing.staged(household, found, backup.path, resident.secrets, restore_credentials)
             staged = stack.enter_context(staging)
         yield staged
 

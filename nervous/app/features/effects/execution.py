@@ -8,14 +8,14 @@ from typing import Any
 
 from nervous.app.core.models import Runs, Sends
 from nervous.app.core.person import Person
-from nervous.app.core.runtime import Premises
+from nervous.app.core.runtime import PersonRuntime
 from nervous.app.features.effects import failures, named_secrets
 from nervous.kernel.actions import Action, ActionMoved, Move
 from nervous.kernel.events import KERNEL
 from nervous.kernel.ledger import Forgotten
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.secrets import without_echoes
-from nervous.kernel.state import existing
+from nervous.kernel.secrets import redact_encoded
+from nervous.kernel.state import require
 from nervous.sdk import outcomes
 from nervous.store.transaction import Transaction
 from nervous.system import commands, io, script_digests
@@ -31,9 +31,7 @@ _MOVES: dict[outcomes.Ending, Move] = {"succeeded": "succeed", "failed": "fail",
 
 def stored_form(effect: Sends | Runs) -> dict[str, Any]:
     """What is put to the owner, and later run."""
-    pinned = (
-        {"digests": script_digests.bind(effect.run, effect.folder, effect.pins)} if isinstance(effect, Runs) else {}
-    )
+    pinned = {"digests": script_digests.pin(effect.run, effect.folder, effect.pins)} if isinstance(effect, Runs) else {}
     return effect.model_dump() | pinned
 
 
@@ -51,13 +49,13 @@ def perform_after_commit(transaction: Transaction, person: Person, id: str, then
         _perform(person, id)
         then()
 
-    if existing(transaction.state, Action, id).state == "started":
-        transaction.after_commit.append(partial(person.errands.start, id, perform_once, again=False))
+    if require(transaction.state, Action, id).state == "started":
+        transaction.after_commit.append(partial(person.background.start, id, perform_once, again=False))
 
 
 def _perform(person: Person, id: str) -> None:
     with person.ledger.snapshot() as snapshot:
-        effect = snapshot.fields(existing(snapshot.state, Action, id).seq).get("effect")
+        effect = snapshot.fields(require(snapshot.state, Action, id).seq).get("effect")
     try:
         move, result = _act(person, id, effect)
     except Exception as error:
@@ -71,45 +69,45 @@ def move_after(refusal: Refusal, harmless: Sequence[str] = ()) -> Move:
 
 
 def record_outcome(person: Person, id: str, move: Move, result: str) -> None:
-    content = {"result": person.premises.without_secrets(result)[:_KEPT_CHARACTERS]}
+    content = {"result": person.runtime.without_secrets(result)[:_KEPT_CHARACTERS]}
 
     def record(transaction: Transaction) -> None:
         is_forgotten = transaction.state.get(Forgotten, id) is not None
-        transaction.append([ActionMoved(move=move).about(id, None if is_forgotten else content)])
-        transaction.append(failures.report(transaction, existing(transaction.state, Action, id)))
+        transaction.append([ActionMoved(move=move).to_draft(id, None if is_forgotten else content)])
+        transaction.append(failures.report(transaction, require(transaction.state, Action, id)))
 
     # A full disk or queue must not cost an outcome that we know.
     while True:
         try:
             return person.ledger.write("gate.effect", KERNEL, record)
         except Refusal:
-            if person.premises.closing.wait(_RETRY_SECONDS):
+            if person.runtime.closing.wait(_RETRY_SECONDS):
                 return None
 
 
 def _act(person: Person, id: str, effect: Mapping[str, Any] | None) -> tuple[Move, str]:
-    premises = person.premises
-    if effect is None or premises.is_halting():
+    runtime = person.runtime
+    if effect is None or runtime.should_abort():
         return "fail", "It was not begun, because of a Stop or a shutdown, or because it was forgotten."
     try:
         slots, used = named_secrets.filled(person, effect)
     except Refusal as refusal:
         return "fail", f"It was not begun. {refusal.cause}"
-    move, result = _send(premises, id, effect, slots) if effect["kind"] == "http" else _run(premises, id, effect, slots)
-    return move, without_echoes(result[: 2 * _KEPT_CHARACTERS], used) if used else result
+    move, result = _send(runtime, id, effect, slots) if effect["kind"] == "http" else _run(runtime, id, effect, slots)
+    return move, redact_encoded(result[: 2 * _KEPT_CHARACTERS], used) if used else result
 
 
-def _send(premises: Premises, id: str, effect: Mapping[str, Any], headers: dict[str, str]) -> tuple[Move, str]:
+def _send(runtime: PersonRuntime, id: str, effect: Mapping[str, Any], headers: dict[str, str]) -> tuple[Move, str]:
     request = partial(io.send, effect["method"], effect["url"], {"Idempotency-Key": id} | headers, effect["body"])
-    answer = premises.supervise(request, _HTTP_SECONDS)
+    answer = runtime.supervise(request, _HTTP_SECONDS)
     return _MOVES[outcomes.of_http_status(answer.status)], f"HTTP {answer.status}\n{answer.text}"
 
 
-def _run(premises: Premises, id: str, effect: Mapping[str, Any], variables: dict[str, str]) -> tuple[Move, str]:
-    premises.check_may_start_processes()
+def _run(runtime: PersonRuntime, id: str, effect: Mapping[str, Any], variables: dict[str, str]) -> tuple[Move, str]:
+    runtime.check_may_start_processes()
     if path := changed_script(effect):
         return "fail", f"It was not run, because {path} has changed since the command was fixed."
-    ended = commands.run_command(premises, id, effect["run"], effect["folder"], effect["seconds"], variables)
+    ended = commands.run_command(runtime, id, effect["run"], effect["folder"], effect["seconds"], variables)
     if ended.status is None:
         return "lose", f"It was cut short by its time limit, a Stop or a shutdown.\n{ended.output}"
     how = f"Killed by signal {-ended.status}" if ended.status < 0 else f"Exit status {ended.status}"

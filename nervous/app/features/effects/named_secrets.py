@@ -45,7 +45,7 @@ def filled(person: Person, effect: Mapping[str, Any]) -> tuple[dict[str, str], l
         all_are_meant_for(snapshot, effect)
         for name in names_in(effect):
             id = _found(snapshot, name).id
-            values[name] = person.premises.unseal(id, snapshot.sealed_secret(id) or b"")
+            values[name] = person.runtime.unseal(id, snapshot.sealed_secret(id) or b"")
     slots = {slot: _NAMED.sub(lambda match: values[match[1]], text) for slot, text in _slots(effect).items()}
     return slots, list(values.values())
 

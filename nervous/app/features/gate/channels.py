@@ -8,7 +8,7 @@ from pydantic import Field
 from nervous.app.core import forgetting, redaction
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified, Name, Seconds, Url, Word
-from nervous.app.core.operation_kinds import Change, Command, Procedure, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
 from nervous.app.features.effects import named_secrets
 from nervous.app.features.effects.named_secrets import SECRET_STORED
 from nervous.app.features.gate import probing
@@ -18,9 +18,9 @@ from nervous.kernel.events import Draft, as_content
 from nervous.kernel.permissions import CHANNEL_HEARTBEAT, CHANNEL_PROBE
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.secrets import SHORTEST_SECRET
-from nervous.kernel.state import existing, named
+from nervous.kernel.state import get_or_refuse, require
 from nervous.sdk.operations import ANYONE, DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
-from nervous.store.clock import optional_moment
+from nervous.store.clock import optional_datetime
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction, new_id
 
@@ -78,7 +78,7 @@ def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
         probe=probe, fresh_ms=fresh_ms, fallback=request.fallback, critical=request.critical
     )
     (opened,) = channels.open_channel(id, wanted)
-    sealed = request.probe_url and person.premises.seal(id, request.probe_url)
+    sealed = request.probe_url and person.runtime.seal(id, request.probe_url)
 
     def record(transaction: Transaction) -> None:
         if any(transaction.name_of(each.id) == request.name for each in _open_channels(transaction)):
@@ -89,7 +89,7 @@ def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
 
     person.ledger.write("channel.open", caller.actor, record)
     if request.probe_url:
-        redaction.redact(person.premises, [request.probe_url])
+        redaction.redact(person.runtime, [request.probe_url])
     return _probed(caller, id)
 
 
@@ -100,15 +100,15 @@ def probe_channel(caller: Caller, request: Identified) -> ChannelHealth:
 
 
 @Command.declare("channel.heartbeat", ANYONE)
-def heartbeat(change: Change, request: Identified) -> Done:
+def heartbeat(change: CommandContext, request: Identified) -> Done:
     """Say that a channel's program is alive. That is shown, but is no proof of health."""
     grants.check_granted(change.state, change.context, CHANNEL_HEARTBEAT, request.id)
-    change.store.append([channels.ChannelHeartbeat().about(named(change.state, Channel, request.id).id)])
+    change.store.append([channels.ChannelHeartbeat().to_draft(get_or_refuse(change.state, Channel, request.id).id)])
     return Done(request.id)
 
 
 @Query.declare("channel.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_channels(view: View, request: Nothing) -> list[ChannelHealth]:
+def list_channels(view: QueryContext, request: Nothing) -> list[ChannelHealth]:
     """Each connection to the outside, and when it was last proved to work."""
     return [_health(view.store, channel, view.context.now) for channel in _open_channels(view.store)]
 
@@ -125,14 +125,14 @@ def set_secret(caller: Caller, request: SetSecret) -> SecretStored:
 
     with caller.person.ledger.snapshot() as snapshot:
         id = _secrets(snapshot).get(request.name) or new_id("sec")
-    sealed = caller.person.premises.seal(id, request.value)
+    sealed = caller.person.runtime.seal(id, request.value)
     caller.person.ledger.write("secret.set", caller.actor, record)
-    redacted = redaction.redact(caller.person.premises, [request.value])
+    redacted = redaction.redact(caller.person.runtime, [request.value])
     return SecretStored(id, redacted.memories, [each for each in redacted.others if each != id])
 
 
 @Query.declare("secret.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_secrets(view: View, request: Nothing) -> list[SecretView]:
+def list_secrets(view: QueryContext, request: Nothing) -> list[SecretView]:
     """The names of the secrets that were set by name."""
     return [SecretView(id, name) for name, id in _secrets(view.store).items()]
 
@@ -144,7 +144,7 @@ def remove_secret(caller: Caller, request: SecretName) -> Done:
         id = _secrets(snapshot).get(request.name)
     if id is None:
         raise Refusal("not_found", "No secret has that name.", "See `nervous secret list`.")
-    forgetting.forget(caller.person.premises, "secret.remove", caller.actor, [id])
+    forgetting.forget(caller.person.runtime, "secret.remove", caller.actor, [id])
     return Done(id)
 
 
@@ -159,11 +159,11 @@ def _open_channels(snapshot: Snapshot) -> list[Channel]:
 def _probed(caller: Caller, id: str) -> ChannelHealth:
     ledger = caller.person.ledger
     with ledger.snapshot() as snapshot:
-        channel = named(snapshot.state, Channel, id)
+        channel = get_or_refuse(snapshot.state, Channel, id)
     if channel.probe == CHANNEL_PROBE and channel.state != "closed":
         probing.probe(caller.person, id)
     with ledger.snapshot() as snapshot:
-        return _health(snapshot, existing(snapshot.state, Channel, id), ledger.clock())
+        return _health(snapshot, require(snapshot.state, Channel, id), ledger.clock())
 
 
 def _health(snapshot: Snapshot, channel: Channel, now: int) -> ChannelHealth:
@@ -172,8 +172,8 @@ def _health(snapshot: Snapshot, channel: Channel, now: int) -> ChannelHealth:
         name=snapshot.name_of(channel.id),
         health=channels.health(channel, now),
         critical=channel.critical,
-        proved_at=optional_moment(channel.proved_at),
-        heartbeat_at=optional_moment(channel.heartbeat_at),
+        proved_at=optional_datetime(channel.proved_at),
+        heartbeat_at=optional_datetime(channel.heartbeat_at),
         cause=channel.cause,
         fallback=channel.fallback,
     )

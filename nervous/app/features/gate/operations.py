@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from nervous.app.core.models import Effect, Identified, Json, Line, Runs, Seconds, Text, Word
-from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.effects import execution, named_secrets, places
 from nervous.app.features.tasks import verifier
 from nervous.kernel import actions, gate, privacy
@@ -20,10 +20,10 @@ from nervous.kernel.gate import Attempt
 from nervous.kernel.header import Count
 from nervous.kernel.permissions import EFFECT_COMMAND, EFFECT_HTTP, TOOL_MATCH
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.sdk.operations import ANYONE, OWNER, Done, Id, Request, WhileStopped
 from nervous.sdk.text import as_json
-from nervous.store.clock import moment, optional_moment
+from nervous.store.clock import optional_datetime, to_datetime
 from nervous.store.snapshot import Filter
 
 _LONGEST_LINE = 100
@@ -102,18 +102,18 @@ class ActionView:
 
 
 @Command.declare("gate.permit", ANYONE)
-def permit(change: Change, request: Permit) -> Decision:
+def permit(change: CommandContext, request: Permit) -> Decision:
     """Ask, just before acting, whether a grant allows the action. The owner is never asked."""
-    change.screen([request.action, request.resource])
+    change.reject_secrets([request.action, request.resource])
     attempt = Attempt(request.action, request.resource, request.amount, request.task, request.fence)
     return Decision(change.store.create(gate.permit(change.state, change.context, attempt)), "allow")
 
 
 @Command.declare("gate.request", ANYONE)
-def ask(change: Change, request: Ask) -> Decision:
+def ask(change: CommandContext, request: Ask) -> Decision:
     """The same, but what no grant allows, or is over its budget, is put to the owner. Act only on `allow`."""
     content = {"summary": request.summary, "details": request.details}
-    change.screen([content, request.action, request.resource])
+    change.reject_secrets([content, request.action, request.resource])
     wanted = _wanted(change, Attempt(request.action, request.resource), request, content, is_effect=False)
     waiting = actions.same_question(change.state, change.context, wanted)
     if approval := request.approval or (waiting.id if waiting and waiting.state == "approved" else None):
@@ -126,13 +126,13 @@ def ask(change: Change, request: Ask) -> Decision:
 
 
 @Command.declare("gate.perform", ANYONE)
-def perform(change: Change, request: Perform) -> Decision:
+def perform(change: CommandContext, request: Perform) -> Decision:
     """Have the daemon do an HTTP request or a command, once: now if a grant allows, else when the owner approves."""
     if request.effect.kind == "command":
-        change.caller.person.premises.check_may_start_processes()
+        change.caller.person.runtime.check_may_start_processes()
     effect = execution.stored_form(request.effect)
     content = {"summary": request.summary, "effect": effect}
-    change.screen(content)
+    change.reject_secrets(content)
     if isinstance(request.effect, Runs):
         attempt = Attempt(EFFECT_COMMAND, places.ANYWHERE)
     else:
@@ -141,17 +141,17 @@ def perform(change: Change, request: Perform) -> Decision:
     must_ask = not named_secrets.all_are_meant_for(change.store, effect)
     id = change.store.create(_request(change, wanted, content, must_ask))
     follow_up(change, id)
-    return Decision(id, "ask" if existing(change.state, Action, id).state == "asked" else "allow")
+    return Decision(id, "ask" if require(change.state, Action, id).state == "asked" else "allow")
 
 
 @Query.declare("gate.show", ANYONE, WhileStopped.PEOPLE_AND_PLUGINS)
-def show(view: View, request: Identified) -> ActionView:
+def show(view: QueryContext, request: Identified) -> ActionView:
     """A stored request and where it stands, for whoever asked and for the owner."""
     return action_view(view, actions.visible(view.state, view.context, request.id))
 
 
 @Command.declare("gate.withdraw", ANYONE)
-def withdraw(change: Change, request: Identified) -> Done:
+def withdraw(change: CommandContext, request: Identified) -> Done:
     """Take back a question, or an approval that is unused."""
     change.store.append(actions.withdraw(change.state, change.context, request.id))
     follow_up(change, request.id)
@@ -159,26 +159,30 @@ def withdraw(change: Change, request: Identified) -> Done:
 
 
 @Command.declare("gate.settle", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def settle(change: Change, request: Settle) -> Done:
+def settle(change: CommandContext, request: Settle) -> Done:
     """Say whether an effect with an unknown outcome happened. Nothing is sent again."""
-    change.screen(request.note)
+    change.reject_secrets(request.note)
     move: actions.Move = "succeed" if request.happened else "fail"
     change.store.append(actions.answer(change.state, change.context, request.id, move, request.note))
     return Done(request.id)
 
 
-def follow_up(change: Change, id: str) -> None:
+def follow_up(change: CommandContext, id: str) -> None:
     """After the commit, perform the effect if it has started, and go on with the task that it checks."""
-    person, action = change.caller.person, existing(change.state, Action, id)
+    person, action = change.caller.person, require(change.state, Action, id)
     go_on = partial(verifier.start, person, action.checks_task)
     execution.perform_after_commit(change.store, person, id, go_on)
     change.store.after_commit.append(go_on)
 
 
-def action_view(view: View, action: Action) -> ActionView:
+def action_view(view: QueryContext, action: Action) -> ActionView:
     snapshot, person = view.store, view.caller.person
-    unstored = _NOT_KEPT if action.action == TOOL_MATCH else []
-    unstored = person.unstored.get(action.id, unstored) if view.context.actor == person.owner else unstored
+    pending_tool_calls = _NOT_KEPT if action.action == TOOL_MATCH else []
+    pending_tool_calls = (
+        person.pending_tool_calls.get(action.id, pending_tool_calls)
+        if view.context.actor == person.owner
+        else pending_tool_calls
+    )
     events = snapshot.events(Filter(subject=action.id))
     may_read = privacy.may_read_request(view.state, view.context, action)
     readable = [event for event in events if event.content and may_read]
@@ -195,10 +199,10 @@ def action_view(view: View, action: Action) -> ActionView:
         summary=said.get("summary"),
         details=said.get("details"),
         effect=said.get("effect") and {name: value for name, value in said["effect"].items() if name != "digests"},
-        exactly=[*_exactly(action, said), *unstored] if may_read else [],
-        asked_at=moment(events[0].at),
+        exactly=[*_exactly(action, said), *pending_tool_calls] if may_read else [],
+        asked_at=to_datetime(events[0].at),
         reminders=action.reminders,
-        valid_until=optional_moment(action.expires_at if action.state == "approved" else None),
+        valid_until=optional_datetime(action.expires_at if action.state == "approved" else None),
         note=said.get("note"),
         wants_changes=any(event.data.get("move") == "revise" for event in events),
         result=said.get("result"),
@@ -243,7 +247,7 @@ def _readable(value: object) -> str:
 
 
 def _request(
-    change: Change, wanted: ActionRequested, content: Mapping[str, object], must_ask: bool = False
+    change: CommandContext, wanted: ActionRequested, content: Mapping[str, object], must_ask: bool = False
 ) -> list[Draft]:
     """Adds the owner's note to the refusal of what they have just rejected. The kernel reads no content."""
     try:
@@ -255,7 +259,7 @@ def _request(
         raise
 
 
-def _fingerprint_from_before_the_import(change: Change, attempt: Attempt, payload: object) -> str | None:
+def _fingerprint_from_before_the_import(change: CommandContext, attempt: Attempt, payload: object) -> str | None:
     """Fingerprints are keyed by the home, so a request that came along from another is known by its content."""
     arrival = change.store.latest(stream="app.import")
     if arrival is None:
@@ -268,7 +272,9 @@ def _fingerprint_from_before_the_import(change: Change, attempt: Attempt, payloa
     return None
 
 
-def _wanted(change: Change, attempt: Attempt, request: Asking, payload: object, *, is_effect: bool) -> ActionRequested:
+def _wanted(
+    change: CommandContext, attempt: Attempt, request: Asking, payload: object, *, is_effect: bool
+) -> ActionRequested:
     earlier = _fingerprint_from_before_the_import(change, attempt, payload)
     return ActionRequested.of(
         attempt._replace(amount=request.amount, task=request.task, fence=request.fence),

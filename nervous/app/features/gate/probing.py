@@ -24,8 +24,8 @@ def probe(person: Person, id: str) -> None:
     def get() -> Reading[None]:
         if sealed is None:
             raise Refusal("secret_unreadable", "Its address is not in the vault.", "Forget it, and add it again.")
-        request = partial(io.send, "GET", person.premises.unseal(id, sealed), {}, None)
-        answer = person.premises.supervise(request, _SECONDS)
+        request = partial(io.send, "GET", person.runtime.unseal(id, sealed), {}, None)
+        answer = person.runtime.supervise(request, _SECONDS)
         if not 200 <= answer.status < 300:
             raise Refusal("server_error", f"The answer had status {answer.status}.", "Look at the other side.")
         return Reading(None, changed=True, bytes=len(answer.text))
@@ -41,4 +41,4 @@ def start_all_due(person: Person) -> None:
     for channel in probed:
         wait = max((channel.fresh_ms or 0) // 2, _FEWEST_MS_APART)
         if channel.fresh_ms and not 0 <= person.ledger.clock() - (channel.tried_at or 0) < wait:
-            person.errands.start(channel.id, partial(probe, person, channel.id), again=False)
+            person.background.start(channel.id, partial(probe, person, channel.id), again=False)

@@ -13,16 +13,16 @@ from pydantic import Field, ValidationError
 
 from nervous.app.core import event_text
 from nervous.app.core.models import Line, Word
-from nervous.app.core.operation_kinds import Change
+from nervous.app.core.operation_kinds import CommandContext
 from nervous.app.features.growth import cards, decisions
-from nervous.app.features.growth.cards import Stage, Standing
+from nervous.app.features.growth.cards import CardInstance, CardStatus
 from nervous.app.features.tasks import commands
 from nervous.kernel import identity
 from nervous.kernel import permissions as vocabulary
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Token
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
 from nervous.sdk.manifest import Card, Permission
 from nervous.sdk.operations import Request
@@ -86,69 +86,69 @@ class ProgramManifest(Request):
     card: _Card
 
 
-def order(change: Change, standing: Standing) -> None:
+def order(change: CommandContext, instance: CardInstance) -> None:
     """The owner approves the idea. The grants are given now, since only the owner can, but no token yet."""
     transaction = change.store
     identity.check_owner(change.state, change.context.actor)
-    change.caller.person.premises.check_may_start_processes()
-    if standing.state in ("approved", "built"):  # its task was cancelled
-        standing = cards.move(transaction, standing, "removed")
-    if standing.state in ("rejected", "removed"):
-        standing = cards.move(transaction, standing, "proposed")
-    said = (event_text.occurrence(change, seq) for seq in standing.stage.occurrences)
+    change.caller.person.runtime.check_may_start_processes()
+    if instance.state in ("approved", "built"):  # its task was cancelled
+        instance = cards.move(transaction, instance, "removed")
+    if instance.state in ("rejected", "removed"):
+        instance = cards.move(transaction, instance, "proposed")
+    said = (event_text.occurrence(change, seq) for seq in instance.status.occurrences)
     wanted = (
-        f"{', '.join((each.action, *each.also))} on {', '.join(each.resources)}" for each in standing.card.permissions
+        f"{', '.join((each.action, *each.also))} on {', '.join(each.resources)}" for each in instance.card.permissions
     )
     notes = _HOW.format(
-        occurrences="\n".join(f"- {each.text}" for each in said), card=standing.id, permissions="; ".join(wanted)
+        occurrences="\n".join(f"- {each.text}" for each in said), card=instance.id, permissions="; ".join(wanted)
     )
-    check = {"kind": "event", "type": f"{cards.STREAM}.delivered", "subject": standing.id}
+    check = {"kind": "event", "type": f"{cards.STREAM}.delivered", "subject": instance.id}
     fields = {"title": "Build a program for a need that keeps coming up", "notes": notes, "criteria": _CRITERIA}
     task = commands.add.run(change, commands.add.parse(fields | {"checks": [check]})).id
-    armed = decisions.arm(transaction, standing)
-    cards.move(transaction, standing, "approved", task=task, source=None, code=None, since=0, **armed)
+    granted = decisions.grant_permissions(transaction, instance)
+    cards.move(transaction, instance, "approved", task=task, source=None, code=None, since=0, **granted)
 
 
-def deliver(change: Change, standing: Standing, files: Mapping[str, str]) -> None:
-    task = change.state.get(Task, standing.stage.task or "")
+def deliver(change: CommandContext, instance: CardInstance, files: Mapping[str, str]) -> None:
+    task = change.state.get(Task, instance.status.task or "")
     if task is None or task.state != "claimed" or task.holder != change.context.actor:
         cause = "Only whoever holds this card's task can deliver for it."
-        raise Refusal("illegal_move", cause, "Claim the task. For changed code, deliver without --card.", standing.id)
-    cards.move(change.store, standing, "delivered", **_store(change, files))
+        raise Refusal("illegal_move", cause, "Claim the task. For changed code, deliver without --card.", instance.id)
+    cards.move(change.store, instance, "delivered", **_store(change, files))
 
 
-def propose(change: Change, files: Mapping[str, str]) -> str:
+def propose(change: CommandContext, files: Mapping[str, str]) -> str:
     """Code that nobody ordered, or a new version: a card of its own, which the owner must approve."""
     id = cards.card_id(digest_of(files))
     while (earlier := cards.drafted(change.store, id)) and not cards.delivered(change.store, earlier):
         id = cards.card_id(id)  # that card's copy was erased
-    standing = Standing(id, "program", "", replace(PROGRAM, permissions=(), cost=_UNVERIFIED))
-    if cards.drafted(change.store, standing.id) is None:
-        cards.draft(change.store, replace(standing, stage=Stage(**_store(change, files))))
-    return standing.id
+    instance = CardInstance(id, "program", "", replace(PROGRAM, permissions=(), cost=_UNVERIFIED))
+    if cards.drafted(change.store, instance.id) is None:
+        cards.draft(change.store, replace(instance, status=CardStatus(**_store(change, files))))
+    return instance.id
 
 
-def is_verified(snapshot: Snapshot, standing: Standing) -> bool:
-    if standing.state != "built" or not standing.stage.task or standing.stage.since:
+def is_verified(snapshot: Snapshot, instance: CardInstance) -> bool:
+    if instance.state != "built" or not instance.status.task or instance.status.since:
         return False
-    return existing(snapshot.state, Task, standing.stage.task).state == "done"
+    return require(snapshot.state, Task, instance.status.task).state == "done"
 
 
-def begin_trial(transaction: Transaction, standing: Standing) -> None:
-    was_approved_here = standing.stage.key == cards.key_of(transaction)
-    is_as_approved = was_approved_here and cards.is_within(standing.card.permissions, standing.stage.allowed)
-    standing = cards.move(transaction, standing, "verified", is_in_inbox=not is_as_approved)
+def begin_trial(transaction: Transaction, instance: CardInstance) -> None:
+    was_approved_here = instance.status.key == cards.key_of(transaction)
+    is_as_approved = was_approved_here and cards.is_within(instance.card.permissions, instance.status.allowed)
+    instance = cards.move(transaction, instance, "verified", is_in_inbox=not is_as_approved)
     if is_as_approved:
-        cards.move(transaction, standing, "started", since=transaction.context.now)
+        cards.move(transaction, instance, "started", since=transaction.context.now)
 
 
 def digest_of(files: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()
 
 
-def _store(change: Change, files: Mapping[str, str]) -> dict[str, Any]:
-    change.caller.person.premises.check_may_start_processes()
-    change.screen(dict(files))
+def _store(change: CommandContext, files: Mapping[str, str]) -> dict[str, Any]:
+    change.caller.person.runtime.check_may_start_processes()
+    change.reject_secrets(dict(files))
     _check_names(files)
     content, digest = {"manifest": _manifest_in(files), "files": files}, digest_of(files)
     stored = Draft(DELIVERED, change.context.new_id("cod"), {"digest": digest}, as_content(content))

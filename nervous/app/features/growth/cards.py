@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.ledger import system
 from nervous.kernel.lifecycle import Lifecycle
@@ -51,7 +51,7 @@ _APPROVED_AS_IT_WAS = ("on_trial", "active", "dormant")
 
 
 @dataclass(frozen=True)
-class Stage:
+class CardStatus:
     """Where a card stands. Each of its events holds all of this, so only the latest is read."""
 
     state: CardState = "built"
@@ -70,21 +70,21 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Standing:
+class CardInstance:
     """A card, and where it stands for one person."""
 
     id: str
     kind: Kind
     plugin: str
     card: Card
-    stage: Stage = Stage()
+    status: CardStatus = CardStatus()
     payload: Mapping[str, Any] = field(default_factory=dict)
     code: str | None = None  # as it is now
     has_changed: bool = False
 
     @property
     def state(self) -> CardState:
-        return self.stage.state
+        return self.status.state
 
     @property
     def is_on(self) -> bool:
@@ -92,79 +92,79 @@ class Standing:
 
     @property
     def is_suggested(self) -> bool:
-        return self.stage.is_in_inbox and self.state in ("proposed", "built") and not self.has_changed
+        return self.status.is_in_inbox and self.state in ("proposed", "built") and not self.has_changed
 
 
 def card_id(name: str) -> str:
     return "crd_" + hashlib.sha256(name.encode()).hexdigest()[:20]
 
 
-def marks_of(permissions: Iterable[Permission]) -> tuple[str, ...]:
+def permission_hashes(permissions: Iterable[Permission]) -> tuple[str, ...]:
     """One for each action on each resource, so that two sets can be compared."""
     pairs = {f"{action} {on}" for each in permissions for action in (each.action, *each.also) for on in each.resources}
     return tuple(sorted(hashlib.sha256(pair.encode()).hexdigest()[:24] for pair in pairs))
 
 
 def is_within(permissions: Iterable[Permission], allowed: Iterable[str]) -> bool:
-    return set(marks_of(permissions)) <= set(allowed)
+    return set(permission_hashes(permissions)) <= set(allowed)
 
 
-def of_plugin(snapshot: Snapshot, manifest: Manifest) -> Standing:
+def of_plugin(snapshot: Snapshot, manifest: Manifest) -> CardInstance:
     id = card_id(manifest.name)
-    standing = Standing(id, "plugin", manifest.name, manifest.card, _stage_of(snapshot, id), code=manifest.code)
-    approved = standing.stage
+    instance = CardInstance(id, "plugin", manifest.name, manifest.card, _status_of(snapshot, id), code=manifest.code)
+    approved = instance.status
     is_as_approved = approved.code == manifest.code and is_within(manifest.card.permissions, approved.allowed)
-    return standing if is_as_approved else _needing_approval(standing)
+    return instance if is_as_approved else _needing_approval(instance)
 
 
-def drafted(snapshot: Snapshot, id: str) -> Standing | None:
+def drafted(snapshot: Snapshot, id: str) -> CardInstance | None:
     """A card whose text is in the ledger."""
     first = snapshot.first(id, STREAM)
     if first is None or first.type != f"{STREAM}.drafted":
         return None
     # One whose text was forgotten may still hold grants, so it stays in sight.
-    content, stage = snapshot.fields(first.seq), _stage_of(snapshot, id)
+    content, status = snapshot.fields(first.seq), _status_of(snapshot, id)
     card = card_from(content["card"]) if content else Card(FORGOTTEN, "", (), "", (), "", "")
     plugin = first.data["plugin"] or ""
-    standing = Standing(id, first.data["kind"], plugin, card, stage, content.get("payload", {}), stage.code)
-    return _as_delivered(snapshot, standing) if stage.source else standing
+    instance = CardInstance(id, first.data["kind"], plugin, card, status, content.get("payload", {}), status.code)
+    return _as_delivered(snapshot, instance) if status.source else instance
 
 
-def every(snapshot: Snapshot, catalog: Catalog) -> list[Standing]:
+def every(snapshot: Snapshot, plugins: PluginRegistry) -> list[CardInstance]:
     drafts = (each.subject for each in snapshot.events(Filter(stream=STREAM)) if each.type == f"{STREAM}.drafted")
     stored = filter(None, (drafted(snapshot, id) for id in drafts))
-    return [*(of_plugin(snapshot, manifest) for manifest in catalog.manifests.values()), *stored]
+    return [*(of_plugin(snapshot, manifest) for manifest in plugins.manifests.values()), *stored]
 
 
-def find(snapshot: Snapshot, catalog: Catalog, id_or_name: str) -> Standing:
-    for standing in every(snapshot, catalog):
-        if standing.id in (id_or_name, card_id(id_or_name)):
-            return standing
+def find(snapshot: Snapshot, plugins: PluginRegistry, id_or_name: str) -> CardInstance:
+    for instance in every(snapshot, plugins):
+        if instance.id in (id_or_name, card_id(id_or_name)):
+            return instance
     raise Refusal(
         "not_found", f"There is no card {id_or_name}.", "Take an id from `nervous inbox` or `nervous card list`."
     )
 
 
-def draft(transaction: Transaction, standing: Standing) -> None:
+def draft(transaction: Transaction, instance: CardInstance) -> None:
     """Once only, so that a rejected card doesn't come back."""
-    if transaction.first(standing.id, STREAM) is None:
-        content = as_content({"card": asdict(standing.card), "payload": standing.payload})
-        event = _event("drafted", replace(standing, stage=replace(standing.stage, is_in_inbox=True)))
+    if transaction.first(instance.id, STREAM) is None:
+        content = as_content({"card": asdict(instance.card), "payload": instance.payload})
+        event = _event("drafted", replace(instance, status=replace(instance.status, is_in_inbox=True)))
         transaction.append([event._replace(content=content)])
 
 
-def move(transaction: Transaction, before: Standing, how: str, **changes: Any) -> Standing:
+def move(transaction: Transaction, before: CardInstance, how: str, **changes: Any) -> CardInstance:
     """By the table. The card leaves the inbox unless `changes` put it there."""
     state = CARD.check(before.id, before.state, how)
     changes.setdefault("is_in_inbox", False)
-    after = replace(before, stage=replace(before.stage, state=state, **changes))
+    after = replace(before, status=replace(before.status, state=state, **changes))
     transaction.append([_event(how, after)])
     return after
 
 
-def delivered(snapshot: Snapshot, standing: Standing) -> dict[str, Any]:
+def delivered(snapshot: Snapshot, instance: CardInstance) -> dict[str, Any]:
     """A program's manifest and files. Empty before they are delivered, and once they are forgotten."""
-    delivery = snapshot.first(standing.stage.source) if standing.stage.source else None
+    delivery = snapshot.first(instance.status.source) if instance.status.source else None
     return snapshot.fields(delivery.seq) if delivery else {}
 
 
@@ -172,11 +172,11 @@ def key_of(snapshot: Snapshot) -> str:
     return system(snapshot.state).public_key[:16]
 
 
-def _as_delivered(snapshot: Snapshot, idea: Standing) -> Standing:
+def _as_delivered(snapshot: Snapshot, idea: CardInstance) -> CardInstance:
     """In its builder's words, but for what it may and may not do."""
     if manifest := delivered(snapshot, idea).get("manifest"):
         theirs = card_from(manifest["card"])
-        asks_for_more = not is_within(theirs.permissions, marks_of(idea.card.permissions))
+        asks_for_more = not is_within(theirs.permissions, permission_hashes(idea.card.permissions))
         card = replace(
             idea.card,
             title=theirs.title,
@@ -186,22 +186,22 @@ def _as_delivered(snapshot: Snapshot, idea: Standing) -> Standing:
         )
         idea = replace(idea, plugin=manifest["name"], card=card)
     # A program that came in an import doesn't run on this machine until it is approved here.
-    return idea if idea.stage.key == key_of(snapshot) else _needing_approval(idea)
+    return idea if idea.status.key == key_of(snapshot) else _needing_approval(idea)
 
 
-def _needing_approval(standing: Standing) -> Standing:
-    if standing.state not in _APPROVED_AS_IT_WAS:
-        return standing
-    return replace(standing, stage=replace(standing.stage, state="built", is_in_inbox=True), has_changed=True)
+def _needing_approval(instance: CardInstance) -> CardInstance:
+    if instance.state not in _APPROVED_AS_IT_WAS:
+        return instance
+    return replace(instance, status=replace(instance.status, state="built", is_in_inbox=True), has_changed=True)
 
 
-def _event(how: str, standing: Standing) -> Draft:
-    kind = {"kind": standing.kind, "plugin": standing.plugin if standing.kind in ("plugin", "option") else None}
-    return Draft(f"{STREAM}.{how}", standing.id, kind | {"stage": asdict(standing.stage)})
+def _event(how: str, instance: CardInstance) -> Draft:
+    kind = {"kind": instance.kind, "plugin": instance.plugin if instance.kind in ("plugin", "option") else None}
+    return Draft(f"{STREAM}.{how}", instance.id, kind | {"stage": asdict(instance.status)})
 
 
-def _stage_of(snapshot: Snapshot, id: str) -> Stage:
+def _status_of(snapshot: Snapshot, id: str) -> CardStatus:
     if event := snapshot.latest(id, STREAM):
         fields = event.data["stage"]
-        return Stage(**fields | {name: tuple(fields[name]) for name in ("allowed", "occurrences")})
-    return Stage()
+        return CardStatus(**fields | {name: tuple(fields[name]) for name in ("allowed", "occurrences")})
+    return CardStatus()

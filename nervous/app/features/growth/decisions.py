@@ -1,100 +1,104 @@
 """The owner's word on a card, and the permissions that follow from it."""
 
 from nervous.app.features.growth import cards
-from nervous.app.features.growth.cards import Standing
+from nervous.app.features.growth.cards import CardInstance
 from nervous.kernel import cascades, enrolment, grants, identity, tasks
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.ledger import system
 from nervous.kernel.permissions import SHARE_VIEW
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.store.transaction import Transaction
 
 
-def switch_on(transaction: Transaction, standing: Standing) -> None:
+def switch_on(transaction: Transaction, instance: CardInstance) -> None:
     """For what is built. Unless somebody else has verified it, the owner's approval stands for that."""
     now = transaction.context.now
     identity.check_owner(transaction.state, transaction.context.actor)
-    if standing.state == "dormant":
-        cards.move(transaction, standing, "woken", since=now, **arm(transaction, standing))
-    elif standing.state == "active" and standing.stage.is_in_inbox:
-        cards.move(transaction, standing, "kept", decided_at=now)
+    if instance.state == "dormant":
+        cards.move(transaction, instance, "woken", since=now, **grant_permissions(transaction, instance))
+    elif instance.state == "active" and instance.status.is_in_inbox:
+        cards.move(transaction, instance, "kept", decided_at=now)
     else:
-        if standing.state in ("rejected", "removed"):
-            standing = cards.move(transaction, standing, "reopened")
-        if standing.state != "verified":
-            standing = cards.move(transaction, standing, "verified")
-        cards.move(transaction, standing, "started", since=now, code=standing.code, **arm(transaction, standing))
+        if instance.state in ("rejected", "removed"):
+            instance = cards.move(transaction, instance, "reopened")
+        if instance.state != "verified":
+            instance = cards.move(transaction, instance, "verified")
+        cards.move(
+            transaction, instance, "started", since=now, code=instance.code, **grant_permissions(transaction, instance)
+        )
 
 
-def undo_ageing(transaction: Transaction, standing: Standing) -> None:
+def undo_ageing(transaction: Transaction, instance: CardInstance) -> None:
     """Put back what a wrong clock took. The owner's approval never ended, so its grants are given in their name."""
-    if standing.state != "dormant":
-        cards.move(transaction, standing, "kept")
+    if instance.state != "dormant":
+        cards.move(transaction, instance, "kept")
         return
     context = transaction.context
     transaction.context = context._replace(actor=system(transaction.state).owner)
     try:
-        changes = arm(transaction, standing) | {"decided_at": standing.stage.decided_at}
+        changes = grant_permissions(transaction, instance) | {"decided_at": instance.status.decided_at}
     finally:
         transaction.context = context
-    cards.move(transaction, standing, "woken", **changes)
+    cards.move(transaction, instance, "woken", **changes)
 
 
-def decline(transaction: Transaction, standing: Standing) -> None:
+def decline(transaction: Transaction, instance: CardInstance) -> None:
     identity.check_owner(transaction.state, transaction.context.actor)
-    if standing.state == "dormant":
-        cards.move(transaction, standing, "kept")
-    elif standing.state == "active" and standing.stage.is_in_inbox:
-        switch_off(transaction, standing, "slept")
+    if instance.state == "dormant":
+        cards.move(transaction, instance, "kept")
+    elif instance.state == "active" and instance.status.is_in_inbox:
+        switch_off(transaction, instance, "slept")
     else:
-        switch_off(transaction, standing, "rejected")
+        switch_off(transaction, instance, "rejected")
 
 
-def switch_off(transaction: Transaction, standing: Standing, how: str, *, tell: bool = False) -> None:
+def switch_off(transaction: Transaction, instance: CardInstance, how: str, *, tell: bool = False) -> None:
     """Its permissions go, and what it stored stays."""
-    state, context, stage = transaction.state, transaction.context, standing.stage
-    cards.move(transaction, standing, how, is_in_inbox=tell)
-    _disarm(transaction, standing)
-    if standing.kind == "plugin" and how == "removed":
+    state, context, status = transaction.state, transaction.context, instance.status
+    cards.move(transaction, instance, how, is_in_inbox=tell)
+    _revoke_permissions(transaction, instance)
+    if instance.kind == "plugin" and how == "removed":
         for grant in state.where(grants.Grant):
-            if grant.actions == (SHARE_VIEW,) and grant.resources[0].startswith(f"{standing.plugin}."):
+            if grant.actions == (SHARE_VIEW,) and grant.resources[0].startswith(f"{instance.plugin}."):
                 transaction.append(grants.withdraw(state, grant.id))
-    if stage.task and existing(state, tasks.Task, stage.task).state not in tasks.FINISHED and how != "slept":
-        transaction.append(tasks.cancel(state, context, stage.task))
+    if status.task and require(state, tasks.Task, status.task).state not in tasks.FINISHED and how != "slept":
+        transaction.append(tasks.cancel(state, context, status.task))
 
 
-def arm(transaction: Transaction, standing: Standing) -> dict[str, object]:
+def grant_permissions(transaction: Transaction, instance: CardInstance) -> dict[str, object]:
     """It holds exactly its card's permissions, and keeps its identity. Gives what its stage must now record."""
-    _disarm(transaction, standing)
+    _revoke_permissions(transaction, instance)
     changes: dict[str, object] = {
         "decided_at": transaction.context.now,
-        "allowed": cards.marks_of(standing.card.permissions),
+        "allowed": cards.permission_hashes(instance.card.permissions),
         "key": cards.key_of(transaction),
     }
-    if standing.kind == "grant":
-        changes["grant"] = _issue_grant(transaction, standing)
-    elif standing.kind != "option":
-        changes["principal"] = _empowered_principal(transaction, standing)
+    if instance.kind == "grant":
+        changes["grant"] = _issue_grant(transaction, instance)
+    elif instance.kind != "option":
+        changes["principal"] = _empowered_principal(transaction, instance)
     return changes
 
 
-def _issue_grant(transaction: Transaction, standing: Standing) -> str:
-    terms = dict(standing.payload)
+def _issue_grant(transaction: Transaction, instance: CardInstance) -> str:
+    terms = dict(instance.payload)
     expires_at = transaction.context.now + terms.pop("days") * DAY_MS
     wanted = grants.GrantIssued(expires_at=expires_at, period_ms=DAY_MS, **terms)
     return transaction.create(grants.issue(transaction.state, transaction.context, wanted))
 
 
-def _empowered_principal(transaction: Transaction, standing: Standing) -> str:
-    context, card = transaction.context, standing.card
-    principal = standing.stage.principal or transaction.create(enrolment.enrol(context, "plugin", card.title, []))
+def _empowered_principal(transaction: Transaction, instance: CardInstance) -> str:
+    context, card = transaction.context, instance.card
+    principal = instance.status.principal or transaction.create(enrolment.enrol(context, "plugin", card.title, []))
     allowances = [((each.action, *each.also), each.resources) for each in card.permissions]
     transaction.append(enrolment.allow(context, principal, allowances))
     return principal
 
 
-def _disarm(transaction: Transaction, standing: Standing) -> None:
-    if standing.stage.principal:
-        transaction.append(cascades.disarm(transaction.state, standing.stage.principal, transaction.context.now))
-    if standing.stage.grant:
-        transaction.append(grants.withdraw(transaction.state, standing.stage.grant))
+def _revoke_permissions(transaction: Transaction, instance: CardInstance) -> None:
+    if instance.status.principal:
+        transaction.append(
+            cascades.revoke_permissions(transaction.state, instance.status.principal, transaction.context.now)
+        )
+    if instance.status.grant:
+        transaction.append(grants.withdraw(transaction.state, instance.status.grant))

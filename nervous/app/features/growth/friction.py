@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from nervous.kernel.actions import Action
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.header import Header, decode
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.store.snapshot import Filter, Snapshot
 
 NOTED = "app.friction.noted"
@@ -49,7 +49,7 @@ class Friction:
         return [each for each in self.occurrences if each.at > at]
 
 
-class Watch:
+class FrictionTracker:
     """Follows one ledger by a cursor. All of it can be worked out again, so it is kept only in memory."""
 
     def __init__(self) -> None:
@@ -110,7 +110,7 @@ def _are_alike(one: set[str], other: set[str]) -> bool:
 
 def _key_of(snapshot: Snapshot, header: Header) -> tuple[Kind, tuple[str, ...]] | None:
     if header.type == "action.moved":
-        action = existing(snapshot.state, Action, header.subject)
+        action = require(snapshot.state, Action, header.subject)
         return "approval", (action.principal, action.action, action.resource)
     if header.type == "request.refused":
         return "denial", (header.actor, header.data["operation"])

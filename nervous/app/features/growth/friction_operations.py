@@ -6,7 +6,7 @@ from pydantic import Field
 
 from nervous.app.core import event_text
 from nervous.app.core.models import Line, Name
-from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.growth.friction import NOTED, Kind
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import Draft, as_content
@@ -26,19 +26,19 @@ class Gathering:
 
 
 @Command.declare("friction.add", STATUS_VIEW)
-def add(change: Change, request: Friction) -> Done:
+def add(change: CommandContext, request: Friction) -> Done:
     """Note something that keeps getting in the way, or that is missing."""
-    change.screen(request.model_dump())
+    change.reject_secrets(request.model_dump())
     noted = Draft(NOTED, change.context.new_id("frc"), {}, as_content(request.model_dump()))
     return Done(change.store.create([noted]))
 
 
 @Query.declare("friction.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_friction(view: View, request: Nothing) -> list[Gathering]:
+def list_friction(view: QueryContext, request: Nothing) -> list[Gathering]:
     """What has got in the way lately, by kind: all that was noted, and whatever else happened more than once."""
     household, person = view.caller.household, view.caller.person
     since = view.context.now - household.settings.growth.within_days * DAY_MS
-    with person.growing:
+    with person.friction_lock:
         frictions = person.friction.frictions(view.store)
     head = view.store.head().seq
     return [

@@ -3,13 +3,13 @@
 from nervous.app.core.household import Household
 from nervous.app.core.person import Person
 from nervous.app.features.growth import programs
-from nervous.app.features.growth.cards import Standing
+from nervous.app.features.growth.cards import CardInstance
 from nervous.store.snapshot import Snapshot
 
 
-def fault_of(household: Household, person: Person, snapshot: Snapshot, standing: Standing) -> str | None:
-    if standing.kind == "plugin":
-        broken = household.catalog.faults.get(standing.plugin)
-        return broken.cause if broken else person.wards[standing.plugin].fault()
-    latest = programs.latest_run(snapshot, standing)
+def fault_of(household: Household, person: Person, snapshot: Snapshot, instance: CardInstance) -> str | None:
+    if instance.kind == "plugin":
+        broken = household.plugins.faults.get(instance.plugin)
+        return broken.cause if broken else person.plugin_executors[instance.plugin].fault()
+    latest = programs.latest_run(snapshot, instance)
     return "Its last run failed." if latest and not latest.data["succeeded"] else None

@@ -9,7 +9,7 @@ from nervous.app.core import auth
 from nervous.app.core.household import Household
 from nervous.app.core.person import Person
 from nervous.app.features.growth import cards
-from nervous.app.features.growth.cards import Standing
+from nervous.app.features.growth.cards import CardInstance
 from nervous.kernel import stop
 from nervous.kernel.durations import MINUTE_MS
 from nervous.kernel.events import Draft, as_content
@@ -24,54 +24,54 @@ BEGAN, RAN = "app.run.began", "app.result.ran"
 _SECONDS = 300
 
 
-def start_if_due(household: Household, person: Person, standing: Standing) -> None:
-    source, address = standing.stage.source or "", household.home.address()
+def start_if_due(household: Household, person: Person, instance: CardInstance) -> None:
+    source, address = instance.status.source or "", household.home.address()
     with person.ledger.snapshot() as snapshot:
-        manifest = cards.delivered(snapshot, standing).get("manifest")
+        manifest = cards.delivered(snapshot, instance).get("manifest")
         latest = snapshot.latest(source, "app.run")
-    if manifest and address and not person.premises.bounds():
+    if manifest and address and not person.runtime.sandbox():
         has_run = latest and abs(person.ledger.clock() - latest.at) < manifest["every_minutes"] * MINUTE_MS
         if not has_run:
-            person.errands.start(source, partial(_run, person, standing, address.url), again=False)
+            person.background.start(source, partial(_run, person, instance, address.url), again=False)
 
 
-def end(person: Person, standing: Standing) -> None:
-    if source := standing.stage.source:
-        person.errands.start(f"end {source}", partial(process_tree.end_marked, source))
+def end(person: Person, instance: CardInstance) -> None:
+    if source := instance.status.source:
+        person.background.start(f"end {source}", partial(process_tree.kill_tree, source))
 
 
-def latest_run(snapshot: Snapshot, standing: Standing) -> Header | None:
-    return snapshot.latest(standing.stage.source, "app.result") if standing.stage.source else None
+def latest_run(snapshot: Snapshot, instance: CardInstance) -> Header | None:
+    return snapshot.latest(instance.status.source, "app.result") if instance.status.source else None
 
 
-def has_effects(snapshot: Snapshot, standing: Standing) -> bool:
+def has_effects(snapshot: Snapshot, instance: CardInstance) -> bool:
     """One that adds tasks or asks questions may be relied on without its results ever being opened."""
-    marker = f'"actor":"{standing.stage.principal}"'.encode()
-    began = snapshot.events(Filter(subject=standing.stage.source, stream="app.run", limit=30, newest=True))
+    marker = f'"actor":"{instance.status.principal}"'.encode()
+    began = snapshot.events(Filter(subject=instance.status.source, stream="app.run", limit=30, newest=True))
     own = (line for line in snapshot.lines(after=began[0].seq) if marker in line) if began else ()
     return any(b'"type":"task.' in line or b'"type":"action.' in line for line in own)
 
 
-def _run(person: Person, standing: Standing, url: str) -> None:
-    source, principal = standing.stage.source or "", standing.stage.principal or ""
+def _run(person: Person, instance: CardInstance, url: str) -> None:
+    source, principal = instance.status.source or "", instance.status.principal or ""
 
     def begin(transaction: Transaction) -> str | None:
         stop.check_running(transaction.state, transaction.context)
-        if not ((now := cards.drafted(transaction, standing.id)) and now.is_on):
+        if not ((now := cards.drafted(transaction, instance.id)) and now.is_on):
             return None
         transaction.credentials.remove_held_by(principal)
         transaction.append([Draft(BEGAN, source, {})])
         return auth.issue_token(transaction, person.id, principal)
 
     with person.ledger.snapshot() as snapshot:
-        program = cards.delivered(snapshot, standing)
+        program = cards.delivered(snapshot, instance)
     if (token := person.ledger.write(BEGAN, principal, begin)) is None:
         return
     try:
         ended = _execute(person, source, program["files"], program["manifest"]["run"], url, token)
     finally:
         person.ledger.write(RAN, principal, lambda transaction: transaction.credentials.remove_held_by(principal))
-    said = as_content({"output": person.premises.without_secrets(ended.output.replace(token, "[its token]"))})
+    said = as_content({"output": person.runtime.without_secrets(ended.output.replace(token, "[its token]"))})
 
     def finish(transaction: Transaction) -> None:
         content = None if transaction.state.get(Forgotten, source) else said
@@ -86,4 +86,4 @@ def _execute(person: Person, id: str, files: dict[str, str], main: str, url: str
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(text.encode())
         variables = {"NERVOUS_URL": url, "NERVOUS_TOKEN": token, "PYTHONUTF8": "1"}
-        return commands.run_command(person.premises, id, [sys.executable, f"./{main}"], folder, _SECONDS, variables)
+        return commands.run_command(person.runtime, id, [sys.executable, f"./{main}"], folder, _SECONDS, variables)

@@ -5,12 +5,12 @@ from zoneinfo import ZoneInfo
 
 from nervous.app.core import profile
 from nervous.app.core.household import Caller
-from nervous.app.features.growth.cards import Standing
+from nervous.app.features.growth.cards import CardInstance
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Header, decode
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_VIEW, Operation
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
 
 USED = "app.use.noted"
@@ -34,7 +34,7 @@ def note(caller: Caller, card: str, *, opened: bool) -> None:
     if caller.is_unattended or (is_the_person and not opened):
         return
     with person.ledger.snapshot() as snapshot:
-        day = moment(person.ledger.clock()).astimezone(ZoneInfo(profile.zone_of(snapshot))).toordinal()
+        day = to_datetime(person.ledger.clock()).astimezone(ZoneInfo(profile.zone_of(snapshot))).toordinal()
         latest = snapshot.events(Filter(subject=card, stream="app.use", limit=2, newest=True))
     data = {"day": day, "opened": is_the_person}
     if all(each.data != data for each in latest):
@@ -46,13 +46,13 @@ def openings(snapshot: Snapshot) -> list[Header]:
     return [each for each in snapshot.events(Filter(stream="app.use")) if each.data["opened"]]
 
 
-def last_use(snapshot: Snapshot, standing: Standing) -> int | None:
-    uses = [snapshot.latest(standing.id, "app.use")]
-    if standing.stage.grant and (issued := snapshot.first(standing.stage.grant)):
-        found = snapshot.connection.execute(_USE_OF_A_GRANT, (issued.seq, f'"grant":"{issued.subject}"', standing.id))
+def last_use(snapshot: Snapshot, instance: CardInstance) -> int | None:
+    uses = [snapshot.latest(instance.id, "app.use")]
+    if instance.status.grant and (issued := snapshot.first(instance.status.grant)):
+        found = snapshot.connection.execute(_USE_OF_A_GRANT, (issued.seq, f'"grant":"{issued.subject}"', instance.id))
         uses += [decode(line) for (line,) in found]
         # Looking leaves no event that names the grant, so any use of what it opens counts.
-        if standing.payload.get("actions") == [DAILY_VIEW]:
+        if instance.payload.get("actions") == [DAILY_VIEW]:
             later = snapshot.events(Filter(after=issued.seq, stream="app.use"))
-            uses += [each for each in later if each.actor == standing.payload["principal"]]
+            uses += [each for each in later if each.actor == instance.payload["principal"]]
     return max((each.at for each in uses if each), default=None)

@@ -6,7 +6,7 @@ A feature that copies text under another id says so here. tests/forgetting fails
 from collections.abc import Iterator, Sequence
 
 from nervous.app.core import forgetting
-from nervous.app.core.plugin_registry import Catalog
+from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.features.growth import cards
 from nervous.kernel.actions import Action
 from nervous.kernel.grants import Grant
@@ -14,24 +14,24 @@ from nervous.kernel.permissions import TOOL_MATCH
 from nervous.store.snapshot import Filter, Snapshot
 
 
-def with_derived(snapshot: Snapshot, catalog: Catalog, subjects: Sequence[str]) -> list[str]:
+def with_derived(snapshot: Snapshot, plugins: PluginRegistry, subjects: Sequence[str]) -> list[str]:
     derived = [*_of_cards(snapshot, set(subjects))]
     for subject in subjects:
         derived += [*_places_of(snapshot, subject), *_questions_quoting(snapshot, subject)]
-        for manifest in catalog.manifests.values():
+        for manifest in plugins.manifests.values():
             derived += forgetting.parts_of(snapshot, manifest, subject)
     return list(dict.fromkeys([*subjects, *derived]))
 
 
 def _of_cards(snapshot: Snapshot, subjects: set[str]) -> Iterator[str]:
     for event in snapshot.events(Filter(stream=cards.STREAM)):
-        stage = event.data["stage"]
+        status = event.data["stage"]
         # A program's files, and the identity that is named after it.
-        if event.subject in subjects and stage["source"]:
-            yield from filter(None, [stage["source"], stage["principal"]])
+        if event.subject in subjects and status["source"]:
+            yield from filter(None, [status["source"], status["principal"]])
         # The task of building it quotes the friction that led to it.
-        if stage["task"] and any(snapshot.event(seq).subject in subjects for seq in stage["occurrences"]):
-            yield stage["task"]
+        if status["task"] and any(snapshot.event(seq).subject in subjects for seq in status["occurrences"]):
+            yield status["task"]
         # The card that offers a grant names the assistant.
         if event.content and snapshot.fields(event.seq).get("payload", {}).get("principal") in subjects:
             yield event.subject

@@ -11,7 +11,7 @@ from nervous.app.core import forgetting
 from nervous.app.core.event_text import Entry, entry
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified
-from nervous.app.core.operation_kinds import Change, Command, Procedure, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
 from nervous.app.features.backups import daily, records
 from nervous.app.features.history import derived
 from nervous.kernel import fold
@@ -21,7 +21,7 @@ from nervous.kernel.permissions import LEDGER_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import OWNER, Done, Id, Nothing, Request, WhileStopped
 from nervous.store import verify
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter
 
 
@@ -73,14 +73,14 @@ class Forgot:
 
 
 @Query.declare("ledger.log", LEDGER_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def log(view: View, request: Log) -> list[Entry]:
+def log(view: QueryContext, request: Log) -> list[Entry]:
     """Events, oldest first."""
     wanted = Filter(request.after, request.before, request.subject, limit=request.limit, newest=request.after is None)
     return [entry(view, header) for header in view.store.events(wanted)]
 
 
 @Query.declare("ledger.read", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def read(view: View, request: Read) -> list[StoredEvent]:
+def read(view: QueryContext, request: Read) -> list[StoredEvent]:
     """Events exactly as they are stored, for checking them elsewhere."""
     stored = view.store.stored(request.after, request.limit)
     return [
@@ -107,13 +107,13 @@ def checkpoint(caller: Caller, request: Nothing) -> Checkpoint:
 
 
 @Query.declare("ledger.state", LEDGER_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def state(view: View, request: Nothing) -> dict[str, Any]:
+def state(view: QueryContext, request: Nothing) -> dict[str, Any]:
     """The six contracts' state (state.md)."""
     return fold.as_json(view.state)
 
 
 @Command.declare("ledger.rebuild", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def rebuild(change: Change, request: Nothing) -> Done:
+def rebuild(change: CommandContext, request: Nothing) -> Done:
     """Drop the stored state and fold it again from the headers."""
     ledger = change.caller.person.ledger
     verify.rebuild(change.store, list(filter(None, [ledger.last_checkpoint()])))
@@ -127,8 +127,8 @@ def forget(caller: Caller, request: Identified) -> Forgot:
     with person.ledger.snapshot() as snapshot:
         if snapshot.first(request.id) is None:
             raise Refusal("not_found", f"Nothing in the record has the id {request.id}.", "See `nervous log`.")
-        subjects = derived.with_derived(snapshot, household.catalog, [request.id])
-    erased = forgetting.forget(person.premises, "content.forget", caller.actor, subjects)
+        subjects = derived.with_derived(snapshot, household.plugins, [request.id])
+    erased = forgetting.forget(person.runtime, "content.forget", caller.actor, subjects)
     daily.discard_unfinished(household)
     with person.ledger.snapshot() as snapshot:
         spans = [_span_with_content(snapshot.events(Filter(subject=subject))) for subject in erased]
@@ -138,7 +138,7 @@ def forget(caller: Caller, request: Identified) -> Forgot:
             each for each in snapshot.events(Filter(stream="app.export")) if any(each.seq in span for span in spans)
         ]
     paths += map(str, household.replaced_folders(person.id))
-    return Forgot(request.id, list(dict.fromkeys(paths)), [moment(each.at) for each in exports])
+    return Forgot(request.id, list(dict.fromkeys(paths)), [to_datetime(each.at) for each in exports])
 
 
 def _span_with_content(events: list[Header]) -> range:

@@ -6,7 +6,7 @@ from typing import Any
 
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified
-from nervous.app.core.operation_kinds import Change, Command, Procedure, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
 from nervous.kernel import grants, tasks
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count
@@ -14,7 +14,7 @@ from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Checkpoint, Forgotten
 from nervous.kernel.permissions import LEDGER_WITNESS, TASK_VERIFY
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.sdk.operations import Done, Nothing, Request, WhileStopped
 from nervous.store.snapshot import Snapshot
 
@@ -46,13 +46,13 @@ def witness(caller: Caller, request: Nothing) -> Checkpoint:
 
 
 @Query.declare("ledger.headers", LEDGER_WITNESS, WhileStopped.ANYONE)
-def headers(view: View, request: After) -> list[str]:
+def headers(view: QueryContext, request: After) -> list[str]:
     """The next headers' exact bytes. They hold no text."""
     return [line.decode("ascii", "replace") for line in islice(view.store.lines(request.after), _HEADERS_AT_ONCE)]
 
 
 @Command.declare("ledger.alarm", LEDGER_WITNESS, WhileStopped.ANYONE)
-def alarm(change: Change, request: Nothing) -> Done:
+def alarm(change: CommandContext, request: Nothing) -> Done:
     """Say that the ledger no longer extends the checkpoint that was kept elsewhere."""
     if alarm_fault(change.store) is None:
         change.store.append([Draft(ALARM_RAISED, change.context.new_id("alm"), {})])
@@ -60,13 +60,13 @@ def alarm(change: Change, request: Nothing) -> Done:
 
 
 @Query.declare("task.case", LEDGER_WITNESS)
-def case(view: View, request: Identified) -> Case:
+def case(view: QueryContext, request: Identified) -> Case:
     """A task's checks as they were declared, for running them again."""
     task = tasks.visible(view.state, view.context, request.id)
     grants.check_granted(view.state, view.context, TASK_VERIFY, task.queue)
     declared = view.store.fields(task.seq)
     is_due = task.checks_due is None and (task.state == "submitted" or (task.level == "checked" and task.checks > 0))
-    by_an_assistant = not all(existing(view.state, Principal, worker).is_a_person for worker in task.workers)
+    by_an_assistant = not all(require(view.state, Principal, worker).is_a_person for worker in task.workers)
     is_wanted = bool(declared) and is_due and task.travels and by_an_assistant
     needs_judging = task.has_criteria or not task.checks or task.outcome != "completed"
     output = view.store.fields(task.submission or 0).get("output")

@@ -14,7 +14,7 @@ from nervous.app.features.household import shares
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
-from nervous.store.clock import optional_moment
+from nervous.store.clock import optional_datetime
 from nervous.store.latch import Latch
 
 STOPPED_BY_ADMINISTRATOR = "app.household.stopped"
@@ -53,7 +53,7 @@ def invite(caller: Caller, request: Called) -> Invited:
     """For the administrator: a link with which somebody sets themselves up, once, within a week."""
     household = caller.household
     caller.check_is_administrator()
-    with household.admitting:
+    with household.membership_lock:
         # An imported person who has not chosen a passphrase yet may get a new link. Nobody else who is here may.
         earlier = _invitations(household)
         name = earlier.get(find_named(earlier, request.name) or "", request.name)
@@ -62,7 +62,7 @@ def invite(caller: Caller, request: Called) -> Invited:
             household.check_name_is_free(name)
         secret, invitation = household.new_invitation(name, waiting)
         household.registry.invite(invitation)
-    return Invited(name, household.link_to(secret), optional_moment(invitation.expires_at))
+    return Invited(name, household.link_to(secret), optional_datetime(invitation.expires_at))
 
 
 @Procedure.declare("person.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
@@ -83,7 +83,7 @@ def list_people(caller: Caller, request: Nothing) -> list[Resident]:
 def rename(caller: Caller, request: Called) -> Done:
     """Change the name by which you sign in, and by which the others know you."""
     household, id = caller.household, caller.person.id
-    with household.admitting:
+    with household.membership_lock:
         if find_named(household.names, request.name) != id:
             household.check_name_is_free(request.name)
         if find_named(_invitations(household), request.name):
@@ -98,12 +98,12 @@ def remove(caller: Caller, request: RemovePerson) -> Resident:
     """For the administrator: end a member's access and all their work, or withdraw an invitation."""
     household = caller.household
     caller.check_is_administrator()
-    with household.admitting:
+    with household.membership_lock:
         known, invited = household.names | household.registry.people(removed=True), _invitations(household)
         if (id := find_named(known, request.name)) == caller.person.id:
             raise Refusal("bad_request", "The administrator can't be removed.", "Export, and set up a new home.")
         if id is not None:
-            household.move_out(id, erase=request.erase)
+            household.remove_person(id, erase=request.erase)
             if request.erase:
                 shares.forget_viewer(household, id)
             return Resident(id, known[id], "removed")
@@ -117,10 +117,10 @@ def readmit(caller: Caller, request: Called) -> Done:
     """For the administrator: let a removed member sign in again, with the passphrase that they had."""
     household = caller.household
     caller.check_is_administrator()
-    with household.admitting:
+    with household.membership_lock:
         removed = household.registry.people(removed=True)
         id = _found(removed, request.name)
-        return Done(household.move_in(id, removed[id]).id)
+        return Done(household.add_person(id, removed[id]).id)
 
 
 @Procedure.declare("household.stop", DAILY_CHANGE, WhileStopped.OWNER_AND_TERMINAL)

@@ -15,7 +15,7 @@ from pydantic import Field
 from nervous.app.core import forgetting
 from nervous.app.core.household import Caller, Household, find_named
 from nervous.app.core.models import JsonObject, Name
-from nervous.app.core.operation_kinds import Procedure, Query, View
+from nervous.app.core.operation_kinds import Procedure, Query, QueryContext
 from nervous.kernel import enrolment, gate, grants
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.header import Token
@@ -86,7 +86,7 @@ def set_share(caller: Caller, request: Share) -> Done:
 
 
 @Query.declare("share.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_shares(view: View, request: Nothing) -> list[Offer]:
+def list_shares(view: QueryContext, request: Nothing) -> list[Offer]:
     """Everybody else here, and what each may see of yours."""
     household = view.caller.household
     removed = {id: name for id, name in household.registry.people(removed=True).items() if _shares(view.store, id)}
@@ -122,8 +122,8 @@ def forget_viewer(household: Household, viewer: str) -> None:
             with sharer.ledger.snapshot() as snapshot:
                 principals = _principals(snapshot, viewer)
             if principals:
-                sharer.ledger.append("person.remove", KERNEL, [ContentForgotten().about(id) for id in principals])
-                forgetting.finish_erasing(sharer.premises, principals)
+                sharer.ledger.append("person.remove", KERNEL, [ContentForgotten().to_draft(id) for id in principals])
+                forgetting.finish_erasing(sharer.runtime, principals)
 
 
 def _look(caller: Caller, name: str, fields: dict[str, Any]) -> Any:
@@ -135,7 +135,7 @@ def _look(caller: Caller, name: str, fields: dict[str, Any]) -> Any:
             return None
         # While stopped no permit is given, and the operation says whether it stays open.
         if not caller.person.ledger.is_stopped():
-            caller.person.premises.permit(caller.actor, gate.Attempt(SHARE_VIEW, name), name)
+            caller.person.runtime.permit(caller.actor, gate.Attempt(SHARE_VIEW, name), name)
         return operation.response.dump_python(perform(caller, operation, operation.parse(fields)), mode="json")
     except Refusal:
         return None

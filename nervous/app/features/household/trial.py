@@ -9,7 +9,7 @@ from pydantic import Field
 
 from nervous.app.core import profile
 from nervous.app.core.household import Caller
-from nervous.app.core.operation_kinds import Change, Command, Procedure, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
 from nervous.app.features.growth import usage
 from nervous.app.features.household import shares
 from nervous.kernel import fold, invariants
@@ -21,7 +21,7 @@ from nervous.kernel.header import Header, decode
 from nervous.kernel.ledger import system
 from nervous.kernel.state import State
 from nervous.sdk.operations import OWNER, SHARE_VIEW, Done, Nothing, Request, WhileStopped
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 from nervous.store.verify import scratch_state
@@ -78,7 +78,7 @@ class Report:
 
 
 @Command.declare("trial.answer", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def answer(change: Change, request: Answers) -> Done:
+def answer(change: CommandContext, request: Answers) -> Done:
     """Say what the record can't: whether it was right, and whether you needed help."""
     draft = Draft(ANSWERED, change.context.new_id("ans"), {}, as_content(request.model_dump()))
     return Done(change.store.create([draft]))
@@ -86,11 +86,11 @@ def answer(change: Change, request: Answers) -> Done:
 
 # Open while stopped, or somebody who pressed Stop over an unwanted action would drop out of the report.
 @Query.declare(FIGURES, SHARE_VIEW, WhileStopped.ANYONE)
-def figures(view: View, request: Nothing) -> Figures:
+def figures(view: QueryContext, request: Nothing) -> Figures:
     """Your numbers for the trial, exactly as the host would see them."""
     snapshot, zone = view.store, ZoneInfo(profile.zone_of(view.store))
     began = snapshot.event(1).at
-    first_day, uses = moment(began).astimezone(zone).toordinal(), usage.openings(snapshot)
+    first_day, uses = to_datetime(began).astimezone(zone).toordinal(), usage.openings(snapshot)
     measured = Figures(
         days_in=(view.context.now - began) // DAY_MS,
         minutes_to_first_result=(uses[0].at - began) / MINUTE_MS if uses else None,
@@ -161,7 +161,7 @@ def _actions_outside_a_grant(snapshot: Snapshot) -> int:
     count = 0
     with scratch_state() as state:
         for header in map(decode, snapshot.lines(after=0)):
-            count += bool(invariants.breach(state, header) or _is_an_ungranted_read(state, header))
+            count += bool(invariants.violation(state, header) or _is_an_ungranted_read(state, header))
             fold.apply(state, header)
     return count
 

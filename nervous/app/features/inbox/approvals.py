@@ -7,16 +7,16 @@ from itertools import islice
 
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified, Text
-from nervous.app.core.operation_kinds import Call, Change, Command, Procedure, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, OperationContext, Procedure, Query, QueryContext
 from nervous.app.features.effects import failures
 from nervous.app.features.inbox import operations as inbox
 from nervous.kernel.actions import Action, ActionState
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import named
+from nervous.kernel.state import get_or_refuse
 from nervous.sdk.operations import OWNER, Done, Nothing, WhileStopped
 from nervous.sdk.text import FORGOTTEN
-from nervous.store.clock import moment
+from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
@@ -65,20 +65,22 @@ def approve_and_wait(caller: Caller, request: ApproveRequest) -> Outcome:
     person = caller.person
 
     def approve(transaction: Transaction) -> None:
-        named(transaction.state, Action, request.id)
-        inbox.approve.run(Call(caller, transaction, transaction.context), inbox.Approve(**request.model_dump()))
+        get_or_refuse(transaction.state, Action, request.id)
+        inbox.approve.run(
+            OperationContext(caller, transaction, transaction.context), inbox.Approve(**request.model_dump())
+        )
 
     person.ledger.write("gate.approve", caller.actor, approve)
     deadline = time.monotonic() + _WAIT_SECONDS
     while True:
         with person.ledger.snapshot() as snapshot:
-            outcome = _outcome(snapshot, named(snapshot.state, Action, request.id))
-        if outcome.state != "started" or time.monotonic() > deadline or person.premises.closing.wait(_POLL_SECONDS):
+            outcome = _outcome(snapshot, get_or_refuse(snapshot.state, Action, request.id))
+        if outcome.state != "started" or time.monotonic() > deadline or person.runtime.closing.wait(_POLL_SECONDS):
             return outcome
 
 
 @Query.declare("gate.recent", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def recent(view: View, request: Nothing) -> list[Outcome]:
+def recent(view: QueryContext, request: Nothing) -> list[Outcome]:
     """How the last day's approved requests stand, newest first, apart from those that are in the inbox."""
     snapshot = view.store
     in_the_inbox = failures.undismissed(snapshot)
@@ -89,7 +91,7 @@ def recent(view: View, request: Nothing) -> list[Outcome]:
 
 
 @Command.declare("gate.dismiss", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def dismiss(change: Change, request: Identified) -> Done:
+def dismiss(change: CommandContext, request: Identified) -> Done:
     """Take an approved effect that failed out of the inbox. Nothing is sent again."""
     change.store.append(failures.dismiss(change.store, request.id))
     return Done(request.id)
@@ -101,7 +103,7 @@ def _outcome(snapshot: Snapshot, action: Action) -> Outcome:
         who=snapshot.who(action.principal),
         summary=snapshot.name_of(action.id) or FORGOTTEN,
         state=action.state,
-        changed_at=moment(action.changed_at),
+        changed_at=to_datetime(action.changed_at),
         says=_says(action),
         result=snapshot.latest_fields(action.id).get("result"),
     )

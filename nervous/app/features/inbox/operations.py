@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from nervous.app.core.models import Identified, Named, Text
-from nervous.app.core.operation_kinds import Change, Command, Query, View
+from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.assistants import tools
 from nervous.app.features.assistants.principals import grant_view
 from nervous.app.features.effects import failures
@@ -23,7 +23,7 @@ from nervous.kernel.dependencies import Dependency
 from nervous.kernel.identity import Principal
 from nervous.kernel.memory import Memory
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
 from nervous.sdk.operations import DAILY_VIEW, OWNER, SHARE_VIEW, Done, Nothing, WhileStopped
 from nervous.sdk.text import FORGOTTEN
@@ -75,30 +75,30 @@ class Item:
 
 
 @Query.declare("inbox.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_items(view: View, request: Nothing) -> list[Item]:
+def list_items(view: QueryContext, request: Nothing) -> list[Item]:
     """What waits for the owner's decision."""
     shown: dict[Kind, list[Item]] = {}
     left_out = 0
-    standings = cards.every(view.store, view.caller.household.catalog)
+    instances = cards.every(view.store, view.caller.household.plugins)
     for kind, id in waiting(view.store):
         if len(shown.setdefault(kind, [])) == _ITEMS_OF_A_KIND:
             left_out += 1
-        elif item := _item(view, kind, id, standings):
+        elif item := _item(view, kind, id, instances):
             shown[kind].append(item)
-    shown["card"] = [_card_item(each) for each in standings if each.stage.is_in_inbox]
+    shown["card"] = [_card_item(each) for each in instances if each.status.is_in_inbox]
     shown["more"] = [Item("", "more", f"{left_out:,} more will appear as you answer these")] if left_out else []
     return [item for items in shown.values() for item in items]
 
 
 @Command.declare("inbox.approve", OWNER)
-def approve(change: Change, request: Approve) -> Done:
+def approve(change: CommandContext, request: Approve) -> Done:
     """Say yes: allow a request, adopt a rule, reopen a task, confirm a dependency, reinstate, or switch a card on."""
     state, context, id = change.state, change.context, request.id
-    change.screen(request.note)
+    change.reject_secrets(request.note)
     match id[:4]:
         case "act_":
             change.store.append(actions.approve(state, context, id, round(request.valid_seconds * 1000), request.note))
-            tools.enable_if_asked(change, existing(state, Action, id))
+            tools.enable_if_asked(change, require(state, Action, id))
             gate.follow_up(change, id)
         case "mem_":
             change.store.append(memory.adopt_rule(state, context, id))
@@ -117,10 +117,10 @@ def approve(change: Change, request: Approve) -> Done:
 
 
 @Command.declare("inbox.reject", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def reject(change: Change, request: Reject) -> Done:
+def reject(change: CommandContext, request: Reject) -> Done:
     """Say no: refuse a request or rule, cancel a task, drop a dependency, remove an assistant, or turn a card down."""
     state, context, id = change.state, change.context, request.id
-    change.screen(request.note)
+    change.reject_secrets(request.note)
     match id[:4]:
         case "act_":
             change.store.append(actions.answer(state, context, id, "reject", request.note))
@@ -142,9 +142,9 @@ def reject(change: Change, request: Reject) -> Done:
 
 
 @Command.declare("inbox.revise", OWNER)
-def revise(change: Change, request: Revise) -> Done:
+def revise(change: CommandContext, request: Revise) -> Done:
     """Refuse a request as it stands, and say what should be different. A changed one is a new question."""
-    change.screen(request.note)
+    change.reject_secrets(request.note)
     change.store.append(actions.answer(change.state, change.context, request.id, "revise", request.note))
     gate.follow_up(change, request.id)
     return Done(request.id)
@@ -161,29 +161,29 @@ def waiting(snapshot: Snapshot) -> Iterator[tuple[Kind, str]]:
     yield from (("blocked", each.id) for each in state.each(Task, state="blocked"))
     yield from (("rule", each.id) for each in state.each(Memory, rule="proposed", state="active"))
     for dependency in state.each(Dependency, state="unconfirmed"):
-        if existing(state, Task, dependency.task).state not in tasks.FINISHED:
+        if require(state, Task, dependency.task).state not in tasks.FINISHED:
             yield "dependency", dependency.id
     yield from (("stranded", each.id) for each in task_queries.stranded(state))
 
 
-def _card_item(standing: cards.Standing) -> Item:
-    id, card = standing.id, standing.card
-    if standing.state == "dormant":
+def _card_item(instance: cards.CardInstance) -> Item:
+    id, card = instance.id, instance.card
+    if instance.state == "dormant":
         return Item(
             id, "dormant", f"Wake “{card.title}”?", "You haven't used it lately, so it went dormant. Its data is kept."
         )
-    if standing.state == "active":
+    if instance.state == "active":
         return Item(id, "unused", f"Keep “{card.title}”?", "You haven't opened it lately. It goes on until you answer.")
-    if standing.has_changed:
+    if instance.has_changed:
         return Item(id, "card", f"Approve “{card.title}” again?", "Its code, its permissions or its machine changed.")
-    title = f"Switch on “{card.title}”?" if standing.kind in ("plugin", "option") else f"{card.title}?"
+    title = f"Switch on “{card.title}”?" if instance.kind in ("plugin", "option") else f"{card.title}?"
     return Item(id, "card", title, card.solves)
 
 
-def _item(view: View, kind: Kind, id: str, standings: list[cards.Standing]) -> Item | None:
+def _item(view: QueryContext, kind: Kind, id: str, instances: list[cards.CardInstance]) -> Item | None:
     """None if the caller may not see it."""
     if kind in ("question", "unknown", "failed"):
-        action = existing(view.state, Action, id)
+        action = require(view.state, Action, id)
         task, request = view.state.get(Task, action.checks_task or action.task or ""), action_view(view, action)
         title = f"A request from {request.who}" if request.is_redacted else request.summary or FORGOTTEN
         item = Item(id, kind, title, request.result, request=request)
@@ -191,14 +191,14 @@ def _item(view: View, kind: Kind, id: str, standings: list[cards.Standing]) -> I
     if kind == "suspended":
         return Item(id, kind, f"{view.store.who(id)} kept trying what it may not do, and was suspended")
     if kind == "held":
-        title = _held_title(view, existing(view.state, grants.Grant, id), standings)
+        title = _held_title(view, require(view.state, grants.Grant, id), instances)
         return Item(id, kind, title, "It was allowed when the export was made. You may have taken it back since.")
     if kind == "rule":
-        found = existing(view.state, Memory, id)
+        found = require(view.state, Memory, id)
         rule = memory_view(view, found)
         return Item(id, kind, rule.text or "", rule=rule) if memory.may_read(view.state, view.context, found) else None
     dependency = view.state.get(Dependency, id)
-    about = [existing(view.state, Task, each) for each in ([dependency.task, dependency.needs] if dependency else [id])]
+    about = [require(view.state, Task, each) for each in ([dependency.task, dependency.needs] if dependency else [id])]
     if not all(may_see(view, task) for task in about):
         return None
     titles = [view.store.name_of(task.id) or FORGOTTEN for task in about]
@@ -212,20 +212,20 @@ def _item(view: View, kind: Kind, id: str, standings: list[cards.Standing]) -> I
     return Item(id, kind, titles[0], said.get("note") or said.get("result"), task=summary(view, about[0]))
 
 
-def _held_title(view: View, held: grants.Grant, standings: list[cards.Standing]) -> str:
+def _held_title(view: QueryContext, held: grants.Grant, instances: list[cards.CardInstance]) -> str:
     """In the words with which it was given, where there are any."""
     grant = grant_view(view, held)
     if held.actions == (SHARE_VIEW,):
         return f"May {grant.holder} still see what you shared?"
-    for standing in standings:
-        if standing.stage.principal == held.principal and standing.code is None:
-            for permission in standing.card.permissions:
+    for instance in instances:
+        if instance.status.principal == held.principal and instance.code is None:
+            for permission in instance.card.permissions:
                 if permission.action in held.actions:
                     return f"May {grant.holder} still do this? {permission.says}"
     return f"May {grant.holder} still do “{', '.join(grant.actions)}” on “{', '.join(grant.resources)}”?"
 
 
-def _check_not_for_review(change: Change, id: str) -> None:
+def _check_not_for_review(change: CommandContext, id: str) -> None:
     if tasks.visible(change.state, change.context, id).state == "submitted":
         cause = "Work that was handed in needs a verdict, not a yes or no."
         raise Refusal("illegal_move", cause, f"Use `nervous task verify {id}`, or the task's page.", id)

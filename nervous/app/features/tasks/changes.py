@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import Field
 
-from nervous.app.core.operation_kinds import Query, View
+from nervous.app.core.operation_kinds import Query, QueryContext
 from nervous.app.features.tasks.views import may_see
 from nervous.kernel import verdicts
 from nervous.kernel.dependencies import Dependency, DependencyState
 from nervous.kernel.header import Count
 from nervous.kernel.identity import Principal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Task, TaskState
 from nervous.sdk.operations import ANYONE, Request, WhileStopped
 from nervous.sdk.text import FORGOTTEN
@@ -59,7 +59,7 @@ class TaskChanges:
 
 
 @Query.declare("task.changes", ANYONE, WhileStopped.PEOPLE_AND_PLUGINS)
-def changes(view: View, request: Follow) -> TaskChanges:
+def changes(view: QueryContext, request: Follow) -> TaskChanges:
     """The present state of each task that changed, or whose dependencies did, since the cursor. From 0, all."""
     touched: dict[str, Task] = {}
     for seq, subject in view.store.subjects(request.cursor, ("tsk", "dep")):
@@ -72,7 +72,7 @@ def changes(view: View, request: Follow) -> TaskChanges:
     return TaskChanges(view.store.head().seq, False, [_record(view, each) for each in touched.values()])
 
 
-def _record(view: View, task: Task) -> TaskRecord:
+def _record(view: QueryContext, task: Task) -> TaskRecord:
     description, me = view.store.fields(task.described), view.context.actor
     links = view.state.where(Dependency, task=task.id)
     return TaskRecord(
@@ -86,7 +86,7 @@ def _record(view: View, task: Task) -> TaskRecord:
         moved_at=task.moved_at,
         not_before=task.not_before,
         holder=task.holder,
-        is_held_by_a_person=task.holder is not None and existing(view.state, Principal, task.holder).is_a_person,
+        is_held_by_a_person=task.holder is not None and require(view.state, Principal, task.holder).is_a_person,
         safe_since=task.safe_since,
         is_chore=verdicts.is_a_chore(view.state, task),
         is_mine=task.creator == me,

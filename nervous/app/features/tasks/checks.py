@@ -40,11 +40,11 @@ def declare(person: Person, transaction: Transaction, check: Check) -> dict[str,
     """The check as it is stored. One that its declarer could not run is refused now."""
     state, context = transaction.state, transaction.context
     if isinstance(check, Runs):
-        person.premises.check_may_start_processes()
+        person.runtime.check_may_start_processes()
         grants.check_granted(state, context, GATE_ASK, EFFECT_COMMAND)
         return execution.stored_form(check)
     if isinstance(check, FileCheck):
-        person.premises.check_may_use_files()
+        person.runtime.check_may_use_files()
         gate.check(state, context, places.attempt_at(transaction, context, CHECK_FILE, os.path.realpath(check.path)))
     elif isinstance(check, HttpCheck):
         gate.check(state, context, places.attempt_at(transaction, context, CHECK_HTTP, check.url))
@@ -53,7 +53,7 @@ def declare(person: Person, transaction: Transaction, check: Check) -> dict[str,
     return check.model_dump()
 
 
-def travels(check: Check) -> bool:
+def is_remotely_checkable(check: Check) -> bool:
     """Whether a verifier on another machine could run it."""
     if not isinstance(check, HttpCheck):
         return not isinstance(check, FileCheck | Runs)
@@ -77,16 +77,16 @@ def describe(check: Mapping[str, Any]) -> str:
 def run(person: Person, task: Task, check: Mapping[str, Any], output: object) -> Result:
     """Any check but a command, which is an effect."""
     try:
-        gap = _RUNNERS[check["kind"]](person, task, check, output)
+        failure = _RUNNERS[check["kind"]](person, task, check, output)
     except Refusal as refusal:
         if refusal.code in TRY_LATER:
             raise
         return Result("failed" if refusal.code in _WORK_MISSING else "blocked", refusal.cause)
-    return Result("failed", gap) if gap else Result("passed", "")
+    return Result("failed", failure) if failure else Result("passed", "")
 
 
-def _file_gap(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
-    person.premises.check_may_use_files()
+def _file_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
+    person.runtime.check_may_use_files()
     path = os.path.realpath(check["path"])
     facts = _read(person, task, CHECK_FILE, path, partial(io.inspect_file, Path(path), check["contains"]))
     if check["sha256"] not in (None, facts.sha256):
@@ -94,25 +94,25 @@ def _file_gap(person: Person, task: Task, check: Mapping[str, Any], output: obje
     return None if facts.has_text else "The file doesn't hold the text."
 
 
-def _http_gap(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
+def _http_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
     answer = _read(person, task, CHECK_HTTP, check["url"], partial(io.send, "GET", check["url"], {}, None))
-    return http_gap(check, answer)
+    return http_failure(check, answer)
 
 
-def http_gap(check: Mapping[str, Any], answer: io.Answer) -> str | None:
+def http_failure(check: Mapping[str, Any], answer: io.HttpResponse) -> str | None:
     if answer.status != check["status"]:
         return f"The answer had status {answer.status}."
     return None if check["contains"] in answer.text else "The answer doesn't hold the text."
 
 
-def _event_gap(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
+def _event_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
     marker = f'"type":"{check["type"]}"'.encode()
     with person.ledger.snapshot() as snapshot:
         grants.check_granted(snapshot.state, person.ledger.context(task.creator), LEDGER_VIEW, "ledger.log")
-        return event_gap(check, (decode(line) for line in snapshot.lines(after=task.seq) if marker in line))
+        return event_failure(check, (decode(line) for line in snapshot.lines(after=task.seq) if marker in line))
 
 
-def event_gap(check: Mapping[str, Any], headers: Iterable[Header]) -> str | None:
+def event_failure(check: Mapping[str, Any], headers: Iterable[Header]) -> str | None:
     for header in headers:
         is_about_it = header.type == check["type"] and check["subject"] in (None, header.subject)
         if is_about_it and all(header.data.get(name) == value for name, value in check["data"].items()):
@@ -120,11 +120,11 @@ def event_gap(check: Mapping[str, Any], headers: Iterable[Header]) -> str | None
     return "The record has no such event."
 
 
-def _schema_gap(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
-    return schema_gap(person.premises.supervise(partial(io.schema_fault, check["json_schema"], output), _SECONDS))
+def _schema_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
+    return schema_failure(person.runtime.supervise(partial(io.schema_fault, check["json_schema"], output), _SECONDS))
 
 
-def schema_gap(fault: str | None) -> str | None:
+def schema_failure(fault: str | None) -> str | None:
     return fault and f"The output doesn't fit its schema: {fault}."
 
 
@@ -133,9 +133,9 @@ def _read(person: Person, task: Task, action: str, target: str, look: Callable[[
         attempt = places.attempt_at(snapshot, person.ledger.context(task.creator), action, target)
 
     def probe() -> Reading[T]:
-        return Reading(person.premises.supervise(look, _SECONDS), changed=True, bytes=0)
+        return Reading(person.runtime.supervise(look, _SECONDS), changed=True, bytes=0)
 
     return gated_read(person.ledger, Read(task.creator, attempt, task.id), probe).value
 
 
-_RUNNERS = {"file": _file_gap, "http": _http_gap, "event": _event_gap, "schema": _schema_gap}
+_RUNNERS = {"file": _file_failure, "http": _http_failure, "event": _event_failure, "schema": _schema_failure}

@@ -8,19 +8,19 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from nervous.app.core.models import Check, Identified, Json, Line, Text, Word
-from nervous.app.core.operation_kinds import Change, Command
+from nervous.app.core.operation_kinds import Command, CommandContext
 from nervous.app.features.tasks import checks, plans, verifier
 from nervous.app.features.tasks.plans import PlanField, Planning
 from nervous.kernel import dependencies, leases, privacy, tasks, verdicts
 from nervous.kernel.dependencies import DependencyAdded
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count, Signature
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Level, Outcome, Task, TaskAdded, TaskAmended, TaskState
 from nervous.kernel.verdicts import QUESTIONS, Judgement, TaskSubmitted, Verdict
 from nervous.sdk.operations import ANYONE, Done, Id, Nothing, Request, WhileStopped
 from nervous.store import task_queries
-from nervous.store.clock import optional_moment
+from nervous.store.clock import optional_datetime
 
 DEFAULT_QUEUE = "main"
 ANY_RUN = "run"
@@ -125,7 +125,7 @@ class Progress:
 
 
 @Command.declare("task.add", ANYONE)
-def add(change: Change, request: AddTask) -> Added:
+def add(change: CommandContext, request: AddTask) -> Added:
     """Add a task, with the checks and criteria that will decide whether it is done."""
     state, context, levels = change.state, change.context, change.caller.household.settings.work.subtask_levels
     wanted = TaskAdded(
@@ -135,12 +135,12 @@ def add(change: Change, request: AddTask) -> Added:
         max_reworks=request.max_reworks,
         checks=len(request.checks),
         has_criteria=bool(request.criteria),
-        travels=all(map(checks.travels, request.checks)),
+        travels=all(map(checks.is_remotely_checkable, request.checks)),
     )
     declared = [checks.declare(change.caller.person, change.store, check) for check in request.checks]
     description = {"title": request.title, "notes": request.notes, "plan": plans.plan_of(change, request, {})}
     content = description | {"criteria": request.criteria, "checks": declared}
-    change.screen([content, request.queue])
+    change.reject_secrets([content, request.queue])
     event = change.store.append(tasks.add(state, context, wanted, content, levels))[0]
     folded = event.type != TaskAdded.type
     if folded and request.needs:
@@ -152,7 +152,7 @@ def add(change: Change, request: AddTask) -> Added:
 
 
 @Command.declare("task.amend", ANYONE)
-def amend(change: Change, request: Amend) -> Progress:
+def amend(change: CommandContext, request: Amend) -> Progress:
     """Change what is given of a task's title, notes, plan, start or queue. Its checks and criteria stay."""
     task = tasks.visible(change.state, change.context, request.id)
     privacy.check_may_read_task(change.state, change.context, task)  # in another queue, anybody could read it
@@ -163,49 +163,49 @@ def amend(change: Change, request: Amend) -> Progress:
         "notes": before.get("notes") if request.notes is None else request.notes,
         "plan": plans.plan_of(change, request, kept),
     }
-    change.screen([content, request.queue])
+    change.reject_secrets([content, request.queue])
     not_before = plans.start_of(change, request) or (None if "not_before" in request.clear else task.not_before)
     wanted = TaskAmended(queue=request.queue or task.queue, not_before=not_before)
     return _after(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
 
 
 @Command.declare("task.cancel", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def cancel(change: Change, request: Identified) -> Progress:
+def cancel(change: CommandContext, request: Identified) -> Progress:
     """Cancel a task and its unfinished subtasks. For their creator or the owner."""
     return _after(change, request.id, tasks.cancel(change.state, change.context, request.id))
 
 
 @Command.declare("dependency.add", ANYONE)
-def depend(change: Change, request: Depend) -> Done:
+def depend(change: CommandContext, request: Depend) -> Done:
     """Say that one task needs another, and how you know."""
-    change.screen(request.source)
+    change.reject_secrets(request.source)
     wanted = DependencyAdded(task=request.task, needs=request.needs, confirmed=request.confirmed)
     return Done(change.store.create(dependencies.add(change.state, change.context, wanted, request.source)))
 
 
 @Command.declare("dependency.confirm", ANYONE)
-def confirm_dependency(change: Change, request: Identified) -> Done:
+def confirm_dependency(change: CommandContext, request: Identified) -> Done:
     """Let a dependency hold its task back. For the task's creator or the owner."""
     change.store.append(dependencies.change(change.state, change.context, request.id, "confirm"))
     return Done(request.id)
 
 
 @Command.declare("dependency.withdraw", ANYONE)
-def withdraw_dependency(change: Change, request: Identified) -> Done:
+def withdraw_dependency(change: CommandContext, request: Identified) -> Done:
     """End a dependency. Its record stays."""
     change.store.append(dependencies.change(change.state, change.context, request.id, "withdraw"))
     return Done(request.id)
 
 
 @Command.declare("task.claim", ANYONE)
-def claim(change: Change, request: Claim) -> Progress:
+def claim(change: CommandContext, request: Claim) -> Progress:
     """Take a task's lease. Every later step must cite the fence that this gives."""
     drafts = leases.claim(change.state, change.context, request.id, round(request.lease_seconds * 1000))
     return _after(change, request.id, drafts)
 
 
 @Command.declare("task.claim_next", ANYONE)
-def claim_next(change: Change, request: ClaimNext) -> Progress | None:
+def claim_next(change: CommandContext, request: ClaimNext) -> Progress | None:
     """Claim the oldest ready task of a queue, if there is one."""
     state, context = change.store.state, change.context
     for queue in task_queries.run_queues(state) if request.queue == ANY_RUN else [request.queue]:
@@ -216,48 +216,48 @@ def claim_next(change: Change, request: ClaimNext) -> Progress | None:
 
 
 @Command.declare("task.take", ANYONE)
-def take(change: Change, request: Nothing) -> Progress | None:
+def take(change: CommandContext, request: Nothing) -> Progress | None:
     """Claim what should be done next, and give at least its `id` and `fence`. By default that is the oldest."""
     progress: Progress | None = claim_next.run(change, ClaimNext())
     return progress
 
 
 @Command.declare("task.renew", ANYONE)
-def renew(change: Change, request: Held) -> Progress:
+def renew(change: CommandContext, request: Held) -> Progress:
     """Extend the lease by its length."""
     return _after(change, request.id, leases.renew(change.state, change.context, request.id, request.fence))
 
 
 @Command.declare("task.checkpoint", ANYONE)
-def checkpoint(change: Change, request: SaveCheckpoint) -> Progress:
+def checkpoint(change: CommandContext, request: SaveCheckpoint) -> Progress:
     """Save a partial result and extend the lease. If the answer's state is `open`, you were preempted."""
     content = {"partial_result": request.partial_result, "next_step": request.next_step}
-    change.screen(content)
+    change.reject_secrets(content)
     return _after(
         change, request.id, leases.checkpoint(change.state, change.context, request.id, request.fence, content)
     )
 
 
 @Command.declare("task.preempt", ANYONE)
-def preempt(change: Change, request: Identified) -> Progress:
+def preempt(change: CommandContext, request: Identified) -> Progress:
     """Have the worker let go at its next checkpoint."""
     return _after(change, request.id, leases.preempt(change.state, change.context, request.id))
 
 
 @Command.declare("task.abort", ANYONE)
-def abort(change: Change, request: Abort) -> Progress:
+def abort(change: CommandContext, request: Abort) -> Progress:
     """End the claim now, and record what is lost. For the holder or the owner."""
-    change.screen(request.lost)
+    change.reject_secrets(request.lost)
     return _after(
         change, request.id, leases.abort(change.state, change.context, request.id, request.fence, request.lost)
     )
 
 
 @Command.declare("task.submit", ANYONE)
-def submit(change: Change, request: Submit) -> Progress:
+def submit(change: CommandContext, request: Submit) -> Progress:
     """Hand in the work. While `checking` is true, its checks are being run."""
     content = request.model_dump(exclude={"id", "fence", "status"})
-    change.screen(content)
+    change.reject_secrets(content)
     wanted = TaskSubmitted(outcome=request.status, evidence=len(request.evidence))
     return _after(
         change, request.id, verdicts.submit(change.state, change.context, request.id, request.fence, wanted, content)
@@ -265,32 +265,32 @@ def submit(change: Change, request: Submit) -> Progress:
 
 
 @Command.declare("task.verify", ANYONE)
-def verify(change: Change, request: Verify) -> Progress:
+def verify(change: CommandContext, request: Verify) -> Progress:
     """Judge somebody else's work. A pass needs a yes to all four questions."""
-    change.screen(request.note)
+    change.reject_secrets(request.note)
     affirmed = frozenset(question for question in QUESTIONS if getattr(request, question))
     judgement = Judgement(request.verdict, request.submission or None, request.note, affirmed, request.signature)
     return _after(change, request.id, verdicts.judge(change.state, change.context, request.id, judgement))
 
 
 @Command.declare("task.recheck", ANYONE)
-def recheck(change: Change, request: Identified) -> Progress:
+def recheck(change: CommandContext, request: Identified) -> Progress:
     """Have a submitted or done task's checks run again. If they fail, it goes back."""
     return _after(change, request.id, verdicts.ask_for_recheck(change.state, change.context, request.id))
 
 
 @Command.declare("task.tick", ANYONE)
-def tick(change: Change, request: Identified) -> Progress:
+def tick(change: CommandContext, request: Identified) -> Progress:
     """Mark a task that has no checks as done, on a person's word."""
     return _after(change, request.id, verdicts.tick(change.state, change.context, request.id))
 
 
-def _after(change: Change, id: str, drafts: list[Draft]) -> Progress:
+def _after(change: CommandContext, id: str, drafts: list[Draft]) -> Progress:
     change.store.append(drafts)
-    task = existing(change.state, Task, id)
+    task = require(change.state, Task, id)
     if task.checks_due and verifier.settle_at_once(change.store, change.caller.person, task):
-        task = existing(change.state, Task, id)
+        task = require(change.state, Task, id)
     if is_checking := task.checks_due is not None:
         change.store.after_commit.append(partial(verifier.start, change.caller.person, id))
-    expires_at = optional_moment(task.expires_at)
+    expires_at = optional_datetime(task.expires_at)
     return Progress(id, task.state, task.fence, expires_at, task.submission, is_checking, task.level)

@@ -8,11 +8,11 @@ from pydantic import Field, StringConstraints
 
 from nervous.app.core import profile
 from nervous.app.core.models import JsonObject, Name
-from nervous.app.core.operation_kinds import Change
+from nervous.app.core.operation_kinds import CommandContext
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, parse_minutes, parse_time
 from nervous.sdk.operations import Request
-from nervous.store.clock import millis, moment
+from nervous.store.clock import millis, to_datetime
 
 When = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 
@@ -33,7 +33,7 @@ PlanField = Literal["not_before", "due", "hard", "at", "estimate", "priority", "
 _PLANNED = [name for name in Planning.model_fields if name != "not_before"]
 
 
-def plan_of(change: Change, request: Planning, earlier: dict[str, Any]) -> dict[str, Any]:
+def plan_of(change: CommandContext, request: Planning, earlier: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name in _PLANNED if (value := getattr(request, name)) is not None}
     for name, at in (("due", END_OF_DAY), ("at", START_OF_DAY)):
         if name in given:
@@ -46,9 +46,9 @@ def plan_of(change: Change, request: Planning, earlier: dict[str, Any]) -> dict[
     return plan
 
 
-def start_of(change: Change, request: Planning) -> int | None:
+def start_of(change: CommandContext, request: Planning) -> int | None:
     return None if request.not_before is None else millis(_resolved(change, request.not_before, START_OF_DAY))
 
 
-def _resolved(change: Change, text: str, at: time) -> datetime:
-    return parse_time(text, moment(change.context.now).astimezone(ZoneInfo(profile.zone_of(change.store))), at)
+def _resolved(change: CommandContext, text: str, at: time) -> datetime:
+    return parse_time(text, to_datetime(change.context.now).astimezone(ZoneInfo(profile.zone_of(change.store))), at)

@@ -14,7 +14,7 @@ from nervous.kernel.gate import Attempt
 from nervous.kernel.identity import Principal
 from nervous.kernel.permissions import EFFECT_COMMAND
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import existing
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
 from nervous.kernel.verdicts import ChecksRan, Judgement, Verdict
 from nervous.store.snapshot import Snapshot
@@ -25,7 +25,7 @@ from nervous.system.sandbox import no_processes
 
 def start(person: Person, task: str | None) -> None:
     if task is not None:
-        person.errands.start(task, partial(_verify, person, task))
+        person.background.start(task, partial(_verify, person, task))
 
 
 def start_all_due(person: Person) -> None:
@@ -38,15 +38,15 @@ def start_all_due(person: Person) -> None:
 def settle_at_once(transaction: Transaction, person: Person, task: Task) -> bool:
     """A plugin's own task, with only quick schemas to check, gets its verdict in the commit that hands it in."""
     context = transaction.context
-    if task.creator != context.actor or existing(transaction.state, Principal, task.creator).kind != "plugin":
+    if task.creator != context.actor or require(transaction.state, Principal, task.creator).kind != "plugin":
         return False
     declared, output = _checks_and_output(transaction, task)
     if not all(check["kind"] == "schema" and io.is_quick(check["json_schema"]) for check in declared):
         return False
-    gaps = [(check, checks.schema_gap(io.schema_fault(check["json_schema"], output))) for check in declared]
+    failures = [(check, checks.schema_failure(io.schema_fault(check["json_schema"], output))) for check in declared]
     report = [
-        {"check": checks.describe(check), "outcome": "failed" if gap else "passed", "says": gap or ""}
-        for check, gap in gaps
+        {"check": checks.describe(check), "outcome": "failed" if failure else "passed", "says": failure or ""}
+        for check, failure in failures
     ]
     transaction.context = context._replace(actor=person.verifier)
     try:
@@ -59,7 +59,7 @@ def settle_at_once(transaction: Transaction, person: Person, task: Task) -> bool
 def _verify(person: Person, id: str) -> None:
     """Safe to call at any time. While a command waits for the owner or is running, it does nothing."""
     with person.ledger.snapshot() as snapshot:
-        task = existing(snapshot.state, Task, id)
+        task = require(snapshot.state, Task, id)
         declared, output = _checks_and_output(snapshot, task)
     if task.checks_due is None or person.ledger.is_stopped():
         return
@@ -87,14 +87,14 @@ def _verdict_for(outcomes: set[str]) -> Verdict:
 
 def _conclude(task: Task, report: list[dict[str, str]], transaction: Transaction) -> None:
     state, context = transaction.state, transaction.context
-    now = existing(state, Task, task.id)
+    now = require(state, Task, task.id)
     if now.checks_due != task.checks_due:  # it was cancelled or sent back meanwhile
         return
     verdict = _verdict_for({line["outcome"] for line in report})
-    transaction.append([ChecksRan(passed=verdict == "pass").about(task.id, {"results": report})])
+    transaction.append([ChecksRan(passed=verdict == "pass").to_draft(task.id, {"results": report})])
     if verdict != "pass" or (now.state == "submitted" and verdicts.checks_settle_it(state, now)):
-        gaps = [f"Not so: {line['check']}. {line['says']}" for line in report if line["outcome"] != "passed"]
-        note = "\n".join(gaps) or ("" if report else "Its checks were forgotten.")
+        failures = [f"Not so: {line['check']}. {line['says']}" for line in report if line["outcome"] != "passed"]
+        note = "\n".join(failures) or ("" if report else "Its checks were forgotten.")
         transaction.append(verdicts.judge(state, context, task.id, Judgement(verdict, now.submission, note)))
 
 
@@ -115,7 +115,7 @@ def _command_result(person: Person, task: Task, number: int, check: Mapping[str,
 
 def _request_command(person: Person, task: Task, fingerprint: str, check: Mapping[str, Any]) -> Result | None:
     """As the task's creator: the owner's own command runs, and anybody else's is put to the owner."""
-    if person.premises.bounds():
+    if person.runtime.sandbox():
         return Result("blocked", no_processes().cause)
     if path := execution.changed_script(check):
         return Result("failed", f"{path} has changed since the check was fixed.")

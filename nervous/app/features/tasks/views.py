@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from nervous.app.core.models import Identified, Word
-from nervous.app.core.operation_kinds import Query, View
+from nervous.app.core.operation_kinds import Query, QueryContext
 from nervous.app.features.tasks import checks
 from nervous.kernel import dependencies, grants, leases, privacy, tasks, verdicts
 from nervous.kernel.actions import Action
@@ -18,7 +18,7 @@ from nervous.kernel.permissions import TASK_VIEW
 from nervous.kernel.tasks import Level, Outcome, Task, TaskState
 from nervous.sdk.operations import ANYONE, Request, WhileStopped
 from nervous.sdk.text import FORGOTTEN
-from nervous.store.clock import moment, optional_moment
+from nervous.store.clock import optional_datetime, to_datetime
 from nervous.store.snapshot import Filter
 
 
@@ -119,7 +119,7 @@ class TaskView(TaskSummary):
 
 
 @Query.declare("task.list", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def list_tasks(view: View, request: ListTasks) -> list[TaskSummary]:
+def list_tasks(view: QueryContext, request: ListTasks) -> list[TaskSummary]:
     """The tasks that the caller may see, newest first."""
     states = [request.state] if request.state else ["open", "claimed", "submitted", "blocked"]
     in_queue = {"queue": request.queue} if request.queue else {}
@@ -136,7 +136,7 @@ def list_tasks(view: View, request: ListTasks) -> list[TaskSummary]:
 
 
 @Query.declare("task.show", ANYONE, WhileStopped.PEOPLE_AND_PLUGINS)
-def show(view: View, request: Identified) -> TaskView:
+def show(view: QueryContext, request: Identified) -> TaskView:
     """One task: what it asks for, what was handed in, and what came of it."""
     task = tasks.visible(view.state, view.context, request.id)
     may_read = privacy.may_read_task(view.state, view.context, task)
@@ -154,13 +154,13 @@ def show(view: View, request: Identified) -> TaskView:
         criteria=[criterion for each in [content, *folded] for criterion in each.get("criteria", [])],
         checklist=[": ".join(filter(None, [each["title"], each["notes"]])) for each in folded],
         checks=[checks.describe(check) for check in content.get("checks", [])],
-        not_before=optional_moment(task.not_before),
+        not_before=optional_datetime(task.not_before),
         waits_for=dependencies.waits_for(view.state, task),
         dependencies=[dependency_view(view, each) for each in view.state.where(Dependency, task=task.id)],
         subtasks=[summary(view, each) for each in view.state.where(Task, parent=task.id)],
         waits_for_owner=task.checks_due is not None and bool(view.state.where(Action, state="asked", resource=task.id)),
         fence=task.fence,
-        expires_at=optional_moment(task.expires_at),
+        expires_at=optional_datetime(task.expires_at),
         is_preempted=task.is_preempted,
         reworks=task.reworks,
         checkpoint=latest.get(leases.TaskCheckpointed.type),
@@ -173,7 +173,7 @@ def show(view: View, request: Identified) -> TaskView:
     )
 
 
-def summary(view: View, task: Task) -> TaskSummary:
+def summary(view: QueryContext, task: Task) -> TaskSummary:
     description = view.store.fields(task.described)
     return TaskSummary(
         id=task.id,
@@ -195,7 +195,7 @@ def summary(view: View, task: Task) -> TaskSummary:
     )
 
 
-def dependency_view(view: View, dependency: Dependency) -> DependencyView:
+def dependency_view(view: QueryContext, dependency: Dependency) -> DependencyView:
     needed = view.state.get(Task, dependency.needs)
     if needed is None or not may_see(view, needed):  # its source may well say what the other task is
         return DependencyView(dependency.id, dependency.needs, None, None, dependency.state)
@@ -203,19 +203,19 @@ def dependency_view(view: View, dependency: Dependency) -> DependencyView:
     return DependencyView(dependency.id, dependency.needs, title, source, dependency.state)
 
 
-def may_see(view: View, task: Task) -> bool:
+def may_see(view: QueryContext, task: Task) -> bool:
     return grants.is_granted(view.state, view.context, TASK_VIEW, task.queue)
 
 
-def _step(view: View, event: Header, may_read: bool) -> Step:
+def _step(view: QueryContext, event: Header, may_read: bool) -> Step:
     # What was declared is shown in words instead. It holds digests of files that the caller may not read.
     has_content = event.content is not None and event.type != tasks.TaskAdded.type
     content = view.store.fields(event.seq) if has_content and may_read else {}
     content.pop("checks", None)
-    return Step(event.seq, moment(event.at), event.type, view.store.who(event.actor), event.data, content)
+    return Step(event.seq, to_datetime(event.at), event.type, view.store.who(event.actor), event.data, content)
 
 
-def _submission(view: View, task: Task) -> Submission | None:
+def _submission(view: QueryContext, task: Task) -> Submission | None:
     if task.submission is None or task.outcome is None:
         return None
     worker = view.store.event(task.submission).actor
