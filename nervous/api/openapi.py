@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from nervous.app.core.operation_kinds import Command, Download, PublicOperation
-from nervous.sdk.operations import Operation
+from nervous.sdk.operations import AnyOperation
 
 _KEY = {
     "name": "Idempotency-Key",
@@ -31,7 +31,7 @@ class Problem:
     remedy: str
 
 
-def openapi(operations: Sequence[Operation]) -> dict[str, Any]:
+def openapi(operations: Sequence[AnyOperation]) -> dict[str, Any]:
     models: list[tuple[str, JsonSchemaMode, TypeAdapter[Any]]] = [("", "serialization", TypeAdapter(Problem))]
     for operation in operations:
         models.append((operation.name, "validation", TypeAdapter(operation.request)))

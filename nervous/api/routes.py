@@ -5,6 +5,7 @@ from asyncio import Semaphore, wrap_future
 from collections import defaultdict
 from contextlib import nullcontext
 from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from starlette.requests import ClientDisconnect, Request
@@ -15,11 +16,12 @@ from nervous.api.problems import problem
 from nervous.app.core.auth import unauthenticated
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.operation_kinds import Download, PublicOperation
-from nervous.app.dispatch import dispatch, enter, find_operation
-from nervous.app.registry import OPERATIONS
-from nervous.sdk.operations import REQUEST_BYTES, Operation
+from nervous.app.dispatch import dispatch, dispatch_public, find_operation
+from nervous.sdk.operations import REQUEST_BYTES, AnyOperation, BaseOperation
 from nervous.sdk.operations import Request as Arguments
 from nervous.system.errors import as_refusal
+
+Q = TypeVar("Q", bound=Arguments)
 
 # A body larger than this is parsed off the event loop.
 _QUICK_BYTES = 32_000
@@ -35,10 +37,10 @@ def api_routes(household: Household) -> list[Route]:
 async def _call(household: Household, large_turns: dict[str, Semaphore], request: Request) -> Response:
     name = request.path_params["operation"]
     try:
-        operation = OPERATIONS.get(name)
+        operation = household.operations.get(name)
         if isinstance(operation, PublicOperation):
             arguments = await _arguments(household, "", request, operation)
-            answer = await wrap_future(enter(household, operation, arguments))
+            answer = await wrap_future(dispatch_public(household, operation, arguments))
         else:
             caller = await _authenticate(household, request.headers.get("authorization", ""))
             operation, key = find_operation(caller, name), request.headers.get("idempotency-key")
@@ -54,11 +56,11 @@ async def _call(household: Household, large_turns: dict[str, Semaphore], request
         return problem(as_refusal(error, "an operation"))
 
 
-def _may_be_large(request: Request, operation: Operation) -> bool:
+def _may_be_large(request: Request, operation: AnyOperation) -> bool:
     return min(int(request.headers.get("content-length", operation.max_bytes)), operation.max_bytes) > REQUEST_BYTES
 
 
-async def _arguments(household: Household, person: str, request: Request, operation: Operation) -> Arguments:
+async def _arguments(household: Household, person: str, request: Request, operation: BaseOperation[Any, Q, Any]) -> Q:
     body = await _body(request, operation)
     if len(body) <= _QUICK_BYTES:
         return operation.parse(body)
@@ -76,7 +78,7 @@ async def _authenticate(household: Household, authorization: str) -> Caller:
     return await wrap_future(household.caller_with_passphrase(passphrase, unquote(person)))
 
 
-async def _body(request: Request, operation: Operation) -> bytes:
+async def _body(request: Request, operation: AnyOperation) -> bytes:
     operation.check_size(int(request.headers.get("content-length", 0)))
     body = bytearray()
     async for chunk in request.stream():

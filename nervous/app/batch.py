@@ -6,17 +6,17 @@ from typing import Any
 
 from pydantic import Field
 
+from nervous.app.core.execute import run_within
 from nervous.app.core.models import JsonObject, Word
-from nervous.app.core.operation_kinds import Command, CommandContext, declared_in
+from nervous.app.core.operation_kinds import Command, CommandContext
 from nervous.app.features import memory
 from nervous.app.features.gate import operations as gate
 from nervous.app.features.inbox import operations as inbox
 from nervous.app.features.tasks import commands as tasks
-from nervous.kernel.authority import authorize
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.operations import ANYONE, Request
+from nervous.sdk.operations import ANYONE, Request, operations_in
 
-_BATCHABLE = {name: each for name, each in declared_in(tasks, memory, gate, inbox).items() if isinstance(each, Command)}
+_BATCHABLE = {each.name: each for each in operations_in(tasks, memory, gate, inbox) if isinstance(each, Command)}
 # Only where an id belongs, so that a title such as "$5" stays a title.
 _ID_FIELDS = ("id", "task", "parent", "needs", "parents", "supersedes")
 _REFERENCE = re.compile(r"\$(\d{1,4})", re.ASCII)
@@ -28,7 +28,8 @@ class Step(Request):
 
 
 class Batch(Request):
-    steps: list[Step] = Field(min_length=1, max_length=500)
+    # Left out of the check for secrets, since each step is checked by itself.
+    steps: list[Step] = Field(min_length=1, max_length=500, repr=False)
 
 
 @Command.declare("batch.run", ANYONE)
@@ -40,9 +41,8 @@ def run(change: CommandContext, request: Batch) -> list[Any]:
             if step.operation not in _BATCHABLE:
                 raise Refusal("bad_request", f"{step.operation} can't be part of a batch.", "Call it by itself.")
             operation = _BATCHABLE[step.operation]
-            authorize(change.state, change.context, operation.authority, operation.name)
             fields = {name: _resolved(v, answers) if name in _ID_FIELDS else v for name, v in step.request.items()}
-            answer = operation.run(change, operation.parse(json.dumps(fields).encode()))
+            answer = run_within(change, operation, operation.parse(json.dumps(fields).encode()))
         except Refusal as refusal:
             cause = f"Step {number} was refused, so nothing in the batch was done. {refusal.cause}"
             raise Refusal(refusal.code, cause, refusal.remedy) from None

@@ -108,5 +108,5 @@ def _says_it_is_relied_on(household: Household, person: Person, instance: CardIn
     host = host_for(household, person, household.plugins.manifests[instance.plugin])
     asking = partial(household.plugins.load(instance.plugin).is_relied_on, host)
     with suppress(Refusal, TimeoutError):
-        return person.plugin_executors[instance.plugin].call_with_timeout("is_relied_on", asking, _ANSWER_SECONDS)
+        return person.threads.plugins[instance.plugin].call_with_timeout("is_relied_on", asking, _ANSWER_SECONDS)
     return True

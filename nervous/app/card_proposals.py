@@ -9,8 +9,7 @@ from nervous.app.features.effects import places
 from nervous.app.features.growth import cards
 from nervous.app.features.growth.building import PROGRAM, REMOVAL
 from nervous.app.features.growth.cards import CardInstance, CardStatus
-from nervous.app.features.growth.friction import PILED_UP, Friction, words_in
-from nervous.app.registry import OPERATIONS
+from nervous.app.features.growth.friction import PILED_UP, Friction, FrictionTracker, words_in
 from nervous.kernel import grants, permissions
 from nervous.kernel.actions import Action
 from nervous.kernel.durations import DAY_MS, WEEK_MS
@@ -31,8 +30,8 @@ _OPEN_TASKS = "SELECT count(*) FROM (SELECT 1 FROM {} WHERE state = 'open' AND q
 def propose_if_due(household: Household, person: Person) -> None:
     settings, now = household.settings.growth, person.ledger.clock()
     _note_a_pile(household, person)
-    with person.ledger.snapshot() as snapshot, person.friction_lock:
-        frictions = person.friction.frictions(snapshot)
+    with person.ledger.snapshot() as snapshot:
+        frictions = person.state(FrictionTracker).frictions(snapshot)
         for friction in frictions:
             recent = friction.since(now - settings.within_days * DAY_MS)
             if len(recent) >= settings.times and (instance := _card_for(household, person, snapshot, friction)):
@@ -101,7 +100,7 @@ def _grant_for_denials(
 ) -> CardInstance | None:
     """Only for looking at something. Whatever else is refused, an assistant can put to the owner itself."""
     principal, name = friction.about
-    operation, manifest = OPERATIONS.get(name), household.plugins.manifests.get(name.partition(".")[0])
+    operation, manifest = household.operations.get(name), household.plugins.manifests.get(name.partition(".")[0])
     if operation is None and manifest and cards.of_plugin(snapshot, manifest).is_on:
         operation = next((each for each in household.plugins.load(manifest.name).operations if each.name == name), None)
     if operation is None or operation.authority.needs != permissions.DAILY_VIEW:

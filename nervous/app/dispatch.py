@@ -2,30 +2,34 @@
 
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from nervous.app.core.execute import run_command, run_now, run_procedure, trace
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.operation_kinds import Command, Query, StopCommand
 from nervous.app.features import status
 from nervous.app.features.growth import cards, decisions, usage
 from nervous.app.plugin_host.host import host_for
-from nervous.app.registry import OPERATIONS, run_command, run_now, run_procedure, trace
 from nervous.kernel import identity
 from nervous.kernel.refusal import Refusal
+from nervous.sdk.host import ProgramHost
 from nervous.sdk.manifest import Manifest
-from nervous.sdk.operations import Operation, Request
+from nervous.sdk.operations import AnyOperation, BaseOperation, Request
 from nervous.store.transaction import Transaction
+
+Q = TypeVar("Q", bound=Request)
+R = TypeVar("R")
 
 # What a plugin may do in our place. The kernel's own operations are never among them.
 REPLACEABLE = ("task.take",)
 
 
-def find_operation(caller: Caller, name: str) -> Operation:
+def find_operation(caller: Caller, name: str) -> AnyOperation:
     """A plugin's code is imported only once its card is approved, or by the owner's step that approves it."""
     plugins = caller.household.plugins
     name = _stand_in_for(caller, name) if name in REPLACEABLE else name
-    if name in OPERATIONS:
-        return OPERATIONS[name]
+    if name in caller.household.operations:
+        return caller.household.operations[name]
     manifest = plugins.manifests.get(name.partition(".")[0])
     if manifest is not None:
         try:
@@ -47,7 +51,7 @@ def _stand_in_for(caller: Caller, name: str) -> str:
         return next((each.stands_in[name] for each in offering if cards.of_plugin(snapshot, each).is_on), name)
 
 
-def dispatch(caller: Caller, operation: Operation, request: Request, key: str | None = None) -> Future[Any]:
+def dispatch(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key: str | None = None) -> Future[R]:
     """`key` is an idempotency key. It applies to commands; everything else is safe to repeat as it is."""
     person = caller.person
     if isinstance(operation, StopCommand):
@@ -56,37 +60,38 @@ def dispatch(caller: Caller, operation: Operation, request: Request, key: str | 
     if isinstance(operation, Command):
         run = partial(run_command, caller, operation, request, key)
         return person.ledger.writer.submit(operation.name, caller.actor, run)
-    if operation.name not in OPERATIONS:
-        return person.plugin_executors[operation.name.partition(".")[0]].submit(_run, caller, operation, request, key)
-    threads = person.queries if isinstance(operation, Query) else person.procedures
+    if operation.name not in caller.household.operations:
+        return person.threads.plugins[operation.name.partition(".")[0]].submit(_run, caller, operation, request, key)
+    threads = person.threads.queries if isinstance(operation, Query) else person.threads.procedures
     return threads.submit(_run, caller, operation, request, key)
 
 
-def enter(household: Household, operation: Operation, request: Request) -> Future[Any]:
+def dispatch_public(household: Household, operation: BaseOperation[Household, Q, R], request: Q) -> Future[R]:
     """For an entrance. Proofs are slow, so each person's wait in a line of their own."""
     line = household.id_of(request.person) if hasattr(request, "person") else None
     return household.auth_pool.submit(line or "", operation.run, household, request)
 
 
-def perform(caller: Caller, operation: Operation, request: Request, key: str | None = None) -> Any:
+def perform(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key: str | None = None) -> R:
     """The same, on the thread of a caller who waits for the answer."""
     if isinstance(operation, StopCommand):
-        return _stop(caller, operation, request).result()
+        answer: R = _stop(caller, operation, request).result()
+        return answer
     _admit(caller)
     return _run(caller, operation, request, key)
 
 
-def _run(caller: Caller, operation: Operation, request: Request, key: str | None) -> Any:
-    if operation.name in OPERATIONS:
+def _run(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key: str | None) -> R:
+    if operation.name in caller.household.operations:
         return run_now(caller, operation, request, key)
-    return run_procedure(caller, operation, partial(_run_in_plugin, caller, operation, request))
+    return run_procedure(caller, operation, lambda: _run_in_plugin(caller, operation, request))
 
 
 def _admit(caller: Caller) -> None:
     caller.person.throttle.admit(caller.actor, caller.household.settings.server.requests_per_second)
 
 
-def _stop(caller: Caller, operation: StopCommand, request: Request) -> Future[status.Stopped]:
+def _stop(caller: Caller, operation: StopCommand, request: Request) -> Future[Any]:
     """The latch is the Stop. If it can't be recorded now, on a full disk say, the next writer records it."""
     ledger, answer = caller.person.ledger, Future[status.Stopped]()
     ledger.latch.set(ledger.clock())
@@ -98,9 +103,9 @@ def _stop(caller: Caller, operation: StopCommand, request: Request) -> Future[st
     return answer
 
 
-def _run_in_plugin(caller: Caller, operation: Operation, request: Request) -> Any:
+def _run_in_plugin(caller: Caller, operation: BaseOperation[ProgramHost, Q, R], request: Q) -> R:
     manifest = caller.household.plugins.manifests[operation.name.partition(".")[0]]
-    with caller.person.plugin_executors[manifest.name].track(operation.name):
+    with caller.person.threads.plugins[manifest.name].track(operation.name):
         answer = operation.run(host_for(caller.household, caller.person, manifest, caller.actor), request)
 
     def approve_if_off(transaction: Transaction) -> None:

@@ -14,15 +14,18 @@ from nervous.app.features.assistants import supervision
 from nervous.app.features.backups import daily
 from nervous.app.features.gate import probing
 from nervous.app.features.growth import cards
+from nervous.app.features.history import signing
 from nervous.app.features.tasks import verifier
 from nervous.app.plugin_host.host import host_for
 from nervous.kernel.events import KERNEL
-from nervous.kernel.refusal import Refusal
 from nervous.sdk.plugin import OnChange
 from nervous.store.clock import to_datetime
-from nervous.store.database import storage_failure
 from nervous.store.transaction import Transaction
 from nervous.system.errors import as_refusal
+
+
+class _Redaction:
+    is_done = False
 
 
 def tick(household: Household, people: Sequence[Person] | None = None) -> list[Future[Any]]:
@@ -34,7 +37,7 @@ def tick(household: Household, people: Sequence[Person] | None = None) -> list[F
         try:
             person.settle_after_start()
             _record_lapses(person)
-            _sign(person)
+            signing.sign(person)
             supervision.end_what_is_overdue(person)
             _tidy_up(household, person)
             is_stopped = person.ledger.is_stopped()
@@ -64,24 +67,14 @@ def _record_lapses(person: Person) -> None:
 def _tidy_up(household: Household, person: Person) -> None:
     person.ledger.quota.measure_caches()
     if daily.has_unfinished(person):
-        person.background.start("discard", partial(daily.discard_unfinished, household), again=False)
+        person.threads.background.start("discard", partial(daily.discard_unfinished, household), again=False)
     # Once, for a secret that an earlier release, or a crash, left in a memory.
-    if not person.has_redacted:
+    if not person.state(_Redaction).is_done:
         with person.ledger.snapshot() as snapshot:
             values = person.runtime.vault_values(snapshot)
-        person.has_redacted = values is not None
+        person.state(_Redaction).is_done = values is not None
         if values:
-            person.background.start("redact", partial(redaction.redact, person.runtime, values))
-
-
-def _sign(person: Person) -> None:
-    try:
-        person.ledger.checkpoint()
-        person.ledger_fault = None
-    except Refusal as refusal:
-        person.ledger_fault = refusal
-    except OSError as error:
-        person.ledger_fault = storage_failure(error)
+            person.threads.background.start("redact", partial(redaction.redact, person.runtime, values))
 
 
 def _scheduled_jobs(household: Household, person: Person) -> list[ScheduledJob]:

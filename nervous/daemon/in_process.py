@@ -7,7 +7,6 @@ from typing import Any
 from nervous.app.core.household import Household
 from nervous.app.core.operation_kinds import Download, PublicOperation
 from nervous.app.dispatch import find_operation, perform
-from nervous.app.registry import OPERATIONS
 from nervous.system.errors import as_refusal
 
 
@@ -22,7 +21,7 @@ def call(
     # Through JSON both ways, so that nothing differs from a call over HTTP.
     payload = json.dumps(arguments).encode()
     try:
-        operation = OPERATIONS.get(name)
+        operation = household.operations.get(name)
         if isinstance(operation, PublicOperation):
             answer = operation.run(household, operation.parse(payload))
         else:
@@ -32,7 +31,7 @@ def call(
                 caller = household.caller_with_passphrase(passphrase, person).result()
             operation = find_operation(caller, name)
             answer = perform(caller, operation, operation.parse(payload))
-            caller.person.wait_for_background_tasks()
+            caller.person.threads.wait_for_background_tasks()
     except Exception as error:
         raise as_refusal(error, name) from None
     return answer.chunks if isinstance(operation, Download) else operation.response.dump_python(answer, mode="json")

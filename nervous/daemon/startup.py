@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from nervous.app.core.household import Household
+from nervous.app import dispatch, registry
+from nervous.app.core.household import Application, Household
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import settings_model
 from nervous.daemon.config import read_config
@@ -20,7 +21,8 @@ def opened(home: Home, clock: Clock | None = None, plugins: PluginRegistry | Non
     settings = read_config(home.config, settings_model(plugins.manifests.values()))
     # Whatever is written under the home, by us, SQLite or a plugin, is for its owner alone.
     os.umask(0o077)
-    with closing(Household(home, plugins, settings, clock or SteadyClock())) as household:
+    application = Application(registry.OPERATIONS, registry.EVENTS, dispatch)
+    with closing(Household(home, plugins, settings, clock or SteadyClock(), application)) as household:
         yield household
 
 

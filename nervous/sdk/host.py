@@ -180,36 +180,8 @@ class Host(Protocol):
     def check_may_read_files(self) -> None:
         """Refuse unless this person may name files of the machine. A member may not, and `compute` holds them to it."""
 
-    def check_may_start_processes(self) -> None: ...
-
-    def check_holds_no_secret(self, content: object) -> None: ...
-
     def together(self, work: Callable[[Desk], T]) -> T:
         """`work` holds the person's writer, so it must be quick and use nothing but the desk."""
-
-    def in_background(self, key: str, work: "Callable[[Host], None]") -> None:
-        """As the plugin itself, one at a time for a key. Asking meanwhile has it run once more afterwards."""
-
-    def scripts_of(self, run: Sequence[str], folder: str) -> dict[str, str]:
-        """The digest of each file that says what a command does."""
-
-    def run_program(
-        self, id: str, run: Sequence[str], folder: str, seconds: float, given: str, variables: Mapping[str, str]
-    ) -> Ran:
-        """Under the card's `effect.program`. In a variable, {{NAME}} is a secret that the plugin never sees."""
-
-    def end_program(self, id: str) -> None: ...
-
-    def post(self, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
-        """Under the card's `effect.service`, with secrets in headers likewise. Gives the status and the body."""
-
-    def compute_warm(
-        self, folder: str, confined: bool, seconds: float, function: Callable[..., Any], *args: Any
-    ) -> Any:
-        """As `compute`, in a process that is kept for the next call, and with JSON as the answer.
-
-        A confined one can read `folder`, and neither write, connect nor start anything.
-        """
 
     def call(self, operation: str, /, **fields: object) -> Any:
         """One of the kernel's operations, under the card's permissions. The answer is as JSON would give it."""
@@ -285,3 +257,35 @@ class Host(Protocol):
 
     def vault_fault(self) -> Refusal | None:
         """Why no secret can be read just now."""
+
+
+class ProgramHost(Host, Protocol):
+    """A `Host` for a plugin that runs programs or drives work in the background. Every plugin is handed one."""
+
+    def check_may_start_processes(self) -> None: ...
+
+    def check_holds_no_secret(self, content: object) -> None: ...
+
+    def in_background(self, key: str, work: "Callable[[ProgramHost], None]") -> None:
+        """As the plugin itself, one at a time for a key. Asking meanwhile has it run once more afterwards."""
+
+    def scripts_of(self, run: Sequence[str], folder: str) -> dict[str, str]:
+        """The digest of each file that says what a command does."""
+
+    def run_program(
+        self, id: str, run: Sequence[str], folder: str, seconds: float, given: str, variables: Mapping[str, str]
+    ) -> Ran:
+        """Under the card's `effect.program`. In a variable, {{NAME}} is a secret that the plugin never sees."""
+
+    def end_program(self, id: str) -> None: ...
+
+    def post(self, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
+        """Under the card's `effect.service`, with secrets in headers likewise. Gives the status and the body."""
+
+    def compute_warm(
+        self, folder: str, confined: bool, seconds: float, function: Callable[..., Any], *args: Any
+    ) -> Any:
+        """As `compute`, in a process that is kept for the next call, and with JSON as the answer.
+
+        A confined one can read `folder`, and neither write, connect nor start anything.
+        """

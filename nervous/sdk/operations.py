@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
-from typing import Any, Self, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from nervous.kernel.authority import ANYONE, OWNER, Authority, WhileStopped
 from nervous.kernel.header import ID_PATTERN, Id
 from nervous.kernel.permissions import DAILY_CHANGE, DAILY_VIEW, SHARE_VIEW
+from nervous.sdk.host import ProgramHost
 from nervous.sdk.refusal import Refusal
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "DAILY_VIEW",
     "OWNER",
     "SHARE_VIEW",
+    "AnyOperation",
     "Done",
     "Id",
     "Nothing",
@@ -49,32 +51,44 @@ class Done:
     id: str
 
 
+C = TypeVar("C", contravariant=True)
+Q = TypeVar("Q", bound=Request)
+R = TypeVar("R")
+_Asked = TypeVar("_Asked", bound=Request)
+_Answered = TypeVar("_Answered")
+
+
 @dataclass(frozen=True)
-class Operation:
-    """`run` takes a host and a request. Its annotations are the models, and its docstring the summary."""
+class BaseOperation(Generic[C, Q, R]):
+    """A named function from a context `C` and a request `Q` to a response `R`.
+
+    The annotations of `run` are the operation's models, and its docstring is the summary in the OpenAPI document.
+    """
 
     name: str
     authority: Authority
-    run: Callable[[Any, Any], Any]
+    run: Callable[[C, Q], R]
     max_bytes: int = REQUEST_BYTES
 
     @classmethod
     def declare(
         cls, name: str, needs: str, while_stopped: WhileStopped = WhileStopped.NOBODY, max_bytes: int = REQUEST_BYTES
-    ) -> Callable[[Callable[[Any, Any], Any]], Self]:
-        return lambda run: cls(name, Authority(needs, while_stopped), run, max_bytes)
+    ) -> Callable[[Callable[[C, _Asked], _Answered]], "BaseOperation[C, _Asked, _Answered]"]:
+        """A decorator. `needs` is OWNER, ANYONE, or an action that the caller must hold a grant for."""
+        kind: type[BaseOperation[C, Any, Any]] = cls
+        return lambda run: kind(name, Authority(needs, while_stopped), run, max_bytes)
 
     @property
     def summary(self) -> str:
         return inspect.getdoc(self.run) or ""
 
     @cached_property
-    def request(self) -> type[Request]:
-        model: type[Request] = get_type_hints(self.run)["request"]
+    def request(self) -> type[Q]:
+        model: type[Q] = get_type_hints(self.run)["request"]
         return model
 
     @cached_property
-    def response(self) -> TypeAdapter[Any]:
+    def response(self) -> TypeAdapter[R]:
         return TypeAdapter(get_type_hints(self.run, include_extras=True)["return"])
 
     def check_size(self, size: int) -> None:
@@ -82,7 +96,7 @@ class Operation:
             cause = f"The request is larger than the limit of {self.max_bytes / 1e6:.0f} MB."
             raise Refusal("request_too_large", cause, "Send less at a time.")
 
-    def parse(self, payload: bytes | Mapping[str, object]) -> Request:
+    def parse(self, payload: bytes | Mapping[str, object]) -> Q:
         """From JSON, or from the fields of a form."""
         try:
             if isinstance(payload, bytes):
@@ -94,6 +108,13 @@ class Operation:
             # The values are left out, as one of them may be a secret.
             cause = f"The request doesn't fit {self.name}. {'; '.join(map(_fault_in, error.errors()[:5]))}."
             raise Refusal("bad_request", cause, "Correct it and try again.") from None
+
+
+class Operation(BaseOperation[ProgramHost, Any, Any]):
+    """A plugin's operation. Its function takes the plugin's host, and must be safe to repeat."""
+
+
+AnyOperation = BaseOperation[Any, Any, Any]
 
 
 def _check_few_values(payload: bytes) -> None:
@@ -113,5 +134,5 @@ def _fault_in(error: ErrorDetails) -> str:
     return f"{field}: {error['msg']}"
 
 
-def operations_in(*modules: ModuleType) -> list[Operation]:
-    return [each for module in modules for each in vars(module).values() if isinstance(each, Operation)]
+def operations_in(*modules: ModuleType) -> list[AnyOperation]:
+    return [each for module in modules for each in vars(module).values() if isinstance(each, BaseOperation)]

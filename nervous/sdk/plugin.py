@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from nervous.sdk.host import Host, Notice
-from nervous.sdk.operations import Operation
+from nervous.sdk.host import Host, Notice, ProgramHost
+from nervous.sdk.operations import BaseOperation
 
 __all__ = ["Daily", "EveryTick", "Job", "Notice", "OnChange", "Page", "Plugin"]
 
@@ -32,7 +32,7 @@ class EveryTick:
     """Runs every few seconds, so it must be quick to find that nothing is due."""
 
     name: str
-    run: Callable[[Host], None]
+    run: Callable[[ProgramHost], None]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Daily:
 
     name: str
     setting: str
-    run: Callable[[Host, datetime], None]
+    run: Callable[[ProgramHost, datetime], None]
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class OnChange:
     """Runs with each watched file or folder that changed, or that may have while nobody watched."""
 
     name: str
-    paths: Callable[[Host], Sequence[Path]]
-    run: Callable[[Host, Path], None]
+    paths: Callable[[ProgramHost], Sequence[Path]]
+    run: Callable[[ProgramHost, Path], None]
     # Within a folder, only files with these endings count, and nothing hidden does.
     suffixes: tuple[str, ...] = ()
 
@@ -67,9 +67,9 @@ def no_notices(host: Host) -> Sequence[Notice]:
 
 @dataclass(frozen=True)
 class Plugin:
-    operations: Sequence[Operation] = ()
+    operations: Sequence[BaseOperation[ProgramHost, Any, Any]] = ()
     pages: Sequence[Page] = ()
     jobs: Sequence[Job] = ()
-    notices: Callable[[Host], Sequence[Notice]] = no_notices
+    notices: Callable[[ProgramHost], Sequence[Notice]] = no_notices
     # Whether the person depends on it without opening it. They are then asked before it goes dormant.
-    is_relied_on: Callable[[Host], bool] = lambda host: False
+    is_relied_on: Callable[[ProgramHost], bool] = lambda host: False

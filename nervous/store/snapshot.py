@@ -11,6 +11,7 @@ from nervous.kernel.channels import Channel
 from nervous.kernel.events import KERNEL
 from nervous.kernel.header import Header, decode, hash_of
 from nervous.kernel.identity import is_owner
+from nervous.kernel.messages import unpack
 from nervous.kernel.tasks import Task
 from nervous.store.credentials import Credentials
 from nervous.store.projections import SqlState
@@ -113,8 +114,7 @@ class Snapshot:
 
     def fields(self, seq: int) -> dict[str, Any]:
         """An event's content as a JSON object, which is empty once it is forgotten."""
-        fields: dict[str, Any] = from_json(self.content(seq) or b"{}")
-        return fields
+        return unpack(from_json(self.content(seq) or b"{}"))
 
     def name_of(self, subject: str) -> str | None:
         """By convention a subject's first content is a JSON object, with a field that says what it is.

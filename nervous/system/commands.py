@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from nervous.app.core.runtime import PersonRuntime
 from nervous.kernel.refusal import Refusal
+from nervous.store.latch import Latch
 from nervous.system import process_tree, reaper
 from nervous.system.processes import wait_for_end
 
@@ -26,16 +27,9 @@ class Ended(NamedTuple):
     output: str  # the end of it
 
 
-def run_command(
-    runtime: PersonRuntime, id: str, run: Sequence[str], folder: str, seconds: float, variables: Mapping[str, str]
-) -> Ended:
-    with tempfile.TemporaryFile() as output:
-        status = supervise(runtime, id, run, folder, seconds, variables, (subprocess.DEVNULL, output, output))
-        return Ended(status, tail(output))
-
-
 def supervise(
-    runtime: PersonRuntime,
+    latch: Latch,
+    closing: threading.Event,
     id: str,
     run: Sequence[str],
     folder: str,
@@ -44,8 +38,6 @@ def supervise(
     streams: tuple[int | IO[bytes], IO[bytes], IO[bytes]],
 ) -> int | None:
     """Gives the exit status, or None if it was cut short."""
-    runtime.check_may_start_processes()
-    latch = runtime.ledger.latch
     inherited = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     environment = inherited | dict(variables) | process_tree.marked(id, process_tree.stop_mark(latch))
     stdin, stdout, stderr = streams
@@ -66,7 +58,7 @@ def supervise(
         except OSError as error:
             raise _not_started(error.strerror) from None
         deadline = time.monotonic() + seconds + _GRACE_SECONDS
-        wait_for_end(deadline, latch, lambda: child.poll() is not None or runtime.closing.is_set())
+        wait_for_end(deadline, latch, lambda: child.poll() is not None or closing.is_set())
         # Only on Linux does a reaper that ends by itself leave nothing behind.
         if child.poll() != 0 or sys.platform != "linux":
             process_tree.kill_tree(id, under=child.pid if child.poll() is None else None)

@@ -12,9 +12,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from nervous.app.core import auth, passwords
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.person import Person
-from nervous.app.dispatch import dispatch, enter, find_operation
+from nervous.app.dispatch import dispatch, dispatch_public, find_operation
 from nervous.app.features.growth import cards
-from nervous.app.registry import OPERATIONS
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Manifest
 from nervous.store.tokens import person_of
@@ -90,8 +89,8 @@ class PageRequest:
         return await wrap_future(dispatch(self.caller, operation, operation.parse(fields or {})))
 
     async def enter(self, name: str, fields: Mapping[str, object]) -> Any:
-        operation = OPERATIONS[name]
-        return await wrap_future(enter(self.household, operation, operation.parse(fields)))
+        operation = self.household.operations[name]
+        return await wrap_future(dispatch_public(self.household, operation, operation.parse(fields)))
 
     async def sign_in(self, passphrase: str, person: str | None, browser_key: str | None) -> None:
         """The key comes from the form. Another site could choose the address's, and would then be sent the cookie."""

@@ -12,7 +12,7 @@ from babel.messages import pofile
 from jinja2.ext import extract_from_ast
 
 import nervous
-from nervous.app.core.event_text import APP_EVENTS
+from nervous.app.registry import EVENTS
 from nervous.kernel.fold import EVENT_TYPES
 from nervous.web.languages import Language, preferred_locale
 
@@ -80,7 +80,7 @@ def test_no_entry_is_stale(folder):
 
 
 def test_every_line_of_the_activity_page_has_an_entry():
-    lines = {*APP_EVENTS.values(), *(kind.__doc__ for kind in EVENT_TYPES.values())}
+    lines = {*EVENTS.values(), *(kind.__doc__ for kind in EVENT_TYPES.values())}
     assert lines - entries(CORE).keys() == set()
 
 

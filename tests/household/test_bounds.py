@@ -91,7 +91,7 @@ def test_what_an_imported_ledger_was_allowed_elsewhere_does_not_count_here(world
 def test_one_persons_silent_feeds_and_load_hold_up_nobody_else(world, ann, feed):
     world.configure('[household]\nmembers_may_reach = ["127.0.0.1"]')
     hers = world.household.person("Ann")
-    for pool in (hers.queries, hers.procedures):
+    for pool in (hers.threads.queries, hers.threads.procedures):
         for _ in range(50):
             pool.submit(feed.release.wait, 60)
     hers.ledger.writer.submit("task.add", hers.owner, lambda transaction: feed.release.wait(60))

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from nervous.system.script_digests import bind
+from nervous.system.script_digests import pin
 from tests.support.work import hand_in, inbox, judge
 from tests.support.world import files_holding, refused
 
@@ -105,7 +105,7 @@ def test_passing_checks_do_not_settle_criteria(world, tmp_path):
 
 def test_checks_that_a_restart_overtook_run_at_the_next_tick(world, tmp_path):
     helper, id = world.assistant(), checked_task(world.owner, **command_check(tmp_path))
-    world.person.background.close()
+    world.person.threads.background.close()
     assert hand_in(helper, id)["checking"]
 
     world.restart()
@@ -129,7 +129,7 @@ def test_a_script_is_bound_however_it_is_started(tmp_path, run):
     (tmp_path / "sub").mkdir()
     for name in ("job", "data"):
         (tmp_path / name).touch()
-    assert list(map(os.path.normpath, bind(shlex.split(run), str(tmp_path), []))) == [str(tmp_path / "job")]
+    assert list(map(os.path.normpath, pin(shlex.split(run), str(tmp_path), []))) == [str(tmp_path / "job")]
 
 
 def test_a_script_that_cannot_be_found_is_refused(world, tmp_path):

@@ -10,8 +10,8 @@ from contextlib import closing
 import pytest
 from sqlite_utils import Database
 
-from nervous.app.core.event_text import APP_EVENTS
 from nervous.app.core.plugin_registry import PluginRegistry
+from nervous.app.registry import EVENTS
 from nervous.cli.bundles import state_of
 from nervous.kernel import fold
 from nervous.kernel.ledger import FORMAT
@@ -83,7 +83,7 @@ def test_the_latest_format_holds_every_type_of_event():
     of_plugins = [
         f"plugin.{name}.{type}" for name, each in PluginRegistry.installed().manifests.items() for type in each.events
     ]
-    assert {*fold.EVENT_TYPES, *APP_EVENTS, *of_plugins} - held == UNRELEASED_EVENTS
+    assert {*fold.EVENT_TYPES, *EVENTS, *of_plugins} - held == UNRELEASED_EVENTS
 
 
 def test_the_first_migration_still_makes_the_tables_of_format_1(tmp_path):

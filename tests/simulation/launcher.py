@@ -59,8 +59,8 @@ def run(arguments, clock, orders):
     crash_point = CrashPoint()
     crash_point.install()
 
-    def household_with_our_clock(home, plugins, settings, system_clock):
-        return Household(home, plugins, settings, lambda: clock.value)
+    def household_with_our_clock(home, plugins, settings, system_clock, application):
+        return Household(home, plugins, settings, lambda: clock.value, application)
 
     def obey_orders(household, ending):
         try:
@@ -85,4 +85,4 @@ def _obey(household, crash_point, order, argument):
     if order == "tick":
         wait(tick.tick(household))
     for person in household.people.values():
-        person.wait_for_background_tasks()
+        person.threads.wait_for_background_tasks()

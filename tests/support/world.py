@@ -108,7 +108,7 @@ class World:
     def tick(self):
         wait(tick(self.household))
         for person in self.household.people.values():
-            person.wait_for_background_tasks()
+            person.threads.wait_for_background_tasks()
 
     def events(self, type=None):
         return [event for event in self.terminal("ledger.log", limit=10_000) if type in (None, event["type"])]

@@ -1,5 +1,6 @@
 """Turns a credential into a principal: tokens, browser sessions, the passphrase and the recovery code."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,7 @@ from nervous.kernel import signin
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import Draft
 from nervous.kernel.identity import Principal
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.credentials import Credential, CredentialKind
 from nervous.store.tokens import new_token
@@ -16,7 +18,18 @@ from nervous.store.transaction import Transaction
 
 PASSPHRASE_CHANGED = "app.passphrase.changed"
 RECOVERY_CODE_REPLACED = "app.recovery.replaced"
+EVENTS = {
+    PASSPHRASE_CHANGED: msg("The passphrase was changed."),
+    RECOVERY_CODE_REPLACED: msg("A new recovery code was made."),
+}
 _SESSION_KINDS: tuple[CredentialKind, ...] = ("api_session", "browser_session", "session")
+
+
+class _SignInLock:
+    """Held while a passphrase or a recovery code is checked or changed, so that guesses are counted one at a time."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
 
 
 def unauthenticated() -> Refusal:
@@ -91,7 +104,7 @@ def check_passphrase(person: Person, passphrase: str) -> None:
 @contextmanager
 def _passphrase_proved(person: Person, passphrase: str) -> Iterator[None]:
     """The passphrase can't be changed by anybody else until the block ends."""
-    with person.signing_in:
+    with person.state(_SignInLock).lock:
         if _prove(person, "passphrase", lambda stored: passwords.passphrase_matches(passphrase, stored)):
             person.ledger.append("session.open", person.owner, [signin.SigninSucceeded().to_draft(person.owner)])
         yield
@@ -165,7 +178,7 @@ def recover(person: Person, code: str, new_passphrase: str) -> str:
         transaction.append([signin.OwnerRecovered().to_draft(person.owner)])
         return set_owner_secrets(transaction, person.owner, passphrase_hash)
 
-    with person.signing_in:
+    with person.state(_SignInLock).lock:
         _prove(person, "recovery_code", lambda stored: stored == passwords.recovery_digest(code))
         passphrase_hash = passwords.hash_passphrase(new_passphrase)
         return person.ledger.write("owner.recover", person.owner, reset)

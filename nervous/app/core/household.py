@@ -10,14 +10,17 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from nervous.app.core import auth, passwords, profile
+from nervous.app.core.feature_state import FeatureState
 from nervous.app.core.person import Person
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import Settings
 from nervous.kernel.durations import WEEK_MS
 from nervous.kernel.events import KERNEL
 from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import AnyOperation, BaseOperation, Request
 from nervous.store.clock import Clock
 from nervous.store.database import check_not_newer
 from nervous.store.files import write_private
@@ -32,6 +35,9 @@ from nervous.system.errors import as_refusal
 from nervous.system.fair_pool import FairPool
 from nervous.system.sandbox import Sandbox
 from nervous.system.vault import Vault
+
+Q = TypeVar("Q", bound=Request)
+R = TypeVar("R")
 
 _INVITATION_MS = WEEK_MS
 
@@ -72,8 +78,28 @@ def _check_not_newer(path: Path) -> None:
             raise
 
 
-class Household:
-    def __init__(self, home: Home, plugins: PluginRegistry, settings: Settings, clock: Clock) -> None:
+class Dispatcher(Protocol):
+    """`app.dispatch`, for a feature that calls other operations by name and so can't import it."""
+
+    def find_operation(self, caller: Caller, name: str) -> AnyOperation: ...
+
+    def perform(self, caller: Caller, operation: BaseOperation[Any, Q, R], request: Q) -> R: ...
+
+
+class Application(NamedTuple):
+    """What the layers above provide. `daemon.startup` hands it in, so that nothing here imports a feature."""
+
+    operations: Mapping[str, AnyOperation]
+    event_texts: Mapping[str, str]
+    dispatcher: Dispatcher
+
+
+class Household(FeatureState):
+    def __init__(
+        self, home: Home, plugins: PluginRegistry, settings: Settings, clock: Clock, application: Application
+    ) -> None:
+        super().__init__()
+        self.operations, self.event_texts, self.dispatcher = application
         self.home = home
         self.plugins = plugins
         self.settings = settings
@@ -90,8 +116,8 @@ class Household:
         # For callers who have not yet proved who they are. Each passphrase check takes 64 MB.
         self.auth_pool = FairPool(2, "doorstep")
         self.parsing = FairPool(2, "parsing")
-        # Whoever needs both takes `admitting` first.
-        self.backing_up, self.membership_lock = threading.Lock(), threading.Lock()
+        # Held while somebody joins, leaves or is renamed, and for the whole of a backup.
+        self.membership_lock = threading.Lock()
         # Everybody in `names` is either served, or set aside because their files can't be opened.
         self.names: dict[str, str] = {}
         self.people: dict[str, Person] = {}

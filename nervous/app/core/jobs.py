@@ -12,14 +12,18 @@ from zoneinfo import ZoneInfo
 
 from nervous.app.core.plugin_executor import PluginExecutors
 from nervous.kernel.events import Draft
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.host import Host
+from nervous.sdk.host import ProgramHost
 from nervous.sdk.plugin import Daily, EveryTick, Job, OnChange
 from nervous.store.clock import millis
 from nervous.store.ledger import Ledger
 from nervous.system.watching import Watcher
 
 JOB_RAN = "app.job.ran"
+EVENTS = {
+    JOB_RAN: msg("A daily job ran."),
+}
 
 _COUNTS_AS_MISSED = timedelta(minutes=5)
 # So that a job that keeps failing fills neither the log nor the ledger.
@@ -36,7 +40,7 @@ ORDER BY seq DESC LIMIT 1
 class ScheduledJob(NamedTuple):
     job: Job
     plugin: str
-    host: Host
+    host: ProgramHost
     since: datetime
 
 
@@ -47,7 +51,7 @@ class Jobs:
         self._running: dict[str, Future[Any]] = {}
         self._watchers: dict[tuple[str, Path], Watcher] = {}
         self._failed_at: dict[str, datetime] = {}
-        self._hosts: dict[str, Host] = {}
+        self._hosts: dict[str, ProgramHost] = {}
         self._watching_since: int | None = None
 
     def tick(self, scheduled_jobs: Sequence[ScheduledJob]) -> list[Future[Any]]:

@@ -1,26 +1,34 @@
-"""The ways in which an operation runs. Plugins' operations run as procedures do."""
+"""The kinds of operation that the daemon itself declares. The kind decides the thread and what the function is given.
+
+| Kind | Its function gets | Runs |
+|---|---|---|
+| `Query` | `QueryContext` | On a query thread, in one read-only snapshot |
+| `Command` | `CommandContext` | On the ledger's writer, in one transaction |
+| `Procedure` | `Caller` | On a procedure thread, opening its own snapshots and transactions |
+| `PublicOperation` | `Household` | In the authentication pool, for somebody who has no credential |
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from nervous.app.core.household import Caller
+from nervous.app.core.household import Caller, Household
 from nervous.kernel.events import Context
-from nervous.kernel.secrets import check_no_secret
 from nervous.kernel.state import State
-from nervous.sdk.operations import Operation, operations_in
+from nervous.sdk.operations import BaseOperation
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
 S = TypeVar("S", bound=Snapshot, covariant=True)
 
-# What an entrance needs: its request carries its own proof.
+# What a public operation needs. Its request carries a passphrase, a recovery code or an invitation instead.
 NO_CREDENTIAL = "no credential"
 
 
 @dataclass(frozen=True)
 class OperationContext(Generic[S]):
+    """Who is calling, the ledger as they see it, and the actor and time that kernel functions take."""
+
     caller: Caller
     store: S
     context: Context
@@ -29,36 +37,28 @@ class OperationContext(Generic[S]):
     def state(self) -> State:
         return self.store.state
 
-    def reject_secrets(self, content: object, *, wait_for_vault: bool = False) -> None:
-        """Refuse text that holds a secret. With the vault locked only the known formats can be recognised."""
-        runtime = self.caller.person.runtime
-        values = runtime.vault_values(self.store)
-        if values is None and wait_for_vault:
-            raise runtime.vault.locked()
-        check_no_secret("\n".join(_strings_in(content)), values or ())
-
 
 QueryContext = OperationContext[Snapshot]
 CommandContext = OperationContext[Transaction]
 
 
-class Query(Operation):
-    """Takes a View of one snapshot, and changes nothing."""
+class Query(BaseOperation[QueryContext, Any, Any]):
+    """Reads one snapshot, and changes nothing."""
 
 
-class Command(Operation):
-    """Takes a Change, and is one transaction on the writer.
+class Command(BaseOperation[CommandContext, Any, Any]):
+    """One transaction, which must be quick. A request that holds a secret is refused before the function runs.
 
-    Its answer holds only ids and states, because it is kept for a retry and can't be forgotten.
+    The answer may hold only ids and states, because it is kept for a retry and can't be forgotten.
     """
 
 
 class StopCommand(Command):
-    """A command that sets the latch before anything else, and jumps the writer's queue."""
+    """A command that sets the Stop latch before anything else, and goes to the front of the writer's queue."""
 
 
-class Procedure(Operation):
-    """Takes the Caller. It has several steps or slow ones, and must be safe to repeat."""
+class Procedure(BaseOperation[Caller, Any, Any]):
+    """Has several steps or slow ones, and must be safe to repeat."""
 
 
 @dataclass(frozen=True)
@@ -68,20 +68,8 @@ class File:
 
 
 class Download(Procedure):
-    """Its answer is a File, which is made as it is read."""
+    """A procedure that answers with a `File`, which is made as it is read."""
 
 
-class PublicOperation(Operation):
-    """Takes the Household, for somebody who has no credential yet."""
-
-
-def declared_in(*modules: ModuleType) -> dict[str, Operation]:
-    return {each.name: each for each in operations_in(*modules)}
-
-
-def _strings_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _strings_in(item)
+class PublicOperation(BaseOperation[Household, Any, Any]):
+    """For somebody who has no credential yet: setting up, signing in, recovering and restoring."""

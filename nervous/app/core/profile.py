@@ -1,11 +1,16 @@
 """What a person has said about themselves. It is content, since a time zone says where they live."""
 
 from nervous.kernel.events import Draft, as_content
+from nervous.kernel.messages import msg
 from nervous.sdk.zones import checked_zone, machine_zone
 from nervous.store.snapshot import Snapshot
 
 ZONE_CHOSEN = "app.profile.zone_chosen"
 LANGUAGE_CHOSEN = "app.language.chosen"
+EVENTS = {
+    LANGUAGE_CHOSEN: msg("The language was set."),
+    ZONE_CHOSEN: msg("The time zone was set."),
+}
 
 
 def zone_of(snapshot: Snapshot) -> str:

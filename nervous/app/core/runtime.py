@@ -1,15 +1,18 @@
 """What everything that acts for one person shares."""
 
+import subprocess
+import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from nervous.kernel import gate, secrets
 from nervous.store.ledger import Ledger
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
+from nervous.system import commands
 from nervous.system.process_pool import ProcessPool
 from nervous.system.processes import run_supervised
 from nervous.system.sandbox import Sandbox, no_files, no_processes
@@ -34,6 +37,25 @@ class PersonRuntime:
 
     def supervise(self, call: Callable[[], T], seconds: float) -> T:
         return run_supervised(call, seconds, self.ledger.latch, self.closing, self.sandbox())
+
+    def run_command(
+        self, id: str, run: Sequence[str], folder: str, seconds: float, variables: Mapping[str, str]
+    ) -> commands.Ended:
+        with tempfile.TemporaryFile() as output:
+            status = self.supervise_command(id, run, folder, seconds, variables, (subprocess.DEVNULL, output, output))
+            return commands.Ended(status, commands.tail(output))
+
+    def supervise_command(
+        self,
+        id: str,
+        run: Sequence[str],
+        folder: str,
+        seconds: float,
+        variables: Mapping[str, str],
+        streams: tuple[int | IO[bytes], IO[bytes], IO[bytes]],
+    ) -> int | None:
+        self.check_may_start_processes()
+        return commands.supervise(self.ledger.latch, self.closing, id, run, folder, seconds, variables, streams)
 
     def should_abort(self) -> bool:
         """Whether work should end now, for a Stop or a shutdown."""

@@ -118,7 +118,9 @@ def store(change: CommandContext, request: Remember) -> Remembered:
     )
     content = {"text": request.text, "source": request.source}
     memory.check_may_store(state, context, wanted, content)
-    change.reject_secrets([content, wanted.scope], wait_for_vault=True)
+    runtime = change.caller.person.runtime
+    if runtime.vault_values(change.store) is None:  # assistants recall memories, so none is stored unchecked
+        raise runtime.vault.locked()
     known = memory.already_known(state, context, wanted, search.with_same_text(change.store.state, request.text))
     stored = known or require(state, Memory, change.store.create(memory.store(state, context, wanted, content)))
     return Remembered(stored.id, known is None, stored.trust, stored.rule)

@@ -12,11 +12,11 @@ from nervous.app.core.household import Caller
 from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext, StopCommand
 from nervous.app.features.assistants import hook_settings, supervision
 from nervous.app.features.assistants.hook_settings import NotGated
-from nervous.app.features.assistants.supervision import Unconfirmed
+from nervous.app.features.assistants.supervision import Supervised, Unconfirmed
 from nervous.app.features.backups import records
 from nervous.app.features.growth import cards
 from nervous.app.features.growth.health import fault_of
-from nervous.app.features.history import witnessing
+from nervous.app.features.history import signing, witnessing
 from nervous.app.features.inbox import operations as inbox
 from nervous.kernel import cascades, channels, identity, stop
 from nervous.kernel.header import Count
@@ -79,7 +79,7 @@ def status(view: QueryContext, request: Nothing) -> Status:
     """Whether everything is stopped, and what is wrong."""
     household, person = view.caller.household, view.caller.person
     stopped_at, vault = system(view.state).stopped_at, household.vault.state()
-    faults = [household.config_fault, person.ledger_fault, household.vault.fault(), person.ledger.quota.fault()]
+    faults = [household.config_fault, signing.fault(person), household.vault.fault(), person.ledger.quota.fault()]
     instances = cards.every(view.store, household.plugins)
     is_the_person = view.context.actor in (person.owner, person.terminal)
     if is_the_person:
@@ -126,7 +126,7 @@ def stop_everything(change: CommandContext, request: Nothing) -> Stopped:
     change.store.append(cascades.stop_everything(change.state, change.context.now, via="request"))
     # Again, so that the latch and the record agree on when it was.
     change.caller.person.ledger.latch.set(change.context.now)
-    change.caller.person.survivors = None
+    change.caller.person.state(Supervised).survivors = None
     change.store.after_commit.append(partial(supervision.end_what_is_overdue, change.caller.person))
     return Stopped(stopped=True, recorded=True)
 
@@ -143,7 +143,7 @@ def resume(change: CommandContext, request: Resume) -> Switch:
     # still says stopped. A latch that the ledger hasn't recorded yet is a newer Stop, and stays.
     if change.store.append(stop.resume(change.state, change.context)):
         latch.clear()
-        change.caller.person.survivors = None
+        change.caller.person.state(Supervised).survivors = None
     return Switch(stopped=latch.is_set())
 
 

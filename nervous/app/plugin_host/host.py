@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from nervous.app.core import config_editing, profile
+from nervous.app.core import config_editing, profile, secret_check
+from nervous.app.core.execute import run_now
 from nervous.app.core.household import Caller, Household
-from nervous.app.core.operation_kinds import OperationContext, PublicOperation, StopCommand
+from nervous.app.core.operation_kinds import PublicOperation, StopCommand
 from nervous.app.core.person import Person
 from nervous.app.features.growth import cards
 from nervous.app.plugin_host import effects, notices, reach
 from nervous.app.plugin_host.base import LedgerHost
 from nervous.app.plugin_host.transaction import PluginTransaction
-from nervous.app.registry import OPERATIONS, run_now
 from nervous.kernel import grants, identity, stop
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.host import Desk, Effect, Host, Note, Notice, Offered, Outcome, Ran
+from nervous.sdk.host import Desk, Effect, Note, Notice, Offered, Outcome, ProgramHost, Ran
 from nervous.sdk.manifest import Card, Manifest
 from nervous.store.transaction import Transaction
 from nervous.system import process_tree, script_digests
@@ -65,9 +65,7 @@ class PluginHost(LedgerHost):
 
     def check_holds_no_secret(self, content: object) -> None:
         with self.person.ledger.snapshot() as snapshot:
-            OperationContext(
-                Caller(self.household, self.person, self.caller), snapshot, self.person.ledger.context(self.caller)
-            ).reject_secrets(content)
+            secret_check.check(self.runtime, snapshot, content)
 
     def together(self, work: Callable[[Desk], T]) -> T:
         caller = Caller(self.household, self.person, self.principal)
@@ -82,13 +80,13 @@ class PluginHost(LedgerHost):
 
         return self.person.ledger.write(self._stream, self.principal, in_transaction)
 
-    def in_background(self, key: str, work: Callable[[Host], None]) -> None:
+    def in_background(self, key: str, work: Callable[[ProgramHost], None]) -> None:
         def as_itself() -> None:
             host = host_for(self.household, self.person, self.manifest)
             if host.principal != self.person.guest:
                 work(host)
 
-        self.person.plugin_background.start(f"{self._stream} {key}", as_itself)
+        self.person.threads.plugin_background.start(f"{self._stream} {key}", as_itself)
 
     def scripts_of(self, run: Sequence[str], folder: str) -> dict[str, str]:
         self.check_may_start_processes()
@@ -128,7 +126,7 @@ class PluginHost(LedgerHost):
         for manifest in switched_on:
             asking = partial(plugins.load(manifest.name).notices, host_for(self.household, self.person, manifest))
             with suppress(Refusal, TimeoutError):  # one plugin's fault must not silence an alarm
-                found += self.person.plugin_executors[manifest.name].call_with_timeout(
+                found += self.person.threads.plugins[manifest.name].call_with_timeout(
                     "notices", asking, _ANSWER_SECONDS
                 )
         return found
@@ -148,7 +146,7 @@ class PluginHost(LedgerHost):
         return cards.card_id(f"{self.manifest.name}.{key}")
 
     def _call_as(self, actor: str, name: str, fields: Mapping[str, object]) -> Any:
-        operation = OPERATIONS[name]
+        operation = self.household.operations[name]
         if isinstance(operation, PublicOperation | StopCommand):
             raise ValueError(f"{name} is not for plugins")
         answer = run_now(Caller(self.household, self.person, actor), operation, operation.parse(fields))

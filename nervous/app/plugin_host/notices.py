@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
 from itertools import islice
 
+from nervous.app.core.execute import run_now
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.person import Person
 from nervous.app.features.backups import records
-from nervous.app.features.history import witnessing
+from nervous.app.features.history import signing, witnessing
 from nervous.app.features.inbox import operations as inbox
-from nervous.app.registry import run_now
 from nervous.kernel.actions import Action
 from nervous.kernel.channels import Channel
 from nervous.kernel.durations import WEEK_MS
@@ -83,7 +83,7 @@ def _waiting_since(snapshot: Snapshot, id: str) -> int:
 def _faults(snapshot: Snapshot, person: Person) -> Iterator[Notice]:
     week = person.ledger.clock() // _FAULT_IS_NEWS_AGAIN_MS
     faults = {
-        "Your history can’t be vouched for.": person.ledger_fault or witnessing.alarm_fault(snapshot),
+        "Your history can’t be vouched for.": signing.fault(person) or witnessing.alarm_fault(snapshot),
         "Your backups are not working.": records.fault(snapshot),
     }
     for summary, fault in faults.items():

@@ -29,7 +29,7 @@ def run_program(
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         stdin.write(given.encode("utf-8", "replace"))
         stdin.seek(0)
-        status = commands.supervise(runtime, id, run, folder, seconds, filled, (stdin, stdout, stderr))
+        status = runtime.supervise_command(id, run, folder, seconds, filled, (stdin, stdout, stderr))
         stdout.seek(0)
         said = [stdout.read(_LONGEST_OUTPUT).decode("utf-8", "replace"), commands.tail(stderr)]
     if status is None and runtime.should_abort():

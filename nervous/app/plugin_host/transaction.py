@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from nervous.app.core.execute import run_within
 from nervous.app.core.household import Caller
 from nervous.app.core.operation_kinds import Command, OperationContext, Query, StopCommand
-from nervous.app.registry import OPERATIONS
 from nervous.kernel import secrets
-from nervous.kernel.authority import authorize
 from nervous.kernel.events import Draft
 from nervous.kernel.ledger import Forgotten
 from nervous.kernel.refusal import Refusal
@@ -26,11 +25,10 @@ class PluginTransaction:
     draft: Callable[[Note], Draft]
 
     def call(self, operation: str, /, **fields: object) -> Any:
-        found, transaction = OPERATIONS[operation], self.transaction
+        found, transaction = self.caller.household.operations[operation], self.transaction
         if not isinstance(found, Command | Query) or isinstance(found, StopCommand):
             raise ValueError(f"{operation} can't be part of a transaction")
-        authorize(transaction.state, transaction.context, found.authority, operation)
-        answer = found.run(OperationContext(self.caller, transaction, transaction.context), found.parse(fields))
+        answer = run_within(OperationContext(self.caller, transaction, transaction.context), found, found.parse(fields))
         return found.response.dump_python(answer, mode="json")
 
     def note(self, note: Note) -> int:

@@ -23,7 +23,7 @@ from nervous.plugins.graphs.flow.routing import Ending, Router
 from nervous.plugins.graphs.labour import work
 from nervous.plugins.graphs.labour.job import Failed, Job, given_to, plain_parcel
 from nervous.plugins.graphs.shape.model import Node
-from nervous.sdk.host import Desk, Host
+from nervous.sdk.host import Desk, ProgramHost
 from nervous.sdk.refusal import Refusal
 
 _LOOK_AROUND_SECONDS = 0.5
@@ -40,11 +40,11 @@ class _Step:
     has_moved: bool = False
 
 
-def wake(host: Host, id: str) -> None:
+def wake(host: ProgramHost, id: str) -> None:
     host.in_background(id, partial(_drive, id))
 
 
-def _drive(id: str, host: Host) -> None:
+def _drive(id: str, host: ProgramHost) -> None:
     drivers = host.kept(_Drivers)
     if host.is_stopped():
         return
@@ -66,7 +66,7 @@ class Driver:
         self._working: dict[Future[Parcel | Failed | None], Instance] = {}
         self._reroute()
 
-    def drive(self, host: Host) -> None:
+    def drive(self, host: ProgramHost) -> None:
         with ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="node") as pool:
             try:
                 self._step_until_idle(host, pool)
@@ -74,14 +74,14 @@ class Driver:
                 self._cut_short(host)
                 raise
 
-    def end_orphans(self, host: Host) -> None:
+    def end_orphans(self, host: ProgramHost) -> None:
         """A command may have outlived a daemon that was killed."""
         for instance in self._under_way.values():
             node = self.run.graph.nodes.get(instance.node)
             if node is None or node.run or node.is_cli_agent:
                 host.end_program(instance.id)
 
-    def _step_until_idle(self, host: Host, pool: ThreadPoolExecutor) -> None:
+    def _step_until_idle(self, host: ProgramHost, pool: ThreadPoolExecutor) -> None:
         """Looking around for answers is slow, so it is done only now and then, and once before giving up."""
         next_look = -math.inf
         while True:
@@ -104,7 +104,7 @@ class Driver:
             if self.run.is_over:
                 self._cut_short(host)
 
-    def _cut_short(self, host: Host) -> None:
+    def _cut_short(self, host: ProgramHost) -> None:
         for future, instance in self._working.items():
             if not future.done() and not instance.action:  # an effect that has begun is left to end
                 host.end_program(instance.id)

@@ -12,7 +12,7 @@ from pydantic import Field
 from nervous.plugins.graphs import certificates, driver, halting, questions, runs, views
 from nervous.plugins.graphs.flow.history import RunState
 from nervous.plugins.graphs.runs import Files, Run
-from nervous.sdk.host import Desk, Host, Note
+from nervous.sdk.host import Desk, Note, ProgramHost
 from nervous.sdk.operations import (
     ANYONE,
     DAILY_CHANGE,
@@ -67,7 +67,7 @@ class Modified:
 
 
 @Operation.declare("graph.run", OWNER)
-def run(host: Host, request: Files) -> Done:
+def run(host: ProgramHost, request: Files) -> Done:
     """Check a graph and start it. That approves its commands as they are now, but confirms nothing in it."""
     id = host.new_id("run")
     version = runs.version_of(host, request)
@@ -78,7 +78,7 @@ def run(host: Host, request: Files) -> Done:
 
 
 @Operation.declare("graph.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_runs(host: Host, request: Nothing) -> list[Listed]:
+def list_runs(host: ProgramHost, request: Nothing) -> list[Listed]:
     """The latest runs, newest first."""
     found = []
     for id, summary in islice(reversed(runs.summaries(host).items()), _RUNS_LISTED):
@@ -88,7 +88,7 @@ def list_runs(host: Host, request: Nothing) -> list[Listed]:
 
 
 @Operation.declare("graph.show", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def show(host: Host, request: Show) -> views.RunView:
+def show(host: ProgramHost, request: Show) -> views.RunView:
     """Where a run stands, by node and edge, and what it needs. Only the owner sees what its nodes gave."""
     found = runs.load(host, request.id)
     acting = (each for each in found.history.by_id.values() if each.is_under_way and each.action)
@@ -98,7 +98,7 @@ def show(host: Host, request: Show) -> views.RunView:
 
 
 @Operation.declare("graph.advance", DAILY_CHANGE)
-def advance(host: Host, request: Which) -> Done:
+def advance(host: ProgramHost, request: Which) -> Done:
     """Take in what has happened, now. The daemon does that by itself every few seconds."""
     if request.id in runs.unfinished(host):
         driver.wake(host, request.id)
@@ -106,19 +106,19 @@ def advance(host: Host, request: Which) -> Done:
 
 
 @Operation.declare("graph.continue", OWNER)
-def go_on(host: Host, request: Which) -> Done:
+def go_on(host: ProgramHost, request: Which) -> Done:
     """Let a paused or stopped run go on, with its limits afresh. Only what failed is tried again."""
     return _record(host, _unfinished(host, request.id), halting.continued(request.id))
 
 
 @Operation.declare("graph.end", OWNER)
-def end(host: Host, request: Which) -> Done:
+def end(host: ProgramHost, request: Which) -> Done:
     """End a run for good. An effect that has begun is left to finish."""
     return _record(host, _unfinished(host, request.id), halting.ended_by_the_owner(request.id))
 
 
 @Operation.declare("graph.modify", ANYONE)
-def modify(host: Host, request: Modify) -> Modified:
+def modify(host: ProgramHost, request: Modify) -> Modified:
     """Give a run a new version, which is checked first. Others than the owner only propose, and keep the goal."""
     if not host.caller_may("gate.ask", "graph.modify") and not host.serves_a_person:
         raise Refusal("no_grant", "No grant allows proposing a version.", "Ask the owner for one.")
@@ -142,7 +142,7 @@ def modify(host: Host, request: Modify) -> Modified:
 
 
 @Operation.declare("graph.rollback", OWNER)
-def roll_back(host: Host, request: RollBack) -> Done:
+def roll_back(host: ProgramHost, request: RollBack) -> Done:
     """Go back to an earlier version. What was done under it counts again, and no effect is undone."""
     found = _unfinished(host, request.id)
     number = request.version or len(found.versions) - 1
@@ -153,33 +153,33 @@ def roll_back(host: Host, request: RollBack) -> Done:
 
 
 @Operation.declare("graph.forget", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def forget(host: Host, request: Which) -> Done:
+def forget(host: ProgramHost, request: Which) -> Done:
     """Erase a run, with its tasks and questions. One that is under way ends."""
     host.forget(request.id)
     return Done(request.id)
 
 
 @Operation.declare("graph.certificates", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def show_certificates(host: Host, request: Which) -> dict[str, Any]:
+def show_certificates(host: ProgramHost, request: Which) -> dict[str, Any]:
     """Each loop's latest decision certificate, with the owner's decision."""
     return certificates.latest(runs.load(host, request.id))
 
 
 @Operation.declare("graph.calibrate", OWNER)
-def calibrate(host: Host, request: Calibrate) -> dict[str, dict[str, dict[str, float]]]:
+def calibrate(host: ProgramHost, request: Calibrate) -> dict[str, dict[str, dict[str, float]]]:
     """Likelihoods for a loop's tests, from past runs in which the owner's answer named the cause."""
     past = (runs.load(host, id) for id in runs.summaries(host))
     return certificates.likelihoods(past, request.loop, request.fewest)
 
 
-def _unfinished(host: Host, id: str) -> Run:
+def _unfinished(host: ProgramHost, id: str) -> Run:
     found = runs.load(host, id)
     if found.is_over:
         raise Refusal("illegal_move", f"That run is over: {found.state}.", "Start a new one.")
     return found
 
 
-def _record(host: Host, found: Run, note: Note) -> Done:
+def _record(host: ProgramHost, found: Run, note: Note) -> Done:
     host.record(note)
     driver.wake(host, found.id)
     return Done(found.id)

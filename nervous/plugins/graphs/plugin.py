@@ -3,12 +3,12 @@
 from nervous.plugins.graphs import driver, operations, runs
 from nervous.plugins.graphs.picture import picture_of
 from nervous.plugins.graphs.views import RunView
-from nervous.sdk.host import Host
+from nervous.sdk.host import ProgramHost
 from nervous.sdk.operations import operations_in
 from nervous.sdk.plugin import EveryTick, Page, Plugin
 
 
-def keep_going(host: Host) -> None:
+def keep_going(host: ProgramHost) -> None:
     for id in runs.unfinished(host):
         driver.wake(host, id)
 

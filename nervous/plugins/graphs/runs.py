@@ -11,7 +11,7 @@ from pydantic import Field
 from nervous.plugins.graphs.flow.history import History, Instance, Parcel, RunState
 from nervous.plugins.graphs.shape import checking, loading
 from nervous.plugins.graphs.shape.graph import Graph
-from nervous.sdk.host import Desk, Host, Recorded
+from nervous.sdk.host import Desk, ProgramHost, Recorded
 from nervous.sdk.operations import Request
 from nervous.sdk.refusal import Refusal
 
@@ -34,7 +34,7 @@ class Files(Request):
         return loading.load(self.name, read)
 
 
-def version_of(host: Host, files: Files) -> dict[str, Any]:
+def version_of(host: ProgramHost, files: Files) -> dict[str, Any]:
     """Checks a graph, and binds its commands to their scripts as they are now."""
     graph = files.graph()
     checking.check(graph)
@@ -97,7 +97,7 @@ class Run:
             self.cursor, _ = news[-1]
         return self.is_stale
 
-    def follow(self, host: Host) -> bool:
+    def follow(self, host: ProgramHost) -> bool:
         """Takes in the run's new events. Says whether any changed what routing rests on."""
         self.is_stale = False
         has_changed = False
@@ -150,7 +150,7 @@ class Run:
         self.failed = []
 
 
-def load(host: Host, id: str) -> Run:
+def load(host: ProgramHost, id: str) -> Run:
     run = Run(id)
     run.follow(host)
     if not run.versions:
@@ -193,7 +193,7 @@ class _Index:
     runs: dict[str, Summary] = field(default_factory=dict)
 
 
-def summaries(host: Host) -> dict[str, Summary]:
+def summaries(host: ProgramHost) -> dict[str, Summary]:
     """Of every run that is not forgotten, oldest first."""
     with host.exclusive("summaries"):
         index = host.kept(_Index)
@@ -211,5 +211,5 @@ def summaries(host: Host) -> dict[str, Summary]:
         return dict(index.runs)
 
 
-def unfinished(host: Host) -> list[str]:
+def unfinished(host: ProgramHost) -> list[str]:
     return [id for id, summary in summaries(host).items() if summary.state not in OVER]

@@ -20,7 +20,7 @@ from nervous.plugins.ranking.report import Report
 from nervous.plugins.ranking.steering import Which
 from nervous.sdk.dates import Order
 from nervous.sdk.drawing import Drawing
-from nervous.sdk.host import Host, Note
+from nervous.sdk.host import Note, ProgramHost
 from nervous.sdk.operations import (
     ANYONE,
     DAILY_CHANGE,
@@ -70,14 +70,14 @@ class Overview:
 
 
 @Operation.declare("ranking.next", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def next_tasks(host: Host, request: Next) -> Day:
+def next_tasks(host: ProgramHost, request: Next) -> Day:
     """What to do next by the live order, and why, among the tasks that the caller may see."""
     with current_situation(host) as situation:
         return daily.day(host, situation, request.limit)
 
 
 @Operation.declare("ranking.overview", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def overview(host: Host, request: Next) -> Overview:
+def overview(host: ProgramHost, request: Next) -> Overview:
     """The same, with a picture of what waits for what around the first tasks."""
     with current_situation(host) as situation:
         picture = picture_of(situation.board, reasons_for_caller(host, situation).may_see)
@@ -85,7 +85,7 @@ def overview(host: Host, request: Next) -> Overview:
 
 
 @Operation.declare("ranking.orders", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def orders(host: Host, request: Nothing) -> Orders:
+def orders(host: ProgramHost, request: Nothing) -> Orders:
     """Both orders in full."""
     with current_situation(host) as situation:
         caveats = list(following.caveats(host, situation.journal))
@@ -93,14 +93,14 @@ def orders(host: Host, request: Nothing) -> Orders:
 
 
 @Operation.declare("ranking.report", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def experiment(host: Host, request: Nothing) -> Report:
+def experiment(host: ProgramHost, request: Nothing) -> Report:
     """The experiment's figures, against their pass marks."""
     with current_situation(host) as situation:
         return report.report(situation.journal, host.now())
 
 
 @Operation.declare("ranking.propose", DAILY_CHANGE)
-def propose(host: Host, request: Nothing) -> Done:
+def propose(host: ProgramHost, request: Nothing) -> Done:
     """Put the card for the layered order into the inbox now, whatever the experiment says so far."""
     offers.offer_promotion(host, experiment.run(host, request).conclusion)
     offered = host.offered(offers.PROMOTION)
@@ -108,7 +108,7 @@ def propose(host: Host, request: Nothing) -> Done:
 
 
 @Operation.declare("ranking.replay", DAILY_VIEW)
-def replay(host: Host, request: Replay) -> Comparison:
+def replay(host: ProgramHost, request: Replay) -> Comparison:
     """Play the past tasks again under each order, with urgent ones thrown in."""
     with current_situation(host) as situation:
         mirror = situation.mirror
@@ -117,13 +117,13 @@ def replay(host: Host, request: Replay) -> Comparison:
 
 
 @Operation.declare("ranking.import", DAILY_CHANGE, max_bytes=MOST_BYTES * 4 // 3 + 100_000)
-def import_list(host: Host, request: Import) -> Imported:
+def import_list(host: ProgramHost, request: Import) -> Imported:
     """Bring in a Taskwarrior export, Beads' issues.jsonl, a todo.txt or a CSV. Doing it again makes no duplicates."""
     return following.import_bytes(host, request.file_name, request.file, request.dates)
 
 
 @Operation.declare("ranking.follow", OWNER)
-def follow(host: Host, request: Follow) -> Imported:
+def follow(host: ProgramHost, request: Follow) -> Imported:
     """Import a file on this machine now, and again whenever it changes."""
     if not Path(request.path).is_absolute() or "\0" in request.path:
         raise Refusal("bad_request", "That is not the full path of a file.", "Give one, such as /home/me/todo.txt.")
@@ -131,7 +131,7 @@ def follow(host: Host, request: Follow) -> Imported:
 
 
 @Operation.declare("ranking.unfollow", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def unfollow(host: Host, request: Which) -> Done:
+def unfollow(host: ProgramHost, request: Which) -> Done:
     """Stop following a file. Its tasks stay."""
     if request.id not in (each.id for each in following.followed(host)):
         raise Refusal("not_found", "No such list is followed.", "See `nervous channel list`.")
@@ -140,7 +140,7 @@ def unfollow(host: Host, request: Which) -> Done:
 
 
 @Operation.declare("ranking.hours", DAILY_CHANGE)
-def set_hours(host: Host, request: SetHours) -> str:
+def set_hours(host: ProgramHost, request: SetHours) -> str:
     """Say when you work on these tasks, such as “mon-fri 09:00-17:00”."""
     Hours.parse(request.hours, ZoneInfo(host.zone))
     host.record(Note("hours_set", host.new_id("hrs"), content={"hours": request.hours}))

@@ -13,12 +13,16 @@ from nervous.app.features.effects import places
 from nervous.kernel import budgets, cascades, enrolment, grants, identity, permissions
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count, Digest, Token
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Id, Nothing, Request, WhileStopped
 from nervous.store.clock import millis, optional_datetime
 from nervous.store.snapshot import Snapshot
 
 TOKEN_REPLACED = "app.token.replaced"
+EVENTS = {
+    TOKEN_REPLACED: msg("An assistant was given a new token."),
+}
 
 _TOKEN: TypeAdapter[str] = TypeAdapter(Token)
 
@@ -138,7 +142,6 @@ def revoke_principal(change: CommandContext, request: Named) -> Done:
 @Command.declare("grant.issue", ANYONE)
 def issue_grant(change: CommandContext, request: Issue) -> Done:
     """Grant actions on resources. Anyone but the owner can only pass on part of a grant of their own."""
-    change.reject_secrets([request.actions, request.resources])
     if any(places.is_place(each) and "://" not in each for each in request.resources):
         change.caller.person.runtime.check_may_use_files()
     wanted = grants.GrantIssued(

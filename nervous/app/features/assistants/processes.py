@@ -11,6 +11,7 @@ from nervous.app.core.models import Identified, Name
 from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.assistants import principals, supervision
 from nervous.app.features.assistants.principals import Enrolled
+from nervous.app.features.assistants.supervision import Supervised
 from nervous.kernel import enrolment, identity, permissions
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Header
@@ -39,7 +40,6 @@ class Lease:
 def begin(change: CommandContext, request: Begin) -> Enrolled:
     """Take a lease for a program. With `assistant` the answer has a token, which works until the program ends."""
     state, context, token = change.state, change.context, None
-    change.reject_secrets(request.name)
     principal = identity.live_principal(state, context.actor)
     if request.assistant:
         identity.check_owner(state, context.actor)
@@ -59,7 +59,7 @@ def begin(change: CommandContext, request: Begin) -> Enrolled:
 def renew(view: QueryContext, request: Identified) -> Lease:
     """Ask whether the program may go on. If not, end all of it and say so."""
     events = _events_of(view, request.id)
-    view.caller.person.renewals[request.id] = time.monotonic()
+    view.caller.person.state(Supervised).renewals[request.id] = time.monotonic()
     return Lease(len(events) == 1 and supervision.may_go_on(view.store, view.context, events[0]))
 
 
@@ -67,7 +67,7 @@ def renew(view: QueryContext, request: Identified) -> Lease:
 def end(change: CommandContext, request: End) -> Done:
     """Confirm that the program has ended, with all that it started."""
     supervision.confirm(change.store, _events_of(change, request.id)[0], request.reason, request.status)
-    change.caller.person.renewals.pop(request.id, None)
+    change.caller.person.state(Supervised).renewals.pop(request.id, None)
     return Done(request.id)
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
@@ -12,6 +12,7 @@ from nervous.kernel.events import KERNEL, Context, Draft
 from nervous.kernel.header import Header, decode
 from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Forgotten, system
+from nervous.kernel.messages import msg
 from nervous.kernel.state import require
 from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
@@ -19,6 +20,10 @@ from nervous.store.transaction import Transaction
 from nervous.system import process_tree
 
 BEGAN, ENDED = "app.process.began", "app.process.ended"
+EVENTS = {
+    BEGAN: msg("A program began, under a lease."),
+    ENDED: msg("A program ended."),
+}
 
 # A supervisor gives up sooner than this, so a process that is silent for so long has lost its supervisor.
 _SILENCE_SECONDS = 60
@@ -35,6 +40,16 @@ class Unconfirmed:
     id: str
     name: str | None
     since: datetime
+
+
+@dataclass
+class Supervised:
+    """What is known in memory of one person's programs."""
+
+    # When each program's supervisor last renewed its lease, on the monotonic clock.
+    renewals: dict[str, float] = field(default_factory=dict)
+    # The processes that the latest Stop could not end. None until they have been looked for.
+    survivors: list[int] | None = None
 
 
 def unended(snapshot: Snapshot) -> list[Header]:
@@ -65,27 +80,28 @@ def confirm(transaction: Transaction, began: Header, how: str, status: int | Non
 
 def end_stopped_processes(person: Person) -> list[int]:
     """After a Stop: end whatever still runs for this person, and give the ids of what could not be ended."""
-    if person.survivors != [] and person.ledger.latch.is_set() and not person.runtime.sandbox():
-        person.survivors = process_tree.end_stopped(person.ledger.latch)
-    return person.survivors or []
+    supervised = person.state(Supervised)
+    if supervised.survivors != [] and person.ledger.latch.is_set() and not person.runtime.sandbox():
+        supervised.survivors = process_tree.end_stopped(person.ledger.latch)
+    return supervised.survivors or []
 
 
 def end_what_is_overdue(person: Person) -> None:
     """On this machine the daemon ends them too, in case their supervisor is dead or frozen."""
-    if person.survivors != [] and person.ledger.latch.is_set():
-        person.background.start("stop", partial(end_stopped_processes, person))
+    if person.state(Supervised).survivors != [] and person.ledger.latch.is_set():
+        person.threads.background.start("stop", partial(end_stopped_processes, person))
     with person.ledger.snapshot() as snapshot:
         context, now = person.ledger.context(KERNEL), time.monotonic()
         for began in unended(snapshot):
-            is_silent = now - person.renewals.setdefault(began.subject, now) > _SILENCE_SECONDS
-            is_ours_to_end = began.data["is_local"] and person.renewals[began.subject] != math.inf
+            is_silent = now - person.state(Supervised).renewals.setdefault(began.subject, now) > _SILENCE_SECONDS
+            is_ours_to_end = began.data["is_local"] and person.state(Supervised).renewals[began.subject] != math.inf
             if is_ours_to_end and (is_silent or not may_go_on(snapshot, context, began)):
-                person.background.start(began.subject, partial(_end, person, began), again=False)
+                person.threads.background.start(began.subject, partial(_end, person, began), again=False)
 
 
 def _end(person: Person, began: Header) -> None:
     """Only the supervisor can confirm it: without one, a child that cleared its environment may be out of sight."""
     if process_tree.kill_tree(began.subject):
-        person.renewals[began.subject] = math.inf
+        person.state(Supervised).renewals[began.subject] = math.inf
     if token := began.data["credential"]:
         person.ledger.write(ENDED, KERNEL, lambda transaction: transaction.credentials.remove_token(token))

@@ -15,10 +15,11 @@ from nervous.app.features.assistants import hook_settings, principals
 from nervous.app.features.assistants.principals import Enrolled
 from nervous.app.features.assistants.tool_calls import Findings, ToolCall, too_long, tool_word
 from nervous.app.features.effects import execution
-from nervous.app.features.history import derived
+from nervous.app.features.gate.operations import PendingToolCalls
 from nervous.kernel import actions, cascades, enrolment, gate, grants, permissions
 from nervous.kernel.actions import Action, ActionMoved, ActionRequested
 from nervous.kernel.events import Draft, as_content
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TOOL_ENABLE, TOOL_MATCH, TOOL_USE
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
@@ -28,6 +29,10 @@ from nervous.store.transaction import Transaction
 from nervous.system.processes import run_supervised
 
 TOOL_REFUSED, PATTERN_ADDED = "app.tool.refused", "app.pattern.added"
+EVENTS = {
+    TOOL_REFUSED: msg("A tool call was held back."),
+    PATTERN_ADDED: msg("A pattern for tool calls was added."),
+}
 
 _TOOLS_A_GRANT = 100
 _LONGEST_SHOWN = 20_000
@@ -118,7 +123,6 @@ def check(caller: Caller, request: Check) -> Ruling:
 @Command.declare("pattern.add", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def add_pattern(change: CommandContext, request: AddPattern) -> Done:
     """Have every connected assistant ask first, or be denied, where a tool call fits a pattern such as “git push”."""
-    change.reject_secrets(request.pattern)
     draft = Draft(
         PATTERN_ADDED, change.context.new_id("pat"), {"then": request.then}, as_content({"name": request.pattern})
     )
@@ -137,9 +141,16 @@ def remove_pattern(caller: Caller, request: Identified) -> Done:
     with caller.person.ledger.snapshot() as snapshot:
         if request.id not in (pattern.id for pattern in _patterns(snapshot)):
             raise Refusal("not_found", f"There is no pattern {request.id}.", "See `nervous pattern list`.")
-        subjects = derived.with_derived(snapshot, caller.household.plugins, [request.id])
+        subjects = [request.id, *questions_quoting(snapshot, request.id)]
     forgetting.forget(caller.person.runtime, "pattern.remove", caller.actor, subjects)
     return Done(request.id)
+
+
+def questions_quoting(snapshot: Snapshot, subject: str) -> list[str]:
+    """The questions that a pattern led to. They quote it, so they are forgotten with it."""
+    pattern = snapshot.name_of(subject) if subject.startswith("pat_") else None
+    asked = snapshot.state.where(Action, action=TOOL_MATCH) if pattern else []
+    return [each.id for each in asked if f"“{pattern}”" in snapshot.fields(each.seq).get("summary", "")]
 
 
 def enable_if_asked(change: CommandContext, action: Action) -> None:
@@ -215,8 +226,13 @@ def _show_to_owner(change: CommandContext, id: str, call: ToolCall) -> None:
         text = f"{text[:_LONGEST_SHOWN]}\n… and {len(text) - _LONGEST_SHOWN:,} more characters"
     asked = {each.id for each in change.state.where(Action, state="asked", action=TOOL_MATCH)}
     person = change.caller.person
-    person.pending_tool_calls = {key: lines for key, lines in person.pending_tool_calls.items() if key in asked}
-    person.pending_tool_calls[id] = [("The call", person.runtime.without_secrets(text)), ("In the folder", call.folder)]
+    person.state(PendingToolCalls).lines = {
+        key: lines for key, lines in person.state(PendingToolCalls).lines.items() if key in asked
+    }
+    person.state(PendingToolCalls).lines[id] = [
+        ("The call", person.runtime.without_secrets(text)),
+        ("In the folder", call.folder),
+    ]
 
 
 def _patterns(snapshot: Snapshot) -> list[Pattern]:

@@ -4,6 +4,7 @@ An old copy goes only after a newer one has been verified. Each person's ledger 
 """
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -35,6 +36,13 @@ _UNDER_WAY = "backing-up-"
 _DRAFTS_OF_THE_FIRST_RELEASE = ".nervous-*-*-*.zip.new"
 
 
+class _BackupLock:
+    """Held while a backup's files are written or deleted. Whoever needs both takes `membership_lock` first."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+
+
 def start_if_due(household: Household, administrator: Person) -> None:
     with administrator.ledger.snapshot() as snapshot:
         arranged = records.arrangement(snapshot)
@@ -48,13 +56,17 @@ def start_if_due(household: Household, administrator: Person) -> None:
         else:
             wait = _EVERY_MS if latest.data.get("household") == _fingerprint(household, snapshot) else 0
     if latest is None or abs(household.clock() - latest.at) >= wait:
-        administrator.background.start("backup", partial(back_up, household), again=False)
+        administrator.threads.background.start("backup", partial(back_up, household), again=False)
 
 
 def back_up(household: Household) -> None:
     """A failure is put on record, and then raised."""
     administrator = household.person()
-    with _holding_the_people(household, administrator), household.backing_up, ExitStack() as opened_ledgers:
+    with (
+        _holding_the_people(household, administrator),
+        household.state(_BackupLock).lock,
+        ExitStack() as opened_ledgers,
+    ):
         _discard_unfinished(household)
         with administrator.ledger.snapshot() as snapshot:
             arranged = records.arrangement(snapshot)
@@ -76,7 +88,7 @@ def back_up(household: Household) -> None:
 
 def discard_unfinished(household: Household) -> None:
     """Delete what a backup that was killed has left. Waits for one that is under way."""
-    with household.backing_up:
+    with household.state(_BackupLock).lock:
         if not household.needs_setting_up:
             _discard_unfinished(household)
 

@@ -7,6 +7,7 @@ from nervous.app.core.person import Person
 from nervous.kernel.events import Draft
 from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import system
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store import bundle, encryption
 from nervous.store.backup_file import Secrets
@@ -15,6 +16,9 @@ from nervous.store.transaction import new_id
 from nervous.system.vault import Vault
 
 EXPORT_MADE = "app.export.made"
+EVENTS = {
+    EXPORT_MADE: msg("The record was exported."),
+}
 
 
 def export(person: Person, recipient: str | None) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from nervous.app.features.effects import places
 from nervous.kernel import cascades, enrolment, grants
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Header
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
@@ -16,6 +17,13 @@ from nervous.store.transaction import Transaction
 
 ARRANGED, MADE, FAILED, PRUNED = "app.backups.arranged", "app.backup.made", "app.backup.failed", "app.backup.pruned"
 IMPORTED_FROM = "app.import.source_named"
+EVENTS = {
+    ARRANGED: msg("Backups were switched on."),
+    MADE: msg("A backup was made and verified."),
+    FAILED: msg("A backup failed."),
+    PRUNED: msg("An old backup was deleted."),
+    IMPORTED_FROM: msg("The file that was imported was noted."),
+}
 
 
 class Arrangement(NamedTuple):

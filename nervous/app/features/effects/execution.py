@@ -18,7 +18,7 @@ from nervous.kernel.secrets import redact_encoded
 from nervous.kernel.state import require
 from nervous.sdk import outcomes
 from nervous.store.transaction import Transaction
-from nervous.system import commands, io, script_digests
+from nervous.system import io, script_digests
 from nervous.system.errors import as_refusal
 
 _HTTP_SECONDS = 60
@@ -50,7 +50,7 @@ def perform_after_commit(transaction: Transaction, person: Person, id: str, then
         then()
 
     if require(transaction.state, Action, id).state == "started":
-        transaction.after_commit.append(partial(person.background.start, id, perform_once, again=False))
+        transaction.after_commit.append(partial(person.threads.background.start, id, perform_once, again=False))
 
 
 def _perform(person: Person, id: str) -> None:
@@ -107,7 +107,7 @@ def _run(runtime: PersonRuntime, id: str, effect: Mapping[str, Any], variables: 
     runtime.check_may_start_processes()
     if path := changed_script(effect):
         return "fail", f"It was not run, because {path} has changed since the command was fixed."
-    ended = commands.run_command(runtime, id, effect["run"], effect["folder"], effect["seconds"], variables)
+    ended = runtime.run_command(id, effect["run"], effect["folder"], effect["seconds"], variables)
     if ended.status is None:
         return "lose", f"It was cut short by its time limit, a Stop or a shutdown.\n{ended.output}"
     how = f"Killed by signal {-ended.status}" if ended.status < 0 else f"Exit status {ended.status}"

@@ -3,11 +3,16 @@
 from nervous.kernel.actions import Action
 from nervous.kernel.events import Draft
 from nervous.kernel.ledger import Forgotten
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.snapshot import Filter, Snapshot
 
 REPORTED = "app.failure.reported"
 DISMISSED = "app.failure.dismissed"
+EVENTS = {
+    REPORTED: msg("A failed action was put into the inbox."),
+    DISMISSED: msg("A failed action was dismissed."),
+}
 
 
 def was_put_to_the_owner(snapshot: Snapshot, action: Action) -> bool:

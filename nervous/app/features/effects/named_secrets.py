@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 
 from nervous.app.core.person import Person
 from nervous.app.features.effects import places
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.snapshot import Filter, Snapshot
 
 SECRET_STORED = "app.secret.stored"
+EVENTS = {
+    SECRET_STORED: msg("A secret was put into the vault."),
+}
 
 _NAMED = re.compile(r"\{\{([^{}]{1,100})\}\}")
 

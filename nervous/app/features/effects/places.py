@@ -11,10 +11,14 @@ from nervous.kernel import gate
 from nervous.kernel.events import Context, Draft, as_content
 from nervous.kernel.gate import Attempt
 from nervous.kernel.identity import check_owner
+from nervous.kernel.messages import msg
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 
 PLACE_NAMED = "app.place.named"
+EVENTS = {
+    PLACE_NAMED: msg("A folder or address was named, for a grant."),
+}
 # The resource of whatever lies in no named place, which only a grant for everything covers.
 ANYWHERE = "anywhere"
 

@@ -31,6 +31,13 @@ _STILL_MATTERS = "action = ? AND seq < ? AND (state IN ('asked', 'approved', 'un
 _NOT_KEPT = [("The call", "It is never stored. The owner sees it while the daemon that was asked is running.")]
 
 
+class PendingToolCalls:
+    """What the inbox shows of each waiting tool call. It is never stored, since a command line may hold a secret."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str, list[tuple[str, str]]] = {}
+
+
 class Acting(Request):
     amount: Count = Field(0, description="Money, in the smallest unit of the grant's currency.")
     task: Id | None = Field(None, description="The task that this is part of, whose lease must still be held.")
@@ -104,7 +111,6 @@ class ActionView:
 @Command.declare("gate.permit", ANYONE)
 def permit(change: CommandContext, request: Permit) -> Decision:
     """Ask, just before acting, whether a grant allows the action. The owner is never asked."""
-    change.reject_secrets([request.action, request.resource])
     attempt = Attempt(request.action, request.resource, request.amount, request.task, request.fence)
     return Decision(change.store.create(gate.permit(change.state, change.context, attempt)), "allow")
 
@@ -113,7 +119,6 @@ def permit(change: CommandContext, request: Permit) -> Decision:
 def ask(change: CommandContext, request: Ask) -> Decision:
     """The same, but what no grant allows, or is over its budget, is put to the owner. Act only on `allow`."""
     content = {"summary": request.summary, "details": request.details}
-    change.reject_secrets([content, request.action, request.resource])
     wanted = _wanted(change, Attempt(request.action, request.resource), request, content, is_effect=False)
     waiting = actions.same_question(change.state, change.context, wanted)
     if approval := request.approval or (waiting.id if waiting and waiting.state == "approved" else None):
@@ -132,7 +137,6 @@ def perform(change: CommandContext, request: Perform) -> Decision:
         change.caller.person.runtime.check_may_start_processes()
     effect = execution.stored_form(request.effect)
     content = {"summary": request.summary, "effect": effect}
-    change.reject_secrets(content)
     if isinstance(request.effect, Runs):
         attempt = Attempt(EFFECT_COMMAND, places.ANYWHERE)
     else:
@@ -161,7 +165,6 @@ def withdraw(change: CommandContext, request: Identified) -> Done:
 @Command.declare("gate.settle", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def settle(change: CommandContext, request: Settle) -> Done:
     """Say whether an effect with an unknown outcome happened. Nothing is sent again."""
-    change.reject_secrets(request.note)
     move: actions.Move = "succeed" if request.happened else "fail"
     change.store.append(actions.answer(change.state, change.context, request.id, move, request.note))
     return Done(request.id)
@@ -179,7 +182,7 @@ def action_view(view: QueryContext, action: Action) -> ActionView:
     snapshot, person = view.store, view.caller.person
     pending_tool_calls = _NOT_KEPT if action.action == TOOL_MATCH else []
     pending_tool_calls = (
-        person.pending_tool_calls.get(action.id, pending_tool_calls)
+        person.state(PendingToolCalls).lines.get(action.id, pending_tool_calls)
         if view.context.actor == person.owner
         else pending_tool_calls
     )

@@ -41,4 +41,4 @@ def start_all_due(person: Person) -> None:
     for channel in probed:
         wait = max((channel.fresh_ms or 0) // 2, _FEWEST_MS_APART)
         if channel.fresh_ms and not 0 <= person.ledger.clock() - (channel.tried_at or 0) < wait:
-            person.background.start(channel.id, partial(probe, person, channel.id), again=False)
+            person.threads.background.start(channel.id, partial(probe, person, channel.id), again=False)

@@ -11,16 +11,17 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from nervous.app.core import event_text
 from nervous.app.core.models import Line, Word
 from nervous.app.core.operation_kinds import CommandContext
 from nervous.app.features.growth import cards, decisions
 from nervous.app.features.growth.cards import CardInstance, CardStatus
+from nervous.app.features.growth.occurrences import occurrence
 from nervous.app.features.tasks import commands
 from nervous.kernel import identity
 from nervous.kernel import permissions as vocabulary
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Token
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
@@ -30,6 +31,9 @@ from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
 DELIVERED = "app.program.delivered"
+EVENTS = {
+    DELIVERED: msg("A program’s files were stored."),
+}
 
 REMOVAL = "Switch it off under Growth, or run `nervous card remove` with its id."
 PROGRAM = Card(
@@ -95,7 +99,7 @@ def order(change: CommandContext, instance: CardInstance) -> None:
         instance = cards.move(transaction, instance, "removed")
     if instance.state in ("rejected", "removed"):
         instance = cards.move(transaction, instance, "proposed")
-    said = (event_text.occurrence(change, seq) for seq in instance.status.occurrences)
+    said = (occurrence(change, seq) for seq in instance.status.occurrences)
     wanted = (
         f"{', '.join((each.action, *each.also))} on {', '.join(each.resources)}" for each in instance.card.permissions
     )
@@ -148,7 +152,6 @@ def digest_of(files: Mapping[str, str]) -> str:
 
 def _store(change: CommandContext, files: Mapping[str, str]) -> dict[str, Any]:
     change.caller.person.runtime.check_may_start_processes()
-    change.reject_secrets(dict(files))
     _check_names(files)
     content, digest = {"manifest": _manifest_in(files), "files": files}, digest_of(files)
     stored = Draft(DELIVERED, change.context.new_id("cod"), {"digest": digest}, as_content(content))

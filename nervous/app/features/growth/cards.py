@@ -9,6 +9,7 @@ from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.ledger import system
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Card, Manifest, Permission, card_from
 from nervous.sdk.text import FORGOTTEN
@@ -47,6 +48,23 @@ CARD = Lifecycle[CardState](
     },
 )
 STREAM = "app.card"
+EVENTS = {
+    "app.card.drafted": msg("A card was put to the owner."),
+    "app.card.offered": msg("A plugin was suggested."),
+    "app.card.approved": msg("An idea was approved, to be built."),
+    "app.card.delivered": msg("A program was delivered."),
+    "app.card.verified": msg("A feature was verified."),
+    "app.card.started": msg("A feature was switched on."),
+    "app.card.passed": msg("A feature’s trial ended well."),
+    "app.card.asked": msg("The owner was asked whether a feature is still wanted."),
+    "app.card.kept": msg("A feature was left as it is."),
+    "app.card.slept": msg("A feature went dormant."),
+    "app.card.woken": msg("A feature was woken."),
+    "app.card.rejected": msg("A feature was turned down."),
+    "app.card.removed": msg("A feature was switched off."),
+    "app.card.reopened": msg("A feature was taken up again."),
+    "app.card.proposed": msg("An idea was taken up again."),
+}
 _APPROVED_AS_IT_WAS = ("on_trial", "active", "dormant")
 
 

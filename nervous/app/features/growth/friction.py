@@ -1,6 +1,7 @@
 """What keeps getting in the way: what people and assistants say, and what the ledger shows again and again."""
 
 import re
+import threading
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,11 +10,16 @@ from typing import Literal, NamedTuple
 from nervous.kernel.actions import Action
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.header import Header, decode
+from nervous.kernel.messages import msg
 from nervous.kernel.state import require
 from nervous.store.snapshot import Filter, Snapshot
 
 NOTED = "app.friction.noted"
 PILED_UP = "app.friction.tasks_piled_up"
+EVENTS = {
+    PILED_UP: msg("Many tasks were open."),
+    NOTED: msg("Something got in the way."),
+}
 
 Kind = Literal["need", "approval", "denial", "reorder", "channel_failure", "tasks_piling_up"]
 
@@ -53,10 +59,17 @@ class FrictionTracker:
     """Follows one ledger by a cursor. All of it can be worked out again, so it is kept only in memory."""
 
     def __init__(self) -> None:
+        self._lock = threading.Lock()
         self._cursor = 0
         self._seen: dict[tuple[Kind, tuple[str, ...]], list[Occurrence]] = defaultdict(list)
 
     def frictions(self, snapshot: Snapshot) -> list[Friction]:
+        with self._lock:
+            self._read_new_events(snapshot)
+            counted = [Friction(kind, about, list(seen)) for (kind, about), seen in self._seen.items()]
+        return [*_needs(snapshot), *counted]
+
+    def _read_new_events(self, snapshot: Snapshot) -> None:
         head = snapshot.head().seq
         for line in filter(_MARKERS.search, snapshot.lines(after=max(self._cursor, head - _EVENTS_LOOKED_BACK))):
             header = decode(line)
@@ -66,7 +79,6 @@ class FrictionTracker:
                 if not (key[0] == "channel_failure" and seen and header.at - seen[-1].at < DAY_MS):
                     seen[:] = [*seen, Occurrence(header.seq, header.at)][-_MOST_KEPT:]
         self._cursor = max(self._cursor, head)
-        return [*_needs(snapshot), *(Friction(kind, about, list(seen)) for (kind, about), seen in self._seen.items())]
 
 
 def words_in(text: str) -> set[str]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from nervous.app.core import event_text
 from nervous.app.core.models import Line, Name
 from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
-from nervous.app.features.growth.friction import NOTED, Kind
+from nervous.app.features.growth.friction import NOTED, FrictionTracker, Kind
+from nervous.app.features.growth.occurrences import Occurrence, occurrence
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.permissions import STATUS_VIEW
@@ -22,13 +22,12 @@ class Friction(Request):
 @dataclass(frozen=True)
 class Gathering:
     kind: Kind
-    occurrences: list[event_text.Occurrence]
+    occurrences: list[Occurrence]
 
 
 @Command.declare("friction.add", STATUS_VIEW)
 def add(change: CommandContext, request: Friction) -> Done:
     """Note something that keeps getting in the way, or that is missing."""
-    change.reject_secrets(request.model_dump())
     noted = Draft(NOTED, change.context.new_id("frc"), {}, as_content(request.model_dump()))
     return Done(change.store.create([noted]))
 
@@ -38,11 +37,10 @@ def list_friction(view: QueryContext, request: Nothing) -> list[Gathering]:
     """What has got in the way lately, by kind: all that was noted, and whatever else happened more than once."""
     household, person = view.caller.household, view.caller.person
     since = view.context.now - household.settings.growth.within_days * DAY_MS
-    with person.friction_lock:
-        frictions = person.friction.frictions(view.store)
+    frictions = person.state(FrictionTracker).frictions(view.store)
     head = view.store.head().seq
     return [
-        Gathering(each.kind, [event_text.occurrence(view, one.seq) for one in recent if one.seq <= head])
+        Gathering(each.kind, [occurrence(view, one.seq) for one in recent if one.seq <= head])
         for each in frictions
         if len(recent := each.since(since)) > (each.kind != "need")
     ]

@@ -10,6 +10,6 @@ from nervous.store.snapshot import Snapshot
 def fault_of(household: Household, person: Person, snapshot: Snapshot, instance: CardInstance) -> str | None:
     if instance.kind == "plugin":
         broken = household.plugins.faults.get(instance.plugin)
-        return broken.cause if broken else person.plugin_executors[instance.plugin].fault()
+        return broken.cause if broken else person.threads.plugins[instance.plugin].fault()
     latest = programs.latest_run(snapshot, instance)
     return "Its last run failed." if latest and not latest.data["succeeded"] else None

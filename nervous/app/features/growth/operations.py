@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from nervous.app.core import event_text, forgetting
+from nervous.app.core import forgetting
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Name, Named
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
-from nervous.app.features.growth import building, cards, decisions, programs, usage
+from nervous.app.features.growth import building, cards, decisions, derived, programs, usage
 from nervous.app.features.growth.cards import CardInstance
 from nervous.app.features.growth.health import fault_of
-from nervous.app.features.history import derived
+from nervous.app.features.growth.occurrences import Occurrence, occurrence
 from nervous.app.features.tasks import commands
 from nervous.kernel import grants, identity, tasks
 from nervous.kernel.permissions import TASK_ADD
@@ -50,7 +50,7 @@ class CardView(Card):
     since: int | None
     last_used_at: int | None
     fault: str | None
-    occurrences: list[event_text.Occurrence]
+    occurrences: list[Occurrence]
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,9 @@ def remove_card(caller: Caller, request: RemoveCard) -> Done:
         instance = cards.find(transaction, caller.household.plugins, request.id)
         if instance.state not in ("removed", "rejected"):
             decisions.switch_off(transaction, instance, "removed")
-        return instance, derived.with_derived(transaction, caller.household.plugins, _stored_by(transaction, instance))
+        return instance, derived.with_what_features_made(
+            transaction, caller.household.plugins, _stored_by(transaction, instance)
+        )
 
     instance, subjects = caller.person.ledger.write("card.remove", caller.actor, switch_off)
     programs.end(caller.person, instance)
@@ -211,5 +213,5 @@ def _view(view: QueryContext, instance: CardInstance) -> CardView:
         since=status.since or None,
         last_used_at=usage.last_use(view.store, instance),
         fault=fault_of(view.caller.household, view.caller.person, view.store, instance) if instance.is_on else None,
-        occurrences=[event_text.occurrence(view, seq) for seq in status.occurrences],
+        occurrences=[occurrence(view, seq) for seq in status.occurrences],
     )

@@ -15,11 +15,16 @@ from nervous.kernel.durations import MINUTE_MS
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Header
 from nervous.kernel.ledger import Forgotten
+from nervous.kernel.messages import msg
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system import commands, process_tree
 
 BEGAN, RAN = "app.run.began", "app.result.ran"
+EVENTS = {
+    BEGAN: msg("A program that was built here began a run."),
+    RAN: msg("A program that was built here ended a run."),
+}
 
 _SECONDS = 300
 
@@ -32,12 +37,12 @@ def start_if_due(household: Household, person: Person, instance: CardInstance) -
     if manifest and address and not person.runtime.sandbox():
         has_run = latest and abs(person.ledger.clock() - latest.at) < manifest["every_minutes"] * MINUTE_MS
         if not has_run:
-            person.background.start(source, partial(_run, person, instance, address.url), again=False)
+            person.threads.background.start(source, partial(_run, person, instance, address.url), again=False)
 
 
 def end(person: Person, instance: CardInstance) -> None:
     if source := instance.status.source:
-        person.background.start(f"end {source}", partial(process_tree.kill_tree, source))
+        person.threads.background.start(f"end {source}", partial(process_tree.kill_tree, source))
 
 
 def latest_run(snapshot: Snapshot, instance: CardInstance) -> Header | None:
@@ -86,4 +91,4 @@ def _execute(person: Person, id: str, files: dict[str, str], main: str, url: str
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(text.encode())
         variables = {"NERVOUS_URL": url, "NERVOUS_TOKEN": token, "PYTHONUTF8": "1"}
-        return commands.run_command(person.runtime, id, [sys.executable, f"./{main}"], folder, _SECONDS, variables)
+        return person.runtime.run_command(id, [sys.executable, f"./{main}"], folder, _SECONDS, variables)

@@ -8,12 +8,16 @@ from nervous.app.core.household import Caller
 from nervous.app.features.growth.cards import CardInstance
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Header, decode
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
-from nervous.sdk.operations import DAILY_VIEW, Operation
+from nervous.sdk.operations import DAILY_VIEW, AnyOperation
 from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
 
 USED = "app.use.noted"
+EVENTS = {
+    USED: msg("A feature’s results were opened."),
+}
 
 _USE_OF_A_GRANT = """
 SELECT CAST(header AS BLOB) FROM events
@@ -22,7 +26,7 @@ ORDER BY seq DESC LIMIT 1
 """
 
 
-def counts(operation: Operation, answer: object) -> bool:
+def counts(operation: AnyOperation, answer: object) -> bool:
     """Whether a result was opened. An answer can say so for itself, as `is_result`."""
     return getattr(answer, "is_result", operation.authority.needs == DAILY_VIEW and bool(answer))
 

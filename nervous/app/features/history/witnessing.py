@@ -12,6 +12,7 @@ from nervous.kernel.events import Draft
 from nervous.kernel.header import Count
 from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Checkpoint, Forgotten
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import LEDGER_WITNESS, TASK_VERIFY
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
@@ -19,6 +20,9 @@ from nervous.sdk.operations import Done, Nothing, Request, WhileStopped
 from nervous.store.snapshot import Snapshot
 
 ALARM_RAISED = "app.alarm.raised"
+EVENTS = {
+    ALARM_RAISED: msg("A verifier elsewhere said that this history was rewritten."),
+}
 
 _HEADERS_AT_ONCE = 2_000
 

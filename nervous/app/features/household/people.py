@@ -12,12 +12,16 @@ from nervous.app.core.models import Name
 from nervous.app.core.operation_kinds import Procedure
 from nervous.app.features.household import shares
 from nervous.kernel.events import KERNEL, Draft
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.store.clock import optional_datetime
 from nervous.store.latch import Latch
 
 STOPPED_BY_ADMINISTRATOR = "app.household.stopped"
+EVENTS = {
+    STOPPED_BY_ADMINISTRATOR: msg("The administrator stopped everyone."),
+}
 
 
 class Called(Request):

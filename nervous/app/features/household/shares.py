@@ -21,6 +21,7 @@ from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.header import Token
 from nervous.kernel.identity import known_principal
 from nervous.kernel.ledger import ContentForgotten
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import SHARE_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
@@ -28,6 +29,9 @@ from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 
 VIEWER_NAMED = "app.share.viewer_named"
+EVENTS = {
+    VIEWER_NAMED: msg("Somebody in the household was named, for sharing."),
+}
 
 _PATIENCE_SECONDS = 20
 
@@ -63,13 +67,11 @@ class Seen:
 @Procedure.declare("share.set", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def set_share(caller: Caller, request: Share) -> Done:
     """Choose what somebody sees of yours, in the place of what they saw. It holds from their next look."""
-    from nervous.app.dispatch import find_operation  # it imports this module
-
     removed = {} if request.gets else caller.household.registry.people(removed=True)
     viewer = find_named(caller.household.names | removed, request.person)
     if viewer is None or viewer == caller.person.id:
         raise Refusal("not_found", f"Nobody else here is called “{request.person}”.", "See `nervous person list`.")
-    if request.gets and find_operation(caller, request.gets).authority.needs != SHARE_VIEW:
+    if request.gets and caller.household.dispatcher.find_operation(caller, request.gets).authority.needs != SHARE_VIEW:
         raise Refusal("bad_request", f"{request.gets} is not made for sharing.", "Choose one that is.")
 
     def replace(transaction: Transaction) -> None:
@@ -109,7 +111,9 @@ def gather(caller: Caller, request: Gather) -> list[Seen]:
         if found := next(shared, None):
             principal, name = found
             # On the sharer's own threads, so that they run side by side.
-            looking = sharer.procedures.submit(_look, Caller(household, sharer, principal), name, request.fields)
+            looking = sharer.threads.procedures.submit(
+                _look, Caller(household, sharer, principal), name, request.fields
+            )
             looks.append((sharer.id, household.names[sharer.id], name, looking))
     wait([looking for *_, looking in looks], _PATIENCE_SECONDS)
     return [Seen(id, who, name, looking.result() if looking.done() else None) for id, who, name, looking in looks]
@@ -127,16 +131,15 @@ def forget_viewer(household: Household, viewer: str) -> None:
 
 
 def _look(caller: Caller, name: str, fields: dict[str, Any]) -> Any:
-    from nervous.app.dispatch import find_operation, perform
-
     try:
-        operation = find_operation(caller, name)
+        operation = caller.household.dispatcher.find_operation(caller, name)
         if operation.authority.needs != SHARE_VIEW:
             return None
         # While stopped no permit is given, and the operation says whether it stays open.
         if not caller.person.ledger.is_stopped():
             caller.person.runtime.permit(caller.actor, gate.Attempt(SHARE_VIEW, name), name)
-        return operation.response.dump_python(perform(caller, operation, operation.parse(fields)), mode="json")
+        answer = caller.household.dispatcher.perform(caller, operation, operation.parse(fields))
+        return operation.response.dump_python(answer, mode="json")
     except Refusal:
         return None
 

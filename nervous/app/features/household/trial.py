@@ -19,6 +19,7 @@ from nervous.kernel.gate import GateRead
 from nervous.kernel.grants import Grant
 from nervous.kernel.header import Header, decode
 from nervous.kernel.ledger import system
+from nervous.kernel.messages import msg
 from nervous.kernel.state import State
 from nervous.sdk.operations import OWNER, SHARE_VIEW, Done, Nothing, Request, WhileStopped
 from nervous.store.clock import to_datetime
@@ -28,6 +29,10 @@ from nervous.store.verify import scratch_state
 
 ANSWERED = "app.trial.answered"
 COUNTED = "app.cohort.counted"
+EVENTS = {
+    ANSWERED: msg("The trial’s questions were answered."),
+    COUNTED: msg("Somebody was counted as taking part in the trial."),
+}
 FIGURES = "trial.figures"
 
 _FEWEST_PEOPLE, _DAYS, _FIRST_DAYS = 3, 14, 7

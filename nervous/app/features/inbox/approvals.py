@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
+from nervous.app.core.execute import run_within
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified, Text
 from nervous.app.core.operation_kinds import Command, CommandContext, OperationContext, Procedure, Query, QueryContext
@@ -66,8 +67,10 @@ def approve_and_wait(caller: Caller, request: ApproveRequest) -> Outcome:
 
     def approve(transaction: Transaction) -> None:
         get_or_refuse(transaction.state, Action, request.id)
-        inbox.approve.run(
-            OperationContext(caller, transaction, transaction.context), inbox.Approve(**request.model_dump())
+        run_within(
+            OperationContext(caller, transaction, transaction.context),
+            inbox.approve,
+            inbox.Approve(**request.model_dump()),
         )
 
     person.ledger.write("gate.approve", caller.actor, approve)

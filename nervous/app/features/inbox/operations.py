@@ -94,7 +94,6 @@ def list_items(view: QueryContext, request: Nothing) -> list[Item]:
 def approve(change: CommandContext, request: Approve) -> Done:
     """Say yes: allow a request, adopt a rule, reopen a task, confirm a dependency, reinstate, or switch a card on."""
     state, context, id = change.state, change.context, request.id
-    change.reject_secrets(request.note)
     match id[:4]:
         case "act_":
             change.store.append(actions.approve(state, context, id, round(request.valid_seconds * 1000), request.note))
@@ -120,7 +119,6 @@ def approve(change: CommandContext, request: Approve) -> Done:
 def reject(change: CommandContext, request: Reject) -> Done:
     """Say no: refuse a request or rule, cancel a task, drop a dependency, remove an assistant, or turn a card down."""
     state, context, id = change.state, change.context, request.id
-    change.reject_secrets(request.note)
     match id[:4]:
         case "act_":
             change.store.append(actions.answer(state, context, id, "reject", request.note))
@@ -144,7 +142,6 @@ def reject(change: CommandContext, request: Reject) -> Done:
 @Command.declare("inbox.revise", OWNER)
 def revise(change: CommandContext, request: Revise) -> Done:
     """Refuse a request as it stands, and say what should be different. A changed one is a new question."""
-    change.reject_secrets(request.note)
     change.store.append(actions.answer(change.state, change.context, request.id, "revise", request.note))
     gate.follow_up(change, request.id)
     return Done(request.id)

@@ -140,7 +140,6 @@ def add(change: CommandContext, request: AddTask) -> Added:
     declared = [checks.declare(change.caller.person, change.store, check) for check in request.checks]
     description = {"title": request.title, "notes": request.notes, "plan": plans.plan_of(change, request, {})}
     content = description | {"criteria": request.criteria, "checks": declared}
-    change.reject_secrets([content, request.queue])
     event = change.store.append(tasks.add(state, context, wanted, content, levels))[0]
     folded = event.type != TaskAdded.type
     if folded and request.needs:
@@ -163,7 +162,6 @@ def amend(change: CommandContext, request: Amend) -> Progress:
         "notes": before.get("notes") if request.notes is None else request.notes,
         "plan": plans.plan_of(change, request, kept),
     }
-    change.reject_secrets([content, request.queue])
     not_before = plans.start_of(change, request) or (None if "not_before" in request.clear else task.not_before)
     wanted = TaskAmended(queue=request.queue or task.queue, not_before=not_before)
     return _after(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
@@ -178,7 +176,6 @@ def cancel(change: CommandContext, request: Identified) -> Progress:
 @Command.declare("dependency.add", ANYONE)
 def depend(change: CommandContext, request: Depend) -> Done:
     """Say that one task needs another, and how you know."""
-    change.reject_secrets(request.source)
     wanted = DependencyAdded(task=request.task, needs=request.needs, confirmed=request.confirmed)
     return Done(change.store.create(dependencies.add(change.state, change.context, wanted, request.source)))
 
@@ -232,7 +229,6 @@ def renew(change: CommandContext, request: Held) -> Progress:
 def checkpoint(change: CommandContext, request: SaveCheckpoint) -> Progress:
     """Save a partial result and extend the lease. If the answer's state is `open`, you were preempted."""
     content = {"partial_result": request.partial_result, "next_step": request.next_step}
-    change.reject_secrets(content)
     return _after(
         change, request.id, leases.checkpoint(change.state, change.context, request.id, request.fence, content)
     )
@@ -247,7 +243,6 @@ def preempt(change: CommandContext, request: Identified) -> Progress:
 @Command.declare("task.abort", ANYONE)
 def abort(change: CommandContext, request: Abort) -> Progress:
     """End the claim now, and record what is lost. For the holder or the owner."""
-    change.reject_secrets(request.lost)
     return _after(
         change, request.id, leases.abort(change.state, change.context, request.id, request.fence, request.lost)
     )
@@ -257,7 +252,6 @@ def abort(change: CommandContext, request: Abort) -> Progress:
 def submit(change: CommandContext, request: Submit) -> Progress:
     """Hand in the work. While `checking` is true, its checks are being run."""
     content = request.model_dump(exclude={"id", "fence", "status"})
-    change.reject_secrets(content)
     wanted = TaskSubmitted(outcome=request.status, evidence=len(request.evidence))
     return _after(
         change, request.id, verdicts.submit(change.state, change.context, request.id, request.fence, wanted, content)
@@ -267,7 +261,6 @@ def submit(change: CommandContext, request: Submit) -> Progress:
 @Command.declare("task.verify", ANYONE)
 def verify(change: CommandContext, request: Verify) -> Progress:
     """Judge somebody else's work. A pass needs a yes to all four questions."""
-    change.reject_secrets(request.note)
     affirmed = frozenset(question for question in QUESTIONS if getattr(request, question))
     judgement = Judgement(request.verdict, request.submission or None, request.note, affirmed, request.signature)
     return _after(change, request.id, verdicts.judge(change.state, change.context, request.id, judgement))

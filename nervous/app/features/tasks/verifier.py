@@ -25,7 +25,7 @@ from nervous.system.sandbox import no_processes
 
 def start(person: Person, task: str | None) -> None:
     if task is not None:
-        person.background.start(task, partial(_verify, person, task))
+        person.threads.background.start(task, partial(_verify, person, task))
 
 
 def start_all_due(person: Person) -> None:

@@ -8,7 +8,7 @@ from nervous.plugins.graphs.flow.history import Parcel
 from nervous.plugins.graphs.labour.job import Failed, Job, Unclear, from_json, run_program
 from nervous.plugins.graphs.shape.model import Node
 from nervous.sdk import outcomes
-from nervous.sdk.host import Host
+from nervous.sdk.host import ProgramHost
 
 _FENCED = re.compile(r"\s*```(?:json)?\n(.*)```\s*", re.DOTALL)
 
@@ -35,7 +35,7 @@ def identity_of(node: Node) -> str:
     return " ".join(filter(None, [node.url or node.agent, node.model]))
 
 
-def ask(host: Host, job: Job) -> Parcel:
+def ask(host: ProgramHost, job: Job) -> Parcel:
     reply = _DIALECTS[job.node.agent](host, job, prompt_for(job.node, job.given))
     cents = reply.cents or _price(job.node, reply.tokens)
     try:
@@ -45,7 +45,7 @@ def ask(host: Host, job: Job) -> Parcel:
     return Parcel(artifact=artifact, resources={"tokens": reply.tokens, "cents": cents})
 
 
-def _claude_code(host: Host, job: Job, prompt: str) -> _Reply:
+def _claude_code(host: ProgramHost, job: Job, prompt: str) -> _Reply:
     tools = ",".join(job.node.tools or ())
     # Without the strict option it would bring the user's MCP servers, which are tools too.
     command = ["claude", "-p", "--output-format", "json", "--strict-mcp-config", "--tools", tools]
@@ -62,7 +62,7 @@ def _claude_code(host: Host, job: Job, prompt: str) -> _Reply:
     return _Reply(said["result"], usage.get("input_tokens", 0) + usage.get("output_tokens", 0), cents)
 
 
-def _codex(host: Host, job: Job, prompt: str) -> _Reply:
+def _codex(host: ProgramHost, job: Job, prompt: str) -> _Reply:
     sandbox = "workspace-write" if job.node.is_risky else "read-only"
     command = ["codex", "exec", "--json", "--skip-git-repo-check", "--sandbox", sandbox, *_model_option(job.node), "-"]
     ran = run_program(host, job, command, prompt)
@@ -74,7 +74,7 @@ def _codex(host: Host, job: Job, prompt: str) -> _Reply:
     return _Reply(texts[-1], sum(each["input_tokens"] + each["output_tokens"] for each in usages))
 
 
-def _endpoint(host: Host, job: Job, prompt: str) -> _Reply:
+def _endpoint(host: ProgramHost, job: Job, prompt: str) -> _Reply:
     node = job.node
     request: dict[str, Any] = {"model": node.model, "messages": [{"role": "user", "content": prompt}]}
     if node.json_schema:

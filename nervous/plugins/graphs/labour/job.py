@@ -12,7 +12,7 @@ from nervous.plugins.graphs.flow.history import Failure, Instance, Parcel
 from nervous.plugins.graphs.shape.graph import last_part
 from nervous.plugins.graphs.shape.model import Node
 from nervous.sdk import outcomes
-from nervous.sdk.host import Host, Ran
+from nervous.sdk.host import ProgramHost, Ran
 
 _LONGEST_FAULT = 2_000
 _MESSAGES_GIVEN = 1_000
@@ -45,7 +45,7 @@ class Job:
     cents_left: float
 
 
-def run_program(host: Host, job: Job, command: Sequence[str], given: str) -> Ran:
+def run_program(host: ProgramHost, job: Job, command: Sequence[str], given: str) -> Ran:
     ran = host.run_program(job.instance.id, command, job.folder, job.seconds, given, job.node.env)
     if outcomes.of_exit_status(ran.status) == "unknown":
         raise Unclear(f"It ended with status {ran.status}. {ran.errors}".strip())

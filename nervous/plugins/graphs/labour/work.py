@@ -9,7 +9,7 @@ import referencing
 from nervous.plugins.graphs.flow.history import Failure, Parcel
 from nervous.plugins.graphs.labour import agents, functions
 from nervous.plugins.graphs.labour.job import Failed, Job, Unclear, parcel_from, plain_parcel, run_program
-from nervous.sdk.host import Effect, Host, Note
+from nervous.sdk.host import Effect, Note, ProgramHost
 from nervous.sdk.refusal import Refusal
 
 # The refusals after which the outcome of an effect is known: it failed.
@@ -34,7 +34,7 @@ _FAILURES: dict[str, Failure] = {
 }
 
 
-def do(host: Host, job: Job) -> Parcel | Failed | None:
+def do(host: ProgramHost, job: Job) -> Parcel | Failed | None:
     """None for an effect whose outcome is unknown."""
     began = time.monotonic()
     try:
@@ -49,7 +49,7 @@ def do(host: Host, job: Job) -> Parcel | Failed | None:
     return parcel
 
 
-def _as_an_effect(host: Host, job: Job) -> Parcel:
+def _as_an_effect(host: ProgramHost, job: Job) -> Parcel:
     instance = job.instance
     answers: list[Parcel] = []
 
@@ -85,7 +85,7 @@ def _as_an_effect(host: Host, job: Job) -> Parcel:
     return parcel
 
 
-def _work(host: Host, job: Job) -> Parcel:
+def _work(host: ProgramHost, job: Job) -> Parcel:
     node = job.node
     if node.kind == "agent":
         return agents.ask(host, job)

@@ -1,0 +1,34 @@
+"""Refuses text that holds a secret. While the vault is locked, only the well-known formats can be recognised."""
+
+import re
+from collections.abc import Iterator
+
+from nervous.app.core.runtime import PersonRuntime
+from nervous.kernel.header import ID_PATTERN
+from nervous.kernel.secrets import check_no_secret
+from nervous.sdk.operations import Request
+from nervous.store.snapshot import Snapshot
+
+_ID = re.compile(ID_PATTERN)
+
+
+def check_request(runtime: PersonRuntime, snapshot: Snapshot, request: Request) -> None:
+    """Checks every field but `id`, which only looks something up, and those declared with `repr=False`."""
+    fields = type(request).model_fields
+    check(runtime, snapshot, [value for name, value in vars(request).items() if name != "id" and fields[name].repr])
+
+
+def check(runtime: PersonRuntime, snapshot: Snapshot, content: object) -> None:
+    # A random id may contain a short numeric secret by chance.
+    if texts := [text for text in _strings_in(content) if text and not _ID.fullmatch(text)]:
+        check_no_secret("\n".join(texts), runtime.vault_values(snapshot) or ())
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Request):
+        yield from _strings_in(list(vars(value).values()))
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
