@@ -17,6 +17,7 @@ test-long: $(VENV)/.dev
 	$(BIN)/pytest -n 3 -m long $(ARGS)
 
 lint: $(VENV)/.dev
+	$(BIN)/python -m tools.generate --check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -27,7 +28,7 @@ bench: $(VENV)/.dev
 
 # Rewrites the files that are made from the code. A test fails while they are out of date.
 generated: $(VENV)/.dev
-	$(BIN)/python -m tests.generated
+	$(BIN)/python -m tools.generate
 
 pins: $(VENV)/.dev
 	$(BIN)/pip install --quiet uv

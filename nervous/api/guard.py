@@ -7,6 +7,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nervous.api.problems import problem
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 _LOOPBACK_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
@@ -45,13 +47,15 @@ class Guard:
             # Another site can point its own name at 127.0.0.1, but the browser still sends that name.
             is_ours = _LOOPBACK_HOST.fullmatch(host) or (is_proxied and _names(self._public_url, host))
             if not is_ours or (not is_proxied and any(name in headers for name in _SET_BY_PROXIES)):
-                cause = "nervous answers only to 127.0.0.1 and localhost, or over TLS."
-                remedy = "Use one of those. A proxy needs server.public_url, and must send X-Forwarded-Proto: https."
-                return Refusal("wrong_host", cause, remedy)
+                cause = msg("nervous answers only to 127.0.0.1 and localhost, or over TLS.")
+                remedy = msg(
+                    "Use one of those. A proxy needs server.public_url, and must send X-Forwarded-Proto: https."
+                )
+                return Refusal(Code.WRONG_HOST, cause, remedy)
             if is_proxied:
                 own, scope["scheme"] = self._public_url, "https"
         if scope["method"] not in ("GET", "HEAD") and headers.get("origin", own) != own:
-            return Refusal("cross_site", "The request came from another site.", "Use nervous's own page.")
+            return Refusal(Code.CROSS_SITE, msg("The request came from another site."), msg("Use nervous's own page."))
         return None
 
 

@@ -4,12 +4,11 @@ from http import HTTPStatus
 
 from starlette.responses import JSONResponse
 
-from nervous.app.core.statuses import status_of
 from nervous.kernel.refusal import Refusal
 
 
 def problem(refusal: Refusal) -> JSONResponse:
-    status = status_of(refusal)
+    status = refusal.status
     body = {
         "type": "about:blank",
         "title": HTTPStatus(status).phrase,

@@ -13,6 +13,8 @@ from nervous.app.features import memory
 from nervous.app.features.gate import operations as gate
 from nervous.app.features.inbox import operations as inbox
 from nervous.app.features.tasks import commands as tasks
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, Request, operations_in
 
@@ -39,12 +41,20 @@ def run(change: CommandContext, request: Batch) -> list[Any]:
     for number, step in enumerate(request.steps):
         try:
             if step.operation not in _BATCHABLE:
-                raise Refusal("bad_request", f"{step.operation} can't be part of a batch.", "Call it by itself.")
+                raise Refusal(
+                    Code.BAD_REQUEST,
+                    msg("{operation} can't be part of a batch.", operation=step.operation),
+                    msg("Call it by itself."),
+                )
             operation = _BATCHABLE[step.operation]
             fields = {name: _resolved(v, answers) if name in _ID_FIELDS else v for name, v in step.request.items()}
             answer = run_within(change, operation, operation.parse(json.dumps(fields).encode()))
         except Refusal as refusal:
-            cause = f"Step {number} was refused, so nothing in the batch was done. {refusal.cause}"
+            cause = msg(
+                "Step {number} was refused, so nothing in the batch was done. {cause}",
+                number=number,
+                cause=refusal.cause,
+            )
             raise Refusal(refusal.code, cause, refusal.remedy) from None
         answers.append(operation.response.dump_python(answer, mode="json"))
     return answers

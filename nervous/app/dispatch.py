@@ -11,6 +11,8 @@ from nervous.app.features import status
 from nervous.app.features.growth import cards, decisions, usage
 from nervous.app.plugin_host.host import host_for
 from nervous.kernel import identity
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import ProgramHost
 from nervous.sdk.manifest import Manifest
@@ -42,7 +44,9 @@ def find_operation(caller: Caller, name: str) -> AnyOperation:
                 return operation
         if fault := plugins.faults.get(manifest.name):
             raise Refusal(fault.code, fault.cause, fault.remedy)
-    raise Refusal("unknown_operation", f"There is no operation {name[:80]}.", "See contracts/openapi.json.")
+    raise Refusal(
+        Code.UNKNOWN_OPERATION, msg("There is no operation {name}.", name=name[:80]), msg("See contracts/openapi.json.")
+    )
 
 
 def _stand_in_for(caller: Caller, name: str) -> str:
@@ -133,5 +137,5 @@ def _check_card(caller: Caller, manifest: Manifest, name: str) -> None:
         how = "dormant"
     else:
         how = "off, since it has changed" if instance.has_changed else "switched off"
-    remedy = f"The owner can switch it on with `nervous {first_step}`, or on the page."
-    raise Refusal("card_not_approved", f"“{manifest.card.title}” is {how}.", remedy)
+    remedy = msg("The owner can switch it on with `nervous {first_step}`, or on the page.", first_step=first_step)
+    raise Refusal(Code.CARD_NOT_APPROVED, msg("“{title}” is {how}.", title=manifest.card.title, how=how), remedy)

@@ -11,7 +11,9 @@ from typing import Any
 import click
 
 from nervous.cli.session import TerminalSession
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import show, wants_json, with_session
 from nervous.store.home import Home
 from nervous.store.latch import Latch
@@ -49,7 +51,7 @@ def mcp(session: TerminalSession, connection: Path | None) -> None:
     @cache
     def acting_as() -> str:
         """Asked at the first call, so that the server starts while the daemon is down."""
-        return str(session.call("system.status")["acting_as"])
+        return str(session.call(core_api.system_status)["acting_as"])
 
     def call(context: object, operation: str, fields: dict[str, Any]) -> Any:
         with one_at_a_time:
@@ -84,7 +86,7 @@ def run(session: TerminalSession, assistant: str | None, command: list[str]) -> 
         "is_local": is_local,
         "assistant": assistant,
     }
-    begun = (session.call_as_owner if assistant else session.call)("process.begin", **request)
+    begun = (session.call_as_owner if assistant else session.call)(core_api.process_begin, **request)
     session.token = begun["token"] or session.token
     session.passphrase = None
     session.patience = _RENEWAL_PATIENCE_SECONDS
@@ -93,7 +95,9 @@ def run(session: TerminalSession, assistant: str | None, command: list[str]) -> 
     if outcome.status is None:
         rest = "" if outcome.is_gone else " Some of its processes could not be ended."
         raise Refusal(
-            "stopped", f"The program was ended: by a Stop, or because its lease ran out.{rest}", "See `nervous status`."
+            Code.STOPPED,
+            f"The program was ended: by a Stop, or because its lease ran out.{rest}",
+            "See `nervous status`.",
         )
     raise SystemExit(outcome.status if outcome.status >= 0 else 128 - outcome.status)
 
@@ -116,7 +120,7 @@ def worker(session: TerminalSession, verify: bool, queue: str | None, once: bool
     if session.token is None:
         raise _needs_a_token()
     session.shows_progress = False
-    if verify or session.call("system.status")["acting_as"] == "verifier":
+    if verify or session.call(core_api.system_status)["acting_as"] == "verifier":
         step: _Step = Verifier(session, session.home.verifiers, command, _local_latch(session)).step
     elif command:
         step = partial(run_tasks.drain_queue, session, command, queue, _variables(session), _local_latch(session))
@@ -171,4 +175,4 @@ def _variables(session: TerminalSession) -> dict[str, str]:
 
 def _needs_a_token() -> Refusal:
     cause = "This acts only as an assistant, never as the owner or the terminal."
-    return Refusal("unauthenticated", cause, "Set NERVOUS_TOKEN to the token from `nervous assistant add NAME`.")
+    return Refusal(Code.UNAUTHENTICATED, cause, "Set NERVOUS_TOKEN to the token from `nervous assistant add NAME`.")

@@ -12,7 +12,9 @@ import click
 from nervous.cli.history import key_option
 from nervous.cli.serve import code_lines, new_passphrase
 from nervous.cli.session import LONG_PATIENCE_SECONDS, TerminalSession
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, Styled, local_time, progress, read_secret, show, table, with_session
 from nervous.sdk.text import ago, counted
 from nervous.store.files import replacing
@@ -37,10 +39,10 @@ def export(session: TerminalSession, file: Path, secrets: bool, to: str | None) 
     session.ask_for_passphrase()
     try:
         with replacing(file) as stream:
-            size = session.download("ledger.export", partial(_save, stream), secrets_to=recipient)
+            size = session.download(core_api.ledger_export, partial(_save, stream), secrets_to=recipient)
     except OSError as error:
         cause = f"{file} can't be written: {error.strerror}."
-        raise Refusal("storage_failed", cause, "Choose another place.") from None
+        raise Refusal(Code.STORAGE_FAILED, cause, "Choose another place.") from None
     lines: list[str] = [f"Wrote {file} ({size / 1e3:,.0f} kB). `nervous audit {file}` checks it, on any machine."]
     if key:
         lines += ["Only this key opens it, and it is not shown again:", "", Styled(f"    {key}", bold=True)]
@@ -54,8 +56,8 @@ def export(session: TerminalSession, file: Path, secrets: bool, to: str | None) 
 
 def _others_in_the_household(session: Session) -> list[str]:
     try:
-        exporter = session.call("system.status")["person"]
-        people = session.call("person.list")
+        exporter = session.call(core_api.system_status)["person"]
+        people = session.call(core_api.person_list)
     except Refusal:  # the file is written, and its key must still be shown
         return []
     residents = [each for each in people if each["standing"] in ("administrator", "member")]
@@ -76,7 +78,7 @@ def import_bundle(session: TerminalSession, file: Path, name: str | None, key: I
         _restore(session, file)
         return
     if not session.means_this_home():
-        raise Refusal("bad_request", "An import reads the file where the daemon is.", "Run it on that machine.")
+        raise Refusal(Code.BAD_REQUEST, "An import reads the file where the daemon is.", "Run it on that machine.")
     source = {"path": str(file.absolute()), "key": bundles.key_for(file, key)}
     if source["key"] is None:
         bundles.check_is_an_export(file)  # before anybody is asked for a passphrase
@@ -107,7 +109,7 @@ def _restore(session: TerminalSession, path: Path, person: str | None = None) ->
     from nervous.app.features.backups.restoring import look_in
 
     if not session.means_this_home():
-        raise Refusal("bad_request", "A restore reads the files where the daemon is.", "Run it on that machine.")
+        raise Refusal(Code.BAD_REQUEST, "A restore reads the files where the daemon is.", "Run it on that machine.")
     is_encrypted = bool(look_in(path).backups)  # before anybody is asked for a passphrase
     session.patience, session.person = LONG_PATIENCE_SECONDS, ""
     request = {"path": str(path.absolute()), "invitation": session.invitation(), "person": person}
@@ -116,7 +118,7 @@ def _restore(session: TerminalSession, path: Path, person: str | None = None) ->
     else:
         request |= {"passphrase": "", "new_passphrase": new_passphrase()}
     with progress("Checking and restoring"):
-        restored = session.call("household.restore", **request)
+        restored = session.call(core_api.household_restore, **request)
     show(restored, _restoration_lines(restored))
 
 
@@ -163,7 +165,7 @@ def now(session: TerminalSession) -> None:
 @with_session
 def list_backups(session: Session) -> None:
     """List the copies that are kept. A member sees when they were last backed up."""
-    found = session.call("backup.list")
+    found = session.call(core_api.backup_list)
     otherwise = f"You were last backed up at {local_time(found['last_at'])}." if found["last_at"] else "There are none."
     show(found["copies"], table([(local_time(copy["at"]), copy["path"]) for copy in found["copies"]], otherwise))
 
@@ -172,7 +174,7 @@ def list_backups(session: Session) -> None:
 @with_session
 def off(session: Session) -> None:
     """Make no more. The copies stay."""
-    show(session.call_as_owner("backup.end"), "No more backups will be made.")
+    show(session.call_as_owner(core_api.backup_end), "No more backups will be made.")
 
 
 def _back_up(session: TerminalSession, operation: str, **request: object) -> None:
@@ -180,7 +182,7 @@ def _back_up(session: TerminalSession, operation: str, **request: object) -> Non
     with progress("Copying and checking"):
         found = session.call_as_owner(operation, **request)
     made = f"Made and checked {found['copies'][-1]['path']}. The newest {found['keep']} are kept."
-    faults = [each for each in session.call("system.status")["faults"] if each["code"] == "backup_failed"]
+    faults = [each for each in session.call(core_api.system_status)["faults"] if each["code"] == "backup_failed"]
     opens = "It holds everybody, and opens with your passphrase or recovery code: `nervous restore FOLDER`."
     warnings = [Styled(f"{each['cause']} {each['remedy']}", fg="yellow") for each in faults]
     show(found, [made, *warnings] if warnings else [made, opens])
@@ -191,12 +193,12 @@ def _check_may_replace(session: Session, file: Path) -> None:
 
     if not file.exists() or (file.is_file() and not file.stat().st_size):
         return
-    status = session.call("system.status")
+    status = session.call(core_api.system_status)
     with suppress(OSError, Refusal), file.open("rb") as old, bundle.opened(old) as earlier:
         if earlier.checkpoint.ledger == status["person"] and earlier.checkpoint.seq <= status["events"]:
             return
     cause = f"{file} exists, and can't be seen to be an earlier export of this record."
-    raise Refusal("bad_request", cause, "Choose another name.")
+    raise Refusal(Code.BAD_REQUEST, cause, "Choose another name.")
 
 
 def _save(stream: IO[bytes], chunks: Iterator[bytes]) -> int:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, backups_note, local_time, read_secret, show, table, with_session
 
 
@@ -16,7 +17,7 @@ def channel() -> None:
 @with_session
 def list_channels(session: Session) -> None:
     """List them, and when each was last proved to work."""
-    found = session.call("channel.list")
+    found = session.call(core_api.channel_list)
     show(found, table([_row(each) for each in found], "There are no connections yet."))
 
 
@@ -29,7 +30,7 @@ def list_channels(session: Session) -> None:
 @with_session
 def add_channel(session: Session, **request: Any) -> None:
     """Have the daemon watch a channel. `forget` removes it."""
-    added = session.call_as_owner("channel.open", **request)
+    added = session.call_as_owner(core_api.channel_open, **request)
     show(added, table([_row(added)], ""))
 
 
@@ -38,7 +39,7 @@ def add_channel(session: Session, **request: Any) -> None:
 @with_session
 def probe(session: Session, id: str) -> None:
     """Probe a channel now."""
-    found = session.call("channel.probe", id=id)
+    found = session.call(core_api.channel_probe, id=id)
     show(found, table([_row(found)], ""))
 
 
@@ -55,7 +56,9 @@ def secret() -> None:
 @with_session
 def set_secret(session: Session, name: str, only_for: str | None) -> None:
     """Store a secret, which is typed unseen or piped in."""
-    stored = session.call_as_owner("secret.set", name=name, value=read_secret("Secret").strip(), only_for=only_for)
+    stored = session.call_as_owner(
+        core_api.secret_set, name=name, value=read_secret("Secret").strip(), only_for=only_for
+    )
     lines = ["Stored.", *(f"It was taken out of the memory {id}." for id in stored["redacted"])]
     lines += backups_note(session) if stored["redacted"] else []
     show(
@@ -68,7 +71,7 @@ def set_secret(session: Session, name: str, only_for: str | None) -> None:
 @with_session
 def list_secrets(session: Session) -> None:
     """List their names."""
-    found = session.call("secret.list")
+    found = session.call(core_api.secret_list)
     show(found, [each["name"] for each in found] or "There are none.")
 
 
@@ -77,7 +80,7 @@ def list_secrets(session: Session) -> None:
 @with_session
 def remove_secret(session: Session, name: str) -> None:
     """Erase a secret."""
-    show(session.call_as_owner("secret.remove", name=name), ["Erased.", *backups_note(session)])
+    show(session.call_as_owner(core_api.secret_remove, name=name), ["Erased.", *backups_note(session)])
 
 
 def _row(found: dict[str, Any]) -> tuple[str, ...]:

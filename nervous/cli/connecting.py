@@ -14,7 +14,9 @@ from nervous.app.features.assistants.hook_settings import Connection
 from nervous.cli.session import TerminalSession
 from nervous.connect import editing, programs
 from nervous.connect.programs import PROGRAMS, Plan
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, Styled, confirm, show, table, with_session
 from nervous.store.files import write_private
 from nervous.system.processes import child_environment
@@ -38,7 +40,7 @@ def connect(session: TerminalSession, program: str, preview: bool) -> None:
             {"files": files, "edits": [vars(edit) for edit in plan.edits], "tools": plan.tools}, _preview(program, plan)
         )
     confirm(f"Connect {program}?", _preview(program, plan))
-    enrolled = session.call_as_owner("tool.connect", name=program, tools=plan.tools)
+    enrolled = session.call_as_owner(core_api.tool_connect, name=program, tools=plan.tools)
     _take_out(session, program)
     _put_in(session, Connection(program, enrolled["token"], session.url, [], plan.switches), plan)
     faults = [each.why for each in hook_settings.not_gated(session.home) if each.name == program]
@@ -66,11 +68,11 @@ def disconnect(session: TerminalSession, program: str) -> None:
     """Take out all that `connect` wrote, and withdraw the program's token. Needs no daemon."""
     connection = _take_out(session, program)
     if connection is None:
-        raise Refusal("not_found", f"{program} is not connected from this home.", "Check NERVOUS_HOME.")
+        raise Refusal(Code.NOT_FOUND, f"{program} is not connected from this home.", "Check NERVOUS_HOME.")
     session.token, session.passphrase, session.url, session.patience = connection.token, None, connection.url, 3
     withdrawn = False
     with suppress(Refusal):
-        withdrawn = bool(session.call("tool.disconnect"))
+        withdrawn = bool(session.call(core_api.tool_disconnect))
     rest = "" if withdrawn else f" Its token is deleted here; `nervous assistant remove {program}` ends its grants."
     show({"program": program, "withdrawn": withdrawn}, f"{program} is disconnected.{rest}")
 
@@ -85,7 +87,7 @@ def pattern() -> None:
 @with_session
 def ask(session: Session, words: list[str]) -> None:
     """Ask me first. WORDS are those of a command, such as 'git push', or a tool's or file's name. * is any."""
-    show(session.call_as_owner("pattern.add", pattern=" ".join(words), then="ask"), "You will be asked first.")
+    show(session.call_as_owner(core_api.pattern_add, pattern=" ".join(words), then="ask"), "You will be asked first.")
 
 
 @pattern.command()
@@ -93,14 +95,14 @@ def ask(session: Session, words: list[str]) -> None:
 @with_session
 def deny(session: Session, words: list[str]) -> None:
     """Never allow it."""
-    show(session.call_as_owner("pattern.add", pattern=" ".join(words), then="deny"), "It will be denied.")
+    show(session.call_as_owner(core_api.pattern_add, pattern=" ".join(words), then="deny"), "It will be denied.")
 
 
 @pattern.command("list")
 @with_session
 def list_patterns(session: Session) -> None:
     """List them."""
-    found = session.call("pattern.list")
+    found = session.call(core_api.pattern_list)
     show(found, table([(each["id"], each["then"], each["pattern"]) for each in found], "There are none."))
 
 
@@ -109,7 +111,7 @@ def list_patterns(session: Session) -> None:
 @with_session
 def remove(session: Session, id: str) -> None:
     """Remove one."""
-    show(session.call_as_owner("pattern.remove", id=id), "Removed.")
+    show(session.call_as_owner(core_api.pattern_remove, id=id), "Removed.")
 
 
 def _preview(program: str, plan: Plan) -> Iterator[str]:
@@ -170,6 +172,6 @@ def _self_test(record: Path) -> str:
         return f"the hook denies every call for now. {reason}"
     if not objection(f"nervous disconnect {record.stem}"):
         raise Refusal(
-            "internal", "The hook let a call pass that it must deny.", f"Run `nervous disconnect {record.stem}`."
+            Code.INTERNAL, "The hook let a call pass that it must deny.", f"Run `nervous disconnect {record.stem}`."
         )
     return "an ordinary call passed, and a forbidden one was denied."

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from nervous.cli.session import TerminalSession
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Styled, show, with_session
 from nervous.sdk.text import counted
 from nervous.store.clock import system_clock
@@ -22,9 +24,9 @@ def status(session: TerminalSession) -> None:
     """Say whether it is running or stopped, and what is wrong."""
     session.patience = 5
     try:
-        answer = session.call("system.status")
+        answer = session.call(core_api.system_status)
     except Refusal as refusal:
-        if refusal.code == "not_set_up" and not session.url and (address := session.home.address()):
+        if refusal.code == Code.NOT_SET_UP and not session.url and (address := session.home.address()):
             raise Refusal(refusal.code, refusal.cause, f"Open {address.link}, or run `nervous init`.") from None
         raise
     answer["not_gated"] = _not_gated(session) or answer["not_gated"]
@@ -79,7 +81,7 @@ def stop(session: TerminalSession, everyone: bool) -> None:
             latch.set(system_clock())
         except OSError as error:
             cause = f"The latch in {latch.folder} can't be set: {error.strerror}."
-            raise Refusal("storage_failed", cause, "Use Stop on the page, or end the daemon's process.") from None
+            raise Refusal(Code.STORAGE_FAILED, cause, "Use Stop on the page, or end the daemon's process.") from None
     # From here too, since the daemon may be hung or dead.
     unended = process_tree.still_running([pid for latch in latches for pid in process_tree.end_stopped(latch)])
     if latches:
@@ -88,8 +90,8 @@ def stop(session: TerminalSession, everyone: bool) -> None:
         session.passphrase = None if session.own_token() else session.passphrase
     try:
         if everyone:
-            session.call("household.stop")
-        recorded = session.call("system.stop")["recorded"]
+            session.call(core_api.household_stop)
+        recorded = session.call(core_api.system_stop)["recorded"]
     except Exception:
         if not latches or (everyone and session.token):
             raise
@@ -120,7 +122,9 @@ def latches_of(session: TerminalSession, *, everyone: bool = False) -> list[Latc
 def resume(session: TerminalSession) -> None:
     """Let things run again after Stop. Needs the passphrase."""
     # Another machine's clock can't be compared with this one's.
-    answer = session.call_as_owner("system.resume", decided_at=system_clock() if session.means_this_home() else None)
+    answer = session.call_as_owner(
+        core_api.system_resume, decided_at=system_clock() if session.means_this_home() else None
+    )
     show(answer, "It was stopped again meanwhile." if answer["stopped"] else "Running again.")
 
 
@@ -129,4 +133,4 @@ def resume(session: TerminalSession) -> None:
 @with_session
 def timezone(session: TerminalSession, zone: str) -> None:
     """Set your time zone, such as Europe/Berlin."""
-    show(session.call_as_owner("person.choose_zone", tz=zone), f"Your days now follow {zone}.")
+    show(session.call_as_owner(core_api.person_choose_zone, tz=zone), f"Your days now follow {zone}.")

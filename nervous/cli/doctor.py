@@ -9,6 +9,7 @@ import click
 from nervous.cli.session import TerminalSession
 from nervous.daemon.doctor.findings import Finding
 from nervous.daemon.doctor.run import Status, examine, examine_from_afar
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Styled, progress, show, with_session
 from nervous.sdk.text import counted
 from nervous.store.clock import system_clock
@@ -24,7 +25,7 @@ def doctor(session: TerminalSession) -> None:
 
     def ask(url: str) -> Status:
         session.url = url  # with an address, a session never opens the home itself
-        status: Status = session.call("system.status")
+        status: Status = session.call(core_api.system_status)
         return status
 
     session.patience, session.passphrase, session.person = _PATIENCE_SECONDS, None, ""

@@ -8,7 +8,9 @@ from typing import IO, Any
 import click
 
 from nervous.cli.tasks import JSON
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, Styled, show, with_session
 
 _summary_option = click.option("--summary", required=True, help="What will happen, in a sentence for the owner.")
@@ -32,7 +34,7 @@ def gate() -> None:
 @with_session
 def permit(session: Session, **request: Any) -> None:
     """Ask whether a grant allows ACTION on RESOURCE."""
-    _decided(session.call("gate.permit", **request))
+    _decided(session.call(core_api.gate_permit, **request))
 
 
 @gate.command("request")
@@ -44,7 +46,7 @@ def permit(session: Session, **request: Any) -> None:
 @with_session
 def ask(session: Session, **request: Any) -> None:
     """The same, but ask the owner where no grant or budget does. Once they approve, run the same command again."""
-    _decided(session.call("gate.request", **request))
+    _decided(session.call(core_api.gate_request, **request))
 
 
 @gate.command()
@@ -60,7 +62,7 @@ def http(
 ) -> None:
     """Have the daemon send an HTTP request, once: now if a grant allows, or else when the owner approves."""
     effect = {"kind": "http", "method": method, "url": url, "headers": dict(headers), "body": body}
-    _decided(session.call("gate.perform", effect=effect, **request))
+    _decided(session.call(core_api.gate_perform, effect=effect, **request))
 
 
 @gate.command()
@@ -74,7 +76,7 @@ def http(
 def run(session: Session, command: list[str], env: list[tuple[str, str]], **request: Any) -> None:
     """Have the daemon run a command in this folder, once, when the owner approves. Put -- before it."""
     effect = {"kind": "command", "run": command, "folder": str(Path.cwd()), "env": dict(env)}
-    _decided(session.call("gate.perform", effect=effect, **request))
+    _decided(session.call(core_api.gate_perform, effect=effect, **request))
 
 
 @gate.command("show")
@@ -82,7 +84,7 @@ def run(session: Session, command: list[str], env: list[tuple[str, str]], **requ
 @with_session
 def show_request(session: Session, id: str) -> None:
     """Show a request and what came of it."""
-    found = session.call_as_owner("gate.show", id=id)
+    found = session.call_as_owner(core_api.gate_show, id=id)
     outcome = [f"It is {found['state']}.", *(found["note"] or "").splitlines(), *(found["result"] or "").splitlines()]
     show(found, [*request_lines(found), *outcome])
 
@@ -93,7 +95,7 @@ def show_request(session: Session, id: str) -> None:
 @with_session
 def settle(session: Session, id: str, happened: bool) -> None:
     """Say how an action with an unknown outcome ended."""
-    show(session.call_as_owner("gate.settle", id=id, happened=happened), "Recorded. Nothing was sent again.")
+    show(session.call_as_owner(core_api.gate_settle, id=id, happened=happened), "Recorded. Nothing was sent again.")
 
 
 @gate.command()
@@ -101,7 +103,7 @@ def settle(session: Session, id: str, happened: bool) -> None:
 @with_session
 def dismiss(session: Session, id: str) -> None:
     """Take an approved action that failed out of the inbox."""
-    show(session.call_as_owner("gate.dismiss", id=id), "Dismissed. Nothing was sent again.")
+    show(session.call_as_owner(core_api.gate_dismiss, id=id), "Dismissed. Nothing was sent again.")
 
 
 @click.command()
@@ -112,8 +114,8 @@ def batch(session: Session, file: IO[bytes]) -> None:
     try:
         steps = json.load(file)
     except (ValueError, RecursionError) as error:
-        raise Refusal("bad_request", f"{file.name} is not JSON: {error}.", "Correct it.") from None
-    answers = session.call("batch.run", steps=steps)
+        raise Refusal(Code.BAD_REQUEST, f"{file.name} is not JSON: {error}.", "Correct it.") from None
+    answers = session.call(core_api.batch_run, steps=steps)
     show(answers, [json.dumps(answer) for answer in answers])
 
 

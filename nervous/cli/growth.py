@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from nervous.cli.completion import card_argument, card_word
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, backups_note, card_lines, confirm, local_time, show, table, with_session
 
 
@@ -17,7 +18,7 @@ def card() -> None:
 @with_session
 def list_cards(session: Session) -> None:
     """List the cards and where each stands."""
-    cards = session.call("card.list")
+    cards = session.call(core_api.card_list)
     show(cards, table([card_row(each) for each in cards], "No plugin is installed."))
 
 
@@ -40,7 +41,7 @@ def card_row(card: dict[str, Any]) -> tuple[str, str, str]:
 @with_session
 def show_card(session: Session, id: str) -> None:
     """Show one card, by its id or its plugin's name."""
-    shown = session.call("card.show", id=id)
+    shown = session.call(core_api.card_show, id=id)
     show(shown, card_lines(shown))
 
 
@@ -53,7 +54,7 @@ def remove_card(session: Session, id: str, forget: bool) -> None:
     if forget:
         confirm("Erase all that it stored? This can't be undone.")
     kept = "All that it stored is erased." if forget else "What it stored is kept; --forget erases that too."
-    removed = session.call_as_owner("card.remove", id=id, forget=forget)
+    removed = session.call_as_owner(core_api.card_remove, id=id, forget=forget)
     show(removed, [f"Switched off. {kept}", *(backups_note(session) if forget else [])])
 
 
@@ -69,7 +70,8 @@ def friction() -> None:
 def add_friction(session: Session, text: str, about: str | None) -> None:
     """Note something that got in the way."""
     show(
-        session.call("friction.add", text=text, about=about), "Noted. `nervous friction list` shows what is gathering."
+        session.call(core_api.friction_add, text=text, about=about),
+        "Noted. `nervous friction list` shows what is gathering.",
     )
 
 
@@ -77,6 +79,6 @@ def add_friction(session: Session, text: str, about: str | None) -> None:
 @with_session
 def list_friction(session: Session) -> None:
     """List what has got in the way lately."""
-    found = session.call("friction.list")
+    found = session.call(core_api.friction_list)
     latest = [(len(each["occurrences"]), each["occurrences"][-1]) for each in found if each["occurrences"]]
     show(found, table([(f"{count} ×", local_time(last["at"]), last["text"]) for count, last in latest], "Nothing has."))

@@ -11,7 +11,9 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from nervous.cli.session import LONG_PATIENCE_SECONDS, TerminalSession
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import (
     Session,
     confirm,
@@ -51,7 +53,7 @@ def _events_from(session: Session, subject: str | None, after: int | None, page_
     """Forwards from `after`, or else backwards from the newest."""
     before = None
     while True:
-        page = session.call("ledger.log", after=after, before=before, subject=subject, limit=page_size)
+        page = session.call(core_api.ledger_log, after=after, before=before, subject=subject, limit=page_size)
         yield from reversed(page) if after is None else page
         if len(page) < page_size:
             return
@@ -88,9 +90,9 @@ def audit(session: TerminalSession, file: Path | None, kept: Path | None, key: I
         result = bundles.audited(file, bundles.key_for(file, key), checkpoints)
     else:
         if rebuild:
-            session.call_as_owner("ledger.rebuild")
+            session.call_as_owner(core_api.ledger_rebuild)
         with progress("Checking"):
-            result = session.call("ledger.audit", checkpoint=asdict(checkpoints[0]) if kept else None)
+            result = session.call(core_api.ledger_audit, checkpoint=asdict(checkpoints[0]) if kept else None)
     lines = [f"The record is whole: {result['events']:,} events, signed by {result['fingerprint']}."]
     for earlier, later in pairwise(result.get("signers", ())):
         lines.append(
@@ -108,7 +110,9 @@ def _read_checkpoint(path: Path) -> "Checkpoint":
         saved = json.loads(path.read_bytes())
         return TypeAdapter(Checkpoint).validate_python(saved.get("checkpoint", saved))
     except (ValueError, AttributeError):
-        raise Refusal("bad_request", f"{path} holds no checkpoint.", "Save one with `nervous audit --json`.") from None
+        raise Refusal(
+            Code.BAD_REQUEST, f"{path} holds no checkpoint.", "Save one with `nervous audit --json`."
+        ) from None
 
 
 @click.command()
@@ -120,7 +124,7 @@ def state(session: Session, file: Path | None, key: IO[str] | None) -> None:
     if file:
         from nervous.cli import bundles
 
-    found = bundles.state_of(file, bundles.key_for(file, key)) if file else session.call("ledger.state")
+    found = bundles.state_of(file, bundles.key_for(file, key)) if file else session.call(core_api.ledger_state)
     counts = [(name, f"{len(records):,}") for name, records in found.items() if name != "system"]
     show(found, [*table(counts, ""), "--json gives every record."])
 
@@ -131,5 +135,5 @@ def state(session: Session, file: Path | None, key: IO[str] | None) -> None:
 def forget(session: Session, id: str) -> None:
     """Erase something's content for good. The record keeps only that it existed."""
     confirm(f"Erase {id} for good, with its earlier versions and all that was derived from it?")
-    forgot = session.call_as_owner("content.forget", id=id)
+    forgot = session.call_as_owner(core_api.content_forget, id=id)
     show(forgot, forgotten_lines(forgot))

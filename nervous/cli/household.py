@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, Styled, backups_note, local_time, show, table, wants_json, with_session
 
 
@@ -20,12 +21,12 @@ def invite(session: Session, name: str) -> None:
     """Give NAME a link, and its QR code, with which to set themselves up. It works once."""
     import segno
 
-    invited = session.call_as_owner("person.invite", name=name)
+    invited = session.call_as_owner(core_api.person_invite, name=name)
     lines = [f"Give {name} this link. It works once, until {local_time(invited['expires_at'])}:", ""]
     lines += [Styled(f"    {invited['url']}", bold=True), ""]
     if invited["url"].startswith("http://"):
         lines.append("It opens only on this machine. For a phone, run `nervous serve --lan` and invite them again.")
-    own_name = session.call("system.status")["name"]
+    own_name = session.call(core_api.system_status)["name"]
     lines.append(f"They will know you as “{own_name}”. `nervous person rename` changes that.")
     show(invited, lines)
     if not wants_json():
@@ -37,7 +38,7 @@ def invite(session: Session, name: str) -> None:
 @with_session
 def list_people(session: Session) -> None:
     """List who is here."""
-    people = session.call("person.list")
+    people = session.call(core_api.person_list)
     show(
         people,
         table(
@@ -54,7 +55,7 @@ def remove(session: Session, name: str, erase: bool) -> None:
     """End NAME's access and all their work, or withdraw their invitation."""
     if erase and not wants_json():
         click.confirm(f"Delete everything of {name}'s, for good?", abort=True, err=True)
-    removed = session.call_as_owner("person.remove", name=name, erase=erase)
+    removed = session.call_as_owner(core_api.person_remove, name=name, erase=erase)
     kept = " Their files are kept, and `nervous person readmit` lets them back in."
     said = f"{removed['name']} is removed.{kept if removed['id'] and not erase else ''}"
     show(removed, [said, *(backups_note(session) if erase else [])])
@@ -65,7 +66,7 @@ def remove(session: Session, name: str, erase: bool) -> None:
 @with_session
 def readmit(session: Session, name: str) -> None:
     """Let somebody who was removed sign in again."""
-    show(session.call_as_owner("person.readmit", name=name), f"{name} can sign in again, and resume.")
+    show(session.call_as_owner(core_api.person_readmit, name=name), f"{name} can sign in again, and resume.")
 
 
 @person.command()
@@ -73,14 +74,14 @@ def readmit(session: Session, name: str) -> None:
 @with_session
 def rename(session: Session, name: str) -> None:
     """Change your own name."""
-    show(session.call_as_owner("person.rename", name=name), f"You are now called {name}.")
+    show(session.call_as_owner(core_api.person_rename, name=name), f"You are now called {name}.")
 
 
 @click.command()
 @with_session
 def trial(session: Session) -> None:
     """Report whether this helps the people who agreed to be asked."""
-    report = session.call_as_owner("trial.report")
+    report = session.call_as_owner(core_api.trial_report)
     rows = [(each["name"], *_cells(each["figures"] or {})) for each in report["people"]]
     lines = table([("", *_COLUMNS.values()), *rows] if rows else [], "Nobody takes part. They join under Household.")
     show(

@@ -7,6 +7,7 @@ import click
 
 from nervous.cli.completion import inbox_argument
 from nervous.cli.gate import request_lines
+from nervous.sdk import core_api
 from nervous.sdk.terminal import (
     Session,
     Styled,
@@ -36,7 +37,7 @@ _HOW_TO_ANSWER = {
 @with_session
 def inbox(session: Session, private: bool) -> None:
     """List what waits for your decision."""
-    items = (session.call_as_owner if private else session.call)("inbox.list")
+    items = (session.call_as_owner if private else session.call)(core_api.inbox_list)
     show(items, _inbox_lines(session, items) if items else "Nothing is waiting.")
 
 
@@ -47,15 +48,15 @@ def inbox(session: Session, private: bool) -> None:
 def approve(session: Session, id: str, note: str | None) -> None:
     """Say yes to something in the inbox, and see how it ends. A card also goes by its plugin's name."""
     if "_" not in id[:4] or id.startswith("crd_"):
-        confirm("Switch it on?", card_lines(session.call("card.show", id=id)))
+        confirm("Switch it on?", card_lines(session.call(core_api.card_show, id=id)))
     else:
-        items = session.call_as_owner("inbox.list")
+        items = session.call_as_owner(core_api.inbox_list)
         confirm("Approve it?", [line for item in items if item["id"] == id for line in _item_lines(item)])
     if id.startswith("act_"):
-        outcome = session.call_as_owner("gate.approve", id=id, note=note)
+        outcome = session.call_as_owner(core_api.gate_approve, id=id, note=note)
         show(outcome, _outcome_lines(outcome))
     else:
-        show(session.call_as_owner("inbox.approve", id=id, note=note), "Approved.")
+        show(session.call_as_owner(core_api.inbox_approve, id=id, note=note), "Approved.")
 
 
 @click.command()
@@ -64,7 +65,7 @@ def approve(session: Session, id: str, note: str | None) -> None:
 @with_session
 def reject(session: Session, id: str, note: str | None) -> None:
     """Say no to something in the inbox."""
-    show(session.call_as_owner("inbox.reject", id=id, note=note), "Rejected.")
+    show(session.call_as_owner(core_api.inbox_reject, id=id, note=note), "Rejected.")
 
 
 @click.command()
@@ -74,7 +75,8 @@ def reject(session: Session, id: str, note: str | None) -> None:
 def revise(session: Session, id: str, note: str) -> None:
     """Send a request back, saying what should be different."""
     show(
-        session.call_as_owner("inbox.revise", id=id, note=note), "Sent back. A changed request will be a new question."
+        session.call_as_owner(core_api.inbox_revise, id=id, note=note),
+        "Sent back. A changed request will be a new question.",
     )
 
 
@@ -110,7 +112,7 @@ def _item_lines(item: dict[str, Any]) -> Iterator[str]:
 
 
 def _why_it_came(session: Session, item: dict[str, Any]) -> list[str]:
-    occurrences = session.call("card.show", id=item["id"])["occurrences"] if item["kind"] == "card" else []
+    occurrences = session.call(core_api.card_show, id=item["id"])["occurrences"] if item["kind"] == "card" else []
     return [f"  It came up {counted(len(occurrences), 'time')}, lately: {each['text']}" for each in occurrences[-1:]]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, Styled, local_time, show, table, with_session
 from nervous.sdk.text import FORGOTTEN
 
@@ -22,7 +23,7 @@ _ORIGINS = click.Choice(["owner_said", "observed", "inferred", "outside_text"])
 def remember(session: Session, **request: Any) -> None:
     """Store something, with its source."""
     needs_owner = request["origin"] == "owner_said" or (request["scope"] or "").startswith("private")
-    stored = (session.call_as_owner if needs_owner else session.call)("memory.store", **request)
+    stored = (session.call_as_owner if needs_owner else session.call)(core_api.memory_store, **request)
     show(stored, f"Remembered as {stored['id']}." if stored["is_new"] else f"Already known, as {stored['id']}.")
 
 
@@ -35,7 +36,7 @@ def remember(session: Session, **request: Any) -> None:
 def recall(session: Session, query: list[str], scope: str | None, limit: int | None, private: bool) -> None:
     """Find memories by their words, each with where it came from."""
     call = session.call_as_owner if private else session.call
-    hits = call("memory.recall", query=" ".join(query), scope=scope, limit=limit)
+    hits = call(core_api.memory_recall, query=" ".join(query), scope=scope, limit=limit)
     show(hits, [line for hit in hits for line in _memory_lines(hit)] or "Nothing was found.")
 
 
@@ -50,7 +51,7 @@ def memory() -> None:
 @with_session
 def show_memory(session: Session, id: str, private: bool) -> None:
     """Show a memory and all that it rests on."""
-    found = (session.call_as_owner if private else session.call)("memory.show", id=id)
+    found = (session.call_as_owner if private else session.call)(core_api.memory_show, id=id)
     sources = [f"  {line}" for each in found["rests_on"] for line in _memory_lines(each)]
     show(found, [*_memory_lines(found), *(["It rests on:", *sources] if sources else [])])
 
@@ -60,7 +61,7 @@ def show_memory(session: Session, id: str, private: bool) -> None:
 @with_session
 def revoke(session: Session, id: str) -> None:
     """Take it out of use, with all that was derived from it. `forget` erases the text too."""
-    show(session.call_as_owner("memory.revoke", id=id), "Withdrawn.")
+    show(session.call_as_owner(core_api.memory_revoke, id=id), "Withdrawn.")
 
 
 @click.group()
@@ -76,7 +77,7 @@ def rule() -> None:
 @with_session
 def add_rule(session: Session, **request: Any) -> None:
     """Make a rule, or propose one if you aren't the owner."""
-    stored = session.call_as_owner("memory.store", is_rule=True, **request)
+    stored = session.call_as_owner(core_api.memory_store, is_rule=True, **request)
     standing = "is in force" if stored["rule"] == "adopted" else "waits for the owner's approval"
     show(stored, f"The rule {stored['id']} {standing}.")
 
@@ -85,7 +86,7 @@ def add_rule(session: Session, **request: Any) -> None:
 @with_session
 def list_rules(session: Session) -> None:
     """List the rules in force."""
-    rules = session.call("rule.sync")["changes"]
+    rules = session.call(core_api.rule_sync)["changes"]
     show(rules, table([(each["id"], each["scope"], each["text"]) for each in rules], "No rule is in force."))
 
 
@@ -94,7 +95,7 @@ def list_rules(session: Session) -> None:
 @with_session
 def sync_rules(session: Session, cursor: int) -> None:
     """List the rules that came into force or left it since a cursor."""
-    found = session.call("rule.sync", cursor=cursor)
+    found = session.call(core_api.rule_sync, cursor=cursor)
     rows = [(each["id"], each["text"] or "(no longer in force)") for each in found["changes"]]
     show(found, [*table(rows, "Nothing has changed."), f"The next cursor is {found['cursor']}."])
 

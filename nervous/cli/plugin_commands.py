@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from nervous.cli.session import TerminalSession
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -36,10 +38,10 @@ def _from_manifests(group: str, *, only_bundled: bool) -> dict[str, tuple["Manif
 
 
 def _check_approved(manifest: "Manifest") -> None:
-    card = TerminalSession().call("card.show", id=manifest.name)
+    card = TerminalSession().call(core_api.card_show, id=manifest.name)
     if not card["is_on"] or card["code"] != manifest.code:
         cause = f"“{manifest.card.title}” is switched off, or has changed."
-        raise Refusal("card_not_approved", cause, f"The owner can run `nervous approve {manifest.name}`.")
+        raise Refusal(Code.CARD_NOT_APPROVED, cause, f"The owner can run `nervous approve {manifest.name}`.")
 
 
 class PluginGroup(click.Group):

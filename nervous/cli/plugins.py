@@ -8,7 +8,9 @@ from pathlib import Path
 import click
 
 from nervous.cli.growth import card_row
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.decoding import decode
 from nervous.sdk.files import naming_faults
 from nervous.sdk.operations import REQUEST_BYTES
@@ -27,7 +29,7 @@ def plugin() -> None:
 @with_session
 def list_plugins(session: Session) -> None:
     """List the plugins that are installed or built here. Being listed doesn't switch one on."""
-    found = [each for each in session.call("card.list") if each["kind"] == "plugin" or each["code"]]
+    found = [each for each in session.call(core_api.card_list) if each["kind"] == "plugin" or each["code"]]
     show(found, table([card_row(each) for each in found], "There are none."))
 
 
@@ -49,7 +51,7 @@ def new(session: Session, folder: Path) -> None:
 @with_session
 def deliver(session: Session, folder: Path, card: str | None) -> None:
     """Hand in the program in FOLDER. Hidden files are left out. Nothing runs before it is verified or approved."""
-    delivered = session.call("program.deliver", files=_read(folder), card=card)
+    delivered = session.call(core_api.program_deliver, files=_read(folder), card=card)
     then = "Now submit its task." if card else f"It runs once the owner approves: `nervous approve {delivered['id']}`."
     show(delivered, f"Delivered. {then}")
 
@@ -60,7 +62,7 @@ def deliver(session: Session, folder: Path, card: str | None) -> None:
 @with_session
 def fetch(session: Session, card: str, folder: Path) -> None:
     """Write the files that were delivered for CARD into a new FOLDER, to read and test them."""
-    code = session.call("program.code", id=card)
+    code = session.call(core_api.program_code, id=card)
     _write(folder, code["files"])
     show({"path": str(folder.absolute()), "digest": code["digest"]}, f"Wrote {folder}. Its digest is {code['digest']}.")
 
@@ -70,7 +72,7 @@ def fetch(session: Session, card: str, folder: Path) -> None:
 @with_session
 def result(session: Session, card: str) -> None:
     """Show what a program's last run printed."""
-    found = call_escalating(session, "program.result", id=card)
+    found = call_escalating(session, core_api.program_result, id=card)
     show(
         found,
         (found["output"] or "").splitlines() if found["at"] else "It has not run yet. It runs while the daemon does.",
@@ -86,7 +88,7 @@ def _read(folder: Path) -> dict[str, str]:
             data = path.read_bytes() if is_usable else None
         if data is None or b"\0" in data:
             cause = f"A program is at most 1 MB of text files, and {path} isn't in that."
-            raise Refusal("bad_request", cause, "Remove it.")
+            raise Refusal(Code.BAD_REQUEST, cause, "Remove it.")
         files[path.relative_to(folder).as_posix()] = decode(data)
     return files
 
@@ -99,10 +101,10 @@ def _visible_files(folder: Path) -> Iterator[Path]:
 
 def _write(folder: Path, files: dict[str, str]) -> None:
     if folder.exists() and any(folder.iterdir()):
-        raise Refusal("bad_request", f"{folder} is not empty.", "Choose another name.")
+        raise Refusal(Code.BAD_REQUEST, f"{folder} is not empty.", "Choose another name.")
     with naming_faults(folder):
         for name, text in files.items():
             if not (path := folder / name).resolve().is_relative_to(folder.resolve()):
-                raise Refusal("bad_manifest", f"{name} would lie outside the folder.", "Don't use that program.")
+                raise Refusal(Code.BAD_MANIFEST, f"{name} would lie outside the folder.", "Don't use that program.")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())

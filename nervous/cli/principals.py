@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from nervous.cli.completion import grant_argument
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, Styled, local_time, show, table, with_session
 
 _PERIODS = {"hour": 3_600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
@@ -25,7 +26,10 @@ def assistant() -> None:
 def add_assistant(session: Session, name: str, verifier: bool, elsewhere: bool) -> None:
     """Enrol an assistant and print its token."""
     added = session.call_as_owner(
-        "principal.enrol", name=name, kind="verifier" if verifier or elsewhere else "assistant", elsewhere=elsewhere
+        core_api.principal_enrol,
+        name=name,
+        kind="verifier" if verifier or elsewhere else "assistant",
+        elsewhere=elsewhere,
     )
     line = Styled(f"    NERVOUS_TOKEN={added['token']}", bold=True)
     show(added, [f"Added {name} as {added['id']}. Its token is shown only now:", "", line])
@@ -36,7 +40,7 @@ def add_assistant(session: Session, name: str, verifier: bool, elsewhere: bool) 
 @with_session
 def token(session: Session, name: str) -> None:
     """Give an assistant a new token in place of its old one."""
-    renewed = session.call_as_owner("principal.retoken", id=name)
+    renewed = session.call_as_owner(core_api.principal_retoken, id=name)
     show(renewed, ["Its new token is shown only now:", "", Styled(f"    NERVOUS_TOKEN={renewed['token']}", bold=True)])
 
 
@@ -44,7 +48,7 @@ def token(session: Session, name: str) -> None:
 @with_session
 def list_assistants(session: Session) -> None:
     """List the assistants."""
-    found = [each for each in session.call("principal.list") if each["kind"] in ("assistant", "verifier")]
+    found = [each for each in session.call(core_api.principal_list) if each["kind"] in ("assistant", "verifier")]
     found = [each for each in found if each["machine"] != "builtin"]
     show(found, table([(a["id"], a["kind"], a["state"], a["name"]) for a in found], "There are no assistants yet."))
 
@@ -54,7 +58,7 @@ def list_assistants(session: Session) -> None:
 @with_session
 def remove_assistant(session: Session, name: str) -> None:
     """Withdraw an assistant's token, its grants and all that it passed on."""
-    show(session.call_as_owner("principal.revoke", id=name), f"Removed {name}.")
+    show(session.call_as_owner(core_api.principal_revoke, id=name), f"Removed {name}.")
 
 
 @click.group()
@@ -79,7 +83,7 @@ def add_grant(
 ) -> None:
     """Let WHO do ACTIONS."""
     added = session.call_as_owner(
-        "grant.issue",
+        core_api.grant_issue,
         principal=who,
         resources=[str(Path(each).absolute()) if each.startswith(".") else each for each in resources] or None,
         expires_at=None if hours is None else (datetime.now(UTC) + timedelta(hours=hours)).isoformat(),
@@ -93,7 +97,7 @@ def add_grant(
 @with_session
 def list_grants(session: Session) -> None:
     """List the active grants."""
-    grants = session.call("grant.list")
+    grants = session.call(core_api.grant_list)
     show(grants, table([(each["id"], each["holder"], _terms(each)) for each in grants], "There are no grants."))
 
 
@@ -110,4 +114,4 @@ def _terms(grant: dict[str, Any]) -> str:
 @with_session
 def revoke_grant(session: Session, id: str) -> None:
     """Take back a grant and all that was passed on from it."""
-    show(session.call_as_owner("grant.revoke", id=id), "Revoked.")
+    show(session.call_as_owner(core_api.grant_revoke, id=id), "Revoked.")

@@ -7,7 +7,9 @@ import click
 
 from nervous.cli.control import latches_of
 from nervous.cli.session import TerminalSession
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Styled, is_interactive, read_secret, show, with_session
 from nervous.store.home import Address
 
@@ -58,7 +60,7 @@ def init(session: TerminalSession, tz: str | None) -> None:
     """Set up without a browser: choose a passphrase and get a recovery code."""
     invitation = session.invitation()
     passphrase = new_passphrase() if invitation else ""
-    answer = session.call("person.create", invitation=invitation, passphrase=passphrase, tz=tz)
+    answer = session.call(core_api.person_create, invitation=invitation, passphrase=passphrase, tz=tz)
     show(answer, code_lines(answer, "nervous is set up."))
 
 
@@ -72,7 +74,7 @@ def recover(session: TerminalSession, code: str | None) -> None:
     """
     code = code or read_secret("Recovery code")
     answer = session.call(
-        "owner.recover", recovery_code=code, person=session.person or None, passphrase=new_passphrase()
+        core_api.owner_recover, recovery_code=code, person=session.person or None, passphrase=new_passphrase()
     )
     show(answer, code_lines(answer, "The new passphrase is set, and the old code no longer works."))
 
@@ -86,7 +88,7 @@ def change_passphrase(session: TerminalSession) -> None:
     """
     current = _current_passphrase(session)
     new = _choose_passphrase("Choose a new passphrase") if is_interactive() else read_secret("New passphrase")
-    answer = session.call_as_owner("owner.change_passphrase", passphrase=current, new_passphrase=new)
+    answer = session.call_as_owner(core_api.owner_change_passphrase, passphrase=current, new_passphrase=new)
     show(answer, "The passphrase is changed, and every browser is signed out. The recovery code stays the same.")
 
 
@@ -94,7 +96,7 @@ def change_passphrase(session: TerminalSession) -> None:
 @with_session
 def replace_recovery_code(session: TerminalSession) -> None:
     """Get a new recovery code with the passphrase."""
-    answer = session.call_as_owner("owner.replace_recovery_code", passphrase=_current_passphrase(session))
+    answer = session.call_as_owner(core_api.owner_replace_recovery_code, passphrase=_current_passphrase(session))
     show(answer, code_lines(answer, "The old code no longer works."))
 
 
@@ -104,7 +106,7 @@ def _current_passphrase(session: TerminalSession) -> str:
     if passphrase := session.passphrase or os.environ.get("NERVOUS_PASSPHRASE"):
         return passphrase
     if not is_interactive():
-        raise Refusal("owner_only", "No passphrase was given.", "Run this at a terminal, or set NERVOUS_PASSPHRASE.")
+        raise Refusal(Code.OWNER_ONLY, "No passphrase was given.", "Run this at a terminal, or set NERVOUS_PASSPHRASE.")
     return read_secret("Passphrase")
 
 
@@ -117,7 +119,7 @@ def new_passphrase() -> str:
         return passphrase
     if not is_interactive():
         raise Refusal(
-            "weak_passphrase", "No passphrase was given.", "Run this at a terminal, or set NERVOUS_PASSPHRASE."
+            Code.WEAK_PASSPHRASE, "No passphrase was given.", "Run this at a terminal, or set NERVOUS_PASSPHRASE."
         )
     return _choose_passphrase("Choose a passphrase")
 

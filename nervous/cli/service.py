@@ -9,6 +9,7 @@ from nervous.cli.session import TerminalSession
 from nervous.daemon.logs import log_path
 from nervous.daemon.service import installing, systemd
 from nervous.daemon.service.manager import Manager, Step, Target
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import Styled, confirm, show, with_session
 from nervous.store.home import Home
@@ -59,7 +60,7 @@ def uninstall(session: TerminalSession, preview: bool, system: bool, name: str |
         remedy = (
             "There is nothing to remove." if system else "One that was installed with --system needs that here too."
         )
-        raise Refusal("not_found", f"No service is installed at {manager.file}.", remedy)
+        raise Refusal(Code.NOT_FOUND, f"No service is installed at {manager.file}.", remedy)
     answer = _answer(manager, target, [*manager.stopping(), *manager.after_removal()])
     kept = f"The data in {target.home} is kept." + (f" So is the account {systemd.ACCOUNT}." if system else "")
     plan = [*_run(manager.stopping()), f"Delete {manager.file}", *_run(manager.after_removal()), kept]

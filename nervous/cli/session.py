@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import is_interactive, progress, read_secret
 from nervous.store.home import Address, Home, not_set_up
@@ -79,9 +80,9 @@ class TerminalSession:
             yield
         except Refusal as refusal:
             remedy = "Run this at a terminal to be asked for the passphrase, or set NERVOUS_PASSPHRASE."
-            if self.token is None and refusal.code in ("owner_only", "no_grant"):
+            if self.token is None and refusal.code in (Code.OWNER_ONLY, Code.NO_GRANT):
                 raise Refusal(refusal.code, refusal.cause, remedy) from None
-            if self.token is None and self.passphrase is None and refusal.code == "not_found":
+            if self.token is None and self.passphrase is None and refusal.code == Code.NOT_FOUND:
                 cause = f"{refusal.cause} At least, none that is shown without the passphrase."
                 raise Refusal(refusal.code, cause, remedy) from None
             raise
@@ -136,7 +137,7 @@ class TerminalSession:
                 yield address
                 return
             if time.monotonic() > deadline:
-                raise Refusal("busy", "Another nervous command is using the home.", "Wait for it, or end it.")
+                raise Refusal(Code.BUSY, "Another nervous command is using the home.", "Wait for it, or end it.")
             time.sleep(0.05)
         try:
             from nervous.daemon.startup import opened

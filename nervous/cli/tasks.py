@@ -13,7 +13,9 @@ from nervous.cli.completion import complete_task
 from nervous.cli.plugin_commands import PluginGroup
 from nervous.cli.session import TerminalSession
 from nervous.cli.task_text import standing, task_lines, time_lines
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, call_escalating, confirm, private_option, show, table, with_session
 
 _CHECK_PATIENCE_SECONDS = 30
@@ -42,7 +44,7 @@ _private_option = private_option("Private tasks")
 
 def _listed(call: Callable[..., Any], **which: object) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
-    while page := call("task.list", limit=_PAGE, before=found[-1]["seq"] if found else None, **which):
+    while page := call(core_api.task_list, limit=_PAGE, before=found[-1]["seq"] if found else None, **which):
         found += page
     return found
 
@@ -59,7 +61,7 @@ class _Task(click.ParamType):  # type: ignore[type-arg]
         titled = [each["id"] for each in _listed(call) if each["title"].casefold() == value.casefold()]
         if len(titled) != 1:
             cause = f"{'Several unfinished tasks are' if titled else 'No unfinished task is'} called “{value}”."
-            raise Refusal("not_found", cause, "Give its whole title, or its id from `nervous task list`.")
+            raise Refusal(Code.NOT_FOUND, cause, "Give its whole title, or its id from `nervous task list`.")
         return str(titled[0])
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
@@ -125,10 +127,10 @@ def add(
     request["queue"] = "candidates" if candidate else request["queue"]
     needs_owner = request["checks"] or (request["queue"] or "").startswith("private")
     call = session.call_as_owner if needs_owner else session.call
-    added = call("task.add", **request)
+    added = call(core_api.task_add, **request)
     lines = [f"Added to the checklist of {added['id']}." if added["folded"] else f"Added {added['id']}."]
     if request["due"] or request["at"] or request["not_before"]:  # so that a misread date is seen at once
-        lines += time_lines(call("task.show", id=added["id"]))
+        lines += time_lines(call(core_api.task_show, id=added["id"]))
     show(added, lines)
 
 
@@ -144,7 +146,7 @@ def add(
 def amend(session: Session, private: bool, **request: Any) -> None:
     """Change a task's description. Its checks and criteria stay."""
     call = session.call_as_owner if private else session.call
-    show(call("task.amend", **request), ["Changed.", *time_lines(call("task.show", id=request["id"]))])
+    show(call(core_api.task_amend, **request), ["Changed.", *time_lines(call(core_api.task_show, id=request["id"]))])
 
 
 @task.command("list")
@@ -165,7 +167,7 @@ def list_tasks(session: Session, queue: str | None, state: str | None, private: 
 @with_session
 def show_task(session: Session, id: str, private: bool) -> None:
     """Show a task, with its evidence."""
-    found = (session.call_as_owner if private else session.call)("task.show", id=id)
+    found = (session.call_as_owner if private else session.call)(core_api.task_show, id=id)
     show(found, task_lines(found))
 
 
@@ -175,7 +177,11 @@ def show_task(session: Session, id: str, private: bool) -> None:
 @with_session
 def done(session: Session, id: str, private: bool) -> None:
     """Tick off a task that has no checks. If an assistant holds it or has handed it in, that needs the passphrase."""
-    _report(session.call_as_owner("task.tick", id=id) if private else call_escalating(session, "task.tick", id=id))
+    _report(
+        session.call_as_owner(core_api.task_tick, id=id)
+        if private
+        else call_escalating(session, core_api.task_tick, id=id)
+    )
 
 
 @task.command()
@@ -183,7 +189,7 @@ def done(session: Session, id: str, private: bool) -> None:
 @with_session
 def cancel(session: Session, id: str) -> None:
     """Cancel a task and its unfinished subtasks."""
-    _report(session.call_as_owner("task.cancel", id=id))
+    _report(session.call_as_owner(core_api.task_cancel, id=id))
 
 
 @task.command()
@@ -193,8 +199,8 @@ def cancel(session: Session, id: str) -> None:
 @with_session
 def depend(session: Session, id: str, needs: str, source: str) -> None:
     """Say that task ID must wait for task NEEDS. `reject` withdraws that again."""
-    added = session.call("dependency.add", task=id, needs=needs, source=source)
-    holds = needs in session.call("task.show", id=id)["waits_for"]
+    added = session.call(core_api.dependency_add, task=id, needs=needs, source=source)
+    holds = needs in session.call(core_api.task_show, id=id)["waits_for"]
     remark = "" if holds else " It holds nothing back for now."
     show(added, f"Recorded as {added['id']}.{remark}")
 
@@ -207,7 +213,9 @@ def depend(session: Session, id: str, needs: str, source: str) -> None:
 def claim(session: Session, id: str | None, queue: str | None, lease_seconds: float | None) -> None:
     """Claim a task, or the next one that is ready."""
     which: dict[str, Any] = {"id": id} if id else {"queue": queue}
-    claimed = session.call_as_owner("task.claim" if id else "task.claim_next", lease_seconds=lease_seconds, **which)
+    claimed = session.call_as_owner(
+        core_api.task_claim if id else "task.claim_next", lease_seconds=lease_seconds, **which
+    )
     show(
         claimed,
         f"Claimed {claimed['id']}. Give --fence {claimed['fence']} from now on." if claimed else "None is ready.",
@@ -220,7 +228,7 @@ def claim(session: Session, id: str | None, queue: str | None, lease_seconds: fl
 @with_session
 def renew(session: Session, id: str, fence: int) -> None:
     """Extend your claim."""
-    _report(session.call_as_owner("task.renew", id=id, fence=fence))
+    _report(session.call_as_owner(core_api.task_renew, id=id, fence=fence))
 
 
 @task.command()
@@ -231,7 +239,7 @@ def renew(session: Session, id: str, fence: int) -> None:
 @with_session
 def checkpoint(session: Session, **request: Any) -> None:
     """Save a partial result that is useful if the work ends here."""
-    _report(session.call_as_owner("task.checkpoint", **request))
+    _report(session.call_as_owner(core_api.task_checkpoint, **request))
 
 
 @task.command()
@@ -239,7 +247,7 @@ def checkpoint(session: Session, **request: Any) -> None:
 @with_session
 def preempt(session: Session, id: str) -> None:
     """Have its worker let go at the next checkpoint."""
-    show(session.call_as_owner("task.preempt", id=id), "It will be released at its next checkpoint.")
+    show(session.call_as_owner(core_api.task_preempt, id=id), "It will be released at its next checkpoint.")
 
 
 @task.command()
@@ -249,7 +257,7 @@ def preempt(session: Session, id: str) -> None:
 @with_session
 def abort(session: Session, **request: Any) -> None:
     """End a claim now."""
-    _report(session.call_as_owner("task.abort", **request))
+    _report(session.call_as_owner(core_api.task_abort, **request))
 
 
 @task.command()
@@ -272,7 +280,7 @@ def submit(session: Session, evidence: list[tuple[str, ...]], **request: Any) ->
     """Hand in the work. Fails if its checks send it back."""
     fields = ("claim", "source_type", "location", "supports", "confidence")
     records = [dict(zip(fields, record, strict=True)) for record in evidence]
-    _report_checked(session, session.call_as_owner("task.submit", evidence=records, **request))
+    _report_checked(session, session.call_as_owner(core_api.task_submit, evidence=records, **request))
 
 
 @task.command()
@@ -298,8 +306,8 @@ def verify(
     if len(verdicts) > 1:
         raise click.UsageError("Give only one of --pass, --revise and --blocked.")
     if not verdicts:
-        return _report_checked(session, session.call_as_owner("task.recheck", id=id))
-    found = session.call_as_owner("task.show", id=id)
+        return _report_checked(session, session.call_as_owner(core_api.task_recheck, id=id))
+    found = session.call_as_owner(core_api.task_show, id=id)
     if passes:
         confirm("Is the answer yes to all four?", task_lines(found))
     number = submission or (found["submission"]["number"] if found["submission"] else 0)
@@ -307,14 +315,14 @@ def verify(
     verdict, said = verdicts[0]
     request = {"id": id, "submission": number, "verdict": verdict, "note": said, **answers}
     try:
-        return _report(session.call_as_owner("task.verify", **request))
+        return _report(session.call_as_owner(core_api.task_verify, **request))
     except Refusal as refusal:
-        if refusal.code != "not_signed":
+        if refusal.code != Code.NOT_SIGNED:
             raise
     from nervous.worker.verifier import Verifier
 
     signature = Verifier(session, session.home.verifiers).signature(id, number, verdict)
-    return _report(session.call("task.verify", signature=signature, **request))
+    return _report(session.call(core_api.task_verify, signature=signature, **request))
 
 
 def _report(progress: dict[str, Any]) -> None:
@@ -325,7 +333,7 @@ def _report_checked(session: Session, progress: dict[str, Any]) -> None:
     if not progress["checking"]:
         return _report(progress)
     deadline = time.monotonic() + _CHECK_PATIENCE_SECONDS
-    while (found := session.call("task.show", id=progress["id"]))["checking"] and time.monotonic() < deadline:
+    while (found := session.call(core_api.task_show, id=progress["id"]))["checking"] and time.monotonic() < deadline:
         if found["waits_for_owner"]:
             break
         time.sleep(0.2)

@@ -11,6 +11,7 @@ import tomlkit
 
 from nervous.app.features.assistants import hook_settings
 from nervous.app.features.assistants.hook_settings import Edit
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.store.files import write_private
 
@@ -119,4 +120,6 @@ def _naming_faults(file: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, TypeError, AttributeError) as error:
-        raise Refusal("bad_config", f"{file} can't be read or changed: {error}.", "Mend it, and try again.") from None
+        raise Refusal(
+            Code.BAD_CONFIG, f"{file} can't be read or changed: {error}.", "Mend it, and try again."
+        ) from None

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from nervous.app.core.settings import Settings
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 
 _REMEDY = "Correct it; config.example.toml shows every setting."
@@ -21,13 +22,13 @@ def read_config(path: Path, model: type[Settings]) -> Settings:
         return model()
     except ValidationError as error:
         faults = "; ".join(_describe(fault, model) for fault in error.errors())
-        raise Refusal("bad_config", f"{path}: {faults}.", _REMEDY) from None
+        raise Refusal(Code.BAD_CONFIG, f"{path}: {faults}.", _REMEDY) from None
     except tomllib.TOMLDecodeError as error:
-        raise Refusal("bad_config", f"{path} is not valid TOML: {error}.", _REMEDY) from None
+        raise Refusal(Code.BAD_CONFIG, f"{path} is not valid TOML: {error}.", _REMEDY) from None
     except UnicodeError:
-        raise Refusal("bad_config", f"{path} is not in UTF-8, as TOML must be.", "Save it again as UTF-8.") from None
+        raise Refusal(Code.BAD_CONFIG, f"{path} is not in UTF-8, as TOML must be.", "Save it again as UTF-8.") from None
     except OSError as error:
-        raise Refusal("bad_config", f"{path} can't be read: {error.strerror}.", "Check its permissions.") from None
+        raise Refusal(Code.BAD_CONFIG, f"{path} can't be read: {error.strerror}.", "Check its permissions.") from None
 
 
 def _describe(fault: Mapping[str, Any], model: type[Settings]) -> str:

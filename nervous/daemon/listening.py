@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from nervous.app.core.settings import Server
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home
 
@@ -25,7 +26,9 @@ def listen(host: str, port: int, remedy: str) -> socket.socket:
     try:
         listener = socket.create_server((host, port), backlog=2048)
     except OSError as error:
-        raise Refusal("port_in_use", f"Port {port} can't be used: {os.strerror(error.errno or 0)}.", remedy) from None
+        raise Refusal(
+            Code.PORT_IN_USE, f"Port {port} can't be used: {os.strerror(error.errno or 0)}.", remedy
+        ) from None
     # Accepted connections inherit this. Without it each small answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -49,7 +52,7 @@ def _check_usable(certificate: Path, key: Path) -> None:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
     except OSError as error:
         cause = f"server.certificate and server.key can't be used: {error.strerror or error}."
-        raise Refusal("bad_config", cause, "Name a PEM certificate and its own unencrypted key.") from None
+        raise Refusal(Code.BAD_CONFIG, cause, "Name a PEM certificate and its own unencrypted key.") from None
 
 
 def _own_addresses() -> list[str]:

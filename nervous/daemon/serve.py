@@ -23,6 +23,7 @@ from nervous.daemon.listening import Outside, listen, on_the_network
 from nervous.daemon.logs import start_logging
 from nervous.daemon.startup import opened, reload_config
 from nervous.daemon.tick_scheduler import TickScheduler
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.mcp.http import McpDoor
 from nervous.store.home import Address, Home
@@ -120,5 +121,5 @@ def _take_lock(home: Home) -> None:
         address = home.address()
         if address or time.monotonic() > deadline:
             where = f" at {address.url} (process {address.pid})" if address else ""
-            raise Refusal("already_running", f"nervous is already running{where}.", "Use that one, or end it first.")
+            raise Refusal(Code.ALREADY_RUNNING, f"nervous is already running{where}.", "Use that one, or end it first.")
         time.sleep(0.1)

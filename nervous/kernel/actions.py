@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from nervous.kernel import budgets, gate, grants
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import HOUR_MS, MINUTE_MS, WEEK_MS
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.gate import Attempt
 from nervous.kernel.header import Count, Header, Id, Millis, Token
 from nervous.kernel.identity import check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import ASK_OWNER, EFFECT_COMMAND, GATE_ASK
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, get_or_refuse, not_found, require
@@ -190,11 +192,11 @@ def _ask(state: State, context: Context, wanted: ActionRequested, content: Mappi
         content = {**content, "is_over_budget": True}
     grants.check_granted(state, context, GATE_ASK, wanted.action)
     if rejected := just_rejected(state, context, wanted):
-        remedy = "Don't do it. Ask again only with something changed."
-        raise Refusal("not_approved", "The owner has just said no to this.", remedy, rejected.id)
+        remedy = msg("Don't do it. Ask again only with something changed.")
+        raise Refusal(Code.NOT_APPROVED, msg("The owner has just said no to this."), remedy, rejected.id)
     if len(state.where(Action, state="asked", principal=context.actor)) >= OPEN_QUESTIONS:
-        cause = f"You already have the limit of {OPEN_QUESTIONS} unanswered questions."
-        raise Refusal("too_many_questions", cause, "Wait for answers, or withdraw some.")
+        cause = msg("You already have the limit of {limit} unanswered questions.", limit=OPEN_QUESTIONS)
+        raise Refusal(Code.TOO_MANY_QUESTIONS, cause, msg("Wait for answers, or withdraw some."))
     return [wanted.to_draft(context.new_id("act"), content)]
 
 
@@ -214,10 +216,12 @@ def use(state: State, context: Context, id: str, wanted: ActionRequested) -> lis
     action = visible(state, context, id)
     gate.check_preconditions(state, context, wanted.attempt)
     if (action.principal, action.attempt, action.fingerprint) != (context.actor, wanted.attempt, wanted.fingerprint):
-        raise Refusal("request_changed", "This is not the request that was put to the owner.", "Ask again.", id)
+        raise Refusal(
+            Code.REQUEST_CHANGED, msg("This is not the request that was put to the owner."), msg("Ask again."), id
+        )
     if action.state != "approved":
-        cause = f"The request is {action.state}, so there is no approval to use."
-        raise Refusal("not_approved", cause, "Wait for the owner's answer, or ask again.", id)
+        cause = msg("The request is {state}, so there is no approval to use.", state=action.state)
+        raise Refusal(Code.NOT_APPROVED, cause, msg("Wait for the owner's answer, or ask again."), id)
     return [] if action.is_for_an_answer else [ActionMoved(move="use").to_draft(id)]
 
 
@@ -226,7 +230,7 @@ def answer(state: State, context: Context, id: str, move: Move, note: str) -> li
     check_owner(state, context.actor)
     action = get_or_refuse(state, Action, id)
     if action.state == "started":
-        raise Refusal("illegal_move", f"{id} is still under way.", "Wait for its outcome.", id)
+        raise Refusal(Code.ILLEGAL_MOVE, msg("{id} is still under way.", id=id), msg("Wait for its outcome."), id)
     ACTION.check(id, action.state, move)
     return [ActionMoved(move=move).to_draft(id, {"note": note})]
 
@@ -249,9 +253,13 @@ def _check_not_duplicate(state: State, context: Context, fingerprint: str) -> No
     for other in state.where(Action, fingerprint=fingerprint):
         is_recent = other.state == "succeeded" and other.changed_at > context.now - DUPLICATE_WINDOW_MS
         if is_recent or other.state in ("asked", "started", "unknown"):
-            cause = f"The same effect was already requested as {other.id}, and its state is “{other.state}”."
-            remedy = f"Don't repeat it. `nervous gate show {other.id}` tells what came of it."
-            raise Refusal("duplicate", cause, remedy, other.id)
+            cause = msg(
+                "The same effect was already requested as {id}, and its state is “{state}”.",
+                id=other.id,
+                state=other.state,
+            )
+            remedy = msg("Don't repeat it. `nervous gate show {id}` tells what came of it.", id=other.id)
+            raise Refusal(Code.DUPLICATE, cause, remedy, other.id)
 
 
 def _alike(state: State, context: Context, wanted: ActionRequested) -> Iterator[Action]:

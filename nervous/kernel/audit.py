@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from nervous.kernel import fold, invariants
+from nervous.kernel.codes import Code
 from nervous.kernel.header import NO_PREVIOUS, Header, content_digest, decode_strictly, hash_of
 from nervous.kernel.ledger import Checkpoint, ContentForgotten, LedgerCreated, system
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State
 
@@ -27,7 +29,7 @@ BEFORE_THE_FIRST = Head(0, NO_PREVIOUS)
 class Broken(Refusal):
     def __init__(self, seq: int, what: str) -> None:
         super().__init__(
-            "ledger_broken",
+            Code.LEDGER_BROKEN,
             f"The record is damaged at event {seq}: {what}.",
             "Keep it as it is, and go back to an earlier export or backup.",
         )
@@ -100,9 +102,12 @@ def _check_extends(state: State, checkpoint: Checkpoint, head: Head, seen: dict[
     hash_then, key_then = seen.get(checkpoint.seq, ("", system(state).public_key))
     if checkpoint.ledger != system(state).ledger or not checkpoint.is_signed_by(key_then):
         raise Refusal(
-            "foreign_checkpoint",
-            "A checkpoint was not signed by this ledger's key: it is another ledger's, or one of the two was forged.",
-            "Compare the ledger's fingerprint with one that you kept.",
+            Code.FOREIGN_CHECKPOINT,
+            msg(
+                "A checkpoint was not signed by this ledger's key: it is another "
+                "ledger's, or one of the two was forged."
+            ),
+            msg("Compare the ledger's fingerprint with one that you kept."),
         )
     if checkpoint.seq > head.seq:
         raise Broken(head.seq + 1, f"the ledger was cut short, for a checkpoint names event {checkpoint.seq}")

@@ -5,8 +5,10 @@ from typing import Literal
 
 from nervous.kernel import actions, budgets, channels, grants, identity, leases, memory, suspension, tasks
 from nervous.kernel.actions import Action
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft
 from nervous.kernel.ledger import ContentForgotten, system
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import EFFECT_COMMAND, RISKY
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, require
@@ -31,10 +33,13 @@ def remove_principal(state: State, context: Context, id: str) -> list[Draft]:
     principal = identity.known_principal(state, id)
     if principal.is_permanent:
         raise Refusal(
-            "not_revocable", f"{id} is part of nervous, and can't be removed.", "Use Stop to halt everything.", id
+            Code.NOT_REVOCABLE,
+            msg("{id} is part of nervous, and can't be removed.", id=id),
+            msg("Use Stop to halt everything."),
+            id,
         )
     if principal.kind == "plugin":
-        raise Refusal("not_revocable", "A plugin goes with its card.", "Use `nervous card remove`.", id)
+        raise Refusal(Code.NOT_REVOCABLE, msg("A plugin goes with its card."), msg("Use `nervous card remove`."), id)
     return [*revoke_permissions(state, id, context.now), identity.PrincipalRevoked().to_draft(id)]
 
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import MINUTE_MS
 from nervous.kernel.events import Draft, Event
 from nervous.kernel.header import Header, Millis, Token
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
@@ -75,8 +77,8 @@ def open_channel(id: str, wanted: ChannelOpened) -> list[Draft]:
     needed = {"an end-to-end probe": wanted.probe, "a freshness limit": wanted.fresh_ms, "a fallback": wanted.fallback}
     missing = [name for name, value in needed.items() if not value]
     if wanted.critical and missing:
-        cause = f"A critical channel needs {' and '.join(missing)}."
-        raise Refusal("channel_incomplete", cause, "Declare them, or don't mark the channel critical.")
+        cause = msg("A critical channel needs {missing}.", missing=" and ".join(missing))
+        raise Refusal(Code.CHANNEL_INCOMPLETE, cause, msg("Declare them, or don't mark the channel critical."))
     return [wanted.to_draft(id)]
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from nervous.kernel import grants, tasks
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Header, Id
 from nervous.kernel.identity import check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_ADD, TASK_AMEND
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, get_or_refuse, require
@@ -103,8 +105,8 @@ def _check_no_cycle(state: State, task: Task, needs: str) -> None:
     start, end = _Point(task.id, is_start=True), _Point(needs, is_start=False)
     for later, earlier in zip(_walk(state, start, _just_after), _walk(state, end, _just_before), strict=False):
         if later == end or earlier == start:
-            cause = f"{task.id} and {needs} would wait for each other for ever."
-            raise Refusal("cycle", cause, "Withdraw one of the dependencies between them first.", task.id)
+            cause = msg("{id} and {needs} would wait for each other for ever.", id=task.id, needs=needs)
+            raise Refusal(Code.CYCLE, cause, msg("Withdraw one of the dependencies between them first."), task.id)
 
 
 class _Point(NamedTuple):

@@ -20,8 +20,10 @@ from nervous.kernel import (
     tasks,
     verdicts,
 )
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Event
 from nervous.kernel.header import Header, data_of
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State
 
@@ -47,9 +49,14 @@ def apply(state: State, header: Header, line: bytes | None = None) -> None:
         event.apply(state, header)
     elif not header.type.startswith(OPAQUE_FAMILIES):
         raise Refusal(
-            "store_too_new",
-            f"Event {header.seq} is a {header.type} of version {header.version}, which this program doesn't know.",
-            "Upgrade nervous. Nothing was changed.",
+            Code.STORE_TOO_NEW,
+            msg(
+                "Event {seq} is a {type} of version {version}, which this program doesn't know.",
+                seq=header.seq,
+                type=header.type,
+                version=header.version,
+            ),
+            msg("Upgrade nervous. Nothing was changed."),
         )
 
 

@@ -4,9 +4,11 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from nervous.kernel import budgets, channels, grants, leases
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Id, Token
 from nervous.kernel.identity import is_owner, live_principal
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import SPEND
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State
@@ -59,7 +61,9 @@ def check_preconditions(state: State, context: Context, attempt: Attempt) -> Non
     if attempt.task is not None:
         leases.held(state, context, attempt.task, attempt.fence or 0)
     if attempt.action.partition(".")[0] == SPEND and not attempt.amount:
-        raise Refusal("bad_request", "Spending needs an amount.", "Give it in the smallest unit, such as cents.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("Spending needs an amount."), msg("Give it in the smallest unit, such as cents.")
+        )
 
 
 def is_covered(state: State, context: Context, attempt: Attempt) -> bool:
@@ -77,8 +81,8 @@ def check(state: State, context: Context, attempt: Attempt) -> str | None:
             return grant.id
         spent = grant.id
     if spent is not None:
-        cause = f"The budget for {attempt.action} doesn't stretch to this."
-        raise Refusal("over_budget", cause, "Wait for its next period, or ask the owner for more.", spent)
+        cause = msg("The budget for {action} doesn't stretch to this.", action=attempt.action)
+        raise Refusal(Code.OVER_BUDGET, cause, msg("Wait for its next period, or ask the owner for more."), spent)
     raise grants.denial(state, context, attempt.action, attempt.resource)
 
 
@@ -86,7 +90,7 @@ def is_over_budget(state: State, context: Context, attempt: Attempt) -> bool:
     try:
         check(state, context, attempt)
     except Refusal as refusal:
-        return refusal.code == "over_budget"
+        return refusal.code == Code.OVER_BUDGET
     return False
 
 

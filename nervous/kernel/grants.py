@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Id, Millis, Token
 from nervous.kernel.identity import Principal, check_owner, is_owner, known_principal
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, get_or_refuse, require
 
@@ -105,16 +107,18 @@ class GrantReleased(Event):
 def release(state: State, context: Context, id: str) -> list[Draft]:
     check_owner(state, context.actor)
     if get_or_refuse(state, Grant, id).state != "held":
-        raise Refusal("illegal_move", f"{id} is not on hold.", "See `nervous inbox`.", id)
+        raise Refusal(Code.ILLEGAL_MOVE, msg("{id} is not on hold.", id=id), msg("See `nervous inbox`."), id)
     return [GrantReleased().to_draft(id)]
 
 
 def issue(state: State, context: Context, wanted: GrantIssued) -> list[Draft]:
     """The owner grants anything. Anyone else delegates part of one grant of their own."""
     if known_principal(state, wanted.principal).kind in ("owner", "guest"):
-        raise Refusal("not_grantable", "The owner needs no grant, and a guest gets none.", "Name an assistant.")
+        raise Refusal(
+            Code.NOT_GRANTABLE, msg("The owner needs no grant, and a guest gets none."), msg("Name an assistant.")
+        )
     if wanted.expires_at is not None and wanted.expires_at <= context.now:
-        raise Refusal("bad_request", "The grant would have expired already.", "Give a time in the future.")
+        raise Refusal(Code.BAD_REQUEST, msg("The grant would have expired already."), msg("Give a time in the future."))
     if wanted.parent is not None or not is_owner(state, context.actor):
         _check_narrows(state, context, wanted)
     return [wanted.to_draft(context.new_id("gra"))]
@@ -123,11 +127,16 @@ def issue(state: State, context: Context, wanted: GrantIssued) -> list[Draft]:
 def revoke(state: State, context: Context, id: str) -> list[Draft]:
     grant = state.get(Grant, id)
     if grant is None or grant.has_ended:
-        raise Refusal("not_found", f"There is no active grant {id}.", "See `nervous grant list`.")
+        raise Refusal(Code.NOT_FOUND, msg("There is no active grant {id}.", id=id), msg("See `nervous grant list`."))
     if not any(each.principal == context.actor for each in lineage(state, grant)):
         check_owner(state, context.actor)
     if require(state, Principal, grant.principal).machine == "builtin":
-        raise Refusal("not_revocable", "Without this grant no check could be run.", "Use Stop to halt everything.", id)
+        raise Refusal(
+            Code.NOT_REVOCABLE,
+            msg("Without this grant no check could be run."),
+            msg("Use Stop to halt everything."),
+            id,
+        )
     return [GrantRevoked().to_draft(each.id) for each in _with_descendants(state, grant)]
 
 
@@ -173,12 +182,22 @@ def denial(state: State, context: Context, action: str, resource: str) -> Refusa
     for grant in state.where(Grant, principal=context.actor):
         if grant.state == "held" and grant.covers(action, resource):
             return Refusal(
-                "grant_held", f"The grant for {action} is on hold.", "The owner can release it in the inbox."
+                Code.GRANT_HELD,
+                msg("The grant for {action} is on hold.", action=action),
+                msg("The owner can release it in the inbox."),
             )
         has_lapsed = grant.state == "expired" or (grant.state == "active" and not grant.is_current(context.now))
         if has_lapsed and grant.covers(action, resource):
-            return Refusal("grant_expired", f"The grant for {action} has run out.", "Ask the owner to renew it.")
-    return Refusal("no_grant", f"No grant allows {action} on {resource}.", "Ask the owner for a grant that does.")
+            return Refusal(
+                Code.GRANT_EXPIRED,
+                msg("The grant for {action} has run out.", action=action),
+                msg("Ask the owner to renew it."),
+            )
+    return Refusal(
+        Code.NO_GRANT,
+        msg("No grant allows {action} on {resource}.", action=action, resource=resource),
+        msg("Ask the owner for a grant that does."),
+    )
 
 
 def lineage(state: State, grant: Grant) -> Iterator[Grant]:
@@ -206,20 +225,23 @@ def _check_narrows(state: State, context: Context, wanted: GrantIssued) -> None:
     parent = state.get(Grant, wanted.parent or "")
     if parent is None or parent.state != "active" or parent.principal != context.actor:
         raise Refusal(
-            "owner_only",
-            "Only the owner may grant. Others can only pass on part of an active grant of their own.",
-            "Name your own grant as the parent, or ask the owner.",
+            Code.OWNER_ONLY,
+            msg("Only the owner may grant. Others can only pass on part of an active grant of their own."),
+            msg("Name your own grant as the parent, or ask the owner."),
         )
     if not parent.contains(wanted):
         raise Refusal(
-            "wider_than_parent",
-            "A delegated grant can't allow more, or last longer, than the one it comes from.",
-            "Narrow its actions, resources or expiry.",
+            Code.WIDER_THAN_PARENT,
+            msg("A delegated grant can't allow more, or last longer, than the one it comes from."),
+            msg("Narrow its actions, resources or expiry."),
             parent.id,
         )
     if len(list(lineage(state, parent))) >= DELEGATION_DEPTH:
         raise Refusal(
-            "too_deep", f"A grant can be passed on {DELEGATION_DEPTH - 1} times.", "Ask the owner.", parent.id
+            Code.TOO_DEEP,
+            msg("A grant can be passed on {limit} times.", limit=DELEGATION_DEPTH - 1),
+            msg("Ask the owner."),
+            parent.id,
         )
 
 

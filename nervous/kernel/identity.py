@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Digest, Header
 from nervous.kernel.ledger import system
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
@@ -68,8 +70,8 @@ def name_key(state: State, context: Context, public_key: str) -> list[Draft]:
     """Once only, so that a stolen token can't put another key in its place."""
     principal = live_principal(state, context.actor)
     if principal.machine != "elsewhere" or principal.public_key not in (None, public_key):
-        cause = "Only a verifier that was enrolled as being elsewhere names a key, and only once."
-        raise Refusal("illegal_move", cause, "Have the owner enrol it again with --elsewhere.")
+        cause = msg("Only a verifier that was enrolled as being elsewhere names a key, and only once.")
+        raise Refusal(Code.ILLEGAL_MOVE, cause, msg("Have the owner enrol it again with --elsewhere."))
     return [] if principal.public_key else [PrincipalKeyed(public_key=public_key).to_draft(principal.id)]
 
 
@@ -79,19 +81,21 @@ def is_owner(state: State, actor: str) -> bool:
 
 def check_owner(state: State, actor: str, cause: str = "Only the owner may do this.") -> None:
     if not is_owner(state, actor):
-        raise Refusal("owner_only", cause, "Sign in on the page, or give the passphrase.")
+        raise Refusal(Code.OWNER_ONLY, cause, msg("Sign in on the page, or give the passphrase."))
 
 
 def known_principal(state: State, id: str) -> Principal:
     principal = state.get(Principal, id)
     if principal is None or principal.state == "revoked":
-        raise Refusal("unknown_principal", f"{id} is unknown or was removed.", "See `nervous assistant list`.")
+        raise Refusal(
+            Code.UNKNOWN_PRINCIPAL, msg("{id} is unknown or was removed.", id=id), msg("See `nervous assistant list`.")
+        )
     return principal
 
 
 def live_principal(state: State, id: str) -> Principal:
     principal = known_principal(state, id)
     if principal.state == "suspended":
-        cause = f"{id} is suspended, because it kept trying what it may not do."
-        raise Refusal("suspended", cause, "The owner can reinstate it from the inbox.")
+        cause = msg("{id} is suspended, because it kept trying what it may not do.", id=id)
+        raise Refusal(Code.SUSPENDED, cause, msg("The owner can reinstate it from the inbox."))
     return principal

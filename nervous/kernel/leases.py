@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from nervous.kernel import dependencies, grants, tasks
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Millis
 from nervous.kernel.identity import is_owner
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_PREEMPT, TASK_WORK
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, require
@@ -70,10 +72,15 @@ def claim(state: State, context: Context, id: str, lease_ms: int) -> list[Draft]
     task = tasks.visible(state, context, id)
     grants.check_granted(state, context, TASK_WORK, task.queue)
     if task.state == "claimed":
-        raise Refusal("already_claimed", f"{id} is claimed by {task.holder}.", "Take another task.", id)
+        raise Refusal(
+            Code.ALREADY_CLAIMED,
+            msg("{id} is claimed by {holder}.", id=id, holder=task.holder),
+            msg("Take another task."),
+            id,
+        )
     TASK.check(id, task.state, "claim")
     if obstacle := why_not_ready(state, task, context.now):
-        raise Refusal("not_ready", obstacle, "Take another task, and come back to this one.", id)
+        raise Refusal(Code.NOT_READY, obstacle, msg("Take another task, and come back to this one."), id)
     return [TaskClaimed(fence=task.fence + 1, lease_ms=lease_ms).to_draft(id)]
 
 
@@ -97,16 +104,20 @@ def held(state: State, context: Context, id: str, fence: int) -> Task:
     """The task, if the actor holds its current lease. The gate asks this too."""
     task = tasks.visible(state, context, id)
     if task.holder != context.actor or task.fence != fence or (task.expires_at or 0) <= context.now:
-        cause = f"You no longer hold {id} with fence {fence}: the claim has ended, or somebody else has it."
-        raise Refusal("stale_fence", cause, "Do no more on it. Claim it again if it is open.", id)
+        cause = msg(
+            "You no longer hold {id} with fence {fence}: the claim has ended, or somebody else has it.",
+            id=id,
+            fence=fence,
+        )
+        raise Refusal(Code.STALE_FENCE, cause, msg("Do no more on it. Claim it again if it is open."), id)
     grants.check_granted(state, context, TASK_WORK, task.queue)
     return task
 
 
 def renew(state: State, context: Context, id: str, fence: int) -> list[Draft]:
     if held(state, context, id, fence).is_preempted:
-        cause = f"You were asked to let go of {id}."
-        raise Refusal("checkpoint_wanted", cause, "Leave a checkpoint before your lease ends.", id)
+        cause = msg("You were asked to let go of {id}.", id=id)
+        raise Refusal(Code.CHECKPOINT_WANTED, cause, msg("Leave a checkpoint before your lease ends."), id)
     return [LeaseRenewed().to_draft(id)]
 
 

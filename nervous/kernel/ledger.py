@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Event
 from nervous.kernel.header import Count, Digest, Header, Id, Signature, hash_of
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
@@ -66,8 +68,8 @@ class ContentForgotten(Event):
 
 
 def too_new(what: str) -> Refusal:
-    cause = f"{what}, and this version of nervous reads up to format {FORMAT}."
-    return Refusal("store_too_new", cause, "Upgrade nervous. Nothing was changed.")
+    cause = msg("{what}, and this version of nervous reads up to format {limit}.", what=what, limit=FORMAT)
+    return Refusal(Code.STORE_TOO_NEW, cause, msg("Upgrade nervous. Nothing was changed."))
 
 
 def system(state: State) -> System:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 S = TypeVar("S", bound=str)
@@ -17,8 +19,14 @@ class Lifecycle(Generic[S]):
     def check(self, id: str, state: S, move: str) -> S:
         target = self.moves.get((state, move))
         if target is None:
-            cause = f"The {self.noun} {id} is {state}, so “{move}” is not possible."
-            raise Refusal("illegal_move", cause, "Look at it again; somebody else may have been quicker.", id)
+            cause = msg(
+                "The {noun} {id} is {state}, so “{move}” is not possible.",
+                noun=self.noun,
+                id=id,
+                state=state,
+                move=move,
+            )
+            raise Refusal(Code.ILLEGAL_MOVE, cause, msg("Look at it again; somebody else may have been quicker."), id)
         return target
 
     def after(self, state: S, move: str) -> S:

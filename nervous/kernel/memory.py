@@ -6,10 +6,12 @@ from typing import Literal, get_args
 
 from nervous.kernel import grants
 from nervous.kernel.channels import Channel
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Header, Id, Token
 from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import MEMORY_READ, MEMORY_WRITE, SHARED
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, get_or_refuse, not_found, require
@@ -125,8 +127,8 @@ def store(state: State, context: Context, wanted: MemoryStored, content: Mapping
     check_may_store(state, context, wanted, content)
     for parent in wanted.parents:
         if visible(state, context, parent).state != "active":
-            cause = f"{parent} was corrected or withdrawn, so nothing new can rest on it."
-            raise Refusal("memory_withdrawn", cause, "Recall again, and build on what is there now.", parent)
+            cause = msg("{parent} was corrected or withdrawn, so nothing new can rest on it.", parent=parent)
+            raise Refusal(Code.MEMORY_WITHDRAWN, cause, msg("Recall again, and build on what is there now."), parent)
     if wanted.channel is not None:
         get_or_refuse(state, Channel, wanted.channel)
     if wanted.supersedes is not None:
@@ -143,7 +145,9 @@ def check_may_store(state: State, context: Context, wanted: MemoryStored, conten
     grants.check_granted(state, context, MEMORY_WRITE, wanted.scope)
     if not content["source"].strip():
         raise Refusal(
-            "no_source", "A memory needs a source.", "Say where it came from: who said it, or where you saw it."
+            Code.NO_SOURCE,
+            msg("A memory needs a source."),
+            msg("Say where it came from: who said it, or where you saw it."),
         )
     if wanted.origin == "owner_said":
         check_owner(state, context.actor, "Only the owner can record something as said by the owner.")
@@ -159,8 +163,8 @@ def already_known(state: State, context: Context, wanted: MemoryStored, same_tex
         ]
     current = next((each for each in alike if each.state == "active"), None)
     if current is None and alike:
-        cause = f"The same text was stored as {alike[-1].id}, and then {alike[-1].state}."
-        raise Refusal("memory_withdrawn", cause, "Only the owner can bring it back.", alike[-1].id)
+        cause = msg("The same text was stored as {id}, and then {state}.", id=alike[-1].id, state=alike[-1].state)
+        raise Refusal(Code.MEMORY_WITHDRAWN, cause, msg("Only the owner can bring it back."), alike[-1].id)
     return current if wanted.supersedes is None else None
 
 
@@ -169,7 +173,9 @@ def revoke(state: State, context: Context, id: str) -> list[Draft]:
     MEMORY.check(id, memory.state, "revoke")
     reached = [each for each in with_derived(state, memory) if each.state != "revoked"]
     if memory.author != context.actor or any(each.is_in_force or is_owner(state, each.author) for each in reached):
-        cause = "Only the owner may withdraw somebody else's memory, or one that a rule or the owner's word rests on."
+        cause = msg(
+            "Only the owner may withdraw somebody else's memory, or one that a rule or the owner's word rests on."
+        )
         check_owner(state, context.actor, cause)
     return [MemoryRevoked().to_draft(each.id) for each in reached]
 
@@ -178,7 +184,7 @@ def adopt_rule(state: State, context: Context, id: str) -> list[Draft]:
     check_owner(state, context.actor)
     memory = visible(state, context, id)
     if (memory.rule, memory.state) != ("proposed", "active"):
-        raise Refusal("illegal_move", f"{id} is not a proposed rule.", "See `nervous inbox`.", id)
+        raise Refusal(Code.ILLEGAL_MOVE, msg("{id} is not a proposed rule.", id=id), msg("See `nervous inbox`."), id)
     return [RuleAdopted().to_draft(id)]
 
 

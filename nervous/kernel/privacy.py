@@ -3,11 +3,9 @@
 from nervous.kernel.actions import Action
 from nervous.kernel.events import Context
 from nervous.kernel.identity import Principal, check_owner, is_owner
+from nervous.kernel.queues import RUN_PREFIX
 from nervous.kernel.state import State, require
 from nervous.kernel.tasks import Task
-
-# A task in such a queue is a step of a run, and holds whatever the steps before it gave.
-RUN_QUEUES = "run."
 
 
 def may_read_request(state: State, context: Context, action: Action) -> bool:
@@ -16,7 +14,7 @@ def may_read_request(state: State, context: Context, action: Action) -> bool:
 
 def may_read_task(state: State, context: Context, task: Task) -> bool:
     """More than its title and state, for a caller who may see the task."""
-    if not task.queue.startswith(RUN_QUEUES) or context.actor in (task.creator, *task.workers):
+    if not task.queue.startswith(RUN_PREFIX) or context.actor in (task.creator, *task.workers):
         return True
     return require(state, Principal, context.actor).kind in ("owner", "verifier")
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 _FORMATS = re.compile(
@@ -35,9 +37,12 @@ _SHORTEST_ECHO = 8
 def check_no_secret(text: str, vault_values: Iterable[str]) -> None:
     if _FORMATS.search(text) or any(telling_part(value) in text for value in vault_values):
         raise Refusal(
-            "secret_refused",
-            "The text holds a password, key or secret address, so it was not stored.",
-            "Put the secret in the vault with `nervous secret set NAME`. An effect's header can name it as {{NAME}}.",
+            Code.SECRET_REFUSED,
+            msg("The text holds a password, key or secret address, so it was not stored."),
+            msg(
+                "Put the secret in the vault with `nervous secret set NAME`. An effect's "
+                "header can name it as {{NAME}}."
+            ),
         )
 
 

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import MINUTE_MS
 from nervous.kernel.events import Event
 from nervous.kernel.header import Header
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State
 
@@ -74,4 +76,8 @@ def check_may_try(state: State, method: Method, now: int) -> None:
     # A clock that was set back must not lock the owner out until it catches up.
     if attempts.failed_at <= now < attempts.failed_at + pause:
         seconds = math.ceil((attempts.failed_at + pause - now) / 1000)
-        raise Refusal("throttled", "There were too many wrong tries.", f"Wait {seconds} seconds, then try again.")
+        raise Refusal(
+            Code.THROTTLED,
+            msg("There were too many wrong tries."),
+            msg("Wait {seconds} seconds, then try again.", seconds=seconds),
+        )

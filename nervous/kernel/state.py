@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, TypeVar
 
+from nervous.kernel.codes import Code
 from nervous.kernel.header import Header
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 
@@ -56,5 +58,7 @@ def get_or_refuse(state: State, kind: type[R], id: str) -> R:
 
 def not_found(kind: type[Record], id: str) -> Refusal:
     return Refusal(
-        "not_found", f"There is no {kind.__name__.lower()} {id}.", "Check the id. Only the owner sees what is private."
+        Code.NOT_FOUND,
+        msg("There is no {name} {id}.", name=kind.__name__.lower(), id=id),
+        msg("Check the id. Only the owner sees what is private."),
     )

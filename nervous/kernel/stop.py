@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Literal
 
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Header
 from nervous.kernel.identity import check_owner
 from nervous.kernel.ledger import system
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State
 
@@ -37,9 +39,9 @@ def is_stopped(state: State, context: Context) -> bool:
 def check_running(state: State, context: Context) -> None:
     if is_stopped(state, context):
         raise Refusal(
-            "stopped",
-            "Everything is stopped, so nothing is read or done.",
-            "The owner can resume on the page, or with `nervous resume`.",
+            Code.STOPPED,
+            msg("Everything is stopped, so nothing is read or done."),
+            msg("The owner can resume on the page, or with `nervous resume`."),
         )
 
 

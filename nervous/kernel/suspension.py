@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import MINUTE_MS
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Header, Token
 from nervous.kernel.identity import Principal, check_owner, known_principal
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
@@ -71,5 +73,5 @@ def is_due(state: State, actor: str) -> bool:
 def reinstate(state: State, context: Context, id: str) -> list[Draft]:
     check_owner(state, context.actor)
     if known_principal(state, id).state != "suspended":
-        raise Refusal("illegal_move", f"{id} is not suspended.", "Nothing needs doing.", id)
+        raise Refusal(Code.ILLEGAL_MOVE, msg("{id} is not suspended.", id=id), msg("Nothing needs doing."), id)
     return [PrincipalReinstated().to_draft(id)]

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from nervous.kernel import grants
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Id, Millis, Token
 from nervous.kernel.identity import check_owner
 from nervous.kernel.lifecycle import Lifecycle
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_ADD, TASK_AMEND, TASK_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, not_found, require
@@ -162,7 +164,12 @@ def add(state: State, context: Context, wanted: TaskAdded, content: Mapping[str,
     parent = visible(state, context, wanted.parent)
     grants.check_granted(state, context, TASK_ADD, parent.queue)
     if parent.state in ("submitted", *FINISHED):
-        raise Refusal("illegal_move", f"{parent.id} is {parent.state}.", "Add a task of its own instead.", parent.id)
+        raise Refusal(
+            Code.ILLEGAL_MOVE,
+            msg("{id} is {state}.", id=parent.id, state=parent.state),
+            msg("Add a task of its own instead."),
+            parent.id,
+        )
     if len(list(with_ancestors(state, parent))) < levels:
         return [wanted.model_copy(update={"queue": parent.queue}).to_draft(context.new_id("tsk"), content)]
     if wanted.checks or wanted.not_before is not None:
@@ -176,20 +183,26 @@ def amend(
     """Never its checks or criteria, and not once there is work to judge against what it said."""
     grants.check_granted(state, context, TASK_ADD if task.creator == context.actor else TASK_AMEND, task.queue)
     if task.state in ("submitted", *FINISHED):
-        raise Refusal("illegal_move", f"{task.id} is {task.state}.", "Add a new task instead.", task.id)
+        raise Refusal(
+            Code.ILLEGAL_MOVE,
+            msg("{id} is {state}.", id=task.id, state=task.state),
+            msg("Add a new task instead."),
+            task.id,
+        )
     if wanted.queue != task.queue:
         grants.check_granted(state, context, TASK_ADD, wanted.queue)
         if task.state == "claimed" or task.parent or state.where(Task, parent=task.id):
-            cause = "A task that is claimed, is a subtask or has subtasks stays in its queue."
-            raise Refusal("illegal_move", cause, "Add a new task there instead.", task.id)
+            cause = msg("A task that is claimed, is a subtask or has subtasks stays in its queue.")
+            raise Refusal(Code.ILLEGAL_MOVE, cause, msg("Add a new task there instead."), task.id)
     return [wanted.to_draft(task.id, content)]
 
 
 def too_deep(levels: int) -> Refusal:
-    cause = (
-        f"Below {levels} levels a subtask becomes a checklist item, which has no checks, start time or dependencies."
+    cause = msg(
+        "Below {levels} levels a subtask becomes a checklist item, which has no checks, start time or dependencies.",
+        levels=levels,
     )
-    return Refusal("too_deep", cause, "Leave those out, or add it higher up.")
+    return Refusal(Code.TOO_DEEP, cause, msg("Leave those out, or add it higher up."))
 
 
 def cancel(state: State, context: Context, id: str) -> list[Draft]:
@@ -214,7 +227,10 @@ def unfinished_subtasks(state: State, task: Task) -> list[Task]:
 def check_subtasks_finished(state: State, task: Task) -> None:
     if waiting := unfinished_subtasks(state, task):
         raise Refusal(
-            "not_ready", f"Its subtask {waiting[0].id} is unfinished.", "Finish or cancel that first.", task.id
+            Code.NOT_READY,
+            msg("Its subtask {id} is unfinished.", id=waiting[0].id),
+            msg("Finish or cancel that first."),
+            task.id,
         )
 
 

@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from nervous.kernel import grants, leases, privacy, tasks
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Signature
 from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.ledger import is_signed, system
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_TICK, TASK_VERIFY
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, require
@@ -106,11 +108,11 @@ def tick(state: State, context: Context, id: str) -> list[Draft]:
     # A plugin that brought a task in from the person's own list passes on the tick that they made there.
     is_a_persons_word = ticker.is_a_person or (ticker.kind == "plugin" and task.creator == ticker.id)
     if task.checks or not is_a_persons_word:
-        cause = "Only a person can tick a task, and only one that has no checks."
-        raise Refusal("needs_verifying", cause, "Submit it with evidence, and have it verified.", id)
+        cause = msg("Only a person can tick a task, and only one that has no checks.")
+        raise Refusal(Code.NEEDS_VERIFYING, cause, msg("Submit it with evidence, and have it verified."), id)
     # An assistant can reach the terminal's token and the person's list, and must not tick off its own work.
     if is_blocked or not is_a_chore(state, task):
-        cause = "Only the owner can tick a task that is stuck, or that an assistant holds or has handed in."
+        cause = msg("Only the owner can tick a task that is stuck, or that an assistant holds or has handed in.")
         check_owner(state, context.actor, cause)
     tasks.check_subtasks_finished(state, task)
     reopening = tasks.reopen(state, context, id, "") if is_blocked else []
@@ -127,7 +129,9 @@ def ask_for_recheck(state: State, context: Context, id: str) -> list[Draft]:
     task = _to_verify(state, context, id)
     TASK.check(id, task.state, "rework")
     if not task.checks:
-        raise Refusal("no_checks", f"{id} has no check that can be run.", "Judge its evidence yourself.", id)
+        raise Refusal(
+            Code.NO_CHECKS, msg("{id} has no check that can be run.", id=id), msg("Judge its evidence yourself."), id
+        )
     return [] if task.checks_due else [RecheckAsked().to_draft(id)]
 
 
@@ -139,17 +143,21 @@ def judge(state: State, context: Context, id: str, judgement: Judgement) -> list
     )
     TASK.check(id, task.state, {"pass": passing, "revise": "rework", "blocked": "block"}[verdict])
     if judgement.submission != task.submission:
-        raise Refusal("stale_submission", "That is not the task's latest submission.", "Look at it again.", id)
+        raise Refusal(
+            Code.STALE_SUBMISSION, msg("That is not the task's latest submission."), msg("Look at it again."), id
+        )
     if is_elsewhere and not is_signed_verdict(state, context.actor, task, verdict, judgement.signature):
-        cause = "A verdict from another machine must be signed with that verifier's own key."
-        raise Refusal("not_signed", cause, "Use `nervous worker --verify`.", id)
+        cause = msg("A verdict from another machine must be signed with that verifier's own key.")
+        raise Refusal(Code.NOT_SIGNED, cause, msg("Use `nervous worker --verify`."), id)
     by_owner = is_owner(state, context.actor)
     if verdict == "pass" or not by_owner:
         _check_not_own_work(state, context, task)
     if verdict == "pass":
         judged = TaskJudged(verdict=verdict, move=passing, level=_level_earned(state, context, task, judgement))
     elif not judgement.note.strip():
-        raise Refusal("bad_request", "The verdict doesn't say what is wrong or missing.", "Add a note.", id)
+        raise Refusal(
+            Code.BAD_REQUEST, msg("The verdict doesn't say what is wrong or missing."), msg("Add a note."), id
+        )
     else:
         may_rework = verdict == "revise" and (by_owner or task.reworks < task.max_reworks)
         judged = TaskJudged(verdict=verdict, move="rework" if may_rework else "block")
@@ -184,7 +192,12 @@ def checks_settle_it(state: State, task: Task) -> bool:
 def _to_verify(state: State, context: Context, id: str) -> Task:
     task = tasks.visible(state, context, id)
     if require(state, Principal, context.actor).kind == "terminal":
-        raise Refusal("owner_only", "The terminal never verifies.", "Sign in on the page, or give the passphrase.", id)
+        raise Refusal(
+            Code.OWNER_ONLY,
+            msg("The terminal never verifies."),
+            msg("Sign in on the page, or give the passphrase."),
+            id,
+        )
     grants.check_granted(state, context, TASK_VERIFY, task.queue)
     privacy.check_may_read_task(state, context, task)  # or it could send a step back, claim it and read it
     return task
@@ -194,26 +207,33 @@ def _check_not_own_work(state: State, context: Context, task: Task) -> None:
     is_builtin = require(state, Principal, context.actor).machine == "builtin"
     delegators = set() if is_builtin else grants.delegators_of(state, context.actor)
     if {context.actor, *delegators} & set(task.workers):
-        cause = "Work can't be verified by whoever did it, or by somebody to whom they passed on a grant."
-        raise Refusal("own_work", cause, "Leave it to another assistant or the owner.", task.id)
+        cause = msg("Work can't be verified by whoever did it, or by somebody to whom they passed on a grant.")
+        raise Refusal(Code.OWN_WORK, cause, msg("Leave it to another assistant or the owner."), task.id)
 
 
 def _level_earned(state: State, context: Context, task: Task, judgement: Judgement) -> Level:
     verifier = require(state, Principal, context.actor)
     if task.outcome != "completed" and verifier.kind != "owner":
-        raise Refusal("not_completed", "The worker says that it is partly done.", "Send it back for the rest.", task.id)
+        raise Refusal(
+            Code.NOT_COMPLETED,
+            msg("The worker says that it is partly done."),
+            msg("Send it back for the rest."),
+            task.id,
+        )
     if task.checks and (task.checks_due or not task.checks_passed):
-        raise Refusal("checks_not_passed", "Its checks have not passed yet.", "Wait for them to run.", task.id)
+        raise Refusal(
+            Code.CHECKS_NOT_PASSED, msg("Its checks have not passed yet."), msg("Wait for them to run."), task.id
+        )
     has_seen_it = verifier.kind == "owner" and bool(judgement.note.strip())
     if not (task.checks or task.evidence or has_seen_it):
-        remedy = "Send it back for evidence. The owner may instead note what they saw for themselves."
-        raise Refusal("no_evidence", "The submission has no evidence, so it is unverified.", remedy, task.id)
+        remedy = msg("Send it back for evidence. The owner may instead note what they saw for themselves.")
+        raise Refusal(Code.NO_EVIDENCE, msg("The submission has no evidence, so it is unverified."), remedy, task.id)
     if verifier.machine != "builtin" and (open_questions := [q for q in QUESTIONS if q not in judgement.affirmed]):
-        cause = f"A pass needs a yes to this: {QUESTIONS[open_questions[0]]}"
-        raise Refusal("not_affirmed", cause, "Answer all four questions, or send it back.", task.id)
+        cause = msg("A pass needs a yes to this: {limit}", limit=QUESTIONS[open_questions[0]])
+        raise Refusal(Code.NOT_AFFIRMED, cause, msg("Answer all four questions, or send it back."), task.id)
     if verifier.machine == "elsewhere" and task.travels:
         return "independent"
     if needs_independent_verifier(state, task):
-        cause = "A verifier on another machine is enrolled, so this work needs its verdict."
-        raise Refusal("needs_independent", cause, "Wait for it, or have the owner remove it.", task.id)
+        cause = msg("A verifier on another machine is enrolled, so this work needs its verdict.")
+        raise Refusal(Code.NEEDS_INDEPENDENT, cause, msg("Wait for it, or have the owner remove it."), task.id)
     return "checked"

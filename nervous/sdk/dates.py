@@ -6,7 +6,8 @@ from calendar import isleap
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 Order = Literal["dmy", "mdy"]
 
@@ -33,10 +34,17 @@ def parse_time(text: str, now: datetime, at: time = START_OF_DAY, order: Order |
     try:
         when = _iso(text, now.tzinfo, at) or _spoken(text.lower(), now, at, order)
     except (ValueError, OverflowError):
-        remedy = f"Write it as {now:%Y-%m-%d} 17:00, or in words such as “friday 17:00”, “3 March” or “in 2 days”."
-        raise Refusal("bad_time", f"“{text[:40]}” can't be read as a date.", remedy) from None
+        remedy = msg(
+            "Write it as {now} 17:00, or in words such as “friday 17:00”, “3 March” or “in 2 days”.",
+            now=format(now, "%Y-%m-%d"),
+        )
+        raise Refusal(Code.BAD_TIME, msg("“{text}” can't be read as a date.", text=text[:40]), remedy) from None
     if not 1971 <= when.year < 9000:
-        raise Refusal("bad_time", f"“{text[:40]}” is not between the years 1971 and 8999.", "Check the year.")
+        raise Refusal(
+            Code.BAD_TIME,
+            msg("“{text}” is not between the years 1971 and 8999.", text=text[:40]),
+            msg("Check the year."),
+        )
     return when
 
 
@@ -53,7 +61,9 @@ def parse_minutes(text: str) -> int:
     match = re.fullmatch(r"(\d+):(\d\d)(?::00)?", plain) or _LENGTH.fullmatch(plain)
     minutes = round(float((match[1] or "0").replace(",", ".")) * 60 + int(match[2] or 0)) if match else 0
     if not 0 < minutes <= 100_000:
-        raise Refusal("bad_time", f"“{text[:40]}” is not a length of time.", "Write it as 45m, 2h or 1h30.")
+        raise Refusal(
+            Code.BAD_TIME, msg("“{text}” is not a length of time.", text=text[:40]), msg("Write it as 45m, 2h or 1h30.")
+        )
     return minutes
 
 
@@ -100,8 +110,10 @@ def _day(text: str, today: date, order: Order | None) -> date:
     first, _, rest = text.partition(" ")
     if (weekday := _weekday(first.rstrip("."))) is not None:
         if (day := _day(rest, today, order)).weekday() != weekday:
-            cause = f"{day} is a {day:%A}, not a {WEEKDAYS[weekday].title()}."
-            raise Refusal("ambiguous_time", cause, "Correct one of the two.")
+            cause = msg(
+                "{day} is a {day2}, not a {limit}.", day=day, day2=format(day, "%A"), limit=WEEKDAYS[weekday].title()
+            )
+            raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Correct one of the two."))
         return day
     if match := _YEAR_FIRST.fullmatch(text):
         return date(*map(int, match.groups()))
@@ -117,8 +129,10 @@ def _weekday(word: str) -> int | None:
 def _coming(weekday: int, today: date, said_next: bool) -> date:
     day = today + timedelta(days=(weekday - today.weekday()) % 7)
     if said_next and weekday > today.weekday():
-        cause = f"“next {WEEKDAYS[weekday]}” could be {day} or {day + timedelta(weeks=1)}."
-        raise Refusal("ambiguous_time", cause, "Write the one that you mean.")
+        cause = msg(
+            "“next {limit}” could be {day} or {day2}.", limit=WEEKDAYS[weekday], day=day, day2=day + timedelta(weeks=1)
+        )
+        raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Write the one that you mean."))
     return day + timedelta(weeks=1) if said_next and day == today else day
 
 
@@ -126,8 +140,8 @@ def _in_numbers(match: re.Match[str], today: date, order: Order | None) -> date:
     first, second, order = int(match[1]), int(match[3]), order or order_shown_by(match[0])
     if order is None and first != second:
         date(2000, first, second)  # raises if it is no date either way
-        cause = f"“{match[0]}” could have the day or the month first."
-        raise Refusal("ambiguous_time", cause, "Write it as year-month-day, or with the month's name.")
+        cause = msg("“{match}” could have the day or the month first.", match=match[0])
+        raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Write it as year-month-day, or with the month's name."))
     day, month = (second, first) if order == "mdy" else (first, second)
     if match[4] is None:
         return _in_the_year_meant(date(2000, month, day), today)
@@ -158,6 +172,12 @@ def _in_the_year_meant(day: date, today: date) -> date:
     )
     meant = next(each for each in years if each > today - timedelta(days=60))
     if meant < today:
-        cause = f"{meant.day} {meant:%B} could be {meant.year} or {meant.year + 1}."
-        raise Refusal("ambiguous_time", cause, "Add the year.")
+        cause = msg(
+            "{day} {meant} could be {year} or {year2}.",
+            day=meant.day,
+            meant=format(meant, "%B"),
+            year=meant.year,
+            year2=meant.year + 1,
+        )
+        raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Add the year."))
     return meant

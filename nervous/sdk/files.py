@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 
 @contextmanager
@@ -12,10 +13,14 @@ def naming_faults(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
-        raise Refusal("file_missing", f"{error.filename} does not exist.", "Check its name and folder.") from None
+        raise Refusal(
+            Code.FILE_MISSING,
+            msg("{filename} does not exist.", filename=error.filename),
+            msg("Check its name and folder."),
+        ) from None
     except OSError as error:
-        cause = f"{error.filename or path} can't be read: {error.strerror}."
-        raise Refusal("file_unreadable", cause, "Check that your account may read it.") from None
+        cause = msg("{filename} can't be read: {reason}.", filename=error.filename or path, reason=error.strerror)
+        raise Refusal(Code.FILE_UNREADABLE, cause, msg("Check that your account may read it.")) from None
 
 
 def read_file(path: Path, most_bytes: int) -> bytes:

@@ -5,13 +5,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
+from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.manifest import Card
 from nervous.sdk.refusal import Refusal
 
 T = TypeVar("T")
-P = ParamSpec("P")
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Ran:
 class Desk(Protocol):
     """One transaction. Whatever is done at it is committed together, or not at all."""
 
-    def call(self, operation: str, /, **fields: object) -> Any:
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         """As `Host.call`, for commands and queries."""
 
     def note(self, note: Note) -> int:
@@ -145,6 +145,9 @@ class Host(Protocol):
     @property
     def zone(self) -> str:
         """The person's time zone."""
+
+    def translate(self, text: str) -> str:
+        """A message in the language that the person chose, for text that no template shows. English by default."""
 
     def now(self) -> datetime: ...
 
@@ -183,10 +186,10 @@ class Host(Protocol):
     def together(self, work: Callable[[Desk], T]) -> T:
         """`work` holds the person's writer, so it must be quick and use nothing but the desk."""
 
-    def call(self, operation: str, /, **fields: object) -> Any:
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         """One of the kernel's operations, under the card's permissions. The answer is as JSON would give it."""
 
-    def relay(self, operation: str, /, **fields: object) -> Any:
+    def relay(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         """The same in the caller's name and under their grants, for the operations in the manifest's `relays`."""
 
     def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _LISTS = ("starts_with", "relays", "relieves", "keywords", "parts")
 
@@ -104,5 +105,9 @@ def read_manifest(folder: Path) -> Manifest:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", manifest.name):
             raise ValueError("a name is a short lower-case word")
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Refusal("bad_manifest", f"{path} can't be used: {error!r}.", "Mend or uninstall that plugin.") from None
+        raise Refusal(
+            Code.BAD_MANIFEST,
+            msg("{path} can't be used: {error}.", path=path, error=repr(error)),
+            msg("Mend or uninstall that plugin."),
+        ) from None
     return manifest

@@ -14,7 +14,8 @@ from nervous.kernel.authority import ANYONE, OWNER, Authority, WhileStopped
 from nervous.kernel.header import ID_PATTERN, Id
 from nervous.kernel.permissions import DAILY_CHANGE, DAILY_VIEW, SHARE_VIEW
 from nervous.sdk.host import ProgramHost
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 __all__ = [
     "ANYONE",
@@ -93,8 +94,10 @@ class BaseOperation(Generic[C, Q, R]):
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
-            cause = f"The request is larger than the limit of {self.max_bytes / 1e6:.0f} MB."
-            raise Refusal("request_too_large", cause, "Send less at a time.")
+            cause = msg(
+                "The request is larger than the limit of {max_bytes:.0f} MB.", max_bytes=self.max_bytes / 1000000.0
+            )
+            raise Refusal(Code.REQUEST_TOO_LARGE, cause, msg("Send less at a time."))
 
     def parse(self, payload: bytes | Mapping[str, object]) -> Q:
         """From JSON, or from the fields of a form."""
@@ -106,8 +109,12 @@ class BaseOperation(Generic[C, Q, R]):
             return self.request.model_validate(payload)
         except ValidationError as error:
             # The values are left out, as one of them may be a secret.
-            cause = f"The request doesn't fit {self.name}. {'; '.join(map(_fault_in, error.errors()[:5]))}."
-            raise Refusal("bad_request", cause, "Correct it and try again.") from None
+            cause = msg(
+                "The request doesn't fit {name}. {error}.",
+                name=self.name,
+                error="; ".join(map(_fault_in, error.errors()[:5])),
+            )
+            raise Refusal(Code.BAD_REQUEST, cause, msg("Correct it and try again.")) from None
 
 
 class Operation(BaseOperation[ProgramHost, Any, Any]):
@@ -123,8 +130,8 @@ def _check_few_values(payload: bytes) -> None:
         pieces = payload.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * _MOST_VALUES)
         between_strings = b"".join(pieces[::2])
         if sum(map(between_strings.count, b",[{")) > _MOST_VALUES:
-            cause = f"The request holds more than the limit of {_MOST_VALUES:,} values."
-            raise Refusal("request_too_large", cause, "Send less at a time.")
+            cause = msg("The request holds more than the limit of {limit:,} values.", limit=_MOST_VALUES)
+            raise Refusal(Code.REQUEST_TOO_LARGE, cause, msg("Send less at a time."))
 
 
 def _fault_in(error: ErrorDetails) -> str:

@@ -12,7 +12,9 @@ from typing import Any, Protocol
 
 import click
 
-from nervous.sdk.refusal import Refusal
+from nervous.sdk import core_api
+from nervous.sdk.endpoint import Endpoint, P, R
+from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.text import printable
 
 JSON_WANTED = "nervous.json"
@@ -23,10 +25,10 @@ _LAST_LINE = threading.RLock()
 
 
 class Session(Protocol):
-    def call(self, operation: str, /, **arguments: object) -> Any:
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         """Call as the token, the passphrase or the terminal, whichever the environment gives first."""
 
-    def call_as_owner(self, operation: str, /, **arguments: object) -> Any:
+    def call_as_owner(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         """The same, but ask for the passphrase where there is somebody to ask."""
 
 
@@ -68,14 +70,14 @@ def with_session(function: Callable[..., None]) -> Callable[..., None]:
     return json_option(update_wrapper(command, function))
 
 
-def call_escalating(session: Session, operation: str, /, **arguments: object) -> Any:
+def call_escalating(session: Session, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
     """Ask for the passphrase only if this call turns out to be the owner's alone."""
     try:
-        return session.call(operation, **arguments)
+        return session.call(operation, *args, **fields)
     except Refusal as refusal:
-        if refusal.code != "owner_only":
+        if refusal.code != Code.OWNER_ONLY:
             raise
-    return session.call_as_owner(operation, **arguments)
+    return session.call_as_owner(operation, *args, **fields)
 
 
 def is_interactive() -> bool:
@@ -146,13 +148,13 @@ def forgotten_lines(forgot: dict[str, Any]) -> list[str]:
 
 def backups_note(session: Session) -> list[str]:
     """For a command that has erased something."""
-    has_backups = session.call("backup.list")["last_at"] is not None
+    has_backups = session.call(core_api.backup_list)["last_at"] is not None
     return ["Earlier backups still hold it, until newer ones replace them."] if has_backups else []
 
 
 def offer_card(session: Session, plugin: str, question: str) -> bool:
     """Show a plugin's card if it is off, and say whether it is."""
-    card = session.call("card.show", id=plugin)
+    card = session.call(core_api.card_show, id=plugin)
     if not card["is_on"]:
         confirm(question, card_lines(card))
     return not card["is_on"]

@@ -2,15 +2,16 @@
 
 from zoneinfo import ZoneInfo
 
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 
 def checked_zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
-        cause = f"There is no time zone called “{name[:80]}”."
-        raise Refusal("unknown_zone", cause, "Use a name such as Europe/Berlin or America/New_York.") from None
+        cause = msg("There is no time zone called “{name}”.", name=name[:80])
+        raise Refusal(Code.UNKNOWN_ZONE, cause, msg("Use a name such as Europe/Berlin or America/New_York.")) from None
 
 
 def machine_zone() -> str:
@@ -19,5 +20,5 @@ def machine_zone() -> str:
     try:
         return checked_zone(tzlocal.get_localzone_name() or "UTC")
     except (KeyError, ValueError):
-        cause = "This machine's time zone has no standard name."
-        raise Refusal("unknown_zone", cause, "Give one, such as --tz Europe/Berlin.") from None
+        cause = msg("This machine's time zone has no standard name.")
+        raise Refusal(Code.UNKNOWN_ZONE, cause, msg("Give one, such as --tz Europe/Berlin.")) from None

@@ -18,8 +18,10 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from pydantic import BaseModel, ValidationError
 
+from nervous.kernel.codes import Code
 from nervous.kernel.header import Digest, Id
 from nervous.kernel.ledger import FORMAT, too_new
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.signin import Method
 from nervous.store import bundle, encryption
@@ -179,11 +181,15 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
     except (zipfile.BadZipFile, KeyError, ValidationError, EOFError, NotImplementedError):
         raise _damaged(path) from None
     except Refusal as refusal:
-        raise _damaged(path) if refusal.code in ("bad_bundle", "key_needed") else refusal from None
+        raise _damaged(path) if refusal.code in (Code.BAD_BUNDLE, Code.KEY_NEEDED) else refusal from None
 
 
 def _damaged(path: Path) -> Refusal:
-    return Refusal("bad_bundle", f"{path} is cut off or damaged.", "Name an earlier file in that folder instead.")
+    return Refusal(
+        Code.BAD_BUNDLE,
+        msg("{path} is cut off or damaged.", path=path),
+        msg("Name an earlier file in that folder instead."),
+    )
 
 
 def _sealed(key: str, digest: str) -> str:

@@ -15,8 +15,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from nervous.kernel import audit
 from nervous.kernel.audit import Stored
+from nervous.kernel.codes import Code
 from nervous.kernel.header import LONGEST_HEADER, SALT_BYTES, Header
 from nervous.kernel.ledger import FORMAT, Checkpoint, LedgerCreated, LedgerImported, fingerprint, too_new
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State
 from nervous.store.ledger import Ledger
@@ -117,8 +119,10 @@ class Bundle:
         self._archive = archive
         names = archive.namelist()
         if BACKUP_MANIFEST in names:
-            cause = "This is a backup of a whole household, which is encrypted."
-            raise Refusal("bad_bundle", cause, "To use or check it, run `nervous restore` with an empty NERVOUS_HOME.")
+            cause = msg("This is a backup of a whole household, which is encrypted.")
+            raise Refusal(
+                Code.BAD_BUNDLE, cause, msg("To use or check it, run `nervous restore` with an empty NERVOUS_HOME.")
+            )
         if len(set(names)) < len(names) or MANIFEST not in names:
             raise malformed(f"it has no {MANIFEST}, or has one name twice")
         manifest = self._object(MANIFEST)
@@ -136,7 +140,7 @@ class Bundle:
         if not re.fullmatch("[0-9a-f]{128}", self.checkpoint.signature):
             raise malformed(f"its {CHECKPOINT} has no signature")
         if self.checkpoint.seq < 1:
-            raise Refusal("foreign_checkpoint", "Its checkpoint is of no event.", "Export it again.")
+            raise Refusal(Code.FOREIGN_CHECKPOINT, msg("Its checkpoint is of no event."), msg("Export it again."))
         self.secrets = self._object(SECRETS) if SECRETS in names else None
 
     def replay(
@@ -194,8 +198,8 @@ def opened(file: IO[bytes]) -> Iterator[Bundle]:
 
 
 def malformed(why: str) -> Refusal:
-    remedy = "Copy the file again, or export it again. For a list of tasks, use `nervous task import`."
-    return Refusal("bad_bundle", f"This is not a whole export of nervous: {why}.", remedy)
+    remedy = msg("Copy the file again, or export it again. For a list of tasks, use `nervous task import`.")
+    return Refusal(Code.BAD_BUNDLE, msg("This is not a whole export of nervous: {why}.", why=why), remedy)
 
 
 @contextmanager

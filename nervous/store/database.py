@@ -6,7 +6,9 @@ from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
+from nervous.kernel.codes import Code
 from nervous.kernel.ledger import FORMAT, too_new
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 BUSY_MS = 2_000
@@ -59,7 +61,7 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
 
 def storage_failure(error: sqlite3.Error | OSError) -> Refusal:
     return Refusal(
-        "storage_failed",
-        f"The record can't be written or read: {error}. Nothing was changed.",
-        "Free some disk space, or check the home's files, and try again. Stop still works.",
+        Code.STORAGE_FAILED,
+        msg("The record can't be written or read: {error}. Nothing was changed.", error=error),
+        msg("Free some disk space, or check the home's files, and try again. Stop still works."),
     )

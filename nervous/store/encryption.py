@@ -11,6 +11,8 @@ from typing import IO, Any
 
 import pyrage
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.bundle import malformed
 
@@ -28,7 +30,9 @@ def recipient_from(text: str) -> Any:
     try:
         return pyrage.x25519.Recipient.from_str(text.strip())
     except pyrage.RecipientError:
-        raise Refusal("bad_request", "That is not an age recipient.", "Give one that begins with age1.") from None
+        raise Refusal(
+            Code.BAD_REQUEST, msg("That is not an age recipient."), msg("Give one that begins with age1.")
+        ) from None
 
 
 def encrypted(chunks: Iterator[bytes], recipient: Any) -> Iterator[bytes]:
@@ -70,8 +74,8 @@ def plain(file: IO[bytes], key: str | None, folder: Path | None = None) -> Itera
         try:
             pyrage.decrypt_io(file, decrypted, [pyrage.x25519.Identity.from_str(word) for word in words])
         except (pyrage.IdentityError, pyrage.DecryptError):
-            cause = "The file is encrypted, and no key was given that opens it."
-            raise Refusal("key_needed", cause, "Give the key that the export printed, with --key.") from None
+            cause = msg("The file is encrypted, and no key was given that opens it.")
+            raise Refusal(Code.KEY_NEEDED, cause, msg("Give the key that the export printed, with --key.")) from None
         except OSError as error:
             raise malformed(f"it is cut off or damaged ({error})") from None
         yield decrypted

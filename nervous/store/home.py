@@ -6,6 +6,8 @@ import sqlite3
 from pathlib import Path
 from typing import NamedTuple
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.files import write_private
 
@@ -49,8 +51,10 @@ class Home:
             self.path.mkdir(0o700, parents=True, exist_ok=True)
             self.people.mkdir(0o700, exist_ok=True)
         except OSError as error:
-            cause = f"{self.path} can't be used as the home: {error.strerror}."
-            raise Refusal("storage_failed", cause, "Set NERVOUS_HOME to a folder that you can write to.") from None
+            cause = msg("{path} can't be used as the home: {reason}.", path=self.path, reason=error.strerror)
+            raise Refusal(
+                Code.STORAGE_FAILED, cause, msg("Set NERVOUS_HOME to a folder that you can write to.")
+            ) from None
 
     def exists(self) -> bool:
         return self.people.is_dir()
@@ -91,7 +95,7 @@ class Home:
 
 def not_set_up() -> Refusal:
     return Refusal(
-        "not_set_up",
-        "nervous has not been set up here yet.",
-        "Run `nervous serve` and open the link that it prints, or run `nervous init`.",
+        Code.NOT_SET_UP,
+        msg("nervous has not been set up here yet."),
+        msg("Run `nervous serve` and open the link that it prints, or run `nervous init`."),
     )

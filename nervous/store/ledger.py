@@ -16,9 +16,11 @@ from typing import TypeVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from nervous.kernel import audit, enrolment, stop
+from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL, Context, Draft
 from nervous.kernel.header import hash_of
 from nervous.kernel.ledger import Checkpoint
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import Clock
 from nervous.store.credentials import Credential
@@ -44,7 +46,9 @@ def last_checkpoint(folder: Path) -> Checkpoint | None:
     except FileNotFoundError:
         return None
     except (OSError, ValueError, TypeError):
-        raise Refusal("ledger_broken", f"{path} is damaged.", "Delete it, and a new one will be signed.") from None
+        raise Refusal(
+            Code.LEDGER_BROKEN, msg("{path} is damaged.", path=path), msg("Delete it, and a new one will be signed.")
+        ) from None
 
 
 def sign_verified(folder: Path, ledger: str, head: audit.Head) -> None:
@@ -61,9 +65,11 @@ def new_signing_key(folder: Path) -> str:
 
 
 def damaged(path: Path, why: object) -> Refusal:
-    cause = f"{path} is lost or damaged: {why}."
-    remedy = "Put the file back. Or the administrator restores it, under Household or with `nervous restore FOLDER`."
-    return Refusal("ledger_broken", cause, remedy)
+    cause = msg("{path} is lost or damaged: {why}.", path=path, why=why)
+    remedy = msg(
+        "Put the file back. Or the administrator restores it, under Household or with `nervous restore FOLDER`."
+    )
+    return Refusal(Code.LEDGER_BROKEN, cause, remedy)
 
 
 def check_opens(folder: Path, connect: Callable[[Path], sqlite3.Connection] = open_for_reading) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL
 from nervous.kernel.header import Header
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
 
@@ -66,9 +68,12 @@ class Quota:
         if not self.is_exceeded:
             return None
         return Refusal(
-            "over_quota",
-            f"Your things take more than your {self._limit() / 1e6:,.0f} MB of disk, so nothing new is stored.",
-            "Forget what you don't need, or ask the administrator to raise household.quota_megabytes.",
+            Code.OVER_QUOTA,
+            msg(
+                "Your things take more than your {self:,.0f} MB of disk, so nothing new is stored.",
+                self=self._limit() / 1000000.0,
+            ),
+            msg("Forget what you don't need, or ask the administrator to raise household.quota_megabytes."),
         )
 
 

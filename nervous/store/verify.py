@@ -6,8 +6,10 @@ from contextlib import closing, contextmanager
 from itertools import zip_longest
 
 from nervous.kernel import audit, fold
+from nervous.kernel.codes import Code
 from nervous.kernel.header import decode
 from nervous.kernel.ledger import Checkpoint
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store import search
 from nervous.store.projections import BulkState, create_projections
@@ -42,9 +44,12 @@ def verify(snapshot: Snapshot, checkpoints: Sequence[Checkpoint]) -> audit.Head:
         differing.append("the index of events")
     if differing:
         raise Refusal(
-            "state_differs",
-            f"The record is whole, but what is stored for {', '.join(differing)} doesn't follow from it.",
-            "Run `nervous audit --rebuild`.",
+            Code.STATE_DIFFERS,
+            msg(
+                "The record is whole, but what is stored for {differing} doesn't follow from it.",
+                differing=", ".join(differing),
+            ),
+            msg("Run `nervous audit --rebuild`."),
         )
     return head
 

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nervous.kernel import cascades
+from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL, Context
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import Clock
 from nervous.store.credentials import Credential
@@ -74,7 +76,9 @@ class Writer:
         queue = self._urgent if urgent else self._waiting
         with self._changed:
             if self._closing or len(queue) >= QUEUE_LIMIT:
-                raise Refusal("busy", "The daemon is overloaded or shutting down.", "Try again in a moment.")
+                raise Refusal(
+                    Code.BUSY, msg("The daemon is overloaded or shutting down."), msg("Try again in a moment.")
+                )
             queue.append((command, answer))
             self._changed.notify()
         return answer

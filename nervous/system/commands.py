@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
 from nervous.system import process_tree, reaper
@@ -71,7 +73,7 @@ def supervise(
 
 
 def _not_started(why: str | None) -> Refusal:
-    return Refusal("not_started", f"The command can't be started: {why}.", "Check its path.")
+    return Refusal(Code.NOT_STARTED, msg("The command can't be started: {why}.", why=why), msg("Check its path."))
 
 
 def tail(output: IO[bytes]) -> str:

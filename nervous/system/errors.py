@@ -3,6 +3,8 @@
 import logging
 import traceback
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 logger = logging.getLogger("nervous")
@@ -16,7 +18,9 @@ def describe(error: BaseException) -> str:
 def internal_fault(doing: str, description: str) -> Refusal:
     logger.error("A fault in %s:\n%s", doing, description)
     return Refusal(
-        "internal", f"nervous met a fault of its own in {doing}.", "Please report it, with the daemon's log."
+        Code.INTERNAL,
+        msg("nervous met a fault of its own in {doing}.", doing=doing),
+        msg("Please report it, with the daemon's log."),
     )
 
 

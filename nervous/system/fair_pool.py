@@ -7,6 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 T = TypeVar("T")
@@ -26,7 +28,9 @@ class FairPool:
         answer = Future[T]()
         with self._lock:
             if self._is_closed or len(self._queues.get(key, ())) >= _MOST_WAITING:
-                raise Refusal("busy", "The daemon is overloaded or shutting down.", "Try again in a moment.")
+                raise Refusal(
+                    Code.BUSY, msg("The daemon is overloaded or shutting down."), msg("Try again in a moment.")
+                )
             if key not in self._queues:
                 self._queues[key] = deque()
                 self._pool.submit(self._run_next, key)

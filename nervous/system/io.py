@@ -10,6 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 LARGEST_ANSWER = 1_000_000
@@ -47,9 +49,11 @@ def send(
                 response.status_code, data[:LARGEST_ANSWER].decode(response.encoding or "utf-8", "replace")
             )
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
-        raise Refusal("offline", "The server can't be reached, so nothing was sent.", "Check the address.") from None
+        raise Refusal(
+            Code.OFFLINE, msg("The server can't be reached, so nothing was sent."), msg("Check the address.")
+        ) from None
     except httpx.HTTPError:
-        raise Refusal("no_answer", "The server gave no whole answer.", "Look at the other side.") from None
+        raise Refusal(Code.NO_ANSWER, msg("The server gave no whole answer."), msg("Look at the other side.")) from None
 
 
 def inspect_file(path: Path, text: str = "") -> FileFacts:
@@ -59,7 +63,9 @@ def inspect_file(path: Path, text: str = "") -> FileFacts:
         with os.fdopen(os.open(path, flags), "rb") as stream:
             facts = os.fstat(stream.fileno())
             if not stat.S_ISREG(facts.st_mode) or facts.st_size > LARGEST_FILE:
-                raise Refusal("file_unreadable", "It is not an ordinary file of at most 1 GB.", "Check another file.")
+                raise Refusal(
+                    Code.FILE_UNREADABLE, msg("It is not an ordinary file of at most 1 GB."), msg("Check another file.")
+                )
             digest, wanted, tail, found = hashlib.sha256(), text.encode(), b"", not text
             while chunk := stream.read(_CHUNK):
                 digest.update(chunk)
@@ -67,9 +73,11 @@ def inspect_file(path: Path, text: str = "") -> FileFacts:
                 tail = chunk[-len(wanted) :]
             return FileFacts(digest.hexdigest(), facts.st_size, found)
     except FileNotFoundError:
-        raise Refusal("file_missing", "The file does not exist.", "Create it.") from None
+        raise Refusal(Code.FILE_MISSING, msg("The file does not exist."), msg("Create it.")) from None
     except OSError as error:
-        raise Refusal("file_unreadable", f"The file can't be read: {error.strerror}.", "Check it.") from None
+        raise Refusal(
+            Code.FILE_UNREADABLE, msg("The file can't be read: {reason}.", reason=error.strerror), msg("Check it.")
+        ) from None
 
 
 def is_quick(schema: Mapping[str, Any]) -> bool:

@@ -14,6 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
 from nervous.system.processes import check_not_cut_short, child_environment, end_own_group
@@ -53,7 +55,9 @@ class ProcessPool:
                 return json.loads(line)
         _end(child)
         check_not_cut_short(self._latch, self._closing, deadline, seconds)
-        raise Refusal("no_answer", "Its process ended, or its answer was too large.", "Look at what it does.")
+        raise Refusal(
+            Code.NO_ANSWER, msg("Its process ended, or its answer was too large."), msg("Look at what it does.")
+        )
 
     def _take(self, kind: tuple[str, bool], seconds: float) -> "subprocess.Popen[bytes]":
         with self._changed:
@@ -86,7 +90,11 @@ class ProcessPool:
                 start_new_session=True,
             )
         except OSError as error:
-            raise Refusal("not_started", f"No process can be started there: {error.strerror}.", "Check it.") from None
+            raise Refusal(
+                Code.NOT_STARTED,
+                msg("No process can be started there: {reason}.", reason=error.strerror),
+                msg("Check it."),
+            ) from None
 
     def _watch(self) -> None:
         while True:

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
 
@@ -49,8 +51,8 @@ def end_stopped(latch: Latch) -> list[int]:
 def still_running(survivors: list[int]) -> Refusal | None:
     if not survivors:
         return None
-    cause = f"Stop could not end these processes: {', '.join(map(str, survivors))}."
-    return Refusal("stop_unconfirmed", cause, "End them yourself, or restart this machine.")
+    cause = msg("Stop could not end these processes: {survivors}.", survivors=", ".join(map(str, survivors)))
+    return Refusal(Code.STOP_UNCONFIRMED, cause, msg("End them yourself, or restart this machine."))
 
 
 def _end(find: Callable[[], list["Process"]]) -> list["Process"]:

@@ -10,6 +10,8 @@ import time
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
 from nervous.system import process_tree
@@ -68,9 +70,15 @@ def run_supervised(
 def check_not_cut_short(latch: Latch | None, closing: threading.Event, deadline: float, seconds: float) -> None:
     """For a process that ended without an answer."""
     if (latch and latch.is_set()) or closing.is_set():
-        raise Refusal("interrupted", "The work was ended by a Stop or a shutdown.", "Try again once it is running.")
+        raise Refusal(
+            Code.INTERRUPTED, msg("The work was ended by a Stop or a shutdown."), msg("Try again once it is running.")
+        )
     if time.monotonic() >= deadline:
-        raise Refusal("timed_out", f"It took longer than the limit of {seconds:g} seconds.", "Try again later.")
+        raise Refusal(
+            Code.TIMED_OUT,
+            msg("It took longer than the limit of {seconds:g} seconds.", seconds=seconds),
+            msg("Try again later."),
+        )
 
 
 def wait_for_end(deadline: float, latch: Latch | None, is_over: Callable[[], bool]) -> None:

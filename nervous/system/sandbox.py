@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
@@ -37,7 +39,7 @@ _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 
 def not_for_members(cause: str, remedy: str) -> Refusal:
-    return Refusal("not_for_members", cause, remedy)
+    return Refusal(Code.NOT_FOR_MEMBERS, cause, remedy)
 
 
 def no_files() -> Refusal:
@@ -54,7 +56,7 @@ def no_processes() -> Refusal:
 
 
 def no_private_addresses() -> Refusal:
-    remedy = "Use a public address, or ask them to list this one under household.members_may_reach."
+    remedy = msg("Use a public address, or ask them to list this one under household.members_may_reach.")
     return not_for_members("Only the administrator may have this server reach a private address.", remedy)
 
 

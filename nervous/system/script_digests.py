@@ -9,6 +9,8 @@ from contextlib import suppress
 from itertools import dropwhile, groupby
 from pathlib import Path
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.system.io import inspect_file
 
@@ -32,8 +34,12 @@ def pin(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, str]:
     found = digests(run, folder, pins)
     missing = next((path for path, digest in found.items() if digest == ABSENT), None)
     if missing and not pins:
-        cause = f"The command's script {missing} doesn't exist, so an approval could not be bound to it."
-        raise Refusal("bad_request", cause, "Write the script first and name it plainly, or list its files in `pins`.")
+        cause = msg(
+            "The command's script {missing} doesn't exist, so an approval could not be bound to it.", missing=missing
+        )
+        raise Refusal(
+            Code.BAD_REQUEST, cause, msg("Write the script first and name it plainly, or list its files in `pins`.")
+        )
     return found
 
 
@@ -76,7 +82,9 @@ def _in_shell_line(line: str, folder: Path) -> Iterator[Path]:
     try:
         words = list(lexer)
     except ValueError as error:
-        raise Refusal("bad_request", f"The shell line can't be read: {error}.", "Correct it.") from None
+        raise Refusal(
+            Code.BAD_REQUEST, msg("The shell line can't be read: {error}.", error=error), msg("Correct it.")
+        ) from None
     for is_operator, group in groupby(words, lambda word: bool(word) and set(word) <= _OPERATORS):
         command = [] if is_operator else list(dropwhile(_BEFORE_A_COMMAND.fullmatch, group))
         if command[:1] == ["cd"]:

@@ -10,6 +10,8 @@ from typing import Literal
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.files import write_private
 from nervous.store.registry import Registry
@@ -59,8 +61,10 @@ class Vault:
         try:
             return self._opened().decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], owner.encode()).decode()
         except InvalidTag:
-            cause = "A stored secret doesn't open with the vault's key."
-            raise Refusal("secret_unreadable", cause, "Remove what it belongs to, and add that again.") from None
+            cause = msg("A stored secret doesn't open with the vault's key.")
+            raise Refusal(
+                Code.SECRET_UNREADABLE, cause, msg("Remove what it belongs to, and add that again.")
+            ) from None
 
     def readable(self, person: str, sealed: Mapping[str, bytes]) -> dict[str, str] | None:
         """One person's secrets by their subjects, but for any under another key. None while the vault is locked."""
@@ -77,10 +81,14 @@ class Vault:
 
     def locked(self) -> Refusal:
         if self.place == "file":
-            remedy = f"Put {self._key_file} back; no other key will be made."
+            remedy = msg("Put {key_file} back; no other key will be made.", key_file=self._key_file)
         else:
-            remedy = "Unlock this computer's keyring, usually by signing in to its desktop; no other key will be made."
-        return Refusal("vault_locked", "Vault locked, retrying: the key to your secrets can't be reached.", remedy)
+            remedy = msg(
+                "Unlock this computer's keyring, usually by signing in to its desktop; no other key will be made."
+            )
+        return Refusal(
+            Code.VAULT_LOCKED, msg("Vault locked, retrying: the key to your secrets can't be reached."), remedy
+        )
 
     def _opened(self) -> AESGCM:
         if self._cipher is None:

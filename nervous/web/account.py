@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from nervous.app.core.statuses import status_of
+from nervous.app.features import signin
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import new_passphrase, read_form
 from nervous.web.page_request import PageRequest
@@ -14,9 +14,9 @@ async def change_passphrase(visit: PageRequest) -> Response:
     try:
         fields = await read_form(visit)
         request = {"passphrase": fields.get("current", ""), "new_passphrase": new_passphrase(fields)}
-        await visit.call("owner.change_passphrase", request)
+        await visit.submit(signin.change_passphrase, request)
     except Refusal as refusal:
-        return await visit.page("passphrase.html", "Change the passphrase", status_of(refusal), message=refusal)
+        return await visit.page("passphrase.html", "Change the passphrase", refusal.status, message=refusal)
     return visit.redirect("/settings", "The passphrase is changed, and every other browser is signed out.")
 
 
@@ -26,7 +26,7 @@ async def recovery_code(visit: PageRequest) -> Response:
         return await visit.page("recovery_code.html", "Your recovery code", code=visit.pending_recovery_code())
     try:
         fields = await read_form(visit)
-        answer = await visit.call("owner.replace_recovery_code", {"passphrase": fields.get("passphrase", "")})
+        answer = await visit.submit(signin.replace_recovery_code, {"passphrase": fields.get("passphrase", "")})
     except Refusal as refusal:
         return visit.redirect("/recovery-code", refusal)
     return show_recovery_code(visit, answer.recovery_code)

@@ -6,7 +6,7 @@ Their forms need no token. Each carries a secret of its own, and the guard refus
 from starlette.responses import Response
 
 from nervous.app.core.passwords import digest
-from nervous.app.core.statuses import status_of
+from nervous.app.features import signin
 from nervous.kernel.refusal import Refusal
 from nervous.web.account import show_recovery_code
 from nervous.web.forms import local_path, new_passphrase, read_fields
@@ -26,9 +26,9 @@ async def welcome(visit: PageRequest) -> Response:
     try:
         fields = await read_fields(visit)
         request = {"invitation": invitation, "passphrase": new_passphrase(fields), "tz": fields.get("tz")}
-        created = await visit.enter("person.create", request)
+        created = await visit.submit_public(signin.create_person, request)
     except Refusal as refusal:
-        return await visit.page("welcome.html", "Welcome", status_of(refusal), message=refusal, name=name)
+        return await visit.page("welcome.html", "Welcome", refusal.status, message=refusal, name=name)
     await visit.sign_in(fields["passphrase"], created.id, fields.get("_key"))
     return show_recovery_code(visit, created.recovery_code)
 
@@ -43,7 +43,7 @@ async def sign_in(visit: PageRequest) -> Response:
         fields = await read_fields(visit)
         await visit.sign_in(fields.get("passphrase", ""), fields.get("person"), fields.get("_key"))
     except Refusal as refusal:
-        return await visit.page("sign_in.html", "Sign in", status_of(refusal), message=refusal)
+        return await visit.page("sign_in.html", "Sign in", refusal.status, message=refusal)
     return visit.redirect(then)
 
 
@@ -55,10 +55,10 @@ async def recover(visit: PageRequest) -> Response:
     try:
         fields = await read_fields(visit)
         request = {"recovery_code": fields.get("recovery_code", ""), "passphrase": new_passphrase(fields)}
-        recovered = await visit.enter("owner.recover", request | {"person": restored or fields.get("person")})
+        recovered = await visit.submit_public(signin.recover, request | {"person": restored or fields.get("person")})
     except Refusal as refusal:
         return await visit.page(
-            "recover.html", "Set a new passphrase", status_of(refusal), message=refusal, restored=restored
+            "recover.html", "Set a new passphrase", refusal.status, message=refusal, restored=restored
         )
     await visit.sign_in(fields["passphrase"], recovered.id, fields.get("_key"))
     return show_recovery_code(visit, recovered.recovery_code)

@@ -5,6 +5,8 @@ from typing import Any
 
 from starlette.datastructures import UploadFile
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import REQUEST_BYTES
 from nervous.web.page_request import PageRequest
@@ -22,7 +24,9 @@ async def read_fields(visit: PageRequest, max_bytes: int = REQUEST_BYTES) -> dic
     """Checks no token. A field left empty is left out. A file arrives as NAME, with its name as NAME_name."""
     length = visit.request.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > max_bytes:
-        raise Refusal("request_too_large", "That is more than can be sent through this page.", "Send less at a time.")
+        raise Refusal(
+            Code.REQUEST_TOO_LARGE, msg("That is more than can be sent through this page."), msg("Send less at a time.")
+        )
     fields: dict[str, Any] = {}
     async with visit.request.form(max_files=1, max_fields=50) as form:
         for name, value in form.items():
@@ -35,7 +39,7 @@ async def read_fields(visit: PageRequest, max_bytes: int = REQUEST_BYTES) -> dic
 
 def new_passphrase(fields: dict[str, str]) -> str:
     if fields.get("passphrase") != fields.get("again"):
-        raise Refusal("bad_request", "The two passphrases are not the same.", "Type them again.")
+        raise Refusal(Code.BAD_REQUEST, msg("The two passphrases are not the same."), msg("Type them again."))
     return fields.get("passphrase", "")
 
 

@@ -4,7 +4,7 @@ import hmac
 import secrets
 from asyncio import wrap_future
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -13,14 +13,24 @@ from nervous.app.core import auth, passwords
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.person import Person
 from nervous.app.dispatch import dispatch, dispatch_public, find_operation
+from nervous.app.features import signin
+from nervous.app.features import status as status_operations
 from nervous.app.features.growth import cards
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Manifest
+from nervous.sdk.operations import AnyOperation, BaseOperation, Nothing
+from nervous.sdk.operations import Request as OperationRequest
 from nervous.store.tokens import person_of
-from nervous.web.languages import language_for, preferred_locale
+from nervous.system.translation import language_for
+from nervous.web.languages import preferred_locale
 from nervous.web.prefix import key_or_new, prefixed, with_prefixed_links
 from nervous.web.refused_forms import RefusedForm
 from nervous.web.rendering import Renderer
+
+Q = TypeVar("Q", bound=OperationRequest)
+R = TypeVar("R")
 
 _COOKIE_DAYS = 400
 _POLICY = (
@@ -64,7 +74,11 @@ class PageRequest:
 
     def check_form_token(self, given: object) -> None:
         if self.caller is None or self.person_of_form_token(given) is not self.caller.person:
-            raise Refusal("cross_site", "This form is out of date, or came from another site.", "Reload and try again.")
+            raise Refusal(
+                Code.CROSS_SITE,
+                msg("This form is out of date, or came from another site."),
+                msg("Reload and try again."),
+            )
 
     def person_of_form_token(self, given: object) -> Person | None:
         """Whose page a form was on. This needs no session, so it outlasts every one."""
@@ -82,20 +96,32 @@ class PageRequest:
             return code
         return None
 
-    async def call(self, name: str, fields: Mapping[str, object] | None = None) -> Any:
-        if self.caller is None:
-            raise Refusal("unauthenticated", "You are not signed in.", "Sign in and try again.")
-        operation = find_operation(self.caller, name)
-        return await wrap_future(dispatch(self.caller, operation, operation.parse(fields or {})))
+    async def call(self, operation: BaseOperation[Any, Q, R], request: Q) -> R:
+        return await wrap_future(dispatch(self._known_caller(), operation, request))
 
-    async def enter(self, name: str, fields: Mapping[str, object]) -> Any:
-        operation = self.household.operations[name]
+    async def submit(self, operation: BaseOperation[Any, Any, R], fields: Mapping[str, object]) -> R:
+        """Calls with fields from a form or an address, which are refused if they don't fit the operation."""
+        return await self.call(operation, operation.parse(fields))
+
+    async def submit_public(self, operation: BaseOperation[Household, Any, R], fields: Mapping[str, object]) -> R:
+        """The same, for somebody who is not signed in."""
         return await wrap_future(dispatch_public(self.household, operation, operation.parse(fields)))
+
+    def find_operation(self, name: str) -> AnyOperation:
+        """For a name that is known only at run time: a form's action, or the operation of a plugin's page."""
+        return find_operation(self._known_caller(), name)
+
+    def _known_caller(self) -> Caller:
+        if self.caller is None:
+            raise Refusal(Code.UNAUTHENTICATED, msg("You are not signed in."), msg("Sign in and try again."))
+        return self.caller
 
     async def sign_in(self, passphrase: str, person: str | None, browser_key: str | None) -> None:
         """The key comes from the form. Another site could choose the address's, and would then be sent the cookie."""
         key = key_or_new(browser_key)
-        session = await self.enter("session.open", {"passphrase": passphrase, "person": person, "browser_key": key})
+        session = await self.submit_public(
+            signin.open_session, {"passphrase": passphrase, "person": person, "browser_key": key}
+        )
         self._key, self._cookie = key, session.token
         self.caller = self._identify(self._cookie, self._key)
 
@@ -114,7 +140,7 @@ class PageRequest:
     async def page(self, template: str, title: str, http_status: int = 200, **values: object) -> Response:
         nonce, plugins, url = secrets.token_urlsafe(16), self.household.plugins, self.request.url
         active = self.active_plugins()
-        status = await self.call("system.status") if self.is_signed_in else None
+        status = await self.call(status_operations.status, Nothing()) if self.is_signed_in else None
         locale = (status and status.locale) or preferred_locale(self.request.headers.get("accept-language", ""))
         language = language_for(locale, plugins.manifests.values(), active)
         plugin_pages = [(manifest.name, page) for manifest in active for page in plugins.load(manifest.name).pages]

@@ -13,11 +13,12 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from nervous.app.core.plugin_registry import PluginRegistry
+from nervous.kernel.messages import msg
 from nervous.sdk.text import as_json, counted, printable
 from nervous.store.clock import to_datetime
 from nervous.system.errors import as_refusal
+from nervous.system.translation import Language, short_time
 from nervous.web import dates
-from nervous.web.languages import Language
 
 FOLDER = Path(__file__).parent
 # Not a value of the page, which a macro imported without context would not see.
@@ -43,10 +44,9 @@ class Renderer:
         self._environment.policies["ext.i18n.trimmed"] = True
         self._environment.install_gettext_callables(_gettext, _ngettext, newstyle=True)  # type: ignore[attr-defined]
         self._environment.filters |= {
-            "ago": lambda seconds: dates.ago(seconds, _language.get().locale) or _translate("just now"),
+            "ago": lambda seconds: dates.ago(seconds, _language.get().locale) or _translate(msg("just now")),
             "is_past": _is_past,
             "listed": _listed,
-            "local_dates": lambda text: dates.rewritten(text, _language.get().locale),
             "long_day": lambda day: dates.long_day(day, _language.get().locale),
             "said": _translate,
             "size": _size,
@@ -78,8 +78,8 @@ def _ngettext(context: Context, singular: str, plural: str, count: int) -> str:
 
 
 def _translate(text: str | None, is_ours: bool = True) -> str:
-    """Words that Python made, in the reader's language. Never give it a person's own text."""
-    return _language.get().sentences.translate(str(text)) if text and is_ours else text or ""
+    """The `said` filter: a message in the reader's language. Never give it a person's own text."""
+    return _language.get().translate(text if isinstance(text, str) else str(text)) if text and is_ours else text or ""
 
 
 def _size(count: int) -> str:
@@ -118,4 +118,4 @@ def _is_past(context: Context, at: datetime | str) -> bool:
 def _when(context: Context, at: datetime | int | str) -> str:
     at = datetime.fromisoformat(at) if isinstance(at, str) else at
     local = (to_datetime(at) if isinstance(at, int) else at).astimezone(ZoneInfo(context["status"].tz))
-    return dates.moment(local, _language.get().locale)
+    return short_time(local, _language.get().locale)

@@ -1,11 +1,12 @@
 """Restoring from a backup: on the first-run page, and for the administrator when somebody's files are damaged."""
 
-from typing import Any
 from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from nervous.app.core.statuses import status_of
+from nervous.app.features.backups import operations as backups_operations
+from nervous.app.features.backups.restoring import Restored
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.web.account import show_recovery_code
 from nervous.web.forms import new_passphrase, read_fields, read_form
@@ -27,14 +28,14 @@ async def restore_at_first_run(visit: PageRequest) -> Response:
         restored = await _restore(visit, fields, invitation)
     except Refusal as refusal:
         values = {"message": refusal, "folder": fields.get("path", ""), "damage": damage}
-        values["is_older"] = refusal.code == "older_backup" or "again" in fields
-        return await visit.page("restore.html", _TITLE, status_of(refusal), **values)
+        values["is_older"] = refusal.code == Code.OLDER_BACKUP or "again" in fields
+        return await visit.page("restore.html", _TITLE, refusal.status, **values)
     if restored.opened_by == "recovery_code":
         return visit.redirect(f"/recover?{urlencode({'restored': visit.household.id_of(None)})}")
     await visit.sign_in(fields["passphrase"], None, fields.get("_key"))
     if restored.opened_by is None:
         (arrived,) = restored.people.values()
-        return show_recovery_code(visit, arrived.recovery_code)
+        return show_recovery_code(visit, arrived.recovery_code or "")
     return visit.redirect("/household", restored.message)
 
 
@@ -45,8 +46,8 @@ async def restore_the_damaged(visit: PageRequest) -> Response:
         return visit.redirect("/household", refusal)
 
 
-async def _restore(visit: PageRequest, fields: dict[str, str], invitation: str = "") -> Any:
+async def _restore(visit: PageRequest, fields: dict[str, str], invitation: str = "") -> Restored:
     request = {"path": fields.get("path", "").strip(), "passphrase": fields.get("passphrase", "")}
     if "again" in fields:
         request["new_passphrase"] = new_passphrase(fields)
-    return await visit.enter("household.restore", request | {"invitation": invitation})
+    return await visit.submit_public(backups_operations.restore_household, request | {"invitation": invitation})

@@ -10,7 +10,6 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from nervous.app.core.household import Household
-from nervous.app.core.statuses import status_of
 from nervous.system.errors import as_refusal
 from nervous.web import account, auth_pages, pages, restoring, stop
 from nervous.web import household as household_pages
@@ -33,7 +32,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
                 return Response(status_code=400)
             except Exception as error:
                 refusal = as_refusal(error, "a page")
-                return await visit.page("refusal.html", "That didn’t work", status_of(refusal), refusal=refusal)
+                return await visit.page("refusal.html", "That didn’t work", refusal.status, refusal=refusal)
 
         return Route(path, endpoint, methods=methods or ("GET",))
 

@@ -3,7 +3,11 @@
 from starlette.responses import Response
 
 from nervous.app.core.household import Caller
+from nervous.app.features import status as status_operations
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import Nothing
 from nervous.web.forms import local_path, read_fields
 from nervous.web.page_request import PageRequest
 
@@ -12,12 +16,12 @@ async def stop(visit: PageRequest) -> Response:
     fields = await read_fields(visit)
     person = visit.person_of_form_token(fields.get("_token"))
     if person is None:
-        cause = "Nothing was stopped, because this page is not known here."
-        raise Refusal("cross_site", cause, "Sign in and press Stop again, or run `nervous stop`.")
+        cause = msg("Nothing was stopped, because this page is not known here.")
+        raise Refusal(Code.CROSS_SITE, cause, msg("Sign in and press Stop again, or run `nervous stop`."))
     if visit.caller is not None and visit.caller.person is person:
-        await visit.call("system.stop")
+        await visit.call(status_operations.stop_everything, Nothing())
         return visit.redirect(local_path(fields.get("_then", visit.request.query_params.get("back"))))
     # The browser's own pages would show somebody else's state, or nobody's.
     visit.caller = Caller(visit.household, person, person.guest)
-    await visit.call("system.stop")
+    await visit.call(status_operations.stop_everything, Nothing())
     return await visit.page("stopped.html", "Stop", name=visit.household.names[person.id])

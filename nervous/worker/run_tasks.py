@@ -8,7 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session
 from nervous.store.latch import Latch
 from nervous.worker.supervisor import Supervisor
@@ -27,7 +29,7 @@ def ask_program(
     also_renew: Callable[[], None] = lambda: None,
 ) -> tuple[int | None, str]:
     """The task goes in as JSON. Gives the program's exit status, or None if it was ended, and what it printed."""
-    id = session.call("process.begin", name=Path(command[0]).name[:100])["id"]
+    id = session.call(core_api.process_begin, name=Path(command[0]).name[:100])["id"]
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
         given.write(json.dumps(task).encode())
         given.seek(0)
@@ -42,13 +44,13 @@ def drain_queue(
     while done := _work_once(session, command, queue, variables, latch):
         yield done
         if done["state"] == "ended":
-            raise Refusal("stopped", "The worker's program was ended.", "See `nervous status`.")
+            raise Refusal(Code.STOPPED, "The worker's program was ended.", "See `nervous status`.")
 
 
 def _work_once(
     session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str], latch: Latch | None
 ) -> dict[str, Any] | None:
-    claimed = session.call("task.claim_next", queue=queue, lease_seconds=LEASE_SECONDS)
+    claimed = session.call(core_api.task_claim_next, queue=queue, lease_seconds=LEASE_SECONDS)
     if claimed is None:
         return None
     held, renewed = {"id": claimed["id"], "fence": claimed["fence"]}, time.monotonic()
@@ -57,12 +59,12 @@ def _work_once(
         nonlocal renewed
         if time.monotonic() - renewed > LEASE_SECONDS / 4:
             with suppress(Refusal):  # a program that was asked to let go may still leave its checkpoint
-                session.call("task.renew", **held)
+                session.call(core_api.task_renew, **held)
             renewed = time.monotonic()
-            if session.call("task.show", id=held["id"])["state"] != "claimed":
-                raise Refusal("stale_fence", "The claim has ended.", "")
+            if session.call(core_api.task_show, id=held["id"])["state"] != "claimed":
+                raise Refusal(Code.STALE_FENCE, "The claim has ended.", "")
 
-    task = session.call("task.show", id=claimed["id"])
+    task = session.call(core_api.task_show, id=claimed["id"])
     try:
         status, printed = ask_program(
             session,
@@ -74,19 +76,21 @@ def _work_once(
         )
     except Refusal:
         with suppress(Refusal):
-            session.call("task.abort", lost="Nothing: its program could not be started.", **held)
+            session.call(core_api.task_abort, lost="Nothing: its program could not be started.", **held)
         raise
     if status is None:
         with suppress(Refusal):
-            session.call("task.abort", lost="Its program was ended.", **held)
+            session.call(core_api.task_abort, lost="Its program was ended.", **held)
         return {"id": held["id"], "state": "ended"}
     try:
-        return dict(session.call("task.submit", **held, **_submission(status, printed)))
+        return dict(session.call(core_api.task_submit, **held, **_submission(status, printed)))
     except Refusal as refusal:
-        if refusal.code not in ("bad_request", "secret_refused", "not_ready"):
+        if refusal.code not in (Code.BAD_REQUEST, Code.SECRET_REFUSED, Code.NOT_READY):
             raise
         return dict(
-            session.call("task.submit", **held, status="blocked", result=f"Its answer was refused. {refusal.cause}")
+            session.call(
+                core_api.task_submit, **held, status="blocked", result=f"Its answer was refused. {refusal.cause}"
+            )
         )
 
 

@@ -9,7 +9,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session
 from nervous.store.latch import Latch
 from nervous.system import process_tree, reaper
@@ -51,7 +53,7 @@ class Supervisor:
         except OSError as error:
             self._confirm(Outcome(None, True))
             raise Refusal(
-                "not_started", f"{command[0]} can't be started: {error.strerror}.", "Check its name."
+                Code.NOT_STARTED, f"{command[0]} can't be started: {error.strerror}.", "Check its name."
             ) from None
         earlier = signal.signal(signal.SIGTERM, lambda *_: self._over.set())
         threading.Thread(target=self._keep_renewing, daemon=True).start()
@@ -86,7 +88,7 @@ class Supervisor:
 
     def _renew(self) -> bool:
         try:
-            go_on = bool(self._session.call("process.renew", id=self._id)["go_on"])
+            go_on = bool(self._session.call(core_api.process_renew, id=self._id)["go_on"])
             self._also_renew()
         except Refusal as refusal:
             return refusal.code in _NOT_AN_ANSWER
@@ -97,5 +99,5 @@ class Supervisor:
         if outcome.is_gone:
             with suppress(Refusal):  # it then stays listed as not confirmed
                 reason = "stopped" if outcome.status is None else "exited"
-                self._session.call("process.end", id=self._id, reason=reason, status=outcome.status)
+                self._session.call(core_api.process_end, id=self._id, reason=reason, status=outcome.status)
         return outcome

@@ -12,9 +12,11 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from nervous.app.features.tasks import checks
+from nervous.kernel.codes import Code
 from nervous.kernel.header import decode
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.verdicts import QUESTIONS, verdict_statement
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session
 from nervous.store.files import write_private
 from nervous.store.latch import Latch
@@ -29,7 +31,7 @@ _SOMEBODY_WAS_QUICKER = ("illegal_move", "stale_submission", "checks_not_passed"
 class Verifier:
     def __init__(self, session: Session, folder: Path, judge: Sequence[str] = (), latch: Latch | None = None) -> None:
         self._session, self._judge, self._latch = session, judge, latch
-        status = session.call("system.status")
+        status = session.call(core_api.system_status)
         self._ledger, self._folder = status["person"], folder / status["principal"]
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         if not (file := self._folder / "signing.key").exists():
@@ -44,27 +46,27 @@ class Verifier:
         try:
             witness.follow(self._session, self._folder / "checkpoint.json")
         except Refusal as refusal:
-            if refusal.code not in ("history_rewritten", "ledger_broken"):
+            if refusal.code not in (Code.HISTORY_REWRITTEN, Code.LEDGER_BROKEN):
                 raise
             with suppress(Refusal):
-                self._session.call("ledger.alarm")
-            raise Refusal("history_rewritten", refusal.cause, refusal.remedy) from None
+                self._session.call(core_api.ledger_alarm)
+            raise Refusal(Code.HISTORY_REWRITTEN, refusal.cause, refusal.remedy) from None
         has_more = True
         while has_more:
-            page = self._session.call("task.changes", cursor=self._cursor)
+            page = self._session.call(core_api.task_changes, cursor=self._cursor)
             self._waiting |= dict.fromkeys(
                 task["id"] for task in page["tasks"] if task["state"] in ("submitted", "done")
             )
             self._cursor, has_more = page["cursor"], page["has_more"]
         for id in list(self._waiting):
-            case = self._session.call("task.case", id=id)
+            case = self._session.call(core_api.task_case, id=id)
             done = self._decide(id, case) if case["is_wanted"] else None
             del self._waiting[id]
             yield from [done] if done else []
 
     def signature(self, task: str, submission: int, verdict: str) -> str:
         if not self._is_named:
-            self._session.call("principal.name_key", public_key=self._key.public_key().public_bytes_raw().hex())
+            self._session.call(core_api.principal_name_key, public_key=self._key.public_key().public_bytes_raw().hex())
             self._is_named = True
         return self._key.sign(verdict_statement(self._ledger, task, submission, verdict)).hex()
 
@@ -86,7 +88,7 @@ class Verifier:
         signed = {"submission": case["submission"], "signature": self.signature(id, case["submission"], verdict)}
         try:
             answers = dict.fromkeys(QUESTIONS, verdict == "pass")
-            judged = self._session.call("task.verify", id=id, verdict=verdict, note=note, **signed, **answers)
+            judged = self._session.call(core_api.task_verify, id=id, verdict=verdict, note=note, **signed, **answers)
         except Refusal as refusal:
             if refusal.code not in _SOMEBODY_WAS_QUICKER:
                 raise
@@ -96,7 +98,7 @@ class Verifier:
     def _judged(self, id: str) -> tuple[str, str]:
         """Passing checks say nothing of criteria. Only a program that the verifier was given can judge those."""
         if self._judge:
-            task = self._session.call("task.show", id=id)
+            task = self._session.call(core_api.task_show, id=id)
             status, printed = run_tasks.ask_program(self._session, self._judge, task, {}, self._latch)
             with suppress(ValueError, KeyError, TypeError):
                 answer = json.loads(printed)
@@ -115,6 +117,6 @@ class Verifier:
             return refusal.cause
 
     def _lines_after(self, seq: int) -> Iterator[bytes]:
-        while lines := self._session.call("ledger.headers", after=seq):
+        while lines := self._session.call(core_api.ledger_headers, after=seq):
             seq += len(lines)
             yield from map(str.encode, lines)

@@ -6,16 +6,18 @@ from dataclasses import asdict
 from pathlib import Path
 
 from nervous.kernel import audit
+from nervous.kernel.codes import Code
 from nervous.kernel.header import Header
 from nervous.kernel.ledger import Checkpoint, LedgerCreated, LedgerImported
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.sdk.terminal import Session
 from nervous.store.files import write_private
 
 
 def headers(session: Session, head: audit.Head, until: int) -> Iterator[tuple[Header, audit.Head]]:
     while head.seq < until:
-        lines = session.call("ledger.headers", after=head.seq)
+        lines = session.call(core_api.ledger_headers, after=head.seq)
         if not lines:
             raise audit.Broken(head.seq + 1, "it is missing")
         for line in lines[: until - head.seq]:
@@ -26,7 +28,7 @@ def headers(session: Session, head: audit.Head, until: int) -> Iterator[tuple[He
 def follow(session: Session, file: Path) -> Checkpoint:
     """What is kept never changes on a refusal, so the alarm is raised again for as long as it holds."""
     kept = json.loads(file.read_bytes()) if file.exists() else None
-    latest = Checkpoint(**session.call("ledger.witness"))
+    latest = Checkpoint(**session.call(core_api.ledger_witness))
     head, key = (
         (audit.Head(kept["checkpoint"]["seq"], kept["checkpoint"]["hash"]), kept["key"])
         if kept
@@ -50,4 +52,4 @@ def follow(session: Session, file: Path) -> Checkpoint:
 
 def _rewritten(how: str, file: Path) -> Refusal:
     remedy = f"Find out why. If the owner went back to a backup on purpose, delete {file}."
-    return Refusal("history_rewritten", f"ALARM: the ledger's history was rewritten. {how}.", remedy)
+    return Refusal(Code.HISTORY_REWRITTEN, f"ALARM: the ledger's history was rewritten. {how}.", remedy)

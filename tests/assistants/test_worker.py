@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from tests.generated import ROOT
 from tests.support.daemon import Machine, eventually
+from tools import ROOT
 
 pytestmark = pytest.mark.long
 ADDS_UP = "import json, sys; print(json.dumps({'total': sum(map(int, json.load(sys.stdin)['notes'].split()))}))"

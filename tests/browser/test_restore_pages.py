@@ -3,9 +3,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.generated import ROOT
 from tests.support.household import THEIR_PASSPHRASE, member
 from tests.support.world import PASSPHRASE, World
+from tools import ROOT
 
 pytestmark = pytest.mark.long
 

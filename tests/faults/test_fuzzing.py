@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.generated import ROOT
+from tools import ROOT
 
 # As the owner these would end the run's session, or act on a made-up address or command. An assistant can only ask.
 NOT_AS_OWNER = (

@@ -7,12 +7,12 @@ import zipfile
 import pytest
 
 from nervous.cli.bundles import audited, state_of
-from tests.generated import ROOT
 from tests.support.daemon import Machine
 from tests.support.forging import entries_of, write_zip
 from tests.support.tasks import import_text
 from tests.support.work import inbox
 from tests.support.world import PASSPHRASE, World, files_holding, refused
+from tools import ROOT
 
 VECTORS = ROOT / "contracts/vectors"
 BROKEN = json.loads((VECTORS / "broken.json").read_text())

@@ -14,10 +14,10 @@ from nervous.app.features.backups import daily
 from nervous.daemon.startup import opened
 from nervous.store.home import Home
 from nervous.store.registry import Registry
-from tests.generated import ROOT
 from tests.support.daemon import Machine, eventually
 from tests.support.household import THEIR_PASSPHRASE, member
 from tests.support.world import PASSPHRASE, Actor, refused
+from tools import ROOT
 
 
 @pytest.fixture

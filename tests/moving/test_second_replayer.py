@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from tests.generated import ROOT
 from tests.support.story import Story
 from tests.support.tasks import import_text
 from tests.support.world import World
+from tools import ROOT
 
 VECTORS = ROOT / "contracts/vectors"
 

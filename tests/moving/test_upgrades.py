@@ -16,8 +16,8 @@ from nervous.cli.bundles import state_of
 from nervous.kernel import fold
 from nervous.kernel.ledger import FORMAT
 from nervous.store.schema import format_1
-from tests.generated import ROOT
 from tests.support.forging import entries_of
+from tools import ROOT
 
 FORMATS = [ROOT / "tests/formats" / str(number) for number in range(1, FORMAT + 1)]
 # No release has written these. They need a fixture when one does.

@@ -1,22 +1,26 @@
 import re
+from importlib import import_module
 
 import pytest
 
 from nervous.kernel import fold
-from tests import generated
-from tests.generated import ROOT
+from nervous.kernel.codes import RefusalCode
+from tools import ROOT, generate
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("contracts/*.md")]
 
 
 def test_generated_files_match_the_code():
-    stale = [name for name, text in generated.files().items() if (ROOT / name).read_text() != text]
-    assert stale == [], "run `make generated`"
+    assert list(generate.out_of_date()) == [], "run `make generated`"
 
 
 def test_every_refusal_code_and_event_type_is_documented():
-    source = "".join(path.read_text() for path in ROOT.glob("nervous/**/*.py"))
-    codes = set(re.findall(r'Refus(?:al|ed)\(\s*"(\w+)"', source))
+    plugins = [
+        import_module(f"nervous.plugins.{path.parent.name}.codes") for path in ROOT.glob("nervous/plugins/*/codes.py")
+    ]
+    codes = [code for kind in RefusalCode.__subclasses__() for code in kind]
+    assert plugins
+    assert len(set(codes)) == len(codes), "a code is declared twice"
     assert len(codes) > 40
     manual = "".join(page.read_text() for page in PAGES)
     assert [name for name in sorted([*codes, *fold.EVENT_TYPES]) if f"`{name}`" not in manual] == []

@@ -10,8 +10,8 @@ import click
 import pytest
 
 from nervous.cli.main import nervous
-from tests.generated import ROOT
 from tests.support.ics import calendar, event
+from tools import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(page for page in ROOT.glob("docs/*.md") if page.name != "cli.md")]
 

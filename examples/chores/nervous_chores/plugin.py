@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
+from nervous.sdk import core_api
 from nervous.sdk.host import Host, Note
 from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Id, Nothing, Operation, Request
 from nervous.sdk.plugin import Daily, Page, Plugin
@@ -69,7 +70,7 @@ def bring_round(host: Host, due: datetime) -> None:
     with host.exclusive("round"):
         for chore in chores(host):
             if chore.next_on and chore.next_on <= _day_of(host, host.now()):
-                task = host.call("task.add", title=chore.title)
+                task = host.call(core_api.task_add, title=chore.title)
                 host.record(Note("came_round", chore.id, {"task": task["id"]}))
 
 
@@ -77,7 +78,7 @@ def _next_on(host: Host, id: str, days: int) -> date | None:
     (latest,) = host.events(subject=id, newest=1)
     if latest.type == "added":
         return _day_of(host, latest.at)
-    task = host.call("task.show", id=latest.data["task"])
+    task = host.call(core_api.task_show, id=latest.data["task"])
     if task["state"] not in ("done", "cancelled"):
         return None
     return _day_of(host, datetime.fromtimestamp(task["moved_at"] / 1000, UTC)) + timedelta(days=days)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from nervous.app.core import passwords
 from nervous.app.core.person import Person
 from nervous.kernel import signin
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import Draft
 from nervous.kernel.identity import Principal
@@ -34,15 +35,17 @@ class _SignInLock:
 
 def unauthenticated() -> Refusal:
     return Refusal(
-        "unauthenticated",
-        "The credential is missing, unknown or withdrawn.",
-        "Sign in, or ask the owner for a new token.",
+        Code.UNAUTHENTICATED,
+        msg("The credential is missing, unknown or withdrawn."),
+        msg("Sign in, or ask the owner for a new token."),
     )
 
 
 def needs_an_assistant() -> Refusal:
     return Refusal(
-        "unauthenticated", "MCP is only for an assistant's own token.", "Get one with `nervous assistant add NAME`."
+        Code.UNAUTHENTICATED,
+        msg("MCP is only for an assistant's own token."),
+        msg("Get one with `nervous assistant add NAME`."),
     )
 
 
@@ -194,7 +197,11 @@ def _prove(person: Person, method: signin.Method, matches: Callable[[str], bool]
         return failures
     person.ledger.append("session.open", person.guest, [signin.SigninFailed(method=method).to_draft(person.owner)])
     if method == "recovery_code":
-        raise Refusal("wrong_recovery_code", "That is not the recovery code.", "Use the newest one: each works once.")
+        raise Refusal(
+            Code.WRONG_RECOVERY_CODE, msg("That is not the recovery code."), msg("Use the newest one: each works once.")
+        )
     raise Refusal(
-        "wrong_passphrase", "That is not the passphrase.", "Try again, or set a new one with your recovery code."
+        Code.WRONG_PASSPHRASE,
+        msg("That is not the passphrase."),
+        msg("Try again, or set a new one with your recovery code."),
     )

@@ -5,6 +5,8 @@ import tomllib
 from collections.abc import Mapping
 
 from nervous.app.core.household import Household
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.files import write_private
 
@@ -25,9 +27,9 @@ def change_settings(household: Household, table: str, values: Mapping[str, str |
             settings = household.settings.model_validate(tomllib.loads(text))
             write_private(path, text.encode())
         except (ValueError, tomlkit.exceptions.TOMLKitError):
-            cause = f"{path} has a mistake, so it was not changed."
-            raise Refusal("bad_config", cause, "Correct what `nervous doctor` names, and try again.") from None
+            cause = msg("{path} has a mistake, so it was not changed.", path=path)
+            raise Refusal(Code.BAD_CONFIG, cause, msg("Correct what `nervous doctor` names, and try again.")) from None
         except OSError as error:
-            cause = f"{path} can't be changed: {error.strerror}."
-            raise Refusal("bad_config", cause, "Check its permissions.") from None
+            cause = msg("{path} can't be changed: {reason}.", path=path, reason=error.strerror)
+            raise Refusal(Code.BAD_CONFIG, cause, msg("Check its permissions.")) from None
         household.settings = settings

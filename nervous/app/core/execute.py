@@ -12,8 +12,10 @@ from nervous.app.core.operation_kinds import Command, OperationContext, Query
 from nervous.kernel import stop
 from nervous.kernel.actions import ActionMoved
 from nervous.kernel.authority import authorize
+from nervous.kernel.codes import Code
 from nervous.kernel.gate import GatePermitted
 from nervous.kernel.header import Header
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import AnyOperation, BaseOperation, Request
 from nervous.store.latch import Latch
@@ -91,13 +93,15 @@ def _lets_the_caller_act(event: Header) -> bool:
 def _check_no_stop_came(latch: Latch) -> None:
     """The gate read the latch before the commit, which may have taken a while."""
     if latch.is_set():
-        raise Refusal("stopped", "Stop was pressed while this was being allowed.", "Don't act on it.")
+        raise Refusal(Code.STOPPED, msg("Stop was pressed while this was being allowed."), msg("Don't act on it."))
 
 
 def _first_answer(operation: Command, receipt: Receipt, asked: str) -> Any:
     name, _, answer = receipt.answer.partition(" ")
     if name != operation.name or receipt.request not in (None, asked):
-        raise Refusal("key_reused", "That idempotency key was used for another request.", "Use a new key for each.")
+        raise Refusal(
+            Code.KEY_REUSED, msg("That idempotency key was used for another request."), msg("Use a new key for each.")
+        )
     return operation.response.validate_json(answer)
 
 
@@ -116,7 +120,7 @@ def _tracing_refusals(caller: Caller, operation: str, run: Callable[[], R]) -> R
         return run()
     except Refusal as refusal:
         # A damaged ledger is evidence, so nothing more is written to it for having been looked at.
-        if refusal.code not in ("ledger_broken", "storage_failed"):
+        if refusal.code not in (Code.LEDGER_BROKEN, Code.STORAGE_FAILED):
             with suppress(Refusal):
                 trace(caller, operation, refusal).result()
         raise

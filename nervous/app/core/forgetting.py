@@ -6,7 +6,9 @@ from pathlib import Path
 
 from nervous.app.core.runtime import PersonRuntime
 from nervous.kernel import cascades
+from nervous.kernel.codes import Code
 from nervous.kernel.ledger import ContentForgotten, Forgotten
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Manifest
 from nervous.store.ledger import Ledger
@@ -46,8 +48,10 @@ def finish_erasing(runtime: PersonRuntime, erased: Sequence[str]) -> None:
         _remove_cache(folder)
     ledger.quota.measure_caches()
     if not ledger.writer.wait_until_erased(_PATIENCE_SECONDS):
-        cause = "It is out of use, but not yet erased from the disk: the disk is full, or something is still reading."
-        raise Refusal("not_erased", cause, "Forget it again in a moment.")
+        cause = msg(
+            "It is out of use, but not yet erased from the disk: the disk is full, or something is still reading."
+        )
+        raise Refusal(Code.NOT_ERASED, cause, msg("Forget it again in a moment."))
 
 
 def _remove_cache(folder: Path) -> None:
@@ -59,8 +63,12 @@ def _remove_cache(folder: Path) -> None:
     except FileNotFoundError:
         pass
     except OSError as error:
-        cause = f"It is out of use, but its copy in {folder.parent} can't be deleted: {error.strerror}."
-        raise Refusal("not_erased", cause, "Delete that folder yourself. It holds only copies.") from None
+        cause = msg(
+            "It is out of use, but its copy in {parent} can't be deleted: {reason}.",
+            parent=folder.parent,
+            reason=error.strerror,
+        )
+        raise Refusal(Code.NOT_ERASED, cause, msg("Delete that folder yourself. It holds only copies.")) from None
 
 
 def clear_orphaned_caches(ledger: Ledger) -> None:

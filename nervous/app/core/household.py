@@ -17,8 +17,10 @@ from nervous.app.core.feature_state import FeatureState
 from nervous.app.core.person import Person
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import Settings
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import WEEK_MS
 from nervous.kernel.events import KERNEL
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import AnyOperation, BaseOperation, Request
 from nervous.store.clock import Clock
@@ -56,8 +58,8 @@ class Caller:
 
     def check_is_administrator(self) -> None:
         if not self.household.is_administrator(self.person):
-            cause = "Only this machine's administrator may do that."
-            raise Refusal("administrator_only", cause, "Ask them.")
+            cause = msg("Only this machine's administrator may do that.")
+            raise Refusal(Code.ADMINISTRATOR_ONLY, cause, msg("Ask them."))
 
 
 def find_named(names: Mapping[str, str], id_or_name: str) -> str | None:
@@ -74,7 +76,7 @@ def _check_not_newer(path: Path) -> None:
     try:
         check_not_newer(path)
     except Refusal as refusal:
-        if refusal.code == "store_too_new":  # any other fault concerns only that person
+        if refusal.code == Code.STORE_TOO_NEW:  # any other fault concerns only that person
             raise
 
 
@@ -151,7 +153,11 @@ class Household(FeatureState):
 
     def unavailable(self, id: str) -> Refusal:
         why = self.set_aside[id]
-        return Refusal("person_unavailable", f"“{self.names[id]}” is set aside. {why.cause}", why.remedy)
+        return Refusal(
+            Code.PERSON_UNAVAILABLE,
+            msg("“{names}” is set aside. {cause}", names=self.names[id], cause=why.cause),
+            why.remedy,
+        )
 
     def id_of(self, id_or_name: str | None) -> str | None:
         """By default, the administrator's."""
@@ -165,7 +171,9 @@ class Household(FeatureState):
         if id in self.set_aside:
             raise self.unavailable(id)
         if id not in self.people:
-            raise Refusal("unauthenticated", "That name doesn't go with that passphrase or code.", "Check both.")
+            raise Refusal(
+                Code.UNAUTHENTICATED, msg("That name doesn't go with that passphrase or code."), msg("Check both.")
+            )
         return self.people[id]
 
     def caller_with_token(self, token: str) -> Caller:
@@ -203,7 +211,11 @@ class Household(FeatureState):
 
     def check_name_is_free(self, name: str) -> None:
         if find_named(self.names | self.registry.people(removed=True), name):
-            raise Refusal("name_taken", f"Somebody here is called “{name}” already.", "Choose another name.")
+            raise Refusal(
+                Code.NAME_TAKEN,
+                msg("Somebody here is called “{name}” already.", name=name),
+                msg("Choose another name."),
+            )
 
     def invitation(self, secret: str) -> Invitation:
         found = self.registry.invitation(passwords.digest(secret))
@@ -212,17 +224,19 @@ class Household(FeatureState):
         if not secret:
             self.check_is_empty()
         remedy = (
-            "Sign in if you have used it, or ask for a new one."
+            msg("Sign in if you have used it, or ask for a new one.")
             if self.names
-            else "Use the link that `nervous serve` printed last."
+            else msg("Use the link that `nervous serve` printed last.")
         )
-        raise Refusal("bad_invitation", "This link is no longer valid.", remedy)
+        raise Refusal(Code.BAD_INVITATION, msg("This link is no longer valid."), remedy)
 
     def check_is_empty(self) -> None:
         """Nobody is ever set up over somebody else, least of all over an administrator who is set aside."""
         if self.names:
             self.person()
-            raise Refusal("already_set_up", "nervous has been set up already.", "Sign in with your passphrase.")
+            raise Refusal(
+                Code.ALREADY_SET_UP, msg("nervous has been set up already."), msg("Sign in with your passphrase.")
+            )
 
     def admit(self, secret: str, passphrase: str, zone: str) -> tuple[Person, str]:
         """Give a newcomer their ledger, or an imported one its passphrase. Answers with the recovery code too."""

@@ -10,6 +10,8 @@ from typing import Any
 from cryptography.exceptions import InvalidKey
 from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 SHORTEST_PASSPHRASE = 8
@@ -38,9 +40,9 @@ def recovery_digest(code: str) -> str:
 def hash_passphrase(passphrase: str) -> str:
     if len(passphrase.strip()) < SHORTEST_PASSPHRASE:
         raise Refusal(
-            "weak_passphrase",
-            f"A passphrase needs at least {SHORTEST_PASSPHRASE} characters.",
-            "Three or four unrelated words are easy to remember and hard to guess.",
+            Code.WEAK_PASSPHRASE,
+            msg("A passphrase needs at least {limit} characters.", limit=SHORTEST_PASSPHRASE),
+            msg("Three or four unrelated words are easy to remember and hard to guess."),
         )
     hasher = Argon2id(salt=os.urandom(16), length=32, **HASH_COST)
     return hasher.derive_phc_encoded(_normalized(passphrase))

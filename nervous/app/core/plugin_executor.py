@@ -7,7 +7,9 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import MINUTE_MS
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import Clock
 from nervous.system.errors import as_refusal
@@ -41,7 +43,7 @@ class PluginExecutor:
                 self._threads.discard(thread)
 
         if len(self._threads) >= _MOST_WAITING:
-            answer.set_exception(Refusal("busy", "That plugin has too much to do.", "Try again later."))
+            answer.set_exception(Refusal(Code.BUSY, msg("That plugin has too much to do."), msg("Try again later.")))
             return answer
         thread = threading.Thread(target=work, name="plugin", daemon=True)
         self._threads.add(thread)
@@ -67,7 +69,7 @@ class PluginExecutor:
             yield
         except (Exception, SystemExit) as error:
             refusal = as_refusal(error, name)
-            self._failed |= {name} if refusal.code == "internal" else set()
+            self._failed |= {name} if refusal.code == Code.INTERNAL else set()
             raise refusal from None
         else:
             self._failed -= {name}

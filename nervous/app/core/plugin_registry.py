@@ -11,6 +11,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Manifest, read_manifest
 
@@ -59,16 +61,18 @@ class PluginRegistry:
         if manifest.code is None:
             bundled: Plugin = resolve_name(manifest.entry)
             return bundled
-        cause = "Its code has changed since nervous started."
+        cause = msg("Its code has changed since nervous started.")
         if _digest_of(manifest.folder) == manifest.code:
-            cause = "Its code can't be imported."
+            cause = msg("Its code can't be imported.")
             with suppress(Refusal, TimeoutError):
                 found = PluginExecutor(lambda: 0).call_with_timeout(
                     "a plugin's import", partial(resolve_name, manifest.entry), _IMPORT_SECONDS
                 )
                 if isinstance(found, Plugin):
                     return found
-        self.faults[manifest.name] = Refusal("plugin_unhealthy", cause, "Mend or remove it, and start nervous again.")
+        self.faults[manifest.name] = Refusal(
+            Code.PLUGIN_UNHEALTHY, cause, msg("Mend or remove it, and start nervous again.")
+        )
         return Plugin()
 
 
@@ -87,5 +91,9 @@ def _folder_of(package: str) -> Path:
     top, *inner = package.split(".")
     spec = util.find_spec(top)
     if spec is None or not spec.submodule_search_locations:
-        raise Refusal("bad_manifest", f"There is no package {package}.", "Reinstall or uninstall that plugin.")
+        raise Refusal(
+            Code.BAD_MANIFEST,
+            msg("There is no package {package}.", package=package),
+            msg("Reinstall or uninstall that plugin."),
+        )
     return Path(spec.submodule_search_locations[0], *inner)

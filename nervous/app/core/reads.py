@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from nervous.kernel import gate
+from nervous.kernel.codes import Code
 from nervous.kernel.gate import Attempt, GateRead
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import Reading
 from nervous.store.ledger import Ledger
@@ -48,7 +50,11 @@ def gated_read(
             result = as_refusal(error, attempt.action)
         event = ledger.write(attempt.action, actor, finish)
     if event.outcome == "discarded":
-        raise Refusal("interrupted", "The read was overtaken, by a Stop perhaps, and was not used.", "Try again later.")
+        raise Refusal(
+            Code.INTERRUPTED,
+            msg("The read was overtaken, by a Stop perhaps, and was not used."),
+            msg("Try again later."),
+        )
     if isinstance(result, Refusal):
         raise result
     return result
@@ -80,5 +86,5 @@ def _event(attempt: Attempt, grant: str | None, result: Reading[Any] | Refusal) 
             action=attempt.action, grant=grant, outcome="read" if result.changed else "unchanged", bytes=result.bytes
         )
     # A shutdown says nothing about the channel.
-    is_ours = result.code == "interrupted"
+    is_ours = result.code == Code.INTERRUPTED
     return GateRead(action=attempt.action, grant=grant, outcome="discarded" if is_ours else "failed", cause=result.code)

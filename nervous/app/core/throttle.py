@@ -3,6 +3,8 @@
 import threading
 import time
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 BURST_SECONDS = 5
@@ -18,6 +20,8 @@ class Throttle:
         with self._lock:
             busy_until = max(self._busy_until.get(principal, now), now) + 1 / per_second
             if busy_until > now + BURST_SECONDS:
-                cause = f"You are calling more often than the limit of {per_second} times a second."
-                raise Refusal("too_frequent", cause, "Wait a second, and send several commands as one batch.")
+                cause = msg(
+                    "You are calling more often than the limit of {per_second} times a second.", per_second=per_second
+                )
+                raise Refusal(Code.TOO_FREQUENT, cause, msg("Wait a second, and send several commands as one batch."))
             self._busy_until[principal] = busy_until

@@ -19,8 +19,10 @@ from nervous.app.features.growth.health import fault_of
 from nervous.app.features.history import signing, witnessing
 from nervous.app.features.inbox import operations as inbox
 from nervous.kernel import cascades, channels, identity, stop
+from nervous.kernel.codes import Code
 from nervous.kernel.header import Count
 from nervous.kernel.ledger import system
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import STATUS_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, OWNER, Nothing, Request, WhileStopped
@@ -89,8 +91,8 @@ def status(view: QueryContext, request: Nothing) -> Status:
             faults += map(household.unavailable, household.set_aside)
         for each in instances:
             if each.is_on and (fault := fault_of(household, person, view.store, each)):
-                cause = f"“{each.card.title}” is unhealthy. {fault}"
-                faults.append(Refusal("plugin_unhealthy", cause, "See it under Growth."))
+                cause = msg("“{title}” is unhealthy. {fault}", title=each.card.title, fault=fault)
+                faults.append(Refusal(Code.PLUGIN_UNHEALTHY, cause, msg("See it under Growth.")))
     waiting_cards = sum(each.status.is_in_inbox for each in instances)
     return Status(
         person=person.id,
@@ -137,7 +139,9 @@ def resume(change: CommandContext, request: Resume) -> Switch:
     latch = change.caller.person.ledger.latch
     if request.decided_at is not None and latch.was_set_between(request.decided_at, change.caller.household.clock()):
         raise Refusal(
-            "stopped_again", "Stop was pressed again after you chose to resume.", "Resume again if you mean it."
+            Code.STOPPED_AGAIN,
+            msg("Stop was pressed again after you chose to resume."),
+            msg("Resume again if you mean it."),
         )
     # Before the commit, so that a Stop from now on finds a latch to set. If the commit fails, the ledger
     # still says stopped. A latch that the ledger hasn't recorded yet is a newer Stop, and stays.

@@ -13,9 +13,11 @@ from nervous.app.core import forgetting, redaction
 from nervous.app.core.reads import Read, gated_read
 from nervous.app.core.runtime import PersonRuntime
 from nervous.kernel import channels, gate, grants, identity, stop
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Header
 from nervous.kernel.ledger import Forgotten, system
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
 from nervous.sdk.host import ChannelPlan, Health, Note, Reading, Recorded
@@ -118,7 +120,11 @@ class LedgerHost:
 
     def forget(self, subject: str, *made: str) -> None:
         if not self.events(subject=subject, newest=1):
-            raise Refusal("not_found", f"{subject} doesn't belong to {self.manifest.name}.", "Check the id.")
+            raise Refusal(
+                Code.NOT_FOUND,
+                msg("{subject} doesn't belong to {name}.", subject=subject, name=self.manifest.name),
+                msg("Check the id."),
+            )
         with self._ledger.snapshot() as snapshot:
             firsts = [snapshot.first(id) for id in made]
             parts = forgetting.parts_of(snapshot, self.manifest, subject)
@@ -128,7 +134,9 @@ class LedgerHost:
     def cache(self, subject: str | None = None) -> Path:
         with self._ledger.snapshot() as snapshot:
             if subject and snapshot.state.get(Forgotten, subject):
-                raise Refusal("not_found", f"{subject} was forgotten.", "Nothing needs doing.")
+                raise Refusal(
+                    Code.NOT_FOUND, msg("{subject} was forgotten.", subject=subject), msg("Nothing needs doing.")
+                )
         folder = self._ledger.caches / self.manifest.name / (subject or forgetting.SHARED_CACHE)
         folder.mkdir(0o700, parents=True, exist_ok=True)
         return folder
@@ -165,7 +173,9 @@ class LedgerHost:
     def read(self, channel: str, probe: Callable[[], Reading[T]]) -> Reading[T]:
         record = self._channel(channel)
         if record.state == "closed" or record.probe is None:
-            raise Refusal("not_found", f"The channel {channel} is closed.", "Add it again.")
+            raise Refusal(
+                Code.NOT_FOUND, msg("The channel {channel} is closed.", channel=channel), msg("Add it again.")
+            )
         return self._gated_read(record.probe, channel, probe, lambda transaction, value: None)
 
     def reads(self, channel: str, newest: int) -> list[Recorded]:
@@ -183,9 +193,9 @@ class LedgerHost:
             sealed = snapshot.sealed_secret(channel)
         if sealed is None or not self.events(subject=channel, newest=1):
             raise Refusal(
-                "secret_unreadable",
-                "Its secret is not in the vault.",
-                "Add it again. If this one is still listed then, remove it.",
+                Code.SECRET_UNREADABLE,
+                msg("Its secret is not in the vault."),
+                msg("Add it again. If this one is still listed then, remove it."),
             )
         return self.runtime.unseal(channel, sealed)
 

@@ -7,7 +7,9 @@ from nervous.app.core.person import Person
 from nervous.app.features.effects import execution
 from nervous.kernel import actions, gate
 from nervous.kernel.actions import Action, ActionRequested
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
 from nervous.sdk.host import Effect, Outcome
@@ -34,7 +36,9 @@ def perform(
     id = person.ledger.write(effect.action, principal, intend)
     try:
         if person.runtime.should_abort():
-            raise Refusal("not_started", "It was not begun, because of a Stop or a shutdown.", "Try again later.")
+            raise Refusal(
+                Code.NOT_STARTED, msg("It was not begun, because of a Stop or a shutdown."), msg("Try again later.")
+            )
         act()
     except Exception as error:
         refusal = as_refusal(error, effect.action)
@@ -46,7 +50,7 @@ def perform(
 def outcome(snapshot: Snapshot, id: str, own_actions: Iterable[str]) -> Outcome:
     action = require(snapshot.state, Action, id)
     if not action.is_effect or action.action not in own_actions:
-        raise Refusal("not_found", f"{id} is not an effect of this plugin's.", "Check the id.")
+        raise Refusal(Code.NOT_FOUND, msg("{id} is not an effect of this plugin's.", id=id), msg("Check the id."))
     was_unknown = any(event.data.get("move") == "lose" for event in snapshot.events(Filter(subject=id)))
     state: Any = action.state
     return Outcome(state, snapshot.latest_fields(id).get("result") or None, was_unknown and state != "unknown")

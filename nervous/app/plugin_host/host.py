@@ -16,7 +16,10 @@ from nervous.app.plugin_host import effects, notices, reach
 from nervous.app.plugin_host.base import LedgerHost
 from nervous.app.plugin_host.transaction import PluginTransaction
 from nervous.kernel import grants, identity, stop
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
+from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.host import Desk, Effect, Note, Notice, Offered, Outcome, ProgramHost, Ran
 from nervous.sdk.manifest import Card, Manifest
 from nervous.store.transaction import Transaction
@@ -32,10 +35,10 @@ class PluginHost(LedgerHost):
     household: Household
     person: Person
 
-    def call(self, operation: str, /, **fields: object) -> Any:
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         return self._call_as(self.principal, operation, fields)
 
-    def relay(self, operation: str, /, **fields: object) -> Any:
+    def relay(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         if operation not in self.manifest.relays:
             raise ValueError(f"{operation} is not in the manifest's relays")
         return self._call_as(self.caller, operation, fields)
@@ -73,9 +76,15 @@ class PluginHost(LedgerHost):
         def in_transaction(transaction: Transaction) -> T:
             stop.check_running(transaction.state, transaction.context)
             if not cards.of_plugin(transaction, self.manifest).is_on:
-                raise Refusal("card_not_approved", f"“{self.manifest.card.title}” is switched off.", "Switch it on.")
+                raise Refusal(
+                    Code.CARD_NOT_APPROVED,
+                    msg("“{title}” is switched off.", title=self.manifest.card.title),
+                    msg("Switch it on."),
+                )
             if self.runtime.closing.is_set():
-                raise Refusal("interrupted", "nervous is shutting down.", "It goes on after the next start.")
+                raise Refusal(
+                    Code.INTERRUPTED, msg("nervous is shutting down."), msg("It goes on after the next start.")
+                )
             return work(PluginTransaction(caller, transaction, self._stream, self._draft))
 
         return self.person.ledger.write(self._stream, self.principal, in_transaction)
@@ -114,6 +123,18 @@ class PluginHost(LedgerHost):
             reach.permit(self.person, self.principal, reach.PROGRAM)
         return self.runtime.process_pool.call(folder, confined, seconds, partial(function, *args))
 
+    def translate(self, text: str) -> str:
+        from nervous.system.translation import language_for  # Babel is slow to load, and few commands need it
+
+        with self.person.ledger.snapshot() as snapshot:
+            locale = profile.locale_of(snapshot)
+        installed = self.household.plugins.manifests.values()
+        return language_for(locale, installed, self._switched_on()).translate(text) if locale else text
+
+    def _switched_on(self) -> list[Manifest]:
+        with self.person.ledger.snapshot() as snapshot:
+            return [each for each in self.household.plugins.manifests.values() if cards.of_plugin(snapshot, each).is_on]
+
     def link(self, path: str) -> str | None:
         return None if self.household.url is None else self.household.url.rstrip("/") + path
 
@@ -121,9 +142,8 @@ class PluginHost(LedgerHost):
         ledger, plugins = self.person.ledger, self.household.plugins
         with ledger.snapshot() as snapshot:
             grants.check_granted(snapshot.state, ledger.context(self.principal), notices.NOTICE_VIEW, "notices")
-            switched_on = [each for each in plugins.manifests.values() if cards.of_plugin(snapshot, each).is_on]
         found = notices.of_the_daemon(self.household, self.person, self._own_actions())
-        for manifest in switched_on:
+        for manifest in self._switched_on():
             asking = partial(plugins.load(manifest.name).notices, host_for(self.household, self.person, manifest))
             with suppress(Refusal, TimeoutError):  # one plugin's fault must not silence an alarm
                 found += self.person.threads.plugins[manifest.name].call_with_timeout(
@@ -145,12 +165,13 @@ class PluginHost(LedgerHost):
     def _card_id(self, key: str) -> str:
         return cards.card_id(f"{self.manifest.name}.{key}")
 
-    def _call_as(self, actor: str, name: str, fields: Mapping[str, object]) -> Any:
+    def _call_as(self, actor: str, name: Endpoint[P, R], fields: Mapping[str, object]) -> R:
         operation = self.household.operations[name]
         if isinstance(operation, PublicOperation | StopCommand):
             raise ValueError(f"{name} is not for plugins")
         answer = run_now(Caller(self.household, self.person, actor), operation, operation.parse(fields))
-        return operation.response.dump_python(answer, mode="json")
+        as_json: R = operation.response.dump_python(answer, mode="json")
+        return as_json
 
 
 def host_for(household: Household, person: Person, manifest: Manifest, caller: str | None = None) -> PluginHost:

@@ -7,6 +7,8 @@ from functools import partial
 from nervous.app.core.person import Person
 from nervous.app.features.effects import named_secrets, places
 from nervous.kernel import gate
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.secrets import redact_encoded
 from nervous.sdk.host import Ran
@@ -33,9 +35,15 @@ def run_program(
         stdout.seek(0)
         said = [stdout.read(_LONGEST_OUTPUT).decode("utf-8", "replace"), commands.tail(stderr)]
     if status is None and runtime.should_abort():
-        raise Refusal("interrupted", "It was ended by a Stop or a shutdown.", "Try again once it is running.")
+        raise Refusal(
+            Code.INTERRUPTED, msg("It was ended by a Stop or a shutdown."), msg("Try again once it is running.")
+        )
     if status is None:
-        raise Refusal("timed_out", f"It took longer than the limit of {seconds:g} seconds.", "Try again later.")
+        raise Refusal(
+            Code.TIMED_OUT,
+            msg("It took longer than the limit of {seconds:g} seconds.", seconds=seconds),
+            msg("Try again later."),
+        )
     return Ran(status, *(redact_encoded(text, used) if used else text for text in said))
 
 

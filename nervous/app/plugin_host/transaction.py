@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from nervous.app.core.execute import run_within
 from nervous.app.core.household import Caller
@@ -12,6 +11,7 @@ from nervous.kernel import secrets
 from nervous.kernel.events import Draft
 from nervous.kernel.ledger import Forgotten
 from nervous.kernel.refusal import Refusal
+from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.host import Note
 from nervous.store.snapshot import Filter
 from nervous.store.transaction import Transaction
@@ -24,12 +24,13 @@ class PluginTransaction:
     stream: str
     draft: Callable[[Note], Draft]
 
-    def call(self, operation: str, /, **fields: object) -> Any:
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
         found, transaction = self.caller.household.operations[operation], self.transaction
         if not isinstance(found, Command | Query) or isinstance(found, StopCommand):
             raise ValueError(f"{operation} can't be part of a transaction")
         answer = run_within(OperationContext(self.caller, transaction, transaction.context), found, found.parse(fields))
-        return found.response.dump_python(answer, mode="json")
+        as_json: R = found.response.dump_python(answer, mode="json")
+        return as_json
 
     def note(self, note: Note) -> int:
         return self.transaction.append([self.draft(note)])[0].seq

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 
 
@@ -31,4 +32,4 @@ def guarded(check: str, findings: Iterable[Finding]) -> Iterator[Finding]:
         # Other errors' messages may quote content.
         why = str(error) if isinstance(error, OSError | sqlite3.Error) else type(error).__name__
         remedy = "Check the home's files and their owner. If one is damaged, import a backup into a new home."
-        yield fault(check, Refusal("unreadable", f"It can't be checked: {why}.", remedy))
+        yield fault(check, Refusal(Code.UNREADABLE, f"It can't be checked: {why}.", remedy))

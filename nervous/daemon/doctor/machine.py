@@ -13,6 +13,7 @@ from nervous.daemon.config import read_config
 from nervous.daemon.doctor.findings import Finding, fault, guarded
 from nervous.daemon.service import installing, systemd
 from nervous.daemon.service.manager import Manager
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home
 
@@ -34,11 +35,11 @@ def permissions(home: Home) -> Iterator[Finding]:
     needed = [home.path, home.registry, home.path / "lock", *home.people.glob("*"), *home.people.glob("*/*"), *keys]
     if exposed := [path for path in paths if path.stat().st_mode & 0o077]:
         cause = f"Other accounts have access to {_listed(exposed)}."
-        yield fault("permissions", Refusal("home_exposed", cause, f"Run `chmod -R go= {quoted}`."))
+        yield fault("permissions", Refusal(Code.HOME_EXPOSED, cause, f"Run `chmod -R go= {quoted}`."))
     # One `sudo nervous …` is enough to leave a file that the daemon can't open.
     if closed := [path for path in needed if path.exists() and not _is_usable(path, owner)]:
         remedy = f"As the home's owner, run `sudo chown -R {owner} {quoted} && chmod -R u+rwX {quoted}`."
-        yield fault("permissions", Refusal("home_unusable", f"The daemon can't write to {_listed(closed)}.", remedy))
+        yield fault("permissions", Refusal(Code.HOME_UNUSABLE, f"The daemon can't write to {_listed(closed)}.", remedy))
     if not exposed and not closed:
         yield Finding("permissions", "ok", f"{home.path} is for its owner alone.")
 
@@ -57,7 +58,7 @@ def disk(home: Home) -> Iterator[Finding]:
     says = f"{free // 1_000_000:,} MB are free."
     if free < _FEWEST_FREE_BYTES:
         remedy = "Free some space. On a full disk nothing can be recorded, and so nothing is done."
-        yield fault("disk", Refusal("disk_low", f"Only {says}", remedy))
+        yield fault("disk", Refusal(Code.DISK_LOW, f"Only {says}", remedy))
     else:
         yield Finding("disk", "ok", says)
 
@@ -75,7 +76,7 @@ def _service(manager: Manager, home: Home) -> Iterator[Finding]:
     if shutil.which(target.program) is None:
         cause = f"{manager.file} runs {target.program}, which is missing or can't be run."
         again = manager.removal.replace("uninstall", "install")
-        yield fault("service", Refusal("service_broken", cause, f"Run `{again}` again."))
+        yield fault("service", Refusal(Code.SERVICE_BROKEN, cause, f"Run `{again}` again."))
     elif target.home != home.path:
         yield Finding("service", "note", f"{manager.file} is for another home, {target.home}.")
     else:
@@ -98,7 +99,7 @@ def assistants(home: Home) -> Iterator[Finding]:
 
 
 def not_gated(name: str, why: str) -> Finding:
-    return fault("gate", Refusal("not_gated", f"{name} is not gated, so Stop doesn't reach it.", why))
+    return fault("gate", Refusal(Code.NOT_GATED, f"{name} is not gated, so Stop doesn't reach it.", why))
 
 
 def limits(home: Home) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from nervous.app.features.history import witnessing
 from nervous.daemon.doctor.findings import Finding, fault, guarded
 from nervous.daemon.doctor.reading import look_into
 from nervous.kernel import channels, stop
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import KERNEL, Context
 from nervous.kernel.refusal import Refusal
@@ -75,7 +76,7 @@ def _clock(snapshot: Snapshot, now: int) -> Iterator[Finding]:
     says = f"It says {present}, but an event is dated {newest}."
     if last.at > now + channels.CLOCK_TOLERANCE_MS:
         remedy = "Set this machine's clock. If it is right now and was wrong then, this ends with the next event."
-        yield fault("clock", Refusal("clock_behind", says, remedy))
+        yield fault("clock", Refusal(Code.CLOCK_BEHIND, says, remedy))
     elif latest > now + channels.CLOCK_TOLERANCE_MS:
         yield Finding("clock", "note", says, "It was set back. Check that it is right now.")
     else:
@@ -95,7 +96,7 @@ def stopped() -> Finding:
 
 def unconfirmed(id: str, name: str | None) -> Finding:
     cause = f"Nobody has confirmed that {name or id} has stopped."
-    return fault("stop", Refusal("stop_unconfirmed", cause, f"End it, and then run `nervous forget {id}`."))
+    return fault("stop", Refusal(Code.STOP_UNCONFIRMED, cause, f"End it, and then run `nervous forget {id}`."))
 
 
 def _channels(snapshot: Snapshot, now: int) -> Iterator[Finding]:
@@ -109,7 +110,7 @@ def _channels(snapshot: Snapshot, now: int) -> Iterator[Finding]:
             if channel.probe is None or (health == "stale" and channel.fresh_ms is None):  # no proof was promised
                 yield Finding("channels", "note", cause)
             else:
-                yield fault("channels", Refusal("channel_stale", cause, remedy))
+                yield fault("channels", Refusal(Code.CHANNEL_STALE, cause, remedy))
     if fresh := sum(health == "fresh" for _, health in found):
         yield Finding("channels", "ok", f"{counted(fresh, 'channel')} proved lately.")
 
@@ -122,10 +123,12 @@ def _backups(snapshot: Snapshot, now: int) -> Iterator[Finding]:
     elif failure := records.fault(snapshot):
         yield fault("backups", Refusal(failure.code, failure.cause, f"{remedy} {failure.remedy}"))
     elif arranged.grant.state != "active":
-        yield fault("backups", Refusal("backup_overdue", "They are on hold.", "Run `nervous backup to FOLDER` again."))
+        yield fault(
+            "backups", Refusal(Code.BACKUP_OVERDUE, "They are on hold.", "Run `nervous backup to FOLDER` again.")
+        )
     elif not copies or not Path(copies[-1].path).exists():
-        yield fault("backups", Refusal("backup_overdue", f"The newest one is not in {arranged.folder}.", remedy))
+        yield fault("backups", Refusal(Code.BACKUP_OVERDUE, f"The newest one is not in {arranged.folder}.", remedy))
     else:
         says = f"The newest was made {ago((now - copies[-1].at) / 1000)}."
         is_old = now - copies[-1].at > _BACKUP_OVERDUE_MS
-        yield fault("backups", Refusal("backup_overdue", says, remedy)) if is_old else Finding("backups", "ok", says)
+        yield fault("backups", Refusal(Code.BACKUP_OVERDUE, says, remedy)) if is_old else Finding("backups", "ok", says)

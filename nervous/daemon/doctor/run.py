@@ -8,6 +8,7 @@ from nervous.daemon.doctor import machine, records
 from nervous.daemon.doctor.findings import Finding, fault, guarded
 from nervous.daemon.doctor.reading import is_locked, look_into
 from nervous.daemon.logs import log_path
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home, not_set_up
 from nervous.store.registry import Registry
@@ -53,17 +54,17 @@ def _daemon(home: Home, ask: Ask, status: Status) -> Iterator[Finding]:
     address = home.address() if is_locked(home) else None
     if address is None:
         remedy = "Run `nervous serve`, which says why if it can't start, or `nervous service install`."
-        raise Refusal("daemon_down", "It is not running, so nothing happens by itself.", remedy)
+        raise Refusal(Code.DAEMON_DOWN, "It is not running, so nothing happens by itself.", remedy)
     try:
         status.update(ask(address.url))
     except Refusal as refusal:
         if refusal.code == "unreachable":
             remedy = f"End process {address.pid}, and start it again. Its log is {log_path(home)}"
             raise Refusal(refusal.code, refusal.cause, remedy) from None
-        if refusal.code == "unauthenticated":
+        if refusal.code == Code.UNAUTHENTICATED:
             remedy = f"Delete {home.terminal_token} and restart the daemon, which makes a new one."
             raise Refusal(refusal.code, "It runs, but doesn't accept the terminal's token.", remedy) from None
-        if refusal.code != "not_set_up":
+        if refusal.code != Code.NOT_SET_UP:
             raise
     yield Finding("daemon", "ok", f"It answers at {address.url} (process {address.pid}).")
 
@@ -73,7 +74,7 @@ def _people(home: Home, status: Status, now: int) -> Iterator[Finding]:
         raise not_set_up()
     if not home.registry.exists():
         cause = f"{home.registry} is lost, but people's folders are there."
-        raise Refusal("unreadable", cause, "Start nervous again, and it finds them.")
+        raise Refusal(Code.UNREADABLE, cause, "Start nervous again, and it finds them.")
     with closing(Registry(look_into(home.registry))) as registry:
         people = registry.people()
         if not people:
@@ -91,4 +92,4 @@ def _folder(home: Home) -> Iterator[Finding]:
         yield from guarded("permissions", machine.permissions(home))
         yield from guarded("disk", machine.disk(home))
     elif home.path.exists():
-        raise Refusal("home_unusable", f"{home.path} is not a folder.", "Set NERVOUS_HOME to a folder.")
+        raise Refusal(Code.HOME_UNUSABLE, f"{home.path} is not a folder.", "Set NERVOUS_HOME to a folder.")

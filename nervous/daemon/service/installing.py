@@ -12,6 +12,7 @@ from nervous.daemon.service.launchd import LaunchAgent
 from nervous.daemon.service.manager import Manager, Step, Target, run
 from nervous.daemon.service.systemd import ACCOUNT, SYSTEM_HOME, SystemUnit, UserUnit
 from nervous.daemon.service.windows import LogonTask
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.store.files import write_private
 from nervous.store.home import Home
@@ -22,9 +23,9 @@ MANAGERS: dict[str, Callable[[], Manager]] = {"systemd": UserUnit, "launchd": La
 def chosen_manager(name: str | None, system: bool) -> Manager:
     name = name or {"darwin": "launchd", "win32": "windows"}.get(sys.platform, "systemd")
     if os.name == "nt" and name != "windows":
-        raise Refusal("service_unusable", f"There is no {name} on Windows.", "Leave out --manager.")
+        raise Refusal(Code.SERVICE_UNUSABLE, f"There is no {name} on Windows.", "Leave out --manager.")
     if system and name != "systemd":
-        raise Refusal("service_unusable", "--system is for systemd only.", "Leave it out.")
+        raise Refusal(Code.SERVICE_UNUSABLE, "--system is for systemd only.", "Leave it out.")
     return SystemUnit() if system else MANAGERS[name]()
 
 
@@ -46,14 +47,14 @@ def file_text(manager: Manager, target: Target) -> str:
     for value in (str(target.program), *environment.values()):
         if any(each < " " or each == "\x7f" or "\ud800" <= each <= "\udfff" for each in value):
             cause = f"{value!a} holds a character that a service's file can't."
-            raise Refusal("service_unusable", cause, "Use a folder with a plainer name.")
+            raise Refusal(Code.SERVICE_UNUSABLE, cause, "Use a folder with a plainer name.")
     return manager.write(target, environment)
 
 
 def obstacle(manager: Manager, target: Target) -> Refusal | None:
     if (present := manager.installed()) and present.home != target.home:
         cause = f"The service is installed for another home, {present.home}."
-        return Refusal("service_exists", cause, f"Run `{manager.removal}` first. It keeps that home's data.")
+        return Refusal(Code.SERVICE_EXISTS, cause, f"Run `{manager.removal}` first. It keeps that home's data.")
     return unsafe_to_share(target.program) if isinstance(manager, SystemUnit) else None
 
 
@@ -68,7 +69,7 @@ def unsafe_to_share(program: Path) -> Refusal | None:
                 cause = f"Somebody other than root can change {path}, and with it what the account {ACCOUNT} runs."
             else:
                 continue
-            return Refusal("service_unusable", cause, "Install nervous as root in /opt/nervous, and run that one.")
+            return Refusal(Code.SERVICE_UNUSABLE, cause, "Install nervous as root in /opt/nervous, and run that one.")
     return None
 
 
@@ -119,4 +120,4 @@ def _changing(manager: Manager) -> Iterator[None]:
         yield
     except OSError as error:
         remedy = "Run this with sudo." if isinstance(manager, SystemUnit) else "Check that folder's permissions."
-        raise Refusal("service_failed", f"{manager.file} can't be changed: {error.strerror}.", remedy) from None
+        raise Refusal(Code.SERVICE_FAILED, f"{manager.file} can't be changed: {error.strerror}.", remedy) from None

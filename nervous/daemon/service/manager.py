@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.system.processes import child_environment
 
@@ -57,14 +58,14 @@ class Manager(ABC):
             return None
         except Exception:  # each format's parser has errors of its own
             cause = f"{self.file} is damaged, or was not written by nervous."
-            raise Refusal("service_exists", cause, "Move it away, and run `nervous service install`.") from None
+            raise Refusal(Code.SERVICE_EXISTS, cause, "Move it away, and run `nervous service install`.") from None
 
 
 def run(*command: str) -> str:
     """Gives what it printed."""
     remedy = "Mend that and try again, or run `nervous serve` by other means."
     if (program := shutil.which(command[0])) is None:
-        raise Refusal("service_failed", f"There is no {command[0]} on PATH.", remedy)
+        raise Refusal(Code.SERVICE_FAILED, f"There is no {command[0]} on PATH.", remedy)
     try:
         done = subprocess.run(
             [program, *command[1:]],
@@ -75,8 +76,8 @@ def run(*command: str) -> str:
             timeout=_COMMAND_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise Refusal("service_failed", f"`{' '.join(command)}` did not finish: {error}.", remedy) from None
+        raise Refusal(Code.SERVICE_FAILED, f"`{' '.join(command)}` did not finish: {error}.", remedy) from None
     if done.returncode != 0:
         said = (done.stderr or done.stdout).strip().rstrip(".") or f"status {done.returncode}"
-        raise Refusal("service_failed", f"`{' '.join(command)}` failed: {said}.", remedy)
+        raise Refusal(Code.SERVICE_FAILED, f"`{' '.join(command)}` failed: {said}.", remedy)
     return done.stdout

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from nervous.daemon.service.manager import SERVE, Manager, Step, Target, run
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 
 ACCOUNT = "nervous"
@@ -110,7 +111,7 @@ def lingering_fault() -> Refusal | None:
     except Refusal:
         known = "loginctl doesn't say that lingering is on"
     cause = f"{known}, so the service runs only while you are signed in."
-    return Refusal("not_lingering", cause, f"Run `sudo loginctl enable-linger {user}`.")
+    return Refusal(Code.NOT_LINGERING, cause, f"Run `sudo loginctl enable-linger {user}`.")
 
 
 def _making_the_account() -> list[Step]:
@@ -123,7 +124,7 @@ def _making_the_account() -> list[Step]:
         return [Step(("useradd", *options, ACCOUNT))]
     if its_folder != SYSTEM_HOME:
         cause = f"There is an account called {ACCOUNT} already, which lives in {its_folder} and so is somebody else's."
-        raise Refusal("service_unusable", cause, "Rename that account, or leave out --system.")
+        raise Refusal(Code.SERVICE_UNUSABLE, cause, "Rename that account, or leave out --system.")
     return []
 
 

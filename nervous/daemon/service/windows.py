@@ -12,6 +12,7 @@ from xml.sax.saxutils import escape
 import platformdirs
 
 from nervous.daemon.service.manager import Manager, Step, Target
+from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 
 # By default a task is ended after 72 hours, and on battery.
@@ -64,7 +65,7 @@ class LogonTask(Manager):
         program = str(windowless if windowless.exists() else target.program)
         if any(ntpath.expandvars(f"%{name}%") != f"%{name}%" for name in program.split("%")[1:-1] if name):
             cause = f"Windows would take a part of {program} for a variable."
-            raise Refusal("service_unusable", cause, "Install nervous in a folder without % in its name.")
+            raise Refusal(Code.SERVICE_UNUSABLE, cause, "Install nervous in a folder without % in its name.")
         # The scheduler expands %NAME% and $(Arg0), and has no escape for either.
         home = ascii(str(target.home)).replace("%", r"\x25").replace("$", r"\x24")
         line = f"import os; os.environ['NERVOUS_HOME'] = {home}; from nervous.__main__ import main; main()"

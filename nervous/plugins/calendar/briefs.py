@@ -18,6 +18,7 @@ from nervous.plugins.calendar.copies import replace_file
 from nervous.plugins.calendar.from_copies import Stored, briefs_from_copies
 from nervous.plugins.calendar.sources import Added, accounts, added_calendars, copy_of, my_addresses
 from nervous.sdk.host import Health, Host, Note
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import ago
 
@@ -101,10 +102,10 @@ def describe(host: Host, added: Added) -> Source:
     if added.kind == "upload" and health.state != "fresh":
         return replace(source, state="stale", cause="An upload doesn't follow changes.", remedy="Upload a newer copy.")
     if added.is_live and (health.state != "fresh" or read_at is None):
-        cause = "It has not been read lately; nervous may have been off or asleep."
+        cause = msg("It has not been read lately; nervous may have been off or asleep.")
         if _is_behind_after_a_stop(host, health):
-            cause = "It was not read while everything was stopped."
-        remedy = "Choose “Read again now” under Calendars, or run `nervous calendar refresh`."
+            cause = msg("It was not read while everything was stopped.")
+        remedy = msg("Choose “Read again now” under Calendars, or run `nervous calendar refresh`.")
         return replace(source, state="stale", cause=cause, remedy=remedy)
     return source
 

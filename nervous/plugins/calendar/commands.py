@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from nervous.plugins.calendar import limits
+from nervous.plugins.calendar import api, limits
 from nervous.plugins.calendar.accounts.commands import COMMANDS as ACCOUNT_COMMANDS
 from nervous.plugins.calendar.days import parse_day
 from nervous.plugins.calendar.terminal import (
@@ -21,7 +21,8 @@ from nervous.plugins.calendar.terminal import (
     source_line,
     week_lines,
 )
-from nervous.sdk.refusal import Refusal
+from nervous.sdk import core_api
+from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.terminal import (
     Session,
     local_time,
@@ -60,7 +61,7 @@ def brief(
         show(answer, week_lines(answer) if week else brief_lines(answer))
         return
     call = session.call_as_owner if private else session.call
-    answer = call("calendar.week" if week else "calendar.brief", day=day, tz=tz, me=" ".join(me), read_first=True)
+    answer = call(api.calendar_week if week else "calendar.brief", day=day, tz=tz, me=" ".join(me), read_first=True)
     if week:
         show(answer, week_lines(answer))
     else:
@@ -89,11 +90,11 @@ def add(session: Session, source: str, name: str | None, upload: bool, replaces:
         source = read_secret("Address")
     common = {"name": name, "replaces": replaces, "me": " ".join(me)}
     if upload:
-        added = session.call_as_owner("calendar.upload", **common, **_contents(Path(source)))
+        added = session.call_as_owner(api.calendar_upload, **common, **_contents(Path(source)))
     else:
         where = source if "://" in source else str(Path(source).expanduser().absolute())
-        added = session.call_as_owner("calendar.add", source=where, **common)
-    listed = session.call("calendar.list")
+        added = session.call_as_owner(api.calendar_add, source=where, **common)
+    listed = session.call(api.calendar_list)
     questions = replacement_lines(listed["replacements"], listed["calendars"])
     show(added, [f"Added {added['name']}. See tomorrow with `nervous brief`.", *questions])
 
@@ -104,7 +105,7 @@ def add(session: Session, source: str, name: str | None, upload: bool, replaces:
 @with_session
 def rename(session: Session, id: str, name: str) -> None:
     """Give a calendar another name. ID may be its present name."""
-    source = session.call_as_owner("calendar.rename", id=id, name=name)
+    source = session.call_as_owner(api.calendar_rename, id=id, name=name)
     show(source, f"It is now called {source['name']}.")
 
 
@@ -114,7 +115,7 @@ def rename(session: Session, id: str, name: str) -> None:
 @with_session
 def replace(session: Session, id: str, keep_both: bool) -> None:
     """Let a new calendar replace the earlier one that it resembles."""
-    source = session.call_as_owner("calendar.replace", id=id, keep_both=keep_both)
+    source = session.call_as_owner(api.calendar_replace, id=id, keep_both=keep_both)
     show(source, "Both are kept." if keep_both else f"The older one is erased, and this one is now {source['name']}.")
 
 
@@ -129,10 +130,10 @@ def dismiss(session: Session, words: list[str], day: str, undo: bool) -> None:
     Without WORDS, list the day's dismissed lines.
     """
     if words:
-        line = session.call_as_owner("calendar.dismiss", line=" ".join(words), day=day, undo=undo)
+        line = session.call_as_owner(api.calendar_dismiss, line=" ".join(words), day=day, undo=undo)
         show(line, f"{'Put back' if undo else 'Dismissed'}: {line['text']}")
     else:
-        answer = session.call("calendar.brief", day=day)
+        answer = session.call(api.calendar_brief, day=day)
         show(answer["dismissed"], dismissed_lines(answer) or "No line of that day is dismissed.")
 
 
@@ -141,15 +142,15 @@ def dismiss(session: Session, words: list[str], day: str, undo: bool) -> None:
 def sample(session: Session) -> None:
     """Add a made-up calendar, which goes away when you add a real one."""
     _offer_card(session)
-    show(session.call_as_owner("calendar.sample"), "Added the sample. See tomorrow with `nervous brief`.")
+    show(session.call_as_owner(api.calendar_sample), "Added the sample. See tomorrow with `nervous brief`.")
 
 
 @calendar.command("list")
 @with_session
 def list_calendars(session: Session) -> None:
     """List the calendars and their health."""
-    has_been_on = session.call("card.show", id="calendar")["state"] not in ("built", "rejected")
-    _show_sources(session.call("calendar.list")["calendars"] if has_been_on else [])
+    has_been_on = session.call(core_api.card_show, id="calendar")["state"] not in ("built", "rejected")
+    _show_sources(session.call(api.calendar_list)["calendars"] if has_been_on else [])
 
 
 @calendar.command()
@@ -157,7 +158,7 @@ def list_calendars(session: Session) -> None:
 @with_session
 def refresh(session: Session, id: str | None) -> None:
     """Read one calendar, or all, now. Fails if one can't be read."""
-    sources = session.call("calendar.refresh", id=id)
+    sources = session.call(api.calendar_refresh, id=id)
     _show_sources(sources)
     if any(source["state"] == "failing" for source in sources):
         raise SystemExit(1)
@@ -168,7 +169,7 @@ def refresh(session: Session, id: str | None) -> None:
 @with_session
 def accept(session: Session, id: str) -> None:
     """Use a calendar's new copy, though most of its upcoming events are gone."""
-    source = session.call_as_owner("calendar.accept", id=id)
+    source = session.call_as_owner(api.calendar_accept, id=id)
     show(source, source_line(source))
 
 
@@ -177,7 +178,7 @@ def accept(session: Session, id: str) -> None:
 @with_session
 def remove(session: Session, id: str) -> None:
     """Stop reading a calendar, and erase its address and our copy."""
-    show(session.call_as_owner("calendar.remove", id=id), "Removed. The calendar itself is untouched.")
+    show(session.call_as_owner(api.calendar_remove, id=id), "Removed. The calendar itself is untouched.")
 
 
 @calendar.command()
@@ -185,7 +186,7 @@ def remove(session: Session, id: str) -> None:
 @with_session
 def me(session: Session, emails: list[str]) -> None:
     """Say which email addresses are yours."""
-    addresses = session.call_as_owner("calendar.me", me=" ".join(emails))
+    addresses = session.call_as_owner(api.calendar_me, me=" ".join(emails))
     show(addresses, f"Invitations to {', '.join(addresses) or 'nobody'} count as yours.")
 
 
@@ -193,7 +194,7 @@ def me(session: Session, emails: list[str]) -> None:
 @with_session
 def reads(session: Session) -> None:
     """List what it read, newest first."""
-    found = session.call("calendar.reads")
+    found = session.call(api.calendar_reads)
     show(found, table([(local_time(r["at"]), r["outcome"], r["cause"], r["name"]) for r in found], "Nothing yet."))
 
 
@@ -223,7 +224,7 @@ def _contents(path: Path) -> dict[str, str]:
     from nervous.plugins.calendar.local_files import read_path
 
     if path.is_dir():
-        raise Refusal("bad_request", "A folder can't be uploaded.", "Leave out --upload, and it will be watched.")
+        raise Refusal(Code.BAD_REQUEST, "A folder can't be uploaded.", "Leave out --upload, and it will be watched.")
     name, data = next(read_path(path))
     check_size(name, len(data), limits.UPLOAD_BYTES)
     return {"file": base64.b64encode(data).decode(), "file_name": name}

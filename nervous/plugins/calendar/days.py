@@ -2,7 +2,9 @@
 
 from datetime import date, datetime, timedelta
 
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.sdk.dates import WEEKDAYS
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _RELATIVE = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -17,8 +19,12 @@ def parse_day(text: str, today: date) -> date:
     try:
         return date.fromisoformat(word)
     except ValueError:
-        remedy = f"Write it as year-month-day, such as {today}, or as today, tomorrow or a weekday."
-        raise Refusal("bad_day", f"“{text[:40]}” is not a day that can be read without guessing.", remedy) from None
+        remedy = msg("Write it as year-month-day, such as {today}, or as today, tomorrow or a weekday.", today=today)
+        raise Refusal(
+            CalendarCode.BAD_DAY,
+            msg("“{text}” is not a day that can be read without guessing.", text=text[:40]),
+            remedy,
+        ) from None
 
 
 def long_day(day: date) -> str:

@@ -11,7 +11,8 @@ from dataclasses import replace
 from nervous.plugins.calendar import sources
 from nervous.plugins.calendar.brief.model import Brief, Event, Preparation
 from nervous.sdk.host import Host, Note
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _DISMISSED, _RESTORED = "line_dismissed", "line_restored"
 
@@ -31,9 +32,11 @@ def find_line(brief: Brief, id_or_words: str) -> Preparation:
     exact = [line for text, line in said if words in (text, line.text.casefold())]
     found = exact or [line for text, line in said if words in text]
     if not found:
-        raise Refusal("not_found", "That day has no such line to prepare.", "Look at the brief again.")
+        raise Refusal(Code.NOT_FOUND, msg("That day has no such line to prepare."), msg("Look at the brief again."))
     if len(found) > 1:
-        raise Refusal("not_found", "Several lines have those words.", "Give more of them, as in “Title: line”.")
+        raise Refusal(
+            Code.NOT_FOUND, msg("Several lines have those words."), msg("Give more of them, as in “Title: line”.")
+        )
     return found[0]
 
 

@@ -13,11 +13,13 @@ from nervous.plugins.calendar import feed, network
 from nervous.plugins.calendar.accounts import remote
 from nervous.plugins.calendar.accounts.model import Login
 from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.copies import Copy, CopyState
 from nervous.plugins.calendar.ics.agenda import Calendars
 from nervous.plugins.calendar.ics.scan import STAMP_LINE, CalendarFile, scan
 from nervous.plugins.calendar.local_files import read_path, scan_folder
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.text import counted
 
 _LONGEST_NAME = 80
@@ -69,7 +71,9 @@ def examine(plan: ReadPlan) -> Findings:
     try:
         return _examine(plan)
     except FileNotFoundError:
-        raise Refusal("interrupted", "The calendar was removed while it was read.", "Nothing needs doing.") from None
+        raise Refusal(
+            Code.INTERRUPTED, msg("The calendar was removed while it was read."), msg("Nothing needs doing.")
+        ) from None
 
 
 def _examine(plan: ReadPlan) -> Findings:
@@ -152,9 +156,14 @@ def _is_a_loss(before: int, after: int) -> bool:
 
 def _vanished(what: str, before: int, after: int) -> Refusal:
     return Refusal(
-        "events_vanished",
-        f"{what} suddenly has {counted(after, 'upcoming event')}, where it had {before:,}.",
-        "If you deleted them yourself, accept the new copy under Calendars, or with `nervous calendar accept`.",
+        CalendarCode.EVENTS_VANISHED,
+        msg(
+            "{what} suddenly has {value}, where it had {before:,}.",
+            what=what,
+            value=counted(after, "upcoming event"),
+            before=before,
+        ),
+        msg("If you deleted them yourself, accept the new copy under Calendars, or with `nervous calendar accept`."),
     )
 
 

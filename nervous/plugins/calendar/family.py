@@ -8,9 +8,11 @@ from pydantic import TypeAdapter
 from nervous.plugins.calendar import briefs, reading
 from nervous.plugins.calendar.brief.model import Event
 from nervous.plugins.calendar.days import parse_day
+from nervous.sdk import core_api
 from nervous.sdk.host import Host
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import OWNER, SHARE_VIEW, Operation, Request, WhileStopped
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.zones import checked_zone
 
 BUSY, TITLES = "calendar.shared_busy", "calendar.shared_titles"
@@ -88,9 +90,11 @@ def family(host: Host, request: When) -> Family:
     today = reading.today(host)
     look = Look(day=parse_day(request.day, today), tz=host.zone)
     columns = [Column(None, _shared(host, look, with_titles=True))]
-    seen = host.relay("share.gather", among=[TITLES, BUSY], fields=look.model_dump(mode="json"))
+    seen = host.relay(core_api.share_gather, among=[TITLES, BUSY], fields=look.model_dump(mode="json"))
     columns += [Column(each["name"], _SHARED_DAY.validate_python(each["answer"])) for each in seen]
-    viewers = [Viewer(each["person"], each["name"], _widest(each["operations"])) for each in host.relay("share.list")]
+    viewers = [
+        Viewer(each["person"], each["name"], _widest(each["operations"])) for each in host.relay(core_api.share_list)
+    ]
     return Family(look.day, today, columns, viewers)
 
 
@@ -100,7 +104,9 @@ def _widest(operations: list[str]) -> str | None:
 
 def _shared(host: Host, look: Look, *, with_titles: bool) -> SharedDay:
     if not _FIRST_DAY <= look.day - reading.today(host) <= _LAST_DAY:
-        raise Refusal("bad_request", "The family view covers only the coming week.", "Choose a nearer day.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("The family view covers only the coming week."), msg("Choose a nearer day.")
+        )
     brief = briefs.brief_for(host, look.day, checked_zone(look.tz))
     # The sample's events are made up, and must not pass for somebody's day.
     if not brief.sources or any(source.kind == "sample" for source in brief.sources):

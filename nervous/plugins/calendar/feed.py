@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.copies import CopyState
 from nervous.plugins.calendar.network import LOOPBACK, Answer, body_of, connection, is_secure, server_error
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 if TYPE_CHECKING:
     import httpx
@@ -34,9 +36,12 @@ def checked_address(text: str) -> str:
     if is_secure(address):
         return address
     raise Refusal(
-        "bad_address",
-        "A calendar's address must begin with https:// or webcal://. Plain http would show your events to the network.",
-        "Copy the whole address again; if it begins with http://, try https://.",
+        Code.BAD_ADDRESS,
+        msg(
+            "A calendar's address must begin with https:// or webcal://. Plain http "
+            "would show your events to the network."
+        ),
+        msg("Copy the whole address again; if it begins with http://, try https://."),
     )
 
 
@@ -67,7 +72,7 @@ def fetch(address: str, known: CopyState) -> Answer:
                 if not response.has_redirect_location:
                     return _answer(response, known)
                 address = _redirected(address, response.headers["location"])
-    raise Refusal("bad_redirect", "The address keeps sending us on to other addresses.", _COPY_AGAIN)
+    raise Refusal(CalendarCode.BAD_REDIRECT, msg("The address keeps sending us on to other addresses."), _COPY_AGAIN)
 
 
 def _answer(response: "httpx.Response", known: CopyState) -> Answer:
@@ -75,10 +80,17 @@ def _answer(response: "httpx.Response", known: CopyState) -> Answer:
     if status == HTTPStatus.NOT_MODIFIED and (known.version or known.last_modified):
         return Answer(None, known.version, known.last_modified)
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        raise Refusal("access_denied", f"The calendar's server wants a sign-in (HTTP {status}).", _COPY_AGAIN)
+        raise Refusal(
+            CalendarCode.ACCESS_DENIED,
+            msg("The calendar's server wants a sign-in (HTTP {status}).", status=status),
+            _COPY_AGAIN,
+        )
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
-        cause = f"There is no calendar at this address (HTTP {status}); it may have been reset or unpublished."
-        raise Refusal("feed_gone", cause, _COPY_AGAIN)
+        cause = msg(
+            "There is no calendar at this address (HTTP {status}); it may have been reset or unpublished.",
+            status=status,
+        )
+        raise Refusal(CalendarCode.FEED_GONE, cause, _COPY_AGAIN)
     if status != HTTPStatus.OK:
         raise server_error(status)
     return Answer(body_of(response), response.headers.get("etag"), response.headers.get("last-modified"))
@@ -90,5 +102,7 @@ def _redirected(address: str, location: str) -> str:
     leads_inside = new.hostname in LOOPBACK and old.hostname not in LOOPBACK
     stays_on_loopback = new.scheme == old.scheme and new.hostname in LOOPBACK
     if leads_inside or not (new.scheme == "https" or stays_on_loopback):
-        raise Refusal("bad_redirect", "The address sends us on to one that is not safe to follow.", _COPY_AGAIN)
+        raise Refusal(
+            CalendarCode.BAD_REDIRECT, msg("The address sends us on to one that is not safe to follow."), _COPY_AGAIN
+        )
     return target

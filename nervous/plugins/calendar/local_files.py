@@ -5,8 +5,10 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.scan import CalendarFile, check_size, scan
 from nervous.sdk.files import naming_faults
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 SUFFIXES = (".ics", ".ical", ".icalendar", ".vcs")
@@ -21,7 +23,11 @@ def read_path(path: Path) -> Iterator[tuple[str, bytes]]:
             return
         files, total = _calendar_files(path), 0
         if not files:
-            raise Refusal("not_a_calendar", f"There is no .ics file in {path}.", "Choose the folder that holds them.")
+            raise Refusal(
+                CalendarCode.NOT_A_CALENDAR,
+                msg("There is no .ics file in {path}.", path=path),
+                msg("Choose the folder that holds them."),
+            )
         for file in files:
             data = _read(file, path.name, already=total)
             total += len(data)
@@ -58,9 +64,11 @@ def _calendar_files(folder: Path) -> list[Path]:
         entries += len(folders) + len(names)
         if entries > limits.FOLDER_ENTRIES:
             raise Refusal(
-                "calendar_too_large",
-                f"{folder} holds more than the limit of {limits.FOLDER_ENTRIES:,} files.",
-                "Choose the folder that holds only calendars.",
+                CalendarCode.CALENDAR_TOO_LARGE,
+                msg(
+                    "{folder} holds more than the limit of {limit:,} files.", folder=folder, limit=limits.FOLDER_ENTRIES
+                ),
+                msg("Choose the folder that holds only calendars."),
             )
         files += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and name[0] != "."]
     return sorted(files)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from nervous.plugins.calendar.sources import Added, added_calendars, find, record_about_calendars
 from nervous.sdk.host import Host, Note
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _NUMBER = re.compile(r" \(\d+\)$")
 
@@ -32,7 +33,9 @@ def rename(host: Host, id_or_name: str, name: str) -> Added:
     with host.exclusive("adding"):
         source = find(host, id_or_name)
         if unique(name, [each for each in added_calendars(host) if each.id != source.id]) != name:
-            raise Refusal("name_taken", "Another of your calendars has that name.", "Choose a different one.")
+            raise Refusal(
+                Code.NAME_TAKEN, msg("Another of your calendars has that name."), msg("Choose a different one.")
+            )
         if name != source.name:
             record_about_calendars(host, renaming(source.id, name))
         return find(host, source.id)

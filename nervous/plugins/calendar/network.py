@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.scan import check_size
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 if TYPE_CHECKING:
     import httpx
@@ -48,8 +50,8 @@ def connection(headers: Mapping[str, str] | None = None) -> Iterator["httpx.Clie
         with httpx.Client(timeout=limits.FEED_SILENCE_SECONDS, headers=headers) as client:
             yield client
     except httpx.TimeoutException:
-        cause = f"The calendar's server was silent for {limits.FEED_SILENCE_SECONDS} seconds."
-        raise Refusal("timed_out", cause, RETRY) from None
+        cause = msg("The calendar's server was silent for {limit} seconds.", limit=limits.FEED_SILENCE_SECONDS)
+        raise Refusal(Code.TIMED_OUT, cause, RETRY) from None
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise _unreachable(error) from None
 
@@ -64,7 +66,9 @@ def body_of(response: "httpx.Response") -> bytes:
 
 
 def server_error(status: int) -> Refusal:
-    return Refusal("server_error", f"The calendar's server answered with an error (HTTP {status}).", RETRY)
+    return Refusal(
+        Code.SERVER_ERROR, msg("The calendar's server answered with an error (HTTP {status}).", status=status), RETRY
+    )
 
 
 def _unreachable(error: BaseException) -> Refusal:
@@ -74,8 +78,12 @@ def _unreachable(error: BaseException) -> Refusal:
     while reason is not None and not isinstance(reason, ssl.SSLCertVerificationError):
         reason = reason.__cause__ or reason.__context__
     if reason is not None:
-        remedy = "Check the address, and whether this network wants you to sign in first."
-        return Refusal("bad_certificate", "The calendar's server has a certificate that can't be trusted.", remedy)
+        remedy = msg("Check the address, and whether this network wants you to sign in first.")
+        return Refusal(
+            CalendarCode.BAD_CERTIFICATE, msg("The calendar's server has a certificate that can't be trusted."), remedy
+        )
     if isinstance(error, httpx.RemoteProtocolError | httpx.ReadError | httpx.DecodingError):
-        return Refusal("cut_off", "The calendar's server broke off its answer.", RETRY)
-    return Refusal("offline", "The calendar's server can't be reached.", "Check the address and your connection.")
+        return Refusal(CalendarCode.CUT_OFF, msg("The calendar's server broke off its answer."), RETRY)
+    return Refusal(
+        Code.OFFLINE, msg("The calendar's server can't be reached."), msg("Check the address and your connection.")
+    )

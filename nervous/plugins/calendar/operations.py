@@ -19,8 +19,9 @@ from nervous.plugins.calendar.ics.scan import check_size
 from nervous.plugins.calendar.replacing import Replacement
 from nervous.plugins.calendar.week import Week, days_from, week_of
 from nervous.sdk.host import Host
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.zones import checked_zone
 
 LONGEST_NAME = 200
@@ -302,8 +303,8 @@ def _add_feed(host: Host, text: str, name: str | None, old: sources.Added | None
 def _add_path(host: Host, text: str, name: str | None, old: sources.Added | None) -> sources.Added:
     path = Path(text).expanduser() if text.startswith("~/") else Path(text)
     if not path.is_absolute() or "\0" in text:
-        cause = "That is neither a calendar's address nor the full path of a file or folder."
-        raise Refusal("bad_address", cause, "Paste the whole address, beginning with https:// or webcal://.")
+        cause = msg("That is neither a calendar's address nor the full path of a file or folder.")
+        raise Refusal(Code.BAD_ADDRESS, cause, msg("Paste the whole address, beginning with https:// or webcal://."))
     host.check_may_read_files()
     for each in sources.added_calendars(host):
         if each.path == str(path):
@@ -313,14 +314,20 @@ def _add_path(host: Host, text: str, name: str | None, old: sources.Added | None
 
 def _already_added(known: sources.Added, old: sources.Added | None) -> sources.Added:
     if old and old.id != known.id:
-        raise Refusal("bad_request", f"That is the address of “{known.name}”.", "Nothing was changed.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("That is the address of “{name}”.", name=known.name), msg("Nothing was changed.")
+        )
     return known
 
 
 def _parse_addresses(text: str) -> list[str]:
     addresses = re.findall(EMAIL, text)
     if text.strip() and not addresses:
-        raise Refusal("bad_request", f"“{text[:80]}” is not an email address.", "Give one such as you@example.com.")
+        raise Refusal(
+            Code.BAD_REQUEST,
+            msg("“{text}” is not an email address.", text=text[:80]),
+            msg("Give one such as you@example.com."),
+        )
     return addresses
 
 

@@ -12,10 +12,12 @@ from zoneinfo import ZoneInfo
 from nervous.plugins.calendar import dismissals, feed, limits, names, pace, replacing
 from nervous.plugins.calendar.accounts import keeping
 from nervous.plugins.calendar.brief.model import Kind
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.copies import Copy
 from nervous.plugins.calendar.examining import Feed, Findings, InAccount, Origin, ReadPlan, Uploaded, examine
 from nervous.plugins.calendar.sources import Added, added_calendars, copy_of, find
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _FRESH_FOR = timedelta(hours=3)
@@ -39,8 +41,10 @@ def add(
     with host.exclusive("adding"):
         others = [each for each in added_calendars(host) if old is None or each.id != old.id]
         if len(others) >= limits.SOURCES:
-            cause = f"You have reached the limit of {limits.SOURCES} calendars."
-            raise Refusal("too_many_calendars", cause, "Remove one, or add a folder that holds several.")
+            cause = msg("You have reached the limit of {limit} calendars.", limit=limits.SOURCES)
+            raise Refusal(
+                CalendarCode.TOO_MANY_CALENDARS, cause, msg("Remove one, or add a folder that holds several.")
+            )
         id = host.new_id("src")
         may_be_newer_copy = kind == "upload" and old is None
         uploads = {each.id: copy_of(host, each) for each in others if may_be_newer_copy and each.kind == "upload"}

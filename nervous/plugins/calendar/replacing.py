@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from nervous.plugins.calendar import dismissals, names, sources
 from nervous.plugins.calendar.sources import Added
 from nervous.sdk.host import Host, Note
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _ASKED, _ANSWERED = "replacement_suggested", "replacement_declined"
 
@@ -34,7 +35,9 @@ def answer(host: Host, id_or_name: str, *, keep_both: bool) -> Added:
         new = sources.find(host, id_or_name)
         pair = next((each for each in suggested(host) if each.new == new.id), None)
         if pair is None:
-            raise Refusal("not_found", "That calendar is not waiting to replace another.", "Nothing was changed.")
+            raise Refusal(
+                Code.NOT_FOUND, msg("That calendar is not waiting to replace another."), msg("Nothing was changed.")
+            )
         if keep_both:
             sources.record_about_calendars(host, Note(_ANSWERED, new.id, content={"old": pair.old}))
         else:
@@ -48,5 +51,7 @@ def answer(host: Host, id_or_name: str, *, keep_both: bool) -> Added:
 def find_replaceable(host: Host, id_or_name: str | None) -> Added | None:
     old = sources.find(host, id_or_name) if id_or_name else None
     if old and old.account:
-        raise Refusal("bad_request", "That calendar belongs to an account.", "Remove it, and then add the new one.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("That calendar belongs to an account."), msg("Remove it, and then add the new one.")
+        )
     return old

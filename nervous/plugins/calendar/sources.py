@@ -11,7 +11,8 @@ from nervous.plugins.calendar.accounts.model import Service
 from nervous.plugins.calendar.brief.model import LIVE_KINDS, Kind
 from nervous.plugins.calendar.copies import Copy, replace_file
 from nervous.sdk.host import Desk, Host, Note
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 T = TypeVar("T")
 
@@ -107,7 +108,7 @@ def record_about_calendars(host: Host, *notes: Note) -> None:
     def record(desk: Desk) -> None:
         for note in notes:
             if desk.is_forgotten(note.subject):
-                raise Refusal("not_found", "That calendar has been removed.", "Nothing was changed.")
+                raise Refusal(Code.NOT_FOUND, msg("That calendar has been removed."), msg("Nothing was changed."))
             desk.note(note)
 
     host.together(record)
@@ -128,7 +129,7 @@ def find(host: Host, id_or_name: str) -> Added:
 
 def only_one(found: list[T], *, if_none: str, if_several: str, remedy: str) -> T:
     if len(found) != 1:
-        raise Refusal("not_found", if_several if found else if_none, remedy)
+        raise Refusal(Code.NOT_FOUND, if_several if found else if_none, remedy)
     return found[0]
 
 

@@ -5,6 +5,8 @@ from datetime import date, timedelta
 
 from nervous.plugins.calendar.brief.model import Brief, Conflict
 from nervous.plugins.calendar.brief.wording import headline
+from nervous.plugins.calendar.codes import CalendarCode
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _DAYS = 7
@@ -25,7 +27,9 @@ def days_from(first: date) -> list[date]:
     try:
         return [first + timedelta(days=number) for number in range(_DAYS)]
     except OverflowError:
-        raise Refusal("bad_day", f"{first} is out of range.", "Choose a nearer day.") from None
+        raise Refusal(
+            CalendarCode.BAD_DAY, msg("{first} is out of range.", first=first), msg("Choose a nearer day.")
+        ) from None
 
 
 def is_carried_over(conflict: Conflict, day: Brief) -> bool:

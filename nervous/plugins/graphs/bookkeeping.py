@@ -10,8 +10,10 @@ from nervous.plugins.graphs.labour import agents
 from nervous.plugins.graphs.labour.job import Failed, passed_on
 from nervous.plugins.graphs.runs import Run
 from nervous.plugins.graphs.shape.model import Node
+from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _LEASE_SECONDS = 86_400
 _LONGEST_NOTES = 20_000
@@ -54,12 +56,12 @@ class Books:
         if state == "done":
             instance.finish(decision, parcel, worker, now)
         elif state != "submitted":
-            gap = desk.call("task.show", id=instance.id)["note"]
+            gap = desk.call(core_api.task_show, id=instance.id)["note"]
             self.give_up(desk, instance, Failed("missed", gap, parcel.cents), now)
 
     def give_up(self, desk: Desk, instance: Instance, failed: Failed, now: float) -> None:
-        if desk.call("task.show", id=instance.id)["state"] not in ("done", "cancelled"):
-            desk.call("task.cancel", id=instance.id)
+        if desk.call(core_api.task_show, id=instance.id)["state"] not in ("done", "cancelled"):
+            desk.call(core_api.task_cancel, id=instance.id)
         questions.withdraw(desk, instance.action)
         why = desk.without_secrets(failed.why)
         data = {"task": instance.id, "how": failed.how}
@@ -89,13 +91,15 @@ class Books:
     def _add_task(self, desk: Desk, node: Node, title: str) -> str:
         reworks = 0 if node.is_risky and node.is_claimed else self._run.graph.limits.reworks
         check = {"kind": "schema", "json_schema": _schema_of(node)}
-        return str(desk.call("task.add", title=title, queue=self._run.queue, checks=[check], max_reworks=reworks)["id"])
+        return str(
+            desk.call(core_api.task_add, title=title, queue=self._run.queue, checks=[check], max_reworks=reworks)["id"]
+        )
 
     def _hand_over(self, desk: Desk, node: Node, instance: Instance, given: dict[str, Any]) -> Failed | None:
         """Tells whoever will claim it, or the human, what is wanted."""
         try:
             if node.is_claimed:
-                desk.call("task.amend", id=instance.id, notes=_brief(node, given))
+                desk.call(core_api.task_amend, id=instance.id, notes=_brief(node, given))
             elif node.kind == "human":
                 instance.action = questions.ask_to_confirm(desk, self._run, instance, given)
         except Refusal as refusal:
@@ -105,19 +109,27 @@ class Books:
     def _submit(self, desk: Desk, instance: Instance, output: dict[str, Any]) -> str:
         fence = self._fences.pop(instance.id, None)
         if fence is None or instance.action:  # a Stop or a restart may have come between
-            task = desk.call("task.show", id=instance.id)
+            task = desk.call(core_api.task_show, id=instance.id)
             fence = task["fence"] if task["holder"] == task["creator"] else self._claim(desk, instance)
-        submitted = desk.call("task.submit", id=instance.id, fence=fence, result="See the output.", output=output)
+        submitted = desk.call(
+            core_api.task_submit, id=instance.id, fence=fence, result="See the output.", output=output
+        )
         return str(submitted["state"])
 
     def _claim(self, desk: Desk, instance: Instance) -> int:
-        self._fences[instance.id] = desk.call("task.claim", id=instance.id, lease_seconds=_LEASE_SECONDS)["fence"]
+        self._fences[instance.id] = desk.call(core_api.task_claim, id=instance.id, lease_seconds=_LEASE_SECONDS)[
+            "fence"
+        ]
         return self._fences[instance.id]
 
 
 def _check_size(output: dict[str, Any]) -> None:
     if len(json.dumps(output)) > _LARGEST_OUTPUT:
-        raise Refusal("request_too_large", f"Its answer is larger than the limit of {_LARGEST_OUTPUT:,} bytes.", "")
+        raise Refusal(
+            Code.REQUEST_TOO_LARGE,
+            msg("Its answer is larger than the limit of {limit:,} bytes.", limit=_LARGEST_OUTPUT),
+            "",
+        )
 
 
 def _schema_of(node: Node) -> dict[str, Any]:
@@ -132,6 +144,6 @@ def _schema_of(node: Node) -> dict[str, Any]:
 def _brief(node: Node, given: dict[str, Any]) -> str:
     brief = f"{agents.prompt_for(node, given)}\n\nSubmit your answer as the task's output."
     if len(brief) > _LONGEST_NOTES:
-        cause = f"Its task would be longer than {_LONGEST_NOTES:,} characters. Fan it out."
-        raise Refusal("request_too_large", cause, "")
+        cause = msg("Its task would be longer than {limit:,} characters. Fan it out.", limit=_LONGEST_NOTES)
+        raise Refusal(Code.REQUEST_TOO_LARGE, cause, "")
     return brief

@@ -8,10 +8,12 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
+from nervous.plugins.graphs import api
+from nervous.plugins.graphs.codes import GraphCode
 from nervous.sdk.decoding import decode
 from nervous.sdk.files import naming_faults
 from nervous.sdk.operations import REQUEST_BYTES
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.terminal import (
     Session,
     Styled,
@@ -68,7 +70,7 @@ def run(session: Session, file: Path, detach: bool) -> None:
     """Check FILE and run it, until it is over or needs somebody."""
     _, version = _read(file)
     offer_card(session, "graph", "Switch it on, and run this graph?")
-    id = session.call_as_owner("graph.run", **version)["id"]
+    id = session.call_as_owner(api.graph_run, **version)["id"]
     if detach:
         show({"id": id}, f"Started. See `nervous graph show {id}`.")
     else:
@@ -94,7 +96,7 @@ def watch(session: Session, run: str) -> None:
 @with_session
 def show_run(session: Session, run: str, trace: str | None, mermaid: bool, private: bool) -> None:
     """Show where RUN stands."""
-    found = (session.call_as_owner if private or trace else session.call)("graph.show", id=run, trace=trace)
+    found = (session.call_as_owner if private or trace else session.call)(api.graph_show, id=run, trace=trace)
     if mermaid:
         show(found, found["mermaid"])
     elif trace:
@@ -107,7 +109,7 @@ def show_run(session: Session, run: str, trace: str | None, mermaid: bool, priva
 @with_session
 def list_runs(session: Session) -> None:
     """List the latest runs."""
-    found = session.call("graph.list")
+    found = session.call(api.graph_list)
     rows = [(each["id"], local_time(each["began_at"]), each["state"], each["goal"]) for each in found]
     show(found, table(rows, "There are none."))
 
@@ -117,7 +119,7 @@ def list_runs(session: Session) -> None:
 @with_session
 def go_on(session: Session, run: str) -> None:
     """Let a paused or stopped RUN go on."""
-    session.call_as_owner("graph.continue", id=run)
+    session.call_as_owner(api.graph_continue, id=run)
     _watch(session, run)
 
 
@@ -128,7 +130,7 @@ def go_on(session: Session, run: str) -> None:
 def modify(session: Session, run: str, file: Path) -> None:
     """Give RUN a new version. From anybody but the owner it is a proposal."""
     _, version = _read(file)
-    answer = session.call_as_owner("graph.modify", id=run, **version)
+    answer = session.call_as_owner(api.graph_modify, id=run, **version)
     show(answer, f"Proposed to the owner, as {answer['question']}." if answer["question"] else "Changed.")
 
 
@@ -138,7 +140,7 @@ def modify(session: Session, run: str, file: Path) -> None:
 @with_session
 def rollback(session: Session, run: str, version: int | None) -> None:
     """Take RUN back to an earlier VERSION. No effect is undone."""
-    show(session.call_as_owner("graph.rollback", id=run, version=version), "Rolled back.")
+    show(session.call_as_owner(api.graph_rollback, id=run, version=version), "Rolled back.")
 
 
 @graph.command()
@@ -146,7 +148,7 @@ def rollback(session: Session, run: str, version: int | None) -> None:
 @with_session
 def end(session: Session, run: str) -> None:
     """End RUN for good."""
-    show(session.call_as_owner("graph.end", id=run), "Ended.")
+    show(session.call_as_owner(api.graph_end, id=run), "Ended.")
 
 
 @graph.command()
@@ -154,7 +156,7 @@ def end(session: Session, run: str) -> None:
 @with_session
 def forget(session: Session, run: str) -> None:
     """Erase a RUN, with its tasks and questions. One that is under way ends."""
-    session.call_as_owner("graph.forget", id=run)
+    session.call_as_owner(api.graph_forget, id=run)
     show({"id": run}, ["Forgotten here.", *backups_note(session)])
 
 
@@ -164,9 +166,9 @@ def forget(session: Session, run: str) -> None:
 @with_session
 def certificate(session: Session, run: str, file: IO[str] | None) -> None:
     """Show the decision certificates of RUN's loops, or write them to a new FILE."""
-    found = session.call_as_owner("graph.certificates", id=run)
+    found = session.call_as_owner(api.graph_certificates, id=run)
     if not found:
-        raise Refusal("not_found", "No loop of that run has come to a certificate.", "See `nervous graph show`.")
+        raise Refusal(Code.NOT_FOUND, "No loop of that run has come to a certificate.", "See `nervous graph show`.")
     if file is None:
         show(found, as_json(found).split("\n"))
     else:
@@ -181,7 +183,7 @@ def calibrate(session: Session, loop: str) -> None:
     """Work likelihoods for LOOP out from the runs that you answered with “cause: NAME”."""
     import tomlkit
 
-    found = session.call_as_owner("graph.calibrate", loop=loop)
+    found = session.call_as_owner(api.graph_calibrate, loop=loop)
     if found:
         tests = {test: {"likelihoods": rows} for test, rows in found.items()}
         show(found, tomlkit.dumps({"nodes": {loop: {"tests": tests}}}).splitlines())
@@ -206,7 +208,9 @@ def _text_of(folder: Path, name: str) -> str:
     with naming_faults(folder / name), (folder / name).open("rb") as stream:
         data = stream.read(REQUEST_BYTES + 1)
     if len(data) > REQUEST_BYTES:
-        raise Refusal("bad_graph", f"{name} is larger than the limit of 1 MB.", "Have a command read the data instead.")
+        raise Refusal(
+            GraphCode.BAD_GRAPH, f"{name} is larger than the limit of 1 MB.", "Have a command read the data instead."
+        )
     return decode(data).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -215,9 +219,9 @@ def _watch(session: Session, id: str) -> None:
     was_waiting = False
     with progress("Running") as tell:
         while True:
-            session.call("graph.advance", id=id)
+            session.call(api.graph_advance, id=id)
             time.sleep(pause)
-            found = session.call("graph.show", id=id)
+            found = session.call(api.graph_show, id=id)
             # Twice, since an answer that was just given may not have been taken in yet.
             if found["state"] != "running" or (was_waiting and found["is_waiting"]):
                 break
@@ -225,7 +229,7 @@ def _watch(session: Session, id: str) -> None:
             pause = min(pause * 2, 1)
             tell(_progress_line(found))
     if found["is_redacted"]:
-        found = session.call_as_owner("graph.show", id=id)
+        found = session.call_as_owner(api.graph_show, id=id)
     show(found, _run_lines(found))
     if found["state"] == "stopped":
         raise SystemExit(1)

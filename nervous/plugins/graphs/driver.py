@@ -23,8 +23,10 @@ from nervous.plugins.graphs.flow.routing import Ending, Router
 from nervous.plugins.graphs.labour import work
 from nervous.plugins.graphs.labour.job import Failed, Job, given_to, plain_parcel
 from nervous.plugins.graphs.shape.model import Node
+from nervous.sdk import core_api
 from nervous.sdk.host import Desk, ProgramHost
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _LOOK_AROUND_SECONDS = 0.5
 _MOST_THREADS = 256
@@ -115,7 +117,7 @@ class Driver:
 
     def _step(self, now: float, is_looking: bool, desk: Desk) -> _Step:
         if desk.is_forgotten(self.run.id):
-            raise Refusal("not_found", f"{self.run.id} was forgotten.", "Nothing needs doing.")
+            raise Refusal(Code.NOT_FOUND, msg("{id} was forgotten.", id=self.run.id), msg("Nothing needs doing."))
         # Nothing starts under a version that the owner has just replaced, or in a run that they have just ended.
         if self.run.is_behind(desk):
             return _Step(has_moved=True)
@@ -160,7 +162,7 @@ class Driver:
         if self.run.is_over:
             return True
         # Whoever has claimed it may have acted already.
-        is_held = instance.is_claimed and desk.call("task.show", id=instance.id)["fence"]
+        is_held = instance.is_claimed and desk.call(core_api.task_show, id=instance.id)["fence"]
         return not is_held and not self._router.still_wants(instance)
 
     def _close_ended(self, instances: list[Instance]) -> bool:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from nervous.plugins.graphs import questions, runs
 from nervous.plugins.graphs.flow.routing import Ending
 from nervous.plugins.graphs.runs import Run
+from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note
 from nervous.sdk.refusal import Refusal
 
@@ -65,7 +66,7 @@ def _answer_to_going_on(desk: Desk, run: Run) -> list[Note]:
         questions.withdraw(desk, run.question)
         run.question = None
         return []
-    question = desk.call("gate.show", id=run.question)
+    question = desk.call(core_api.gate_show, id=run.question)
     if question["state"] == "approved":
         questions.use_approval(desk, question)
         return [continued(run.id)]
@@ -77,7 +78,7 @@ def _answer_to_going_on(desk: Desk, run: Run) -> list[Note]:
 def _approved_versions(desk: Desk, run: Run) -> list[Note]:
     notes = []
     for id, version in list(run.proposals.items()):
-        question = desk.call("gate.show", id=id)
+        question = desk.call(core_api.gate_show, id=id)
         if run.is_over or runs.graph_of(version).goal != run.graph.goal:
             questions.withdraw(desk, id)
         elif question["state"] == "approved":

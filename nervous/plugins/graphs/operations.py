@@ -12,7 +12,9 @@ from pydantic import Field
 from nervous.plugins.graphs import certificates, driver, halting, questions, runs, views
 from nervous.plugins.graphs.flow.history import RunState
 from nervous.plugins.graphs.runs import Files, Run
+from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note, ProgramHost
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import (
     ANYONE,
     DAILY_CHANGE,
@@ -25,7 +27,7 @@ from nervous.sdk.operations import (
     Request,
     WhileStopped,
 )
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 
 _RUNS_LISTED = 100
 
@@ -92,7 +94,7 @@ def show(host: ProgramHost, request: Show) -> views.RunView:
     """Where a run stands, by node and edge, and what it needs. Only the owner sees what its nodes gave."""
     found = runs.load(host, request.id)
     acting = (each for each in found.history.by_id.values() if each.is_under_way and each.action)
-    unknown = {each.id for each in acting if host.call("gate.show", id=each.action)["state"] == "unknown"}
+    unknown = {each.id for each in acting if host.call(core_api.gate_show, id=each.action)["state"] == "unknown"}
     view = views.view_of(found, unknown, request.trace)
     return view if host.serves_the_owner else views.redacted(view, found)
 
@@ -121,7 +123,7 @@ def end(host: ProgramHost, request: Which) -> Done:
 def modify(host: ProgramHost, request: Modify) -> Modified:
     """Give a run a new version, which is checked first. Others than the owner only propose, and keep the goal."""
     if not host.caller_may("gate.ask", "graph.modify") and not host.serves_a_person:
-        raise Refusal("no_grant", "No grant allows proposing a version.", "Ask the owner for one.")
+        raise Refusal(Code.NO_GRANT, msg("No grant allows proposing a version."), msg("Ask the owner for one."))
     found = _unfinished(host, request.id)
     files = Files(**request.model_dump(exclude={"id"}))
     host.check_holds_no_secret(files.files)
@@ -130,7 +132,9 @@ def modify(host: ProgramHost, request: Modify) -> Modified:
         _record(host, found, Note("changed", found.id, content=version))
         return Modified(found.id, None)
     if files.graph().goal != found.graph.goal:
-        raise Refusal("owner_only", "Only the owner changes a goal.", "Keep the goal as it is, or ask them.")
+        raise Refusal(
+            Code.OWNER_ONLY, msg("Only the owner changes a goal."), msg("Keep the goal as it is, or ask them.")
+        )
 
     def propose(desk: Desk) -> str:
         summary = f"Change the run of “{found.graph.goal[:800]}”?"
@@ -147,8 +151,8 @@ def roll_back(host: ProgramHost, request: RollBack) -> Done:
     found = _unfinished(host, request.id)
     number = request.version or len(found.versions) - 1
     if not 1 <= number < len(found.versions):
-        cause = f"It is at version {len(found.versions)}, and has no such earlier one."
-        raise Refusal("not_found", cause, "Choose another.")
+        cause = msg("It is at version {versions}, and has no such earlier one.", versions=len(found.versions))
+        raise Refusal(Code.NOT_FOUND, cause, msg("Choose another."))
     return _record(host, found, Note("changed", found.id, content=found.versions[number - 1]))
 
 
@@ -175,7 +179,7 @@ def calibrate(host: ProgramHost, request: Calibrate) -> dict[str, dict[str, dict
 def _unfinished(host: ProgramHost, id: str) -> Run:
     found = runs.load(host, id)
     if found.is_over:
-        raise Refusal("illegal_move", f"That run is over: {found.state}.", "Start a new one.")
+        raise Refusal(Code.ILLEGAL_MOVE, msg("That run is over: {state}.", state=found.state), msg("Start a new one."))
     return found
 
 

@@ -9,8 +9,10 @@ from nervous.plugins.graphs.labour.job import passed_on
 from nervous.plugins.graphs.runs import Run
 from nervous.plugins.graphs.shape.graph import Graph
 from nervous.plugins.graphs.shape.model import Node
+from nervous.sdk import core_api
 from nervous.sdk.host import Desk
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 CONFIRM = "graph.confirm"
 CONFIRMED = "what you confirm"
@@ -18,9 +20,13 @@ _SHOWN_OF_A_RISK = {"run", "function", "agent", "prompt", "amount", "for_each", 
 
 
 def ask(desk: Desk, run: Run, action: str, summary: str, details: object) -> str:
-    asked = desk.call("gate.request", action=action, resource=run.id, summary=summary, details=details)
+    asked = desk.call(core_api.gate_request, action=action, resource=run.id, summary=summary, details=details)
     if asked["decision"] != "ask":
-        raise Refusal("not_approved", f"A grant covers {action}, which only a person may answer.", "Revoke that grant.")
+        raise Refusal(
+            Code.NOT_APPROVED,
+            msg("A grant covers {action}, which only a person may answer.", action=action),
+            msg("Revoke that grant."),
+        )
     return str(asked["id"])
 
 
@@ -46,12 +52,12 @@ def ask_to_confirm(desk: Desk, run: Run, instance: Instance, given: dict[str, An
 
 def use_approval(desk: Desk, question: dict[str, Any]) -> None:
     same = {name: question[name] for name in ("action", "resource", "summary", "details")}
-    desk.call("gate.request", approval=question["id"], **same)
+    desk.call(core_api.gate_request, approval=question["id"], **same)
 
 
 def withdraw(desk: Desk, question: str | None) -> None:
-    if question and desk.call("gate.show", id=question)["state"] in ("asked", "approved"):
-        desk.call("gate.withdraw", id=question)
+    if question and desk.call(core_api.gate_show, id=question)["state"] in ("asked", "approved"):
+        desk.call(core_api.gate_withdraw, id=question)
 
 
 def _may_alter(graph: Graph, name: str, risky: list[str]) -> bool:

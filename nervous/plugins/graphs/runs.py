@@ -11,9 +11,11 @@ from pydantic import Field
 from nervous.plugins.graphs.flow.history import History, Instance, Parcel, RunState
 from nervous.plugins.graphs.shape import checking, loading
 from nervous.plugins.graphs.shape.graph import Graph
+from nervous.sdk import core_api
 from nervous.sdk.host import Desk, ProgramHost, Recorded
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import Request
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 
 OVER = ("done", "rejected", "ended")
 
@@ -39,7 +41,7 @@ def version_of(host: ProgramHost, files: Files) -> dict[str, Any]:
     graph = files.graph()
     checking.check(graph)
     if not Path(files.folder).is_absolute():
-        raise Refusal("bad_request", "The graph's folder is not a full path.", "Give one.")
+        raise Refusal(Code.BAD_REQUEST, msg("The graph's folder is not a full path."), msg("Give one."))
     if any(node.function or node.is_cli_agent for node in graph.nodes.values()):
         host.check_may_start_processes()
     commands = {name: node.run for name, node in graph.nodes.items() if node.run}
@@ -106,7 +108,7 @@ class Run:
             if event.type == "began" and event.data["task"] in self.history.by_id:
                 continue
             if (content := host.content(event.seq)) is None and event.type != "acted":
-                raise Refusal("not_found", f"{self.id} was forgotten.", "Nothing needs doing.")
+                raise Refusal(Code.NOT_FOUND, msg("{id} was forgotten.", id=self.id), msg("Nothing needs doing."))
             has_changed |= event.type in ("started", "changed", "continued")
             self._take(event, json.loads(content or "{}"))
         return has_changed
@@ -154,10 +156,10 @@ def load(host: ProgramHost, id: str) -> Run:
     run = Run(id)
     run.follow(host)
     if not run.versions:
-        raise Refusal("not_found", f"There is no run {id}.", "See `nervous graph list`.")
+        raise Refusal(Code.NOT_FOUND, msg("There is no run {id}.", id=id), msg("See `nervous graph list`."))
     for instance in run.history.by_id.values():
         if instance.is_under_way:
-            take_outcome(instance, host.call("task.show", id=instance.id))
+            take_outcome(instance, host.call(core_api.task_show, id=instance.id))
     return run
 
 

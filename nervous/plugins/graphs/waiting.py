@@ -9,17 +9,18 @@ from nervous.plugins.graphs.bookkeeping import Books
 from nervous.plugins.graphs.flow.history import Instance, Parcel
 from nervous.plugins.graphs.labour.job import Failed
 from nervous.plugins.graphs.runs import Run
+from nervous.sdk import core_api
 from nervous.sdk.host import Desk
 
 
 def look_at(desk: Desk, run: Run, books: Books, instance: Instance, now: float) -> None:
     """Ends the instance if its outcome has come."""
-    task = desk.call("task.show", id=instance.id)
+    task = desk.call(core_api.task_show, id=instance.id)
     books.forget_fence(instance)
     runs.take_outcome(instance, task)
     if not instance.is_under_way or _is_being_checked(instance, task):
         return
-    request = desk.call("gate.show", id=instance.action) if instance.action else None
+    request = desk.call(core_api.gate_show, id=instance.action) if instance.action else None
     if request and request["action"] == questions.CONFIRM:
         _take_answer(desk, books, instance, request, now)
         return

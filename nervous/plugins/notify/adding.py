@@ -4,9 +4,11 @@ from contextlib import suppress
 
 from nervous.plugins.notify import proofs, sending
 from nervous.plugins.notify.addresses import Address, usual_name
+from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.journal import Destination, journal_of
 from nervous.sdk.host import Host, Note
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _MOST_DESTINATIONS = 4
 
@@ -22,8 +24,8 @@ def already_added(host: Host, address: Address) -> Destination | None:
 def add(host: Host, address: Address, name: str | None) -> Destination:
     others = journal_of(host).destinations
     if len(others) >= _MOST_DESTINATIONS:
-        cause = f"You already have the limit of {_MOST_DESTINATIONS} destinations."
-        raise Refusal("too_many_destinations", cause, "Remove one first.")
+        cause = msg("You already have the limit of {limit} destinations.", limit=_MOST_DESTINATIONS)
+        raise Refusal(NotifyCode.TOO_MANY_DESTINATIONS, cause, msg("Remove one first."))
     taken = {each.name.casefold() for each in others}
     name = _checked_name(name, taken) if name else _free_name(usual_name(address), taken)
     destination = Destination(host.new_id("chn"), address.kind, name)
@@ -44,9 +46,11 @@ def add(host: Host, address: Address, name: str | None) -> Destination:
 
 def _checked_name(name: str, taken: set[str]) -> str:
     if "://" in name or not name.isprintable():
-        raise Refusal("bad_request", "A name is a few plain words, and not the address.", "Try one such as My phone.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("A name is a few plain words, and not the address."), msg("Try one such as My phone.")
+        )
     if name.casefold() in taken:
-        raise Refusal("name_taken", "Another destination has that name.", "Choose another name.")
+        raise Refusal(Code.NAME_TAKEN, msg("Another destination has that name."), msg("Choose another name."))
     return name
 
 

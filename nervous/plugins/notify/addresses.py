@@ -4,7 +4,8 @@ import re
 from typing import Literal, NamedTuple
 from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 Kind = Literal["ntfy", "email", "apprise"]
 Security = Literal["starttls", "ssl", "insecure"]
@@ -31,23 +32,27 @@ def parse(text: str) -> Address:
         return Address("email" if parts.scheme in ("mailto", "mailtos") else "apprise", text)
     # To Apprise, ntfy://topic means the public service. Nothing goes there unless it is named.
     if not parts.hostname or len(steps) > 1 or not steps[0] or parts.query not in ("", "mode=private"):
-        raise Refusal("bad_address", "An ntfy address is a server and one topic, with nothing after it.", _EXAMPLE)
+        raise Refusal(
+            Code.BAD_ADDRESS, msg("An ntfy address is a server and one topic, with nothing after it."), _EXAMPLE
+        )
     return Address("ntfy", f"{_NTFY_SCHEMES[parts.scheme]}://{parts.netloc}/{_checked_topic(steps[0])}")
 
 
 def of_ntfy(server: str, topic: str, token: str) -> Address:
     parts = _split(server if "://" in server else f"https://{server}")
     if parts.path.strip("/") or parts.scheme not in _NTFY_SCHEMES:
-        raise Refusal("bad_address", "That is not an ntfy server’s address.", "Give it without the topic.")
+        raise Refusal(Code.BAD_ADDRESS, msg("That is not an ntfy server’s address."), msg("Give it without the topic."))
     login = f":{quote(token, safe='')}@" if token else ""
     return parse(f"{parts.scheme}://{login}{parts.netloc}/{_checked_topic(topic)}")
 
 
 def of_email(to: str, sender: str, server: str, user: str, password: str, security: Security) -> Address:
     if not (_MAILBOX.fullmatch(to) and _MAILBOX.fullmatch(sender)):
-        raise Refusal("bad_address", "That is not one email address.", "Give one such as you@example.com.")
+        raise Refusal(Code.BAD_ADDRESS, msg("That is not one email address."), msg("Give one such as you@example.com."))
     if not _SERVER.fullmatch(server):
-        raise Refusal("bad_address", "That is not a mail server’s name.", "Give one such as smtp.example.com:587.")
+        raise Refusal(
+            Code.BAD_ADDRESS, msg("That is not a mail server’s name."), msg("Give one such as smtp.example.com:587.")
+        )
     login = f"{quote(user or sender, safe='')}:{quote(password, safe='')}@" if password else ""
     options = {"smtp": server.partition(":")[0], "from": sender, "to": to, "mode": security, "format": "text"}
     scheme = "mailto" if security == "insecure" else "mailtos"
@@ -69,11 +74,11 @@ def _split(text: str) -> SplitResult:
             return parts
     except ValueError:
         pass
-    remedy = "Paste the whole of one, such as https://ntfy.example.org/a-long-secret-topic."
-    raise Refusal("bad_address", "That is not an address for notifications.", remedy)
+    remedy = msg("Paste the whole of one, such as https://ntfy.example.org/a-long-secret-topic.")
+    raise Refusal(Code.BAD_ADDRESS, msg("That is not an address for notifications."), remedy)
 
 
 def _checked_topic(topic: str) -> str:
     if not _TOPIC.fullmatch(topic):
-        raise Refusal("bad_address", "A topic is up to 64 letters, digits, dashes and underscores.", _EXAMPLE)
+        raise Refusal(Code.BAD_ADDRESS, msg("A topic is up to 64 letters, digits, dashes and underscores."), _EXAMPLE)
     return topic

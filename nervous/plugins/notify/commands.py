@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from nervous.sdk.refusal import Refusal
+from nervous.plugins.notify import api
+from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.terminal import Session, local_time, offer_card, read_secret, show, table, with_session
 
 _STATES = {"fresh": "working", "stale": "not proved lately", "failing": "failing", "unconfirmed": "not confirmed yet"}
@@ -27,7 +28,7 @@ def add(session: Session, address: str, name: str | None) -> None:
     """
     offer_card(session, "notify", "Switch it on and add this destination?")
     added = session.call_as_owner(
-        "notify.add", address=read_secret("Address") if address == "-" else address, name=name
+        api.notify_add, address=read_secret("Address") if address == "-" else address, name=name
     )
     _show_report(added)
 
@@ -36,7 +37,7 @@ def add(session: Session, address: str, name: str | None) -> None:
 @with_session
 def list_destinations(session: Session) -> None:
     """List the destinations in the order in which they are tried, and your choices."""
-    answer = session.call("notify.list")
+    answer = session.call(api.notify_list)
     show(answer["destinations"], [*_destination_lines(answer["destinations"]), *_choice_lines(answer["choices"])])
 
 
@@ -44,7 +45,7 @@ def list_destinations(session: Session) -> None:
 @with_session
 def sent(session: Session) -> None:
     """List the latest messages and how they ended, newest first."""
-    found = session.call("notify.list")["messages"]
+    found = session.call(api.notify_list)["messages"]
     rows = [(local_time(each["at"]), each["about"], each["to"], each["state"], each["result"]) for each in found]
     show(found, table(rows, "Nothing yet."))
 
@@ -54,14 +55,14 @@ def sent(session: Session) -> None:
 @with_session
 def send_test(session: Session, id: str) -> None:
     """Send a test to one destination, by its id or name."""
-    _show_report(session.call_as_owner("notify.test", id=id))
+    _show_report(session.call_as_owner(api.notify_test, id=id))
 
 
 @notify.command()
 @with_session
 def check(session: Session) -> None:
     """Prove each ntfy destination now, silently. Fails if any destination is not known to work."""
-    destinations = session.call("notify.check")
+    destinations = session.call(api.notify_check)
     show(destinations, _destination_lines(destinations))
     if any(each["state"] != "fresh" for each in destinations):
         raise SystemExit(1)
@@ -72,7 +73,7 @@ def check(session: Session) -> None:
 @with_session
 def confirm(session: Session, code: str) -> None:
     """Prove a destination with the code from a message that reached it."""
-    _show_report(session.call_as_owner("notify.confirm", code=code))
+    _show_report(session.call_as_owner(api.notify_confirm, code=code))
 
 
 @notify.command()
@@ -80,7 +81,7 @@ def confirm(session: Session, code: str) -> None:
 @with_session
 def prefer(session: Session, id: str) -> None:
     """Try this destination first."""
-    show(session.call_as_owner("notify.prefer", id=id), "It is tried first now.")
+    show(session.call_as_owner(api.notify_prefer, id=id), "It is tried first now.")
 
 
 @notify.command()
@@ -88,7 +89,7 @@ def prefer(session: Session, id: str) -> None:
 @with_session
 def remove(session: Session, id: str) -> None:
     """Send nothing more to a destination, and erase its address."""
-    show(session.call_as_owner("notify.remove", id=id), "Removed.")
+    show(session.call_as_owner(api.notify_remove, id=id), "Removed.")
 
 
 @notify.command()
@@ -99,9 +100,11 @@ def quiet(session: Session, hours: str, alarms_wake: bool) -> None:
     """Hold messages during HOURS, such as 22:00-07:00, or give `off`."""
     start, _, end = hours.partition("-")
     if hours != "off" and not (start and end):
-        raise Refusal("bad_request", "Quiet hours need a start and an end.", "Write them like 22:00-07:00, or `off`.")
+        raise Refusal(
+            Code.BAD_REQUEST, "Quiet hours need a start and an end.", "Write them like 22:00-07:00, or `off`."
+        )
     span = {} if hours == "off" else {"start": start, "end": end}
-    choices = session.call_as_owner("notify.quiet", alarms_wake=alarms_wake, **span)
+    choices = session.call_as_owner(api.notify_quiet, alarms_wake=alarms_wake, **span)
     show(choices, _choice_lines(choices))
 
 
@@ -110,7 +113,7 @@ def quiet(session: Session, hours: str, alarms_wake: bool) -> None:
 @with_session
 def content(session: Session, choice: str) -> None:
     """Choose whether messages say what they are about, which a lock screen may show."""
-    choices = session.call_as_owner("notify.content", show=choice == "show")
+    choices = session.call_as_owner(api.notify_content, show=choice == "show")
     show(choices, _choice_lines(choices))
 
 

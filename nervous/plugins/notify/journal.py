@@ -9,7 +9,8 @@ from datetime import datetime
 from nervous.plugins.notify.addresses import Kind
 from nervous.plugins.notify.choices import Choices
 from nervous.sdk.host import Host, Recorded
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Journal:
         for each in self.destinations:
             if id_or_name.casefold() in (each.id, each.name.casefold()):
                 return each
-        raise Refusal("not_found", "No destination has that id or name.", "See `nervous notify list`.")
+        raise Refusal(Code.NOT_FOUND, msg("No destination has that id or name."), msg("See `nervous notify list`."))
 
     def _apply(self, host: Host, event: Recorded) -> None:
         data = event.data

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from nervous.sdk.refusal import Refusal
+from nervous.plugins.notify.codes import NotifyCode
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 SILENCE_SECONDS = 10
 # These prove that nothing arrived, so the message may take another way.
@@ -21,15 +23,19 @@ class Message:
 
 
 def offline() -> Refusal:
-    remedy = "Check the server’s name, port and certificate, and that it is running."
-    return Refusal("offline", "The server can’t be reached, so nothing was sent.", remedy)
+    remedy = msg("Check the server’s name, port and certificate, and that it is running.")
+    return Refusal(Code.OFFLINE, msg("The server can’t be reached, so nothing was sent."), remedy)
 
 
 def not_accepted(status: int | None = None) -> Refusal:
-    cause = f"The server turned the message down with status {status}." if status else "The message was turned down."
-    return Refusal("not_accepted", cause, "Check the address, and its password or token.")
+    cause = (
+        msg("The server turned the message down with status {status}.", status=status)
+        if status
+        else msg("The message was turned down.")
+    )
+    return Refusal(NotifyCode.NOT_ACCEPTED, cause, msg("Check the address, and its password or token."))
 
 
 def no_answer() -> Refusal:
-    cause = "The server gave no clear answer, so the message may or may not have arrived."
-    return Refusal("no_answer", cause, "Look at your phone, and say in the inbox what you find.")
+    cause = msg("The server gave no clear answer, so the message may or may not have arrived.")
+    return Refusal(Code.NO_ANSWER, cause, msg("Look at your phone, and say in the inbox what you find."))

@@ -6,8 +6,10 @@ import time
 from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.message import SILENCE_SECONDS, Message, not_accepted, offline
 from nervous.sdk import outcomes
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _LARGEST_ANSWER = 100_000
@@ -44,8 +46,8 @@ def round_trip(address: str) -> int:
         answer = _check_accepted(_ask(address, f"/{topic}/json?poll=1&message={token}"))
         if token in (each.get("message") for each in _messages(answer)):
             return len(answer.body)
-    remedy = "Check that it is an ntfy server, and that its message cache is on."
-    raise Refusal("not_read_back", "The server took a message, but didn’t give it back.", remedy)
+    remedy = msg("Check that it is an ntfy server, and that its message cache is on.")
+    raise Refusal(NotifyCode.NOT_READ_BACK, msg("The server took a message, but didn’t give it back."), remedy)
 
 
 def _topic(address: str) -> str:

@@ -12,8 +12,9 @@ from nervous.plugins.notify.choices import Choices
 from nervous.plugins.notify.journal import Destination, journal_of
 from nervous.plugins.notify.message import DESTINATION_FAULTS
 from nervous.sdk.host import Host, Note
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
@@ -192,7 +193,9 @@ def set_quiet_hours(host: Host, request: Quiet) -> Choices:
     """Set or clear the hours in which messages are held, in the person's own time zone."""
     start, end = _time_of_day(request.start), _time_of_day(request.end)
     if (start is None) != (end is None) or (start is not None and start == end):
-        raise Refusal("bad_request", "Quiet hours need a start and a different end.", "Give both, or neither.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("Quiet hours need a start and a different end."), msg("Give both, or neither.")
+        )
     choices = journal_of(host).choices
     return _choose(host, replace(choices, quiet_from=start, quiet_until=end, alarms_wake=request.alarms_wake))
 
@@ -223,7 +226,9 @@ def _time_of_day(text: str | None) -> str | None:
     try:
         return f"{datetime.strptime(text, '%H:%M'):%H:%M}"
     except ValueError:
-        raise Refusal("bad_request", "That is not a time of day.", "Write it like 22:00 or 7:30.") from None
+        raise Refusal(
+            Code.BAD_REQUEST, msg("That is not a time of day."), msg("Write it like 22:00 or 7:30.")
+        ) from None
 
 
 def _choose(host: Host, choices: Choices) -> Choices:

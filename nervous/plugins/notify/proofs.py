@@ -5,8 +5,10 @@ from contextlib import suppress
 from datetime import timedelta
 
 from nervous.plugins.notify import ntfy
+from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.journal import Attempt, Destination, digest, journal_of
 from nervous.sdk.host import ChannelPlan, Host, Notice, Reading
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 PROVE = "notify.prove"
@@ -108,7 +110,9 @@ def confirm(host: Host, code: str) -> Destination:
         if any(each.code == wanted for each in _with_live_codes(host, destination)):
             host.read(destination.id, lambda: Reading(None, changed=True, bytes=0))
             return destination
-    raise Refusal("wrong_code", "No message of the last week had that code.", "Check it, or send a new test.")
+    raise Refusal(
+        NotifyCode.WRONG_CODE, msg("No message of the last week had that code."), msg("Check it, or send a new test.")
+    )
 
 
 def _with_live_codes(host: Host, destination: Destination) -> list[Attempt]:

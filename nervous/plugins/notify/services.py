@@ -12,7 +12,8 @@ from typing import Any
 
 from nervous.plugins.notify.message import SILENCE_SECONDS, Message, not_accepted, offline
 from nervous.sdk import outcomes
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _NEVER_CONNECTED = (ConnectionRefusedError, PermissionError, socket.gaierror, ssl.SSLCertVerificationError)
 _SAID_NO = (smtplib.SMTPResponseException, smtplib.SMTPRecipientsRefused, smtplib.SMTPNotSupportedError)
@@ -86,13 +87,13 @@ def _service(address: str, is_administrator: bool) -> Any:
     services: Any = NotificationManager()  # type: ignore[no-untyped-call]
     scheme = address.partition(":")[0].lower()
     if not is_administrator and scheme in services and not _is_web_or_email(services[scheme]):
-        cause = "Only the administrator may use that service, because it could act on this server itself."
-        raise Refusal("not_for_members", cause, "Use ntfy, email or a service on the web.")
+        cause = msg("Only the administrator may use that service, because it could act on this server itself.")
+        raise Refusal(Code.NOT_FOR_MEMBERS, cause, msg("Use ntfy, email or a service on the web."))
     asset = apprise.AppriseAsset(app_id="nervous", app_desc="nervous", async_mode=False)
     service: Any = apprise.Apprise.instantiate(address, asset=asset)
     if service is None or not service.enabled:
-        remedy = "Compare it with Apprise’s page for that service, which also names any package that it needs."
-        raise Refusal("bad_address", "Apprise can’t use that address.", remedy)
+        remedy = msg("Compare it with Apprise’s page for that service, which also names any package that it needs.")
+        raise Refusal(Code.BAD_ADDRESS, msg("Apprise can’t use that address."), remedy)
     # Whatever the address asks for: one try, to one place, and a failure counts as one.
     service.retry, service.redirects, service.optional = 0, False, False
     service.socket_connect_timeout = service.socket_read_timeout = SILENCE_SECONDS

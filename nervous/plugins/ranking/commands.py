@@ -10,11 +10,12 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from nervous.plugins.ranking import terminal
+from nervous.plugins.ranking import api, terminal
 from nervous.plugins.ranking.lists.listing import Listing
 from nervous.plugins.ranking.lists.reading import list_bytes, read_list
 from nervous.plugins.ranking.order.hours import USUAL, Hours
 from nervous.plugins.ranking.orders import orders_of_list
+from nervous.sdk import core_api
 from nervous.sdk.dates import Order, parse_time
 from nervous.sdk.terminal import Session, offer_card, show, with_session
 from nervous.sdk.zones import checked_zone, machine_zone
@@ -66,20 +67,20 @@ def next_task(
     """Show what to do next, and why."""
     call = session.call_as_owner if private or start or pause else session.call
     if start:
-        started = call("ranking.start")
+        started = call(api.ranking_start)
         show(started, f"Started “{started['title']}” ({started['id']})." if started else "Nothing is ready.")
         return
     if pause:
-        call("ranking.pause", id=pause)
+        call(api.ranking_pause, id=pause)
     if first:
-        call("ranking.put_first", id=first)
+        call(api.ranking_put_first, id=first)
     if did_first:
-        call("ranking.did_first", id=did_first)
+        call(api.ranking_did_first, id=did_first)
     if veto:
-        call("ranking.veto", id=veto)
+        call(api.ranking_veto, id=veto)
     if swap:
-        call("ranking.swap", id=swap[0], over=swap[1])
-    day = call("ranking.next", limit=limit)
+        call(api.ranking_swap, id=swap[0], over=swap[1])
+    day = call(api.ranking_next, limit=limit)
     show(day["tasks"], terminal.day_lines(day))
 
 
@@ -121,19 +122,19 @@ def rank(
         raise click.UsageError("--now and --tz go with a FILE.")
     given = _GivenList(file, now, tz, hours, dates) if file else None
     if given is None and hours:
-        show(session.call("ranking.hours", hours=hours), "Your working hours are set.")
+        show(session.call(api.ranking_hours, hours=hours), "Your working hours are set.")
     elif report:
-        found = session.call("ranking.report")
+        found = session.call(api.ranking_report)
         show(found, terminal.report_lines(found))
     elif promote:
-        card = session.call("ranking.propose")
+        card = session.call(api.ranking_propose)
         show(card, f"The card is in your inbox. To switch it on: nervous approve {card['id']}")
     elif replay or generated:
         found = _replay(session, given, generated, runs, seed)
         show(found, terminal.replay_lines(found))
     else:
         gc.disable()  # this process is about to end, and collecting would add a third to its time
-        orders = _orders_of(given) if given else session.call("ranking.orders")
+        orders = _orders_of(given) if given else session.call(api.ranking_orders)
         show(orders, terminal.order_lines(orders))
 
 
@@ -147,12 +148,12 @@ def import_list(session: Session, file: Path, follow: bool, dates: Order | None)
     data = list_bytes(file)
     if offer_card(session, "ranking", "Switch it on and import this list?"):
         read_list(file.name, data, datetime.now().astimezone(), dates)  # so that a wrong file switches nothing on
-        session.call_as_owner("inbox.approve", id="ranking")
+        session.call_as_owner(core_api.inbox_approve, id="ranking")
     if follow:
-        found = session.call_as_owner("ranking.follow", path=str(file.resolve()), dates=dates)
+        found = session.call_as_owner(api.ranking_follow, path=str(file.resolve()), dates=dates)
     else:
         encoded = base64.b64encode(data).decode()
-        found = session.call("ranking.import", file=encoded, file_name=str(file.resolve()), dates=dates)
+        found = session.call(api.ranking_import, file=encoded, file_name=str(file.resolve()), dates=dates)
     show(found, terminal.import_lines(found))
     if found["problems"]:
         raise SystemExit(1)
@@ -175,7 +176,7 @@ def _replay(session: Session, given: _GivenList | None, generated: int | None, r
     if generated:
         return asdict(comparison.compare(None, runs, seed, generated))
     if given is None:
-        return session.call("ranking.replay", runs=runs, seed=seed)
+        return session.call(api.ranking_replay, runs=runs, seed=seed)
     listing, hours = given.read()
     past = histories.from_past([row.item for row in listing.rows if row.status in ("open", "done")], hours)
     return asdict(comparison.compare(past, runs, seed))

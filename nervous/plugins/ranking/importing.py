@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import Listing, Problem, Row
 from nervous.plugins.ranking.matching import marks_of, match, origin_of
 from nervous.plugins.ranking.mirror import CANDIDATES, FINISHED, MAIN, SHELVED, Mirror, Record
 from nervous.plugins.ranking.order import network
 from nervous.plugins.ranking.order.item import CANDIDATE, USUAL_MINUTES
+from nervous.sdk import core_api
 from nervous.sdk.host import Host, Note
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 # Few enough that other commands, and Stop, get their turn.
@@ -41,7 +44,11 @@ class Imported:
         faults = " ".join(str(problem) for problem in self.problems[:10])
         notes = " ".join(self.warnings[:10])
         if faults:
-            return Refusal("bad_row", f"{done} {len(self.problems):,} left out.", f"{faults} {notes}")
+            return Refusal(
+                RankingCode.BAD_ROW,
+                msg("{done} {problems:,} left out.", done=done, problems=len(self.problems)),
+                msg("{faults} {notes}", faults=faults, notes=notes),
+            )
         return f"{done} {notes}"
 
 
@@ -203,7 +210,7 @@ class Importer:
         """A batch is refused whole, so it is halved until the step at fault stands alone."""
         try:
             batch = [{"operation": step.operation, "request": step.request} for step in steps]
-            return list(zip(steps, self._host.call("batch.run", steps=batch), strict=True))
+            return list(zip(steps, self._host.call(core_api.batch_run, steps=batch), strict=True))
         except Refusal as refusal:
             if refusal.code in _NOT_THE_ROWS_FAULT:
                 raise

@@ -7,6 +7,7 @@ from typing import Any
 
 from nervous.plugins.ranking.order import network
 from nervous.plugins.ranking.order.item import USUAL_MINUTES, Item
+from nervous.sdk import core_api
 from nervous.sdk.host import Host
 
 Record = Mapping[str, Any]
@@ -32,7 +33,7 @@ class Mirror:
     def follow(self, host: Host) -> None:
         has_more = True
         while has_more:
-            page = host.call("task.changes", cursor=self._cursor)
+            page = host.call(core_api.task_changes, cursor=self._cursor)
             for record in page["tasks"]:
                 if not record["queue"].startswith(_RUN_PREFIX):
                     self._keep(record)

@@ -21,6 +21,7 @@ from nervous.plugins.ranking.steering import Which
 from nervous.sdk.dates import Order
 from nervous.sdk.drawing import Drawing
 from nervous.sdk.host import Note, ProgramHost
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import (
     ANYONE,
     DAILY_CHANGE,
@@ -32,7 +33,7 @@ from nervous.sdk.operations import (
     Request,
     WhileStopped,
 )
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 
 _REPLAY_SECONDS = 150
 
@@ -126,7 +127,9 @@ def import_list(host: ProgramHost, request: Import) -> Imported:
 def follow(host: ProgramHost, request: Follow) -> Imported:
     """Import a file on this machine now, and again whenever it changes."""
     if not Path(request.path).is_absolute() or "\0" in request.path:
-        raise Refusal("bad_request", "That is not the full path of a file.", "Give one, such as /home/me/todo.txt.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("That is not the full path of a file."), msg("Give one, such as /home/me/todo.txt.")
+        )
     return following.follow(host, Path(request.path), request.dates)
 
 
@@ -134,7 +137,7 @@ def follow(host: ProgramHost, request: Follow) -> Imported:
 def unfollow(host: ProgramHost, request: Which) -> Done:
     """Stop following a file. Its tasks stay."""
     if request.id not in (each.id for each in following.followed(host)):
-        raise Refusal("not_found", "No such list is followed.", "See `nervous channel list`.")
+        raise Refusal(Code.NOT_FOUND, msg("No such list is followed."), msg("See `nervous channel list`."))
     host.forget(request.id)
     return Done(request.id)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from nervous.plugins.ranking import following, learning, offers, operations, report, steering
 from nervous.plugins.ranking.mirror import SHELVED
 from nervous.plugins.ranking.ranker import current_situation
+from nervous.sdk import core_api
 from nervous.sdk.host import Host
 from nervous.sdk.operations import operations_in
 from nervous.sdk.plugin import Daily, EveryTick, OnChange, Page, Plugin
@@ -19,7 +20,7 @@ def keep_up(host: Host) -> None:
         since = (host.now() - _CANDIDATE_WAITS).timestamp() * 1000
         for task in situation.candidates:
             if task["added_at"] <= since and task["state"] == "open" and not situation.mirror.parts.get(task["id"]):
-                host.call("task.amend", id=task["id"], queue=SHELVED)
+                host.call(core_api.task_amend, id=task["id"], queue=SHELVED)
 
 
 def review(host: Host, due: datetime) -> None:

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from nervous.plugins.ranking import daily, tracking
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.journal import ORDERS
 from nervous.plugins.ranking.ranker import current_situation, reasons_for_caller
 from nervous.plugins.ranking.situation import Situation
+from nervous.sdk import core_api
 from nervous.sdk.host import Host, Note
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import ANYONE, DAILY_CHANGE, Done, Id, Operation, Request
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 
 _INSTRUCTIONS_A_DAY = 20
 _PERSONS_LEASE_SECONDS = 12 * 3_600
@@ -62,7 +65,7 @@ def swap(host: Host, request: Swap) -> Done:
         for id in (request.id, request.over):
             _check_may_steer(host, situation, id, situation.board.items)
         if request.id == request.over:
-            raise Refusal("bad_request", "A task can't go ahead of itself.", "Name two tasks.")
+            raise Refusal(Code.BAD_REQUEST, msg("A task can't go ahead of itself."), msg("Name two tasks."))
         positions = tracking.positions(situation, [request.id, request.over])
         notes = [_label(host, situation, "swap", request.id, request.over, positions)]
         if daily.live_order(situation, host.now())[:1] == [request.over]:
@@ -100,7 +103,7 @@ def start(host: Host, request: Start) -> Started | None:
         if id is None:
             return None
         lease: dict[str, Any] = {"lease_seconds": _PERSONS_LEASE_SECONDS} if host.serves_a_person else {}
-        claimed = host.relay("task.claim", id=id, **lease)
+        claimed = host.relay(core_api.task_claim, id=id, **lease)
         title = situation.mirror.records.get(id, {}).get("title", "")
         return Started(id, title, claimed["fence"])
 
@@ -108,9 +111,9 @@ def start(host: Host, request: Start) -> Started | None:
 @Operation.declare("ranking.pause", ANYONE)
 def pause(host: Host, request: Pause) -> Done:
     """Leave a checkpoint and let go, so that the order may move on."""
-    held = {"id": request.id, "fence": host.relay("task.show", id=request.id)["fence"]}
-    if host.relay("task.checkpoint", partial_result=request.note, **held)["state"] == "claimed":
-        host.relay("task.abort", lost="Nothing: it was paused at a checkpoint.", **held)
+    held = {"id": request.id, "fence": host.relay(core_api.task_show, id=request.id)["fence"]}
+    if host.relay(core_api.task_checkpoint, partial_result=request.note, **held)["state"] == "claimed":
+        host.relay(core_api.task_abort, lost="Nothing: it was paused at a checkpoint.", **held)
     return Done(request.id)
 
 
@@ -118,8 +121,13 @@ def _check_has_room(host: Host, situation: Situation) -> None:
     limit = 1 if host.serves_a_person else host.settings["assistant_tasks_at_once"]
     held = [task for task in situation.mirror.records.values() if task["holder"] == host.caller]
     if len(held) >= limit:
-        cause = f"You are already working on “{held[0]['title']}” ({held[0]['id']}), and the limit is {limit} at once."
-        raise Refusal("too_much_in_progress", cause, "Finish it, or pause at a checkpoint, first.")
+        cause = msg(
+            "You are already working on “{title}” ({id}), and the limit is {limit} at once.",
+            title=held[0]["title"],
+            id=held[0]["id"],
+            limit=limit,
+        )
+        raise Refusal(RankingCode.TOO_MUCH_IN_PROGRESS, cause, msg("Finish it, or pause at a checkpoint, first."))
 
 
 def _first_to_start(host: Host, situation: Situation, tag: str | None) -> str | None:
@@ -133,9 +141,9 @@ def _first_to_start(host: Host, situation: Situation, tag: str | None) -> str | 
 
 def _check_may_steer(host: Host, situation: Situation, id: str, among: dict[str, Any]) -> None:
     if not host.serves_a_person:
-        raise Refusal("owner_only", "Only a person says what comes first.", "Leave it to the owner.")
+        raise Refusal(Code.OWNER_ONLY, msg("Only a person says what comes first."), msg("Leave it to the owner."))
     if id not in among or not reasons_for_caller(host, situation).may_see(id):
-        raise Refusal("not_found", "That task is not in today's order.", "See `nervous next`.")
+        raise Refusal(Code.NOT_FOUND, msg("That task is not in today's order."), msg("See `nervous next`."))
 
 
 def _instruction(host: Host, situation: Situation, first: str) -> Note:

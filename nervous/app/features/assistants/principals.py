@@ -11,6 +11,7 @@ from nervous.app.core.models import Argument, Identified, Name, Named, Seconds, 
 from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.effects import places
 from nervous.kernel import budgets, cascades, enrolment, grants, identity, permissions
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count, Digest, Token
 from nervous.kernel.messages import msg
@@ -89,9 +90,13 @@ class GrantView:
 def enrol(change: CommandContext, request: Enrol) -> Enrolled:
     """Give an assistant an identity and a token. The token is shown once."""
     if called(change.store, request.name):
-        raise Refusal("name_taken", f"There is already one called “{request.name}”.", "Choose another name.")
+        raise Refusal(
+            Code.NAME_TAKEN,
+            msg("There is already one called “{name}”.", name=request.name),
+            msg("Choose another name."),
+        )
     if request.elsewhere and request.kind != "verifier":
-        raise Refusal("bad_request", "Only a verifier is enrolled as being elsewhere.", "Leave that out.")
+        raise Refusal(Code.BAD_REQUEST, msg("Only a verifier is enrolled as being elsewhere."), msg("Leave that out."))
     allowances = permissions.VERIFIER if request.kind == "verifier" else permissions.ASSISTANT
     machine: identity.Machine = "elsewhere" if request.elsewhere else "here"
     allowances = allowances + permissions.WITNESS * request.elsewhere
@@ -110,7 +115,7 @@ def retoken(change: CommandContext, request: Named) -> Enrolled:
 
 def withdraw_token(change: CommandContext, id: str) -> None:
     if not identity.known_principal(change.state, id).holds_a_token:
-        raise Refusal("not_found", f"{id} is not an assistant.", "See `nervous assistant list`.")
+        raise Refusal(Code.NOT_FOUND, msg("{id} is not an assistant.", id=id), msg("See `nervous assistant list`."))
     change.store.credentials.remove_held_by(id)
     change.store.append([Draft(TOKEN_REPLACED, id, {})])
 

@@ -13,8 +13,10 @@ from nervous.app.features.assistants import principals, supervision
 from nervous.app.features.assistants.principals import Enrolled
 from nervous.app.features.assistants.supervision import Supervised
 from nervous.kernel import enrolment, identity, permissions
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Header
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, Done, Request, WhileStopped
 from nervous.store.snapshot import Filter
@@ -48,7 +50,9 @@ def begin(change: CommandContext, request: Begin) -> Enrolled:
         principal = identity.live_principal(state, id or change.store.create(enrolling))
         token = auth.issue_token(change.store, change.caller.person.id, principal.id)
     if not (principal.holds_a_token or (principal.kind == "terminal" and token is None)):
-        raise Refusal("bad_request", "A program runs as an assistant, or as the terminal.", "Name an assistant.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("A program runs as an assistant, or as the terminal."), msg("Name an assistant.")
+        )
     is_local = request.is_local and change.caller.household.is_administrator(change.caller.person)
     data = {"principal": principal.id, "is_local": is_local, "credential": token and passwords.digest(token)[:16]}
     began = Draft(supervision.BEGAN, context.new_id("prc"), data, as_content({"name": request.name}))
@@ -74,5 +78,5 @@ def end(change: CommandContext, request: End) -> Done:
 def _events_of(call: QueryContext, id: str) -> list[Header]:
     events = call.store.events(Filter(subject=id, stream="app.process"))
     if not events or call.context.actor not in (events[0].data["principal"], call.caller.person.owner):
-        raise Refusal("not_found", f"There is no process {id} of yours.", "Check the id.")
+        raise Refusal(Code.NOT_FOUND, msg("There is no process {id} of yours.", id=id), msg("Check the id."))
     return events

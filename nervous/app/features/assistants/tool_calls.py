@@ -15,6 +15,8 @@ from functools import cached_property
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 _COMMAND_FIELDS = ("command", "cmd", "chars", "script", "code", "data")
@@ -154,8 +156,8 @@ class ToolCall:
 
 
 def too_long() -> Refusal:
-    cause = f"The call has more than {_MOST_WORDS:,} words, or takes too long to check."
-    return Refusal("request_too_large", cause, "Split it, or write the text to a file first.")
+    cause = msg("The call has more than {limit:,} words, or takes too long to check.", limit=_MOST_WORDS)
+    return Refusal(Code.REQUEST_TOO_LARGE, cause, msg("Split it, or write the text to a file first."))
 
 
 def _switches_the_hook_off(command: Sequence[str]) -> bool:

@@ -18,6 +18,7 @@ from nervous.app.features.effects import execution
 from nervous.app.features.gate.operations import PendingToolCalls
 from nervous.kernel import actions, cascades, enrolment, gate, grants, permissions
 from nervous.kernel.actions import Action, ActionMoved, ActionRequested
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TOOL_ENABLE, TOOL_MATCH, TOOL_USE
@@ -140,7 +141,9 @@ def remove_pattern(caller: Caller, request: Identified) -> Done:
     """Erase a pattern."""
     with caller.person.ledger.snapshot() as snapshot:
         if request.id not in (pattern.id for pattern in _patterns(snapshot)):
-            raise Refusal("not_found", f"There is no pattern {request.id}.", "See `nervous pattern list`.")
+            raise Refusal(
+                Code.NOT_FOUND, msg("There is no pattern {id}.", id=request.id), msg("See `nervous pattern list`.")
+            )
         subjects = [request.id, *questions_quoting(snapshot, request.id)]
     forgetting.forget(caller.person.runtime, "pattern.remove", caller.actor, subjects)
     return Done(request.id)
@@ -169,7 +172,7 @@ def _objection(caller: Caller, call: ToolCall) -> Ruling | Pattern | None:
     try:
         findings = _examined(caller.person, call, guarded, [each.pattern for each in patterns])
     except Refusal as refusal:
-        return Ruling("deny", too_long().code if refusal.code == "timed_out" else refusal.code)
+        return Ruling("deny", too_long().code if refusal.code == Code.TIMED_OUT else refusal.code)
     if findings.undoes_the_gate:
         return Ruling("deny", "guards_the_gate")
     fitting = [each for each in patterns if each.pattern in findings.fitting]

@@ -16,8 +16,10 @@ from nervous.app.core.person import Person
 from nervous.app.features.backups import exporting, records
 from nervous.app.features.backups.records import FAILED, MADE, PRUNED, Arrangement, Copy
 from nervous.kernel import gate
+from nervous.kernel.codes import Code
 from nervous.kernel.durations import DAY_MS, HOUR_MS
 from nervous.kernel.events import KERNEL, Draft, as_content
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
 from nervous.store import backup_file, bundle
@@ -71,13 +73,15 @@ def back_up(household: Household) -> None:
         with administrator.ledger.snapshot() as snapshot:
             arranged = records.arrangement(snapshot)
         if arranged is None:
-            raise Refusal("not_found", "Backups are off.", "Choose a folder with `nervous backup to FOLDER`.")
+            raise Refusal(
+                Code.NOT_FOUND, msg("Backups are off."), msg("Choose a folder with `nervous backup to FOLDER`.")
+            )
         administrator.runtime.permit(arranged.grant.principal, gate.Attempt(BACKUP_WRITE, arranged.grant.resources[0]))
         run = _Run(household, arranged, opened_ledgers)
         try:
             run.make()
         except Refusal as refusal:
-            if refusal.code != "interrupted":
+            if refusal.code != Code.INTERRUPTED:
                 failed = Draft(FAILED, run.id, {"code": refusal.code}, as_content({"cause": refusal.cause}))
                 administrator.ledger.append(FAILED, arranged.grant.principal, [failed])
             raise
@@ -118,8 +122,8 @@ class _Run:
             write_private(ledger.folder / f"{_UNDER_WAY}{self.id}", bytes(path))
             self._write(path, order)
         except OSError as error:
-            cause = f"{path.parent} can't be written to: {error.strerror}."
-            raise Refusal("backup_failed", cause, "Check it.") from None
+            cause = msg("{parent} can't be written to: {reason}.", parent=path.parent, reason=error.strerror)
+            raise Refusal(Code.BACKUP_FAILED, cause, msg("Check it.")) from None
         own = self.held.pop(ledger) | {
             "missed": bool(earlier) and now - earlier[-1].at > _EVERY_MS + _RETRY_MS,
             "household": fingerprint,
@@ -144,7 +148,7 @@ class _Run:
                 try:
                     self._add(writer, resident)
                 except Refusal as refusal:
-                    if refusal.code == "interrupted" or resident is residents[0]:
+                    if refusal.code == Code.INTERRUPTED or resident is residents[0]:
                         raise
                     why = f"The record of “{resident.name}” can't be read."
                     self.gaps[resident.id] = "" if resident.is_removed else why
@@ -180,7 +184,9 @@ class _Run:
 
 
 def _interrupted() -> Refusal:
-    return Refusal("interrupted", "The backup was ended by a Stop or a shutdown.", "It will be made later.")
+    return Refusal(
+        Code.INTERRUPTED, msg("The backup was ended by a Stop or a shutdown."), msg("It will be made later.")
+    )
 
 
 @contextmanager

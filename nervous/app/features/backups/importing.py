@@ -15,10 +15,12 @@ from nervous.app.core.household import Household
 from nervous.app.core.person import Person
 from nervous.app.features.backups.records import IMPORTED_FROM
 from nervous.kernel.actions import Action
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.grants import Grant
 from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Forgotten, fingerprint, system
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.files import naming_faults
 from nervous.store import backup_file, bundle, encryption, restoring
@@ -113,8 +115,8 @@ def _check_is_new(household: Household, id: str) -> None:
     if not id.startswith("per_"):
         raise bundle.malformed("its ledger's id is not a person's")
     if id in household.names:
-        cause = "That person is here already, and an import never overwrites anybody."
-        raise Refusal("already_here", cause, "Import it into an empty home: set NERVOUS_HOME to a new folder.")
+        cause = msg("That person is here already, and an import never overwrites anybody.")
+        raise Refusal(Code.ALREADY_HERE, cause, msg("Import it into an empty home: set NERVOUS_HOME to a new folder."))
 
 
 def _restore_secrets(household: Household, secrets: Secrets, transaction: Transaction) -> None:

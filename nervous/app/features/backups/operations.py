@@ -25,6 +25,8 @@ from nervous.app.features.backups import daily, exporting, importing, records, r
 from nervous.app.features.backups.importing import Arrived
 from nervous.app.features.backups.restoring import Restored
 from nervous.app.features.signin import Secret
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.store import backup_file
@@ -105,14 +107,16 @@ def restore_household(household: Household, request: RestoreHousehold) -> Restor
         auth.check_passphrase(household.person(), request.passphrase)
     path = Path(os.path.expanduser(request.path))  # noqa: PTH111, since Path raises on an unknown user
     if not path.is_absolute():
-        raise Refusal("bad_request", "That is not the full path of a folder.", "Give it from the start of the disk.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("That is not the full path of a folder."), msg("Give it from the start of the disk.")
+        )
     found = restoring.look_in(path)
     with household.membership_lock:
         if found.backups or household.names:
             return restoring.restore(household, found, request.passphrase, request.person)
         if not request.new_passphrase:
-            cause = "These are older backups, which hold one person and no sign-in."
-            raise Refusal("older_backup", cause, "Choose a new passphrase.")
+            cause = msg("These are older backups, which hold one person and no sign-in.")
+            raise Refusal(Code.OLDER_BACKUP, cause, msg("Choose a new passphrase."))
         newest = found.exports[0]
         arrived = _set_up_from_a_bundle(household, newest, None, request.new_passphrase)
         return Restored(str(newest), None, {FIRST_NAME: arrived}, [], found.unreadable_after(newest))
@@ -157,8 +161,8 @@ def arrange_backups(caller: Caller, request: Arrange) -> Backups:
     caller.check_is_administrator()
     folder = Path(request.folder)
     if not folder.is_dir() or folder.resolve().is_relative_to(caller.household.home.path.resolve()):
-        cause = f"{folder} is not a folder that exists outside the home."
-        raise Refusal("bad_request", cause, "Choose one, best on another disk, or make it first.")
+        cause = msg("{folder} is not a folder that exists outside the home.", folder=folder)
+        raise Refusal(Code.BAD_REQUEST, cause, msg("Choose one, best on another disk, or make it first."))
     caller.person.ledger.write(
         "backup.arrange", caller.actor, lambda t: records.arrange(t, request.folder, request.keep)
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nervous.app.features.effects import places
 from nervous.kernel import cascades, enrolment, grants
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Header
 from nervous.kernel.messages import msg
@@ -111,11 +112,11 @@ def fault(snapshot: Snapshot) -> Refusal | None:
         return None
     cause = snapshot.fields(latest.seq).get("cause", "")
     if latest.type == FAILED:
-        remedy = "The older copies are kept. It is tried again every hour."
-        return Refusal("backup_failed", f"The last backup failed. {cause}", remedy)
+        remedy = msg("The older copies are kept. It is tried again every hour.")
+        return Refusal(Code.BACKUP_FAILED, msg("The last backup failed. {cause}", cause=cause), remedy)
     if cause:
-        remedy = "The last copy that has it is kept."
-        return Refusal("backup_failed", f"The last backup lacks something. {cause}", remedy)
+        remedy = msg("The last copy that has it is kept.")
+        return Refusal(Code.BACKUP_FAILED, msg("The last backup lacks something. {cause}", cause=cause), remedy)
     return None
 
 

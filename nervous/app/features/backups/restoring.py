@@ -11,6 +11,8 @@ from nervous.app.core import passwords
 from nervous.app.core.household import Household
 from nervous.app.features.backups import importing
 from nervous.app.features.backups.importing import Arrived, Staged
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.signin import Method
 from nervous.sdk.files import naming_faults
@@ -64,7 +66,7 @@ def look_in(path: Path) -> Found:
             with naming_faults(file):
                 manifest = backup_file.manifest_of(file)
         except Refusal as refusal:
-            if file == path or refusal.code == "store_too_new":
+            if file == path or refusal.code == Code.STORE_TOO_NEW:
                 raise
             found.unreadable.append(file)
             continue
@@ -73,8 +75,8 @@ def look_in(path: Path) -> Found:
         else:
             found.exports.append(file)
     if not found.backups and not found.exports:
-        cause = f"{path} holds no backup that can be read."
-        raise Refusal("not_found", cause, "Name the folder with the files that are called nervous-DATE-….zip.")
+        cause = msg("{path} holds no backup that can be read.", path=path)
+        raise Refusal(Code.NOT_FOUND, cause, msg("Name the folder with the files that are called nervous-DATE-….zip."))
     found.backups.sort(key=lambda each: each[1].order, reverse=True)
     return found
 
@@ -93,9 +95,12 @@ def restore(household: Household, found: Found, proof: str, person: str | None =
                 staged[resident.id] = stack.enter_context(_staged(household, source, resident.id, older))
         if not staged:
             raise Refusal(
-                "not_found",
-                "No backup there holds somebody whose files are damaged, or none that this passphrase opens.",
-                "With an earlier passphrase, restore that file into an empty home, and export the person from there.",
+                Code.NOT_FOUND,
+                msg("No backup there holds somebody whose files are damaged, or none that this passphrase opens."),
+                msg(
+                    "With an earlier passphrase, restore that file into an empty "
+                    "home, and export the person from there."
+                ),
             )
         for id, each in staged.items():
             household.close_person(id)
@@ -137,9 +142,9 @@ class _Opener:
                 return backup
         path, _ = next(iter(newest.values()))
         raise Refusal(
-            "wrong_passphrase",
-            f"That doesn't open {path.name}.",
-            "Give the passphrase or the recovery code that the administrator had when it was made.",
+            Code.WRONG_PASSPHRASE,
+            msg("That doesn't open {name}.", name=path.name),
+            msg("Give the passphrase or the recovery code that the administrator had when it was made."),
         )
 
     def holding(self, person: str, latest: Backup) -> Iterator[Backup]:
@@ -155,8 +160,12 @@ class _Opener:
         """After a trial restore, two homes may write to one folder, and only the person knows which is theirs."""
         for path, manifest in self._of_the_household(newest):
             if path.name > newest.path.name and manifest.order[0] != newest.manifest.order[0]:
-                cause = f"Two homes have backed this household up there: see {newest.path.name} and {path.name}."
-                raise Refusal("bad_request", cause, "Name the file that you want, instead of the folder.")
+                cause = msg(
+                    "Two homes have backed this household up there: see {name} and {name2}.",
+                    name=newest.path.name,
+                    name2=path.name,
+                )
+                raise Refusal(Code.BAD_REQUEST, cause, msg("Name the file that you want, instead of the folder."))
 
     def _unlocked(self, path: Path, manifest: Manifest) -> Backup | None:
         given: dict[Method, str] = {
@@ -177,24 +186,24 @@ def _stored_digests(household: Household) -> list[Mapping[Method, str]]:
 def _damaged(household: Household, named: str | None) -> list[Resident]:
     """Somebody who is still served would lose all since the backup, so they must be named."""
     if named is None:
-        ids = [id for id, why in household.set_aside.items() if why.code == "ledger_broken"]
+        ids = [id for id, why in household.set_aside.items() if why.code == Code.LEDGER_BROKEN]
     else:
         ids = [id for id in [household.id_of(named)] if id and _is_damaged(household, id)]
     if not ids:
-        cause = "People live here already, and a restore overwrites only somebody whose files are damaged."
+        cause = msg("People live here already, and a restore overwrites only somebody whose files are damaged.")
         raise _not_empty(cause)
     return [Resident(id=id, name=household.names[id], is_removed=False) for id in ids]
 
 
 def _not_empty(cause: str) -> Refusal:
-    remedy = "Name them with --person, or restore into an empty home: set NERVOUS_HOME to a new folder."
-    return Refusal("already_set_up", cause, remedy)
+    remedy = msg("Name them with --person, or restore into an empty home: set NERVOUS_HOME to a new folder.")
+    return Refusal(Code.ALREADY_SET_UP, cause, remedy)
 
 
 def _is_damaged(household: Household, id: str) -> bool:
     """Damage deep inside a ledger shows only when it is read."""
     if id in household.set_aside:
-        return household.set_aside[id].code == "ledger_broken"
+        return household.set_aside[id].code == Code.LEDGER_BROKEN
     ledger, checkpoints = household.people[id].ledger, []
     with suppress(Refusal):  # a checkpoint that can't be read is no fault of the ledger's
         checkpoints = list(filter(None, [ledger.last_checkpoint()]))
@@ -202,7 +211,7 @@ def _is_damaged(household: Household, id: str) -> bool:
         with ledger.snapshot() as snapshot:
             verify.verify(snapshot, checkpoints)
     except Refusal as refusal:
-        return refusal.code == "ledger_broken"
+        return refusal.code == Code.LEDGER_BROKEN
     return False
 
 

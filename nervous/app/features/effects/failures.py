@@ -1,6 +1,7 @@
 """Approved effects that failed. Each stays in the inbox until the owner dismisses it."""
 
 from nervous.kernel.actions import Action
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
 from nervous.kernel.ledger import Forgotten
 from nervous.kernel.messages import msg
@@ -32,5 +33,7 @@ def undismissed(snapshot: Snapshot) -> list[str]:
 
 def dismiss(snapshot: Snapshot, id: str) -> list[Draft]:
     if id not in undismissed(snapshot):
-        raise Refusal("not_found", f"No failure with the id {id} is in the inbox.", "See `nervous inbox`.")
+        raise Refusal(
+            Code.NOT_FOUND, msg("No failure with the id {id} is in the inbox.", id=id), msg("See `nervous inbox`.")
+        )
     return [Draft(DISMISSED, id, {})]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from nervous.app.core.person import Person
 from nervous.app.features.effects import places
+from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.snapshot import Filter, Snapshot
@@ -38,7 +39,11 @@ def all_are_meant_for(snapshot: Snapshot, effect: Mapping[str, Any]) -> bool:
     secrets = [_found(snapshot, name) for name in names_in(effect)]
     for secret in secrets:
         if secret.only_for and not places.holds(secret.only_for, effect.get("url", "")):
-            raise Refusal("secret_not_for_this", f"That secret is only for {secret.only_for}.", "Use it only there.")
+            raise Refusal(
+                Code.SECRET_NOT_FOR_THIS,
+                msg("That secret is only for {only_for}.", only_for=secret.only_for),
+                msg("Use it only there."),
+            )
     return all(secret.only_for for secret in secrets)
 
 
@@ -58,7 +63,9 @@ def _found(snapshot: Snapshot, name: str) -> Named:
     secret = by_name(snapshot).get(name)
     if secret is None or snapshot.sealed_secret(secret.id) is None:
         raise Refusal(
-            "not_found", f"The vault has no secret called “{name}”.", "The owner adds one with `nervous secret set`."
+            Code.NOT_FOUND,
+            msg("The vault has no secret called “{name}”.", name=name),
+            msg("The owner adds one with `nervous secret set`."),
         )
     return secret
 

@@ -14,7 +14,9 @@ from nervous.app.features.effects.named_secrets import SECRET_STORED
 from nervous.app.features.gate import probing
 from nervous.kernel import channels, grants
 from nervous.kernel.channels import Channel
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import CHANNEL_HEARTBEAT, CHANNEL_PROBE
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.secrets import SHORTEST_SECRET
@@ -82,7 +84,11 @@ def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
 
     def record(transaction: Transaction) -> None:
         if any(transaction.name_of(each.id) == request.name for each in _open_channels(transaction)):
-            raise Refusal("name_taken", f"There is already a channel called “{request.name}”.", "Choose another name.")
+            raise Refusal(
+                Code.NAME_TAKEN,
+                msg("There is already a channel called “{name}”.", name=request.name),
+                msg("Choose another name."),
+            )
         transaction.append([opened._replace(content=as_content({"name": request.name}))])
         if sealed:
             transaction.keep_secret(id, sealed)
@@ -143,7 +149,7 @@ def remove_secret(caller: Caller, request: SecretName) -> Done:
     with caller.person.ledger.snapshot() as snapshot:
         id = _secrets(snapshot).get(request.name)
     if id is None:
-        raise Refusal("not_found", "No secret has that name.", "See `nervous secret list`.")
+        raise Refusal(Code.NOT_FOUND, msg("No secret has that name."), msg("See `nervous secret list`."))
     forgetting.forget(caller.person.runtime, "secret.remove", caller.actor, [id])
     return Done(id)
 

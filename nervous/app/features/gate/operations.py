@@ -15,9 +15,11 @@ from nervous.app.features.effects import execution, named_secrets, places
 from nervous.app.features.tasks import verifier
 from nervous.kernel import actions, gate, privacy
 from nervous.kernel.actions import Action, ActionRequested, ActionState
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
 from nervous.kernel.gate import Attempt
 from nervous.kernel.header import Count
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import EFFECT_COMMAND, EFFECT_HTTP, TOOL_MATCH
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
@@ -256,8 +258,10 @@ def _request(
     try:
         return actions.request(change.state, change.context, wanted, content, must_ask)
     except Refusal as refusal:
-        if refusal.code == "not_approved" and (note := change.store.latest_fields(refusal.subject or "").get("note")):
-            cause = f"{refusal.cause} Their note: “{note}”"
+        if refusal.code == Code.NOT_APPROVED and (
+            note := change.store.latest_fields(refusal.subject or "").get("note")
+        ):
+            cause = msg("{cause} Their note: “{note}”", cause=refusal.cause, note=note)
             raise Refusal(refusal.code, cause, refusal.remedy, refusal.subject) from None
         raise
 

@@ -6,7 +6,9 @@ from functools import partial
 from nervous.app.core.person import Person
 from nervous.app.core.reads import Read, gated_read
 from nervous.kernel.channels import Channel
+from nervous.kernel.codes import Code
 from nervous.kernel.gate import Attempt
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import CHANNEL_PROBE
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import Reading
@@ -23,11 +25,17 @@ def probe(person: Person, id: str) -> None:
 
     def get() -> Reading[None]:
         if sealed is None:
-            raise Refusal("secret_unreadable", "Its address is not in the vault.", "Forget it, and add it again.")
+            raise Refusal(
+                Code.SECRET_UNREADABLE, msg("Its address is not in the vault."), msg("Forget it, and add it again.")
+            )
         request = partial(io.send, "GET", person.runtime.unseal(id, sealed), {}, None)
         answer = person.runtime.supervise(request, _SECONDS)
         if not 200 <= answer.status < 300:
-            raise Refusal("server_error", f"The answer had status {answer.status}.", "Look at the other side.")
+            raise Refusal(
+                Code.SERVER_ERROR,
+                msg("The answer had status {status}.", status=answer.status),
+                msg("Look at the other side."),
+            )
         return Reading(None, changed=True, bytes=len(answer.text))
 
     with suppress(Refusal):

@@ -19,6 +19,7 @@ from nervous.app.features.growth.occurrences import occurrence
 from nervous.app.features.tasks import commands
 from nervous.kernel import identity
 from nervous.kernel import permissions as vocabulary
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Token
 from nervous.kernel.messages import msg
@@ -116,8 +117,10 @@ def order(change: CommandContext, instance: CardInstance) -> None:
 def deliver(change: CommandContext, instance: CardInstance, files: Mapping[str, str]) -> None:
     task = change.state.get(Task, instance.status.task or "")
     if task is None or task.state != "claimed" or task.holder != change.context.actor:
-        cause = "Only whoever holds this card's task can deliver for it."
-        raise Refusal("illegal_move", cause, "Claim the task. For changed code, deliver without --card.", instance.id)
+        cause = msg("Only whoever holds this card's task can deliver for it.")
+        raise Refusal(
+            Code.ILLEGAL_MOVE, cause, msg("Claim the task. For changed code, deliver without --card."), instance.id
+        )
     cards.move(change.store, instance, "delivered", **_store(change, files))
 
 
@@ -159,7 +162,11 @@ def _store(change: CommandContext, files: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _unusable(why: str) -> Refusal:
-    return Refusal("bad_manifest", f"That program can't be used: {why}.", "Compare it with `nervous plugin new`.")
+    return Refusal(
+        Code.BAD_MANIFEST,
+        msg("That program can't be used: {why}.", why=why),
+        msg("Compare it with `nervous plugin new`."),
+    )
 
 
 def _check_names(files: Mapping[str, str]) -> None:

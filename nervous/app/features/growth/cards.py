@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from nervous.app.core.plugin_registry import PluginRegistry
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.ledger import system
 from nervous.kernel.lifecycle import Lifecycle
@@ -159,7 +160,9 @@ def find(snapshot: Snapshot, plugins: PluginRegistry, id_or_name: str) -> CardIn
         if instance.id in (id_or_name, card_id(id_or_name)):
             return instance
     raise Refusal(
-        "not_found", f"There is no card {id_or_name}.", "Take an id from `nervous inbox` or `nervous card list`."
+        Code.NOT_FOUND,
+        msg("There is no card {id_or_name}.", id_or_name=id_or_name),
+        msg("Take an id from `nervous inbox` or `nervous card list`."),
     )
 
 

@@ -15,7 +15,8 @@ from nervous.app.features.growth.cards import CardInstance
 from nervous.app.features.growth.health import fault_of
 from nervous.app.features.growth.occurrences import Occurrence, occurrence
 from nervous.app.features.tasks import commands
-from nervous.kernel import grants, identity, tasks
+from nervous.kernel import codes, grants, identity, tasks
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_ADD
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Card
@@ -111,7 +112,11 @@ def deliver(change: CommandContext, request: Deliver) -> Done:
         each for each in cards.every(change.store, plugins) if each.kind == "program" and each.status.is_in_inbox
     ]
     if len(waiting) >= _MOST_WAITING:
-        raise Refusal("too_many_questions", f"{_MOST_WAITING} programs wait for the owner already.", "Let them decide.")
+        raise Refusal(
+            codes.Code.TOO_MANY_QUESTIONS,
+            msg("{limit} programs wait for the owner already.", limit=_MOST_WAITING),
+            msg("Let them decide."),
+        )
     return Done(building.propose(change, request.files))
 
 
@@ -124,7 +129,7 @@ def code(view: QueryContext, request: Named) -> Code:
     else:
         grants.check_granted(view.state, view.context, DAILY_VIEW, "program.code")
     if not (found := cards.delivered(view.store, instance)):
-        raise Refusal("not_found", "No code is stored for that card.", "See `nervous card show`.")
+        raise Refusal(codes.Code.NOT_FOUND, msg("No code is stored for that card."), msg("See `nervous card show`."))
     return Code(instance.code or "", found["files"])
 
 
@@ -149,7 +154,7 @@ def approve(change: CommandContext, id_or_name: str) -> str:
     if instance.kind == "plugin" and instance.code and not household.is_administrator(change.caller.person):
         with household.person().ledger.snapshot() as theirs:
             if not cards.of_plugin(theirs, household.plugins.manifests[instance.plugin]).is_on:
-                cause = "Only the administrator may have this server run somebody else's code."
+                cause = msg("Only the administrator may have this server run somebody else's code.")
                 raise not_for_members(cause, "Ask them to switch that plugin on first.")
     if instance.kind == "program" and _is_an_idea(change, instance):
         building.order(change, instance)
@@ -166,11 +171,13 @@ def _is_an_idea(change: CommandContext, instance: CardInstance) -> bool:
     change.caller.person.runtime.check_may_start_processes()
     task, source = change.state.get(tasks.Task, instance.status.task or ""), instance.status.source
     if task and task.state not in tasks.FINISHED:
-        cause = "What was built for this card has not been verified."
-        raise Refusal("illegal_move", cause, f"See `nervous task show {task.id}`.", instance.id)
+        cause = msg("What was built for this card has not been verified.")
+        raise Refusal(codes.Code.ILLEGAL_MOVE, cause, msg("See `nervous task show {id}`.", id=task.id), instance.id)
     has_code = bool(cards.delivered(change.store, instance))
     if source and not task and not has_code:
-        raise Refusal("not_found", "No code is stored for that card.", "Deliver it again.", instance.id)
+        raise Refusal(
+            codes.Code.NOT_FOUND, msg("No code is stored for that card."), msg("Deliver it again."), instance.id
+        )
     return not has_code or (task is not None and task.state == "cancelled")
 
 

@@ -15,8 +15,10 @@ from nervous.app.core.operation_kinds import Command, CommandContext, Procedure,
 from nervous.app.features.backups import daily, records
 from nervous.app.features.history import derived
 from nervous.kernel import fold
+from nervous.kernel.codes import Code
 from nervous.kernel.header import Count, Header
 from nervous.kernel.ledger import Checkpoint, ContentForgotten, fingerprint, system
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import LEDGER_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import OWNER, Done, Id, Nothing, Request, WhileStopped
@@ -126,7 +128,9 @@ def forget(caller: Caller, request: Identified) -> Forgot:
     household, person = caller.household, caller.person
     with person.ledger.snapshot() as snapshot:
         if snapshot.first(request.id) is None:
-            raise Refusal("not_found", f"Nothing in the record has the id {request.id}.", "See `nervous log`.")
+            raise Refusal(
+                Code.NOT_FOUND, msg("Nothing in the record has the id {id}.", id=request.id), msg("See `nervous log`.")
+            )
         subjects = derived.with_derived(snapshot, household.plugins, [request.id])
     erased = forgetting.forget(person.runtime, "content.forget", caller.actor, subjects)
     daily.discard_unfinished(household)

@@ -8,6 +8,7 @@ from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
 from nervous.kernel import grants, tasks
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count
 from nervous.kernel.identity import Principal
@@ -81,5 +82,11 @@ def alarm_fault(snapshot: Snapshot) -> Refusal | None:
     raised = snapshot.latest(stream="app.alarm")
     if raised is None or snapshot.state.get(Forgotten, raised.subject):
         return None
-    cause = f"ALARM: {snapshot.who(raised.actor)}, on another machine, says that this history was rewritten."
-    return Refusal("history_rewritten", cause, f"Find out why. `nervous forget {raised.subject}` ends the alarm.")
+    cause = msg(
+        "ALARM: {actor}, on another machine, says that this history was rewritten.", actor=snapshot.who(raised.actor)
+    )
+    return Refusal(
+        Code.HISTORY_REWRITTEN,
+        cause,
+        msg("Find out why. `nervous forget {subject}` ends the alarm.", subject=raised.subject),
+    )

@@ -11,6 +11,7 @@ from nervous.app.core.household import Caller, Household, find_named
 from nervous.app.core.models import Name
 from nervous.app.core.operation_kinds import Procedure
 from nervous.app.features.household import shares
+from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
@@ -91,7 +92,7 @@ def rename(caller: Caller, request: Called) -> Done:
         if find_named(household.names, request.name) != id:
             household.check_name_is_free(request.name)
         if find_named(_invitations(household), request.name):
-            raise Refusal("name_taken", "Somebody was invited under that name.", "Choose another name.")
+            raise Refusal(Code.NAME_TAKEN, msg("Somebody was invited under that name."), msg("Choose another name."))
         household.registry.rename(id, request.name)
         household.names = household.registry.people()
     return Done(id)
@@ -105,7 +106,9 @@ def remove(caller: Caller, request: RemovePerson) -> Resident:
     with household.membership_lock:
         known, invited = household.names | household.registry.people(removed=True), _invitations(household)
         if (id := find_named(known, request.name)) == caller.person.id:
-            raise Refusal("bad_request", "The administrator can't be removed.", "Export, and set up a new home.")
+            raise Refusal(
+                Code.BAD_REQUEST, msg("The administrator can't be removed."), msg("Export, and set up a new home.")
+            )
         if id is not None:
             household.remove_person(id, erase=request.erase)
             if request.erase:
@@ -148,4 +151,8 @@ def _invitations(household: Household) -> dict[str, str]:
 def _found(names: dict[str, str], id_or_name: str) -> str:
     if id := find_named(names, id_or_name):
         return id
-    raise Refusal("not_found", f"There is no such person as “{id_or_name}”.", "See `nervous person list`.")
+    raise Refusal(
+        Code.NOT_FOUND,
+        msg("There is no such person as “{id_or_name}”.", id_or_name=id_or_name),
+        msg("See `nervous person list`."),
+    )

@@ -17,6 +17,7 @@ from nervous.app.core.household import Caller, Household, find_named
 from nervous.app.core.models import JsonObject, Name
 from nervous.app.core.operation_kinds import Procedure, Query, QueryContext
 from nervous.kernel import enrolment, gate, grants
+from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.header import Token
 from nervous.kernel.identity import known_principal
@@ -70,9 +71,15 @@ def set_share(caller: Caller, request: Share) -> Done:
     removed = {} if request.gets else caller.household.registry.people(removed=True)
     viewer = find_named(caller.household.names | removed, request.person)
     if viewer is None or viewer == caller.person.id:
-        raise Refusal("not_found", f"Nobody else here is called “{request.person}”.", "See `nervous person list`.")
+        raise Refusal(
+            Code.NOT_FOUND,
+            msg("Nobody else here is called “{person}”.", person=request.person),
+            msg("See `nervous person list`."),
+        )
     if request.gets and caller.household.dispatcher.find_operation(caller, request.gets).authority.needs != SHARE_VIEW:
-        raise Refusal("bad_request", f"{request.gets} is not made for sharing.", "Choose one that is.")
+        raise Refusal(
+            Code.BAD_REQUEST, msg("{gets} is not made for sharing.", gets=request.gets), msg("Choose one that is.")
+        )
 
     def replace(transaction: Transaction) -> None:
         state, context = transaction.state, transaction.context

@@ -13,6 +13,7 @@ from nervous.app.features.effects import failures
 from nervous.app.features.inbox import operations as inbox
 from nervous.kernel.actions import Action, ActionState
 from nervous.kernel.durations import DAY_MS
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import get_or_refuse
 from nervous.sdk.operations import OWNER, Done, Nothing, WhileStopped
@@ -56,7 +57,7 @@ class Outcome:
         """For the page, which shows a refusal in red. It names the request, since it stands above other ones."""
         words = f"Approved “{self.summary}”. {self.says}"
         if self.state in ("failed", "unknown"):
-            return Refusal(self.state, words, "It won’t be tried again by itself.")
+            return Refusal(self.state, words, msg("It won’t be tried again by itself."))
         return words
 
 

@@ -19,9 +19,11 @@ from nervous.app.features.memory import MemoryView, memory_view
 from nervous.app.features.tasks.views import TaskSummary, may_see, summary
 from nervous.kernel import actions, cascades, dependencies, grants, memory, privacy, suspension, tasks
 from nervous.kernel.actions import Action
+from nervous.kernel.codes import Code
 from nervous.kernel.dependencies import Dependency
 from nervous.kernel.identity import Principal
 from nervous.kernel.memory import Memory
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
@@ -224,5 +226,5 @@ def _held_title(view: QueryContext, held: grants.Grant, instances: list[cards.Ca
 
 def _check_not_for_review(change: CommandContext, id: str) -> None:
     if tasks.visible(change.state, change.context, id).state == "submitted":
-        cause = "Work that was handed in needs a verdict, not a yes or no."
-        raise Refusal("illegal_move", cause, f"Use `nervous task verify {id}`, or the task's page.", id)
+        cause = msg("Work that was handed in needs a verdict, not a yes or no.")
+        raise Refusal(Code.ILLEGAL_MOVE, cause, msg("Use `nervous task verify {id}`, or the task's page.", id=id), id)

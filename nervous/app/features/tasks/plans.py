@@ -9,6 +9,8 @@ from pydantic import Field, StringConstraints
 from nervous.app.core import profile
 from nervous.app.core.models import JsonObject, Name
 from nervous.app.core.operation_kinds import CommandContext
+from nervous.kernel.codes import Code
+from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, parse_minutes, parse_time
 from nervous.sdk.operations import Request
@@ -42,7 +44,7 @@ def plan_of(change: CommandContext, request: Planning, earlier: dict[str, Any]) 
         given["estimate"] = parse_minutes(request.estimate)
     plan = earlier | given
     if request.hard and "due" not in plan:
-        raise Refusal("bad_request", "A hard deadline needs a due time.", "Give one too.")
+        raise Refusal(Code.BAD_REQUEST, msg("A hard deadline needs a due time."), msg("Give one too."))
     return plan
 
 

@@ -15,6 +15,7 @@ from nervous.kernel.actions import Action
 from nervous.kernel.dependencies import Dependency, DependencyState
 from nervous.kernel.header import Count, Header
 from nervous.kernel.permissions import TASK_VIEW
+from nervous.kernel.queues import RUN_PREFIX
 from nervous.kernel.tasks import Level, Outcome, Task, TaskState
 from nervous.sdk.operations import ANYONE, Request, WhileStopped
 from nervous.sdk.text import FORGOTTEN
@@ -128,9 +129,7 @@ def list_tasks(view: QueryContext, request: ListTasks) -> list[TaskSummary]:
         newest = view.store.state.newest(Task, state=state, **in_queue)
         wanted = (task for task in newest if task.seq < (request.before or task.seq + 1) and may_see(view, task))
         # A run's many steps would bury the person's own tasks.
-        wanted = (
-            task for task in wanted if request.queue or state == "open" or not task.queue.startswith(privacy.RUN_QUEUES)
-        )
+        wanted = (task for task in wanted if request.queue or state == "open" or not task.queue.startswith(RUN_PREFIX))
         found += islice(wanted, request.limit)
     return [summary(view, task) for task in sorted(found, key=lambda task: -task.seq)[: request.limit]]
 

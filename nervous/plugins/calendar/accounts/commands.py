@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from nervous.plugins.calendar import api
 from nervous.sdk.files import read_file
 from nervous.sdk.terminal import (
     Session,
@@ -36,7 +37,7 @@ def google_setup(session: Session, file: Path) -> None:
 
     content = base64.b64encode(read_file(file, CLIENT_FILE_BYTES + 1)).decode()
     offer_card(session, "calendar", "Switch it on and set up Google?")
-    done = session.call_as_owner("calendar.google_setup", file=content)
+    done = session.call_as_owner(api.calendar_google_setup, file=content)
     show(done, "Everybody here can now sign in with Google: on the page, or with `nervous calendar google`.")
 
 
@@ -49,18 +50,18 @@ def google(session: Session, paste: bool) -> None:
 
     offer_card(session, "calendar", _QUESTION)
     if paste:
-        _show_link(session.call_as_owner("calendar.google")["link"])
+        _show_link(session.call_as_owner(api.calendar_google)["link"])
         click.echo("The last page won't load. That is expected: copy its address, and paste it here.", err=True)
         address = read_secret("Address")
     else:
         with Landing() as landing:
-            link = session.call_as_owner("calendar.google", port=landing.server_port)["link"]
+            link = session.call_as_owner(api.calendar_google, port=landing.server_port)["link"]
             _show_link(link)
             click.echo("Waiting. If the browser is on another machine, press Ctrl-C and add --paste.", err=True)
             if is_interactive():
                 click.launch(link)
             address = landing.wait()
-    _offer_calendars(session, session.call_as_owner("calendar.google_finish", address=address))
+    _offer_calendars(session, session.call_as_owner(api.calendar_google_finish, address=address))
 
 
 @click.command()
@@ -74,7 +75,7 @@ def caldav(session: Session, server: str, user: str) -> None:
     """
     offer_card(session, "calendar", _QUESTION)
     password = read_secret("The account's app password").rstrip("\r\n")
-    _offer_calendars(session, session.call_as_owner("calendar.caldav", server=server, user=user, password=password))
+    _offer_calendars(session, session.call_as_owner(api.calendar_caldav, server=server, user=user, password=password))
 
 
 @click.command()
@@ -82,9 +83,9 @@ def caldav(session: Session, server: str, user: str) -> None:
 @with_session
 def accounts(session: Session, refresh: bool) -> None:
     """List the accounts that are signed in, and their calendars."""
-    found = session.call("calendar.accounts")
+    found = session.call(api.calendar_accounts)
     if refresh:
-        found = [session.call("calendar.relist", account=each["id"]) for each in found]
+        found = [session.call(api.calendar_relist, account=each["id"]) for each in found]
     none = "No account is signed in. Use `nervous calendar google` or `nervous calendar caldav`."
     show(found, [line for each in found for line in _account_lines(each)] or none)
 
@@ -103,7 +104,7 @@ def choose(session: Session, account: str, calendars: list[str]) -> None:
 @with_session
 def sign_out(session: Session, account: str) -> None:
     """Erase an account's token or password, and our copies of its calendars."""
-    done = session.call_as_owner("calendar.sign_out", account=account)
+    done = session.call_as_owner(api.calendar_sign_out, account=account)
     show(done, "Signed out. The calendars themselves are untouched.")
 
 
@@ -131,7 +132,7 @@ def _offer_calendars(session: Session, account: dict[str, Any]) -> None:
 
 
 def _add(session: Session, account: str, calendars: Sequence[str]) -> None:
-    added = [session.call_as_owner("calendar.choose", account=account, calendar=each) for each in calendars]
+    added = [session.call_as_owner(api.calendar_choose, account=account, calendar=each) for each in calendars]
     show(added, f"Added {', '.join(each['name'] for each in added)}. See tomorrow with `nervous brief`.")
 
 

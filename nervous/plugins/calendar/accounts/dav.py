@@ -7,7 +7,9 @@ from urllib.parse import quote, urljoin, urlsplit
 from nervous.plugins.calendar import network
 from nervous.plugins.calendar.accounts.dav_session import Multistatus, NotDav, Resource, Session, path_of
 from nervous.plugins.calendar.accounts.model import DavLogin, Listed, Listing, calendar_gone
-from nervous.sdk.refusal import Refusal
+from nervous.plugins.calendar.codes import CalendarCode
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _CALDAV = "{urn:ietf:params:xml:ns:caldav}"
 _PRINCIPAL = "{DAV:}current-user-principal"
@@ -39,12 +41,18 @@ def list_calendars(login: DavLogin) -> Listing:
             except NotDav:
                 continue
             except Refusal as refusal:
-                if refusal.code == "sign_in_again":  # more tries with a wrong password could lock the account
+                if (
+                    refusal.code == CalendarCode.SIGN_IN_AGAIN
+                ):  # more tries with a wrong password could lock the account
                     raise
                 if url == login.server or not url.endswith(_NEXTCLOUD_DAV):  # a wrong guess of ours is no fault
                     faults.append(refusal)
-    remedy = "Check the CalDAV address in your provider's settings, and that the account has a calendar."
-    raise faults[-1] if faults else Refusal("no_calendars", "No calendar was found at that address.", remedy)
+    remedy = msg("Check the CalDAV address in your provider's settings, and that the account has a calendar.")
+    raise (
+        faults[-1]
+        if faults
+        else Refusal(CalendarCode.NO_CALENDARS, msg("No calendar was found at that address."), remedy)
+    )
 
 
 def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Answer:
@@ -60,7 +68,7 @@ def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Answer
         except NotDav as answer:
             if answer.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
                 raise calendar_gone() from None
-            raise Refusal("server_error", "The server's answer is not a calendar's.", network.RETRY) from None
+            raise Refusal(Code.SERVER_ERROR, msg("The server's answer is not a calendar's."), network.RETRY) from None
     # iCloud lists the collection itself too.
     own_paths = {path_of(calendar), *(path_of(each.href) for each in described[:1])}
     events = [each for each in found if path_of(each.href) not in own_paths]
@@ -68,7 +76,9 @@ def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Answer
     # Status 404 marks an event that was deleted while the server answered.
     lacks_an_event = any(not each.text(_DATA) and each.status != HTTPStatus.NOT_FOUND for each in events)
     if is_truncated or lacks_an_event:
-        raise Refusal("cut_off", "The calendar's server left some events out of its answer.", network.RETRY)
+        raise Refusal(
+            CalendarCode.CUT_OFF, msg("The calendar's server left some events out of its answer."), network.RETRY
+        )
     texts = sorted(filter(None, (each.text(_DATA) for each in events)))
     return network.Answer("\r\n".join([_EMPTY_CALENDAR, *texts, ""]).encode(), current or None)
 

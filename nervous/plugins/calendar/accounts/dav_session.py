@@ -16,6 +16,8 @@ import httpx
 
 from nervous.plugins.calendar import limits, network
 from nervous.plugins.calendar.accounts.model import DavLogin, sign_in_again
+from nervous.plugins.calendar.codes import CalendarCode
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 Method = Literal["PROPFIND", "REPORT"]
@@ -115,14 +117,18 @@ def _is_icloud(url: httpx.URL) -> bool:
 
 
 def _sent_elsewhere() -> Refusal:
-    cause = "The server sends us on to another address, which is not given your password."
-    return Refusal("bad_redirect", cause, "Sign in with the CalDAV address from your provider's settings.")
+    cause = msg("The server sends us on to another address, which is not given your password.")
+    return Refusal(
+        CalendarCode.BAD_REDIRECT, cause, msg("Sign in with the CalDAV address from your provider's settings.")
+    )
 
 
 def _resources(status: int, content: bytes) -> list[Resource]:
     if status == HTTPStatus.FORBIDDEN:
-        remedy = "Check that the app password is allowed to read calendars."
-        raise Refusal("access_denied", "The server doesn't let this account read there (HTTP 403).", remedy)
+        remedy = msg("Check that the app password is allowed to read calendars.")
+        raise Refusal(
+            CalendarCode.ACCESS_DENIED, msg("The server doesn't let this account read there (HTTP 403)."), remedy
+        )
     if status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         raise network.server_error(status)
     try:

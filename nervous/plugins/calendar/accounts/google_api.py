@@ -20,8 +20,10 @@ from nervous.plugins.calendar.accounts.google_events import as_icalendar
 from nervous.plugins.calendar.accounts.google_mirror import Mirror
 from nervous.plugins.calendar.accounts.google_setup import client_refused
 from nervous.plugins.calendar.accounts.model import GoogleLogin, Listed, Listing, calendar_gone, sign_in_again
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.scan import check_size
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 _EVENTS_PER_PAGE = 2500
 _TOO_OFTEN = {"rateLimitExceeded", "userRateLimitExceeded", "quotaExceeded", "dailyLimitExceeded"}
@@ -49,7 +51,11 @@ def list_calendars(login: GoogleLogin) -> Listing:
         entries = [entry for page in pages for entry in page.get("items", [])]
     entries.sort(key=lambda entry: not entry.get("primary"))
     if not entries or not entries[0].get("primary"):
-        raise Refusal("no_calendars", "This Google account has no calendar of its own.", "Sign in with another.")
+        raise Refusal(
+            CalendarCode.NO_CALENDARS,
+            msg("This Google account has no calendar of its own."),
+            msg("Sign in with another."),
+        )
     named = [Listed(each["id"], each.get("summaryOverride") or each.get("summary") or each["id"]) for each in entries]
     return Listing(user=entries[0]["id"], calendars=named)
 
@@ -91,7 +97,9 @@ def _pages(collection: Any, **query: object) -> Iterator[dict[str, Any]]:
     while request is not None:
         page = request.execute(num_retries=limits.GOOGLE_RETRIES)
         if not isinstance(page, dict) or "kind" not in page:
-            raise Refusal("server_error", "What came back is not an answer from Google Calendar.", network.RETRY)
+            raise Refusal(
+                Code.SERVER_ERROR, msg("What came back is not an answer from Google Calendar."), network.RETRY
+            )
         yield page
         request = collection.list_next(request, page)
 
@@ -117,7 +125,7 @@ def _token_refused(error: RefreshError) -> Refusal:
     answer = error.args[-1]
     code = answer.get("error") if isinstance(answer, dict) else None
     if error.retryable or code is None:
-        return Refusal("server_error", "Google's sign-in service answered with an error.", network.RETRY)
+        return Refusal(Code.SERVER_ERROR, msg("Google's sign-in service answered with an error."), network.RETRY)
     if code in ("invalid_client", "deleted_client"):
         return client_refused()
     return sign_in_again("Google no longer accepts this sign-in.", "google")
@@ -126,12 +134,20 @@ def _token_refused(error: RefreshError) -> Refusal:
 def _request_refused(error: HttpError) -> Refusal:
     status, text = error.status_code, error.content.decode(errors="replace")
     if status == HTTPStatus.TOO_MANY_REQUESTS or any(f'"{reason}"' in text for reason in _TOO_OFTEN):
-        return Refusal("rate_limited", "Google is being asked too often, and wants a pause.", network.RETRY)
+        return Refusal(
+            CalendarCode.RATE_LIMITED, msg("Google is being asked too often, and wants a pause."), network.RETRY
+        )
     if '"accessNotConfigured"' in text:
-        cause = "The Google Calendar API is switched off in this server's Google Cloud project."
-        return Refusal("google_not_set_up", cause, "The administrator can enable it in the Google Cloud console.")
+        cause = msg("The Google Calendar API is switched off in this server's Google Cloud project.")
+        return Refusal(
+            CalendarCode.GOOGLE_NOT_SET_UP, cause, msg("The administrator can enable it in the Google Cloud console.")
+        )
     if status == HTTPStatus.UNAUTHORIZED or '"insufficientPermissions"' in text:
         return sign_in_again("This sign-in no longer allows reading your calendars.", "google")
     if status == HTTPStatus.FORBIDDEN:
-        return Refusal("access_denied", "Google doesn't let this account read the calendar.", "Ask whoever owns it.")
+        return Refusal(
+            CalendarCode.ACCESS_DENIED,
+            msg("Google doesn't let this account read the calendar."),
+            msg("Ask whoever owns it."),
+        )
     return calendar_gone() if status == HTTPStatus.NOT_FOUND else network.server_error(status)

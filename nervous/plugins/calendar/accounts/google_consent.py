@@ -6,13 +6,15 @@ from typing import Any
 from nervous.plugins.calendar import limits, network
 from nervous.plugins.calendar.accounts.google_setup import client_refused
 from nervous.plugins.calendar.accounts.model import Consent, GoogleClient
-from nervous.sdk.refusal import Refusal
+from nervous.plugins.calendar.codes import CalendarCode
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 SCOPES = [f"https://www.googleapis.com/auth/calendar.{name}.readonly" for name in ("events", "calendarlist")]
 
 
 def not_signed_in(cause: str, remedy: str = "Start the sign-in again.") -> Refusal:
-    return Refusal("sign_in_failed", cause, remedy)
+    return Refusal(CalendarCode.SIGN_IN_FAILED, cause, remedy)
 
 
 def start(client: GoogleClient, redirect: str) -> Consent:
@@ -27,13 +29,15 @@ def refresh_token_for(client: GoogleClient, consent: Consent, code: str) -> str:
     try:
         token = flow.fetch_token(code=code, include_client_id=True, timeout=limits.FEED_SILENCE_SECONDS)
     except OSError:
-        raise Refusal("offline", "Google can't be reached.", "Check the connection, and try again.") from None
+        raise Refusal(
+            Code.OFFLINE, msg("Google can't be reached."), msg("Check the connection, and try again.")
+        ) from None
     except Exception as error:  # oauthlib has a class for each answer, and their texts quote it
         if getattr(error, "error", None) == "invalid_client":
             raise client_refused() from None
         raise not_signed_in("Google didn't accept that address. Each works once, for a few minutes.") from None
     if not set(SCOPES) <= set(token.get("scope", SCOPES)):
-        cause = "Google was not allowed to show both your list of calendars and their events."
+        cause = msg("Google was not allowed to show both your list of calendars and their events.")
         raise not_signed_in(cause, "Start the sign-in again, and tick both boxes. Both only allow reading.")
     if not token.get("refresh_token"):
         raise not_signed_in("Google gave no lasting sign-in.")

@@ -7,6 +7,8 @@ from typing import Any
 
 from nervous.plugins.calendar import network
 from nervous.plugins.calendar.accounts.model import GoogleClient
+from nervous.plugins.calendar.codes import CalendarCode
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 CLIENT_FILE_BYTES = 100_000
@@ -19,17 +21,21 @@ _CREDENTIAL = re.compile(r"[\w.~+/=-]{1,500}", re.ASCII)
 def client_from(settings: Mapping[str, Any]) -> GoogleClient:
     id, secret = settings["google_client_id"].strip(), settings["google_client_secret"].strip()
     if not (id and secret):
-        remedy = f"{_SET_IT_UP} Until then, add the calendar by its secret iCal address."
-        raise Refusal("google_not_set_up", "Signing in with Google has not been set up on this server.", remedy)
+        remedy = msg("{limit} Until then, add the calendar by its secret iCal address.", limit=_SET_IT_UP)
+        raise Refusal(
+            CalendarCode.GOOGLE_NOT_SET_UP, msg("Signing in with Google has not been set up on this server."), remedy
+        )
     urls = [settings[f"google_{name}_url"] for name in ("sign_in", "token", "api")]
     if not all(map(network.is_secure, urls)):
-        cause = "One of the calendar.google_…_url settings is not an https address."
-        raise Refusal("google_not_set_up", cause, "The administrator can delete those lines from config.toml.")
+        cause = msg("One of the calendar.google_…_url settings is not an https address.")
+        raise Refusal(
+            CalendarCode.GOOGLE_NOT_SET_UP, cause, msg("The administrator can delete those lines from config.toml.")
+        )
     return GoogleClient(id, secret, *urls)
 
 
 def client_refused() -> Refusal:
-    return Refusal("google_not_set_up", "Google doesn't accept this server's OAuth client.", _SET_IT_UP)
+    return Refusal(CalendarCode.GOOGLE_NOT_SET_UP, msg("Google doesn't accept this server's OAuth client."), _SET_IT_UP)
 
 
 def settings_in(client_file: bytes) -> dict[str, str]:
@@ -60,4 +66,4 @@ def _is_credential(value: object) -> bool:
 
 
 def _wrong_file(cause: str) -> Refusal:
-    return Refusal("bad_client_file", cause, _MAKE_A_DESKTOP_CLIENT)
+    return Refusal(CalendarCode.BAD_CLIENT_FILE, cause, _MAKE_A_DESKTOP_CLIENT)

@@ -13,6 +13,7 @@ from nervous.plugins.calendar.accounts.google_consent import not_signed_in
 from nervous.plugins.calendar.accounts.model import Consent, GoogleLogin
 from nervous.plugins.calendar.copies import replace_file
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
+from nervous.sdk.messages import msg
 
 _LASTS = timedelta(seconds=limits.SIGN_IN_SECONDS)
 _STARTED = TypeAdapter(tuple[datetime, Consent])
@@ -63,7 +64,7 @@ def _code_in(address: str, consent: Consent) -> str:
     if "error" in fields:
         raise not_signed_in("Google says that the sign-in was cancelled or not allowed.")
     if "code" not in fields:
-        remedy = "Go through Google's pages until one fails to load, and copy that page's whole address."
+        remedy = msg("Go through Google's pages until one fails to load, and copy that page's whole address.")
         raise not_signed_in("That is not the address that the sign-in ends on, which begins with 127.0.0.1.", remedy)
     if not hmac.compare_digest(fields.get("state", "").encode(), consent.state.encode()):
         raise not_signed_in("That address belongs to another sign-in.", "Open the newest link, and sign in there.")

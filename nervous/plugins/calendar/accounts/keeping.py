@@ -8,9 +8,11 @@ from pydantic import TypeAdapter
 from nervous.plugins.calendar import limits, pace
 from nervous.plugins.calendar.accounts import google_setup, remote
 from nervous.plugins.calendar.accounts.model import DavLogin, GoogleLogin, Listed, Listing, Login, Service
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.copies import replace_file
 from nervous.plugins.calendar.sources import Account, Added, accounts, added_calendars
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _LISTED_EVERY = timedelta(days=1)
@@ -59,7 +61,7 @@ def account_of(host: Host, source: Added) -> Account | None:
 
 def login_for(host: Host, account: Account | None) -> Login:
     if account is None:
-        raise Refusal("sign_in_again", "Its sign-in was erased.", "Sign in again under Calendars.")
+        raise Refusal(CalendarCode.SIGN_IN_AGAIN, msg("Its sign-in was erased."), msg("Sign in again under Calendars."))
     secret = host.secret(account.id)
     if account.service == "google":
         return GoogleLogin(google_setup.client_from(host.settings), secret)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import unquote
 
+from nervous.plugins.calendar.codes import CalendarCode
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 Service = Literal["google", "caldav"]
@@ -71,9 +73,13 @@ class Consent:
 
 
 def sign_in_again(cause: str, service: Service) -> Refusal:
-    return Refusal("sign_in_again", cause, f"Sign in again under Calendars, or with `nervous calendar {service}`.")
+    return Refusal(
+        CalendarCode.SIGN_IN_AGAIN,
+        cause,
+        msg("Sign in again under Calendars, or with `nervous calendar {service}`.", service=service),
+    )
 
 
 def calendar_gone() -> Refusal:
-    cause = "The account no longer has this calendar; it may have been deleted, or is no longer shared with you."
-    return Refusal("calendar_gone", cause, "Remove it under Calendars.")
+    cause = msg("The account no longer has this calendar; it may have been deleted, or is no longer shared with you.")
+    return Refusal(CalendarCode.CALENDAR_GONE, cause, msg("Remove it under Calendars."))

@@ -9,11 +9,13 @@ from nervous.plugins.calendar import briefs, network, reading, sources
 from nervous.plugins.calendar.accounts import google_setup, google_sign_in, keeping
 from nervous.plugins.calendar.accounts.model import DavLogin, Login, Service
 from nervous.plugins.calendar.brief.model import Source
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.examining import InAccount
 from nervous.plugins.calendar.operations import LONGEST_NAME, Name, finish_adding
 from nervous.sdk.host import Host, Note
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.refusal import Code, Refusal
 
 # Nothing is meant to listen here: the browser stops at the address, and the person copies it.
 _UNHEARD_PORT = 47437
@@ -102,15 +104,15 @@ def caldav(host: Host, request: CalDav) -> SignedIn:
     """Sign in to a CalDAV server. No event is read until a calendar is chosen."""
     server = request.server.strip()
     if not network.is_secure(server):
-        cause = "A CalDAV address must begin with https://. Plain http would show your password to the network."
-        raise Refusal("bad_address", cause, "Copy the whole address from your provider's settings.")
+        cause = msg("A CalDAV address must begin with https://. Plain http would show your password to the network.")
+        raise Refusal(Code.BAD_ADDRESS, cause, msg("Copy the whole address from your provider's settings."))
     if "@" in urlsplit(server).netloc:
-        cause = "The address holds a user name or a password."
-        raise Refusal("bad_address", cause, "Take out everything between // and @, and give those separately.")
+        cause = msg("The address holds a user name or a password.")
+        raise Refusal(Code.BAD_ADDRESS, cause, msg("Take out everything between // and @, and give those separately."))
     try:
         return _sign_in(host, DavLogin(server, request.user, request.password))
     except Refusal as refusal:
-        if refusal.code == "sign_in_again":  # they are doing so just now
+        if refusal.code == CalendarCode.SIGN_IN_AGAIN:  # they are doing so just now
             refusal.remedy = "Check both. Most providers want an app password, from your account's security settings."
         raise
 

@@ -10,9 +10,11 @@ from nervous.plugins.calendar.brief.identity import Identity
 from nervous.plugins.calendar.brief.merging import Appointment, Sources, Versions, appointments
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Event, Preparation
 from nervous.plugins.calendar.brief.prepare import preparations
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.agenda import Agenda, Calendars
 from nervous.plugins.calendar.ics.component import Component
 from nervous.plugins.calendar.ics.scan import CalendarFile
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _YEARS = range(1900, 3000)
@@ -36,7 +38,11 @@ class Question:
 
     def __post_init__(self) -> None:
         if self.day.year not in _YEARS:
-            raise Refusal("bad_day", f"{self.day} is out of range.", f"Choose a year from {_YEARS[0]} to {_YEARS[-1]}.")
+            raise Refusal(
+                CalendarCode.BAD_DAY,
+                msg("{day} is out of range.", day=self.day),
+                msg("Choose a year from {limit} to {limit2}.", limit=_YEARS[0], limit2=_YEARS[-1]),
+            )
 
 
 def build_brief(files: dict[CalendarFile, str], question: Question, calendars: Calendars | None = None) -> Brief:

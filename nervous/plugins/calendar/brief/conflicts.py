@@ -8,6 +8,8 @@ from typing import NamedTuple
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.brief.model import Conflict, TightChange
 from nervous.plugins.calendar.brief.places import is_same_place, place_of
+from nervous.plugins.calendar.codes import CalendarCode
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 
@@ -31,9 +33,12 @@ def find_conflicts(slots: list[Slot]) -> list[Conflict]:
         ]
         if len(conflicts) > limits.CONFLICTS_PER_DAY:
             raise Refusal(
-                "too_many_overlaps",
-                f"More than the limit of {limits.CONFLICTS_PER_DAY:,} pairs of events overlap on this day.",
-                "Leave out the calendar that holds them, such as one for rooms or a whole team.",
+                CalendarCode.TOO_MANY_OVERLAPS,
+                msg(
+                    "More than the limit of {limit:,} pairs of events overlap on this day.",
+                    limit=limits.CONFLICTS_PER_DAY,
+                ),
+                msg("Leave out the calendar that holds them, such as one for rooms or a whole team."),
             )
         running.append(slot)
     return conflicts

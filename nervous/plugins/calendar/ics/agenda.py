@@ -8,10 +8,12 @@ from datetime import date, timedelta, tzinfo
 from typing import NamedTuple
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.component import Component, Context
 from nervous.plugins.calendar.ics.scan import CalendarFile, Entry, Scope
 from nervous.plugins.calendar.ics.series import Occurrence, Series, Window
 from nervous.plugins.calendar.ics.times import instant, midnight
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 # What malformed input makes date arithmetic and dateutil raise.
@@ -53,9 +55,16 @@ class Calendars:
             agenda.private.update(_private(components))
             if len(agenda.occurrences) > most:
                 raise Refusal(
-                    "too_many_events",
-                    f"There are more than the limit of {limits.EVENTS_PER_DAY:,} events on {first}.",
-                    f"Leave out the calendar that fills the day, such as {found[0].master.context.file.name}.",
+                    CalendarCode.TOO_MANY_EVENTS,
+                    msg(
+                        "There are more than the limit of {limit:,} events on {first}.",
+                        limit=limits.EVENTS_PER_DAY,
+                        first=first,
+                    ),
+                    msg(
+                        "Leave out the calendar that fills the day, such as {name}.",
+                        name=found[0].master.context.file.name,
+                    ),
                 )
         return agenda
 
@@ -80,9 +89,12 @@ class Calendars:
         for entries in grouped.values():
             if time.monotonic() > self._deadline:
                 raise Refusal(
-                    "too_slow",
-                    f"Working out the repeating events took more than the limit of {limits.EXPANSION_SECONDS} seconds.",
-                    f"Export a shorter range of dates from {entries[0][0].name}.",
+                    CalendarCode.TOO_SLOW,
+                    msg(
+                        "Working out the repeating events took more than the limit of {limit} seconds.",
+                        limit=limits.EXPANSION_SECONDS,
+                    ),
+                    msg("Export a shorter range of dates from {name}.", name=entries[0][0].name),
                 )
             yield [self._component(file, entry) for file, entry in entries]
 

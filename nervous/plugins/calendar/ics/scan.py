@@ -12,9 +12,11 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.lines import NESTED_COMPONENT, parse_properties, unfold
 from nervous.plugins.calendar.ics.times import parse_length
 from nervous.sdk.decoding import decode
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 # Nearly every event is single and written by the book. One match takes such an event whole, at a
@@ -131,9 +133,9 @@ def scan(name: str, data: bytes) -> CalendarFile:
 def check_size(name: str, size: int, limit: int = limits.CALENDAR_BYTES) -> None:
     if size > limit:
         raise Refusal(
-            "calendar_too_large",
-            f"{name} is larger than the limit of {limit // limits.MEGABYTE} MB.",
-            "Export a shorter range of dates, or one calendar at a time.",
+            CalendarCode.CALENDAR_TOO_LARGE,
+            msg("{name} is larger than the limit of {limit} MB.", name=name, limit=limit // limits.MEGABYTE),
+            msg("Export a shorter range of dates, or one calendar at a time."),
         )
 
 
@@ -198,13 +200,15 @@ def _day_number(digits: bytes | None) -> int:
 
 
 def _cut_off(name: str) -> Refusal:
-    cause = f"{name} is cut off: a calendar in it ends without END:VCALENDAR, so events may be missing."
-    return Refusal("cut_off", cause, "Download or export it again.")
+    cause = msg("{name} is cut off: a calendar in it ends without END:VCALENDAR, so events may be missing.", name=name)
+    return Refusal(CalendarCode.CUT_OFF, cause, msg("Download or export it again."))
 
 
 def _too_many(name: str, what: str) -> Refusal:
     return Refusal(
-        "too_many_events", f"{name} holds more than the limit of {what}.", "Export a shorter range of dates."
+        CalendarCode.TOO_MANY_EVENTS,
+        msg("{name} holds more than the limit of {what}.", name=name, what=what),
+        msg("Export a shorter range of dates."),
     )
 
 
@@ -212,11 +216,19 @@ def _not_a_calendar(name: str, data: bytes) -> Refusal:
     head = data[:4096].strip()
     if _WEB_PAGE.search(head):
         return Refusal(
-            "web_page",
-            f"{name} is a web page, probably a sign-in page, and not a calendar.",
-            "Use the calendar's iCal (.ics) address or export, which needs no sign-in.",
+            CalendarCode.WEB_PAGE,
+            msg("{name} is a web page, probably a sign-in page, and not a calendar.", name=name),
+            msg("Use the calendar's iCal (.ics) address or export, which needs no sign-in."),
         )
     if head.startswith(b"PK\x03\x04"):
-        return Refusal("not_a_calendar", f"{name} is a zip archive.", "Unzip it and use the .ics files inside.")
-    cause = f"{name} is not a calendar: it has no BEGIN:VCALENDAR line." if head else f"{name} is empty."
-    return Refusal("not_a_calendar", cause, "Export the calendar in iCalendar (.ics) format.")
+        return Refusal(
+            CalendarCode.NOT_A_CALENDAR,
+            msg("{name} is a zip archive.", name=name),
+            msg("Unzip it and use the .ics files inside."),
+        )
+    cause = (
+        msg("{name} is not a calendar: it has no BEGIN:VCALENDAR line.", name=name)
+        if head
+        else msg("{name} is empty.", name=name)
+    )
+    return Refusal(CalendarCode.NOT_A_CALENDAR, cause, msg("Export the calendar in iCalendar (.ics) format."))

@@ -6,11 +6,13 @@ import time
 import jsonschema
 import referencing
 
+from nervous.plugins.graphs.codes import GraphCode
 from nervous.plugins.graphs.flow.history import Failure, Parcel
 from nervous.plugins.graphs.labour import agents, functions
 from nervous.plugins.graphs.labour.job import Failed, Job, Unclear, parcel_from, plain_parcel, run_program
 from nervous.sdk.host import Effect, Note, ProgramHost
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 # The refusals after which the outcome of an effect is known: it failed.
 _KNOWN_FAILURES = (
@@ -57,10 +59,10 @@ def _as_an_effect(host: ProgramHost, job: Job) -> Parcel:
         try:
             answers.append(_work(host, job))
         except Unclear as unclear:
-            raise Refusal("no_answer", unclear.why, "") from None
+            raise Refusal(Code.NO_ANSWER, unclear.why, "") from None
         except Failed as failed:
             if failed.how != "missed":
-                raise Refusal("node_failed", failed.why, "") from None
+                raise Refusal(GraphCode.NODE_FAILED, failed.why, "") from None
             # It happened, whatever it answered.
             answers.append(Parcel(open_items=[failed.why]))
 
@@ -91,8 +93,10 @@ def _work(host: ProgramHost, job: Job) -> Parcel:
         return agents.ask(host, job)
     if node.kind == "command":
         if host.scripts_of(node.run, job.folder) != job.pins:
-            cause = "Its script has changed since the graph was given. If that is meant, use `nervous graph modify`."
-            raise Refusal("script_changed", cause, "")
+            cause = msg(
+                "Its script has changed since the graph was given. If that is meant, use `nervous graph modify`."
+            )
+            raise Refusal(GraphCode.SCRIPT_CHANGED, cause, "")
         ran = run_program(host, job, node.run, json.dumps(job.given))
         if ran.status:
             raise Failed("failed", f"It ended with status {ran.status}. {ran.errors}".strip())

@@ -6,8 +6,10 @@ from itertools import pairwise
 
 import networkx
 
+from nervous.plugins.graphs.codes import GraphCode
 from nervous.plugins.graphs.shape.graph import Graph
 from nervous.plugins.graphs.shape.model import Edge, Node
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 # No node can have this name.
@@ -28,7 +30,9 @@ def faults_of(graph: Graph) -> list[Fault]:
 
 def check(graph: Graph) -> None:
     if faults := faults_of(graph):
-        raise Refusal("bad_graph", " ".join(fault.message for fault in faults[:5]), "See `nervous graph check`.")
+        raise Refusal(
+            GraphCode.BAD_GRAPH, " ".join(fault.message for fault in faults[:5]), msg("See `nervous graph check`.")
+        )
 
 
 def dominating_gates(graph: Graph) -> dict[str, str | None]:

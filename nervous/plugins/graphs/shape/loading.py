@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from nervous.plugins.graphs.codes import GraphCode
 from nervous.plugins.graphs.shape import loops
 from nervous.plugins.graphs.shape.graph import Graph
 from nervous.plugins.graphs.shape.model import MOST_NODES, Edge, Node, Written
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 Read = Callable[[str], str]
@@ -40,7 +42,11 @@ class _Placed(NamedTuple):
 
 
 def bad_graph(where: str, why: str) -> Refusal:
-    return Refusal("bad_graph", f"{where}: {why}.", "Correct it; docs/graphs.md describes the file.")
+    return Refusal(
+        GraphCode.BAD_GRAPH,
+        msg("{where}: {why}.", where=where, why=why),
+        msg("Correct it; docs/graphs.md describes the file."),
+    )
 
 
 def load(name: str, read: Read) -> Graph:

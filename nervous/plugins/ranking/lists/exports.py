@@ -8,9 +8,11 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import Listing, Problem, Row, Status, words
 from nervous.plugins.ranking.order import network
 from nervous.sdk.dates import END_OF_DAY, parse_minutes
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _TASKWARRIOR_STATUSES: dict[str, Status] = {"completed": "done", "deleted": "dropped"}
@@ -42,7 +44,11 @@ def _values(text: str) -> dict[str, Any]:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:
         if text.lstrip().startswith("["):
-            raise Refusal("not_a_list", f"The export is cut off or damaged: {error}.", "Export it again.") from None
+            raise Refusal(
+                RankingCode.NOT_A_LIST,
+                msg("The export is cut off or damaged: {error}.", error=error),
+                msg("Export it again."),
+            ) from None
         lines = enumerate(text.split("\n"), 1)
         return {f"Line {number}": _value_on(line) for number, line in lines if line.strip()}
     values = whole if isinstance(whole, list) else [whole]
@@ -77,7 +83,7 @@ def _from_taskwarrior(listing: Listing, task: dict[str, Any], row: Row) -> None:
     row.status = _TASKWARRIOR_STATUSES.get(task.get("status", ""), "open")
     row.ended = time("ended", task.get("end"))
     if not task.get("uuid"):
-        raise Refusal("bad_row", "It has no uuid.", "Use the output of `task export`.")
+        raise Refusal(RankingCode.BAD_ROW, msg("It has no uuid."), msg("Use the output of `task export`."))
     if row.status == "open":
         expires = time("until", task.get("until"))
         if expires and expires < listing.now.timestamp():
@@ -106,7 +112,7 @@ def _from_beads(listing: Listing, issue: dict[str, Any], parents: dict[str, list
     row.status = _BEADS_STATUSES.get(status, "open")
     row.ended = time("ended", issue.get("closed_at"))
     if not issue.get("id"):
-        raise Refusal("bad_row", "It has no id.", "Use the file that Beads writes.")
+        raise Refusal(RankingCode.BAD_ROW, msg("It has no id."), msg("Use the file that Beads writes."))
     item.entered = time("entered", issue.get("created_at")) or item.entered
     item.due = time("due", issue.get("due_at"), END_OF_DAY)
     item.not_before = time("not_before", issue.get("defer_until"))

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime, time
 from typing import Literal
 
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.order.item import Item
 from nervous.sdk.dates import START_OF_DAY, Order, order_shown_by, parse_time
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 Format = Literal["taskwarrior", "beads", "todo.txt", "csv"]
@@ -54,13 +56,17 @@ class Listing:
     def add(self, id: str, title: object, where: str, fill: Callable[[Row], None], has_id: bool = True) -> None:
         """A row that can't be read is named, and spoils no other."""
         if len(self.rows) >= MOST_TASKS:
-            raise Refusal("list_too_large", f"The list has more than {MOST_TASKS:,} tasks.", "Export only open ones.")
+            raise Refusal(
+                RankingCode.LIST_TOO_LARGE,
+                msg("The list has more than {limit:,} tasks.", limit=MOST_TASKS),
+                msg("Export only open ones."),
+            )
         plain = " ".join(title.split()) if isinstance(title, str) else ""
         row = Row(Item(id, plain, entered=self.now.timestamp()), where, has_id=has_id)
         try:
             fill(row)
             if not row.item.title:
-                raise Refusal("bad_row", "It has no title.", "Give it one.")
+                raise Refusal(RankingCode.BAD_ROW, msg("It has no title."), msg("Give it one."))
         except Refusal as refusal:
             self._leave_out(row, f"{refusal.cause} {refusal.remedy}")
         except (TypeError, ValueError, AttributeError, KeyError, OverflowError):

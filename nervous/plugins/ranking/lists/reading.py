@@ -4,6 +4,7 @@ import unicodedata
 from datetime import datetime
 from pathlib import Path
 
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.exports import read_export
 from nervous.plugins.ranking.lists.listing import MOST_BYTES, Listing, Problem, Row
 from nervous.plugins.ranking.lists.spreadsheet import read_spreadsheet
@@ -11,6 +12,7 @@ from nervous.plugins.ranking.lists.todo_txt import read_todo_txt
 from nervous.sdk.dates import Order
 from nervous.sdk.decoding import decode
 from nervous.sdk.files import read_file
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _FORMATS = "Give the output of `task export`, Beads' issues.jsonl, a todo.txt, or a CSV with a column called Title."
@@ -19,8 +21,8 @@ _FORMATS = "Give the output of `task export`, Beads' issues.jsonl, a todo.txt, o
 def list_bytes(path: Path) -> bytes:
     data = read_file(path, MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
-        cause = f"{path.name} is larger than the limit of {MOST_BYTES // 1_000_000} MB."
-        raise Refusal("list_too_large", cause, "Export only the open tasks.")
+        cause = msg("{name} is larger than the limit of {limit} MB.", name=path.name, limit=MOST_BYTES // 1000000)
+        raise Refusal(RankingCode.LIST_TOO_LARGE, cause, msg("Export only the open tasks."))
     return data
 
 
@@ -31,20 +33,28 @@ def read_list(name: str, data: bytes, now: datetime, order: Order | None = None)
     is_named_csv = suffix in (".csv", ".tsv")
     start = "".join(text[:2_000].split())
     if not start:  # as it is for a moment while another program writes it
-        remedy = "Save it again. If nothing is left to do, leave one finished task in it."
-        raise Refusal("not_a_list", f"{name} is empty.", remedy)
+        remedy = msg("Save it again. If nothing is left to do, leave one finished task in it.")
+        raise Refusal(RankingCode.NOT_A_LIST, msg("{name} is empty.", name=name), remedy)
     if "\0" in text or start.startswith(("<", "BEGIN:V", "%PDF", "{\\rtf")):
-        raise Refusal("not_a_list", f"{name} is not a task list in plain text.", _FORMATS)
+        raise Refusal(RankingCode.NOT_A_LIST, msg("{name} is not a task list in plain text.", name=name), _FORMATS)
     if suffix in (".json", ".jsonl") or start.startswith(('{"', "[{", "[]")):
         listing = read_export(text, now)
     elif spreadsheet := read_spreadsheet(text, now, order, is_named_csv=is_named_csv):
         listing = spreadsheet
     elif is_named_csv:
-        raise Refusal("not_a_list", f"{name} has no heading that names the tasks' column.", "Call it Title or Task.")
+        raise Refusal(
+            RankingCode.NOT_A_LIST,
+            msg("{name} has no heading that names the tasks' column.", name=name),
+            msg("Call it Title or Task."),
+        )
     else:
         listing = read_todo_txt(text, now, order)
     if listing.problems and all(row.status == "unreadable" for row in listing.rows):
-        raise Refusal("not_a_list", f"No task in {name} can be read. {listing.problems[0]}", _FORMATS)
+        raise Refusal(
+            RankingCode.NOT_A_LIST,
+            msg("No task in {name} can be read. {problems}", name=name, problems=listing.problems[0]),
+            _FORMATS,
+        )
     _leave_out_repeated_ids(listing)
     _check_needs(listing)
     return listing

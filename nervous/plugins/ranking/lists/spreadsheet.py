@@ -10,9 +10,11 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import Listing, Row, Status, date_order, words
 from nervous.plugins.ranking.order.item import HARD
 from nervous.sdk.dates import END_OF_DAY, Order, parse_minutes
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 # The first that is there counts.
@@ -91,7 +93,11 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise Refusal("not_a_list", f"Line {line} can't be read: {error}.", "Look for an unclosed quote.") from None
+        raise Refusal(
+            RankingCode.NOT_A_LIST,
+            msg("Line {line} can't be read: {error}.", line=line, error=error),
+            msg("Look for an unclosed quote."),
+        ) from None
 
 
 def _layouts(text: str, delimiter: str) -> Iterator[_Layout]:
@@ -120,7 +126,11 @@ def _named(cells: list[str], columns: dict[str, int]) -> dict[str, str]:
 
 def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: Row) -> None:
     if has_extra_cells:
-        raise Refusal("bad_row", "It has more cells than there are headings.", "Put quotes around text with a comma.")
+        raise Refusal(
+            RankingCode.BAD_ROW,
+            msg("It has more cells than there are headings."),
+            msg("Put quotes around text with a comma."),
+        )
     item, time = row.item, partial(listing.time, row)
     status = fields.get("status", "").lower().replace("_", " ")
     row.status = _STATUSES.get(status, "open")
@@ -129,7 +139,11 @@ def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: 
     if done in _STATUSES or _COMPLETION.match(done):
         row.status = _STATUSES.get(done, "done")
     elif done not in _NOT_YET and not done.endswith("%"):
-        raise Refusal("bad_row", f"“{done[:40]}” doesn't say whether it is done.", "Write yes, no or a date.")
+        raise Refusal(
+            RankingCode.BAD_ROW,
+            msg("“{done}” doesn't say whether it is done.", done=done[:40]),
+            msg("Write yes, no or a date."),
+        )
     item.due = time("due", fields.get("due"), END_OF_DAY)
     item.not_before = time("not_before", fields.get("not_before"))
     item.fixed_at = time("fixed_at", fields.get("fixed_at"))
@@ -153,7 +167,9 @@ def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: 
 def _priority(cell: str) -> str:
     name = _plain_id(cell.lower())
     if name not in _PRIORITIES:
-        raise Refusal("bad_row", f"“{name[:40]}” is not a priority.", "Write high, medium or low.")
+        raise Refusal(
+            RankingCode.BAD_ROW, msg("“{name}” is not a priority.", name=name[:40]), msg("Write high, medium or low.")
+        )
     return _PRIORITIES[name]
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, tzinfo
 
 from nervous.sdk.dates import WEEKDAYS
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 USUAL = "mon-fri 09:00-17:00"
 _SHORT_NAMES = [name[:3] for name in WEEKDAYS]
@@ -26,8 +27,10 @@ class Hours:
             if ends <= starts:
                 raise ValueError(span)
         except ValueError:
-            cause = f"“{text[:60]}” can't be read as working hours within one day."
-            raise Refusal("bad_request", cause, f"Write them as “{USUAL}” or “sat sun 10-14”.") from None
+            cause = msg("“{text}” can't be read as working hours within one day.", text=text[:60])
+            raise Refusal(
+                Code.BAD_REQUEST, cause, msg("Write them as “{limit}” or “sat sun 10-14”.", limit=USUAL)
+            ) from None
         return cls(chosen, starts, ends - starts, zone)
 
     def worked(self, when: float) -> float:

@@ -6,7 +6,8 @@ from statistics import mean
 
 from nervous.plugins.ranking.replay import hindsight, histories, simulation
 from nervous.plugins.ranking.replay.histories import CHECKPOINTS_A_DAY, Work
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Code, Refusal
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Comparison:
 def compare(past: list[Work] | None, runs: int, seed: int, size: int = 30) -> Comparison:
     """With no past, each run has a generated history of its own."""
     if past == []:
-        raise Refusal("not_found", "There are no tasks to play again.", "Use --generated, or import some first.")
+        raise Refusal(
+            Code.NOT_FOUND, msg("There are no tasks to play again."), msg("Use --generated, or import some first.")
+        )
     chance = random.Random(seed)
     played = [histories.with_urgent_arrivals(past or histories.generated(chance, size), chance) for _ in range(runs)]
     best = [hindsight.best_cost(history) for history in played]

@@ -1,0 +1,7 @@
+"""The task queues that mean something to the daemon. A plugin may use further names, which are plain labels here."""
+
+MAIN = "main"
+# Tasks that an assistant only inferred, until the owner confirms them.
+SUGGESTED = "candidates"
+# A task in a queue with this prefix is one step of a run, and holds what the steps before it gave (ID-11).
+RUN_PREFIX = "run."

@@ -1,0 +1,91 @@
+"""Translates messages and templates with gettext catalogs: the daemon's own, and one for each plugin."""
+
+import io
+import logging
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache, lru_cache
+from gettext import GNUTranslations, NullTranslations
+from pathlib import Path
+
+from babel import dates
+from babel.messages import Catalog, mofile, pofile
+
+from nervous.kernel.messages import Message
+from nervous.sdk.manifest import Manifest
+from nervous.sdk.messages import TIME_ID
+
+_PACKAGE = Path(__file__).parents[1]
+
+logger = logging.getLogger(__name__)
+
+
+class Language:
+    def __init__(self, locale: str, plugins: Iterable[tuple[str, Path]]) -> None:
+        self.locale = locale
+        self._core = _translations(_PACKAGE, locale)
+        self._by_plugin: dict[str, NullTranslations] = {}
+        # For messages, which don't say where they come from. The daemon's wording wins over a plugin's.
+        self._all = _translations(_PACKAGE, locale)
+        for name, folder in plugins:
+            self._all.add_fallback(_translations(folder, locale))
+            self._by_plugin[name] = _translations(folder, locale)
+            self._by_plugin[name].add_fallback(self._core)
+
+    def for_template(self, name: str | None) -> NullTranslations:
+        """A template's translation is markup, so a plugin's catalog reaches only that plugin's templates."""
+        return self._by_plugin.get((name or "").partition("/")[0], self._core)
+
+    def translate(self, text: str) -> str:
+        """Gives plain text. A `str` that is no message, such as a manifest's sentence, is its own id."""
+        if not isinstance(text, Message) or not text.parameters:
+            return self._all.gettext(text) if text else text
+        if text.id == TIME_ID:
+            at = datetime.fromisoformat(str(text.parameters["iso"]))
+            return short_time(at, self.locale, weekday=bool(text.parameters["weekday"]))
+        if text.plural_id:
+            template = self._all.ngettext(text.id, text.plural_id, int(text.parameters["n"]))
+        else:
+            template = self._all.gettext(text.id)
+        values = {
+            name: self.translate(each) if isinstance(each, Message) else each for name, each in text.parameters.items()
+        }
+        try:
+            return template.format_map(values)
+        except (LookupError, ValueError, AttributeError, TypeError):  # the catalog's placeholders are wrong
+            return text
+
+
+def language_for(locale: str, installed: Iterable[Manifest], active: Iterable[Manifest]) -> Language:
+    """A third party's catalog could reword another card, so it counts only once its plugin is approved."""
+    approved = {each.name for each in active}
+    trusted = [each for each in installed if each.name in approved or each.code is None]
+    return _language(locale, tuple((each.name, each.folder) for each in trusted))
+
+
+def short_time(at: datetime, locale: str, *, weekday: bool = False) -> str:
+    """The clock has 24 hours in every locale, like the brief's timeline."""
+    day = dates.format_skeleton("MMMd", at.date(), locale=locale)
+    name = f"{dates.format_date(at.date(), 'EEE', locale)} " if weekday else ""
+    return f"{name}{day} {at:%H:%M}"
+
+
+_language = lru_cache(maxsize=32)(Language)
+
+
+def _translations(folder: Path, locale: str) -> NullTranslations:
+    return GNUTranslations(io.BytesIO(_compiled(folder / "locale" / f"{locale}.po", locale)))
+
+
+@cache
+def _compiled(path: Path, locale: str) -> bytes:
+    catalog, compiled = Catalog(locale), io.BytesIO()
+    try:
+        with path.open("rb") as file:
+            catalog = pofile.read_po(file, locale, abort_invalid=True)
+    except FileNotFoundError:
+        pass
+    except (OSError, ValueError, pofile.PoFileError) as error:  # English is better than no page
+        logger.warning("%s can't be read: %s", path, error)
+    mofile.write_mo(compiled, catalog)
+    return compiled.getvalue()
