@@ -12,7 +12,7 @@ def long_day(day: date, locale: str) -> str:
 
 
 def ago(seconds: float, locale: str) -> str | None:
-    """Rounded down, as in the terminal. None is less than a minute."""
+    """An age such as “3 hours ago”, rounded down as in the terminal. None for less than a minute."""
     if (span := roughly(seconds)) is None:
         return None
     count, unit = span

@@ -14,21 +14,24 @@ from nervous.web.page_request import PageRequest
 _LOCAL_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]*")
 
 
-async def read_form(visit: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
-    fields = await read_fields(visit, max_bytes)
-    visit.check_form_token(fields.pop("_token", None))
+async def read_form(request: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
+    fields = await read_fields(request, max_bytes)
+    request.check_form_token(fields.pop("_token", None))
     return fields
 
 
-async def read_fields(visit: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
-    """Checks no token. A field left empty is left out. A file arrives as NAME, with its name as NAME_name."""
-    length = visit.request.headers.get("content-length", "")
+async def read_fields(request: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
+    """Reads a form without checking its token, and leaves empty fields out.
+
+    A file arrives as NAME, with its name as NAME_name.
+    """
+    length = request.http.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > max_bytes:
         raise Refusal(
             Code.REQUEST_TOO_LARGE, msg("That is more than can be sent through this page."), msg("Send less at a time.")
         )
     fields: dict[str, Any] = {}
-    async with visit.request.form(max_files=1, max_fields=50) as form:
+    async with request.http.form(max_files=1, max_fields=50) as form:
         for name, value in form.items():
             if isinstance(value, UploadFile):
                 fields |= {name: await value.read(), f"{name}_name": value.filename}
@@ -44,5 +47,5 @@ def new_passphrase(fields: dict[str, str]) -> str:
 
 
 def local_path(path: object) -> str:
-    """Where to go next, which must never be another site."""
+    """The path to go to next, or the front page if `path` could lead to another site."""
     return path if isinstance(path, str) and _LOCAL_PATH.fullmatch(path) else "/"

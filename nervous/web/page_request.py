@@ -40,28 +40,28 @@ _POLICY = (
 
 
 class Site:
-    """What outlasts a request."""
+    """What the pages keep in memory from one request to the next."""
 
     def __init__(self, household: Household) -> None:
         self.household = household
         self.renderer = Renderer(household.plugins)
         # A message for the page after a redirect, by form token. In memory, since it may quote private text.
         self.messages: dict[str, Refusal | str] = {}
-        # What was typed into the form that such a message refuses, likewise.
+        # What was typed into a refused form, by form token.
         self.refused_forms: dict[str, RefusedForm] = {}
         # Recovery codes that are not yet written down, by form token. No file may hold one.
         self.recovery_codes: dict[str, str] = {}
 
 
 class PageRequest:
-    def __init__(self, site: Site, request: Request) -> None:
+    def __init__(self, site: Site, http: Request) -> None:
         self.site = site
         self.household = site.household
-        self.request = request
-        self._key: str = request.scope.get("browser_key", "")
-        self._cookie = request.cookies.get(_cookie_name(self._key), "")
-        # Release 0.1.0 set this one for every path. It can only press Stop, in a tab that is still open.
-        self._old_cookie_name = f"nervous_{request.url.port or 80}"
+        self.http = http
+        self._key: str = http.scope.get("browser_key", "")
+        self._cookie = http.cookies.get(_cookie_name(self._key), "")
+        # Release 0.1.0 set this cookie for every path. It can only press Stop, in a tab that is still open.
+        self._old_cookie_name = f"nervous_{http.url.port or 80}"
         self.caller = self._identify(self._cookie, self._key)
 
     @property
@@ -81,16 +81,20 @@ class PageRequest:
             )
 
     def person_of_form_token(self, given: object) -> Person | None:
-        """Whose page a form was on. This needs no session, so it outlasts every one."""
+        """The person whose page a form was on. It needs no session, so Stop works in a tab of any age."""
         token = str(given)
         if person := self.household.people.get(token.rpartition("_")[0]):
             return person if _same(token, self._form_token_of(person)) else None
-        old_cookie = self.request.cookies.get(self._old_cookie_name, "")
+        old_cookie = self.http.cookies.get(self._old_cookie_name, "")
         old_caller = self._identify(old_cookie, "")
         return old_caller.person if old_caller and _same(token, passwords.digest(f"form {old_cookie}")) else None
 
+    def query(self, *names: str) -> dict[str, object]:
+        """Those of these parameters that the address gives a value."""
+        return {name: value for name in names if (value := self.http.query_params.get(name))}
+
     def pending_recovery_code(self) -> str | None:
-        """Unless it has been used or replaced since, from anywhere."""
+        """The code that the person has yet to write down, unless it has been used or replaced since."""
         code = self.site.recovery_codes.get(self.form_token)
         if code and self.caller is not None and self.is_signed_in and auth.is_recovery_code(self.caller.person, code):
             return code
@@ -138,10 +142,10 @@ class PageRequest:
         return self._with_cookie(RedirectResponse(prefixed(path, self._key), 303))
 
     async def page(self, template: str, title: str, http_status: int = 200, **values: object) -> Response:
-        nonce, plugins, url = secrets.token_urlsafe(16), self.household.plugins, self.request.url
+        nonce, plugins, url = secrets.token_urlsafe(16), self.household.plugins, self.http.url
         active = self.active_plugins()
         status = await self.call(status_operations.status, Nothing()) if self.is_signed_in else None
-        locale = (status and status.locale) or preferred_locale(self.request.headers.get("accept-language", ""))
+        locale = (status and status.locale) or preferred_locale(self.http.headers.get("accept-language", ""))
         language = language_for(locale, plugins.manifests.values(), active)
         plugin_pages = [(manifest.name, page) for manifest in active for page in plugins.load(manifest.name).pages]
         frame = {
@@ -149,9 +153,9 @@ class PageRequest:
             "nonce": nonce,
             "form_token": self.form_token,
             "path": url.path,
-            "here": url.path + (f"?{url.query}" if url.query else "") if self.request.method == "GET" else "/",
+            "here": url.path + (f"?{url.query}" if url.query else "") if self.http.method == "GET" else "/",
             "status": status,
-            "may_move": not self.is_signed_in and self.request.method == "GET",
+            "may_move": not self.is_signed_in and self.http.method == "GET",
             "has_pending_code": self.pending_recovery_code() is not None,
             "can_stop": self.caller is not None,
             "stopped": self.caller is not None and self.caller.person.ledger.is_stopped(),
@@ -171,7 +175,7 @@ class PageRequest:
         return form if form and self.is_signed_in else RefusedForm()
 
     def _has_setting(self, plugin: str, name: str) -> bool:
-        """Whether it isn't empty. Templates don't get the value, which may be a secret."""
+        """Whether a plugin's setting is filled in. Templates don't get the value, which may be a secret."""
         return bool(str(self.household.settings.of_plugin(plugin).get(name, "")).strip())
 
     def _identify(self, cookie: str, key: str) -> Caller | None:
@@ -183,14 +187,14 @@ class PageRequest:
         return f"{person.id}_{person.ledger.private_digest(f'form {self._key}'.encode())}"
 
     def _with_cookie(self, response: Response) -> Response:
-        if self.request.cookies.get(_cookie_name(self._key), "") != self._cookie:
+        if self.http.cookies.get(_cookie_name(self._key), "") != self._cookie:
             # Lax, so that a link from elsewhere opens signed in. No GET changes anything.
             response.set_cookie(
                 _cookie_name(self._key),
                 self._cookie,
                 _COOKIE_DAYS * 86_400,
                 path=prefixed("/", self._key),
-                secure=self.request.url.scheme == "https",
+                secure=self.http.url.scheme == "https",
                 httponly=True,
                 samesite="lax",
             )

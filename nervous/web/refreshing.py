@@ -14,14 +14,14 @@ _PERIOD_MS = 5 * 60_000
 
 
 def refreshable(handler: Callable[[PageRequest], Awaitable[Response]]) -> Callable[[PageRequest], Awaitable[Response]]:
-    async def answer(visit: PageRequest) -> Response:
-        known = visit.request.headers.get(_HEADER)
-        if known is None or visit.caller is None:
-            return await handler(visit)
+    async def answer(request: PageRequest) -> Response:
+        known = request.http.headers.get(_HEADER)
+        if known is None or request.caller is None:
+            return await handler(request)
         # Taken first, so that a change while the page is being made is noticed next time.
-        revision = _revision(visit.caller.person)
-        visit.caller = replace(visit.caller, is_unattended=True)
-        response = Response(status_code=204) if revision == known else await handler(visit)
+        revision = _revision(request.caller.person)
+        request.caller = replace(request.caller, is_unattended=True)
+        response = Response(status_code=204) if revision == known else await handler(request)
         response.headers[_HEADER] = revision
         return response
 

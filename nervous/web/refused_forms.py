@@ -19,7 +19,7 @@ class RefusedForm:
 
     @classmethod
     def of(cls, operation: str, fields: Mapping[str, object]) -> Self:
-        """Without passwords and files."""
+        """Keeps the form's text, but no password or file."""
         texts = {
             name: _PASSWORD_IN_ADDRESS.sub(r"\1@", value)
             for name, value in fields.items()

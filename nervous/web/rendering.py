@@ -13,6 +13,7 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from nervous.app.core.plugin_registry import PluginRegistry
+from nervous.kernel import queues
 from nervous.kernel.messages import msg
 from nervous.sdk.text import as_json, counted, printable
 from nervous.store.clock import to_datetime
@@ -21,7 +22,7 @@ from nervous.system.translation import Language, short_time
 from nervous.web import dates
 
 FOLDER = Path(__file__).parent
-# Not a value of the page, which a macro imported without context would not see.
+# A context variable, because a macro that is imported without context can't see the page's values.
 _language: ContextVar[Language] = ContextVar("language")
 
 
@@ -56,7 +57,7 @@ class Renderer:
             "when": _when,
         }
         styled = [name for name, each in plugins.manifests.items() if (each.folder / "static" / "style.css").exists()]
-        self._environment.globals |= {"styled_plugins": styled, "fill": _fill}
+        self._environment.globals |= {"styled_plugins": styled, "fill": _fill, "queues": queues}
 
     def render(self, template: str, values: Mapping[str, object], language: Language) -> str:
         before = _language.set(language)
@@ -93,7 +94,7 @@ def _listed(items: list[str]) -> Markup:
 
 @jinja2.pass_context
 def _fill(context: Context, template: str, values: Mapping[str, object]) -> Markup:
-    """A plugin's template in a slot. It sees the page's values and its own."""
+    """Renders a plugin's template into a slot, with the page's values and its own."""
     try:
         return Markup(context.environment.get_template(template).render({**context.get_all(), **values}))
     except Exception as error:
@@ -102,7 +103,7 @@ def _fill(context: Context, template: str, values: Mapping[str, object]) -> Mark
 
 
 def _prose(text: str) -> Markup:
-    """A message in which `commands` stand between backticks."""
+    """Shows what stands between backticks in a message as code."""
     parts = text.split("`")
     if len(parts) % 2 == 0:
         parts = [text]

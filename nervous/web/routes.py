@@ -10,10 +10,24 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from nervous.app.core.household import Household
+from nervous.kernel.messages import msg
 from nervous.system.errors import as_refusal
-from nervous.web import account, auth_pages, pages, restoring, stop
-from nervous.web import household as household_pages
 from nervous.web.page_request import PageRequest, Site
+from nervous.web.pages import (
+    account,
+    actions,
+    activity,
+    growth,
+    health,
+    home,
+    inbox,
+    memory,
+    restore,
+    signin,
+    stop,
+    tasks,
+)
+from nervous.web.pages import household as household_pages
 from nervous.web.refreshing import refreshable
 from nervous.web.rendering import FOLDER
 
@@ -24,15 +38,15 @@ def page_routes(household: Household) -> list[BaseRoute]:
     site = Site(household)
 
     def route(path: str, handler: Handler, *methods: str) -> Route:
-        async def endpoint(request: Request) -> Response:
-            visit = PageRequest(site, request)
+        async def endpoint(http: Request) -> Response:
+            request = PageRequest(site, http)
             try:
-                return await handler(visit)
+                return await handler(request)
             except (HTTPException, ClientDisconnect):  # a malformed or abandoned form
                 return Response(status_code=400)
             except Exception as error:
                 refusal = as_refusal(error, "a page")
-                return await visit.page("refusal.html", "That didn’t work", refusal.status, refusal=refusal)
+                return await request.page("refusal.html", msg("That didn’t work"), refusal.status, refusal=refusal)
 
         return Route(path, endpoint, methods=methods or ("GET",))
 
@@ -44,41 +58,41 @@ def page_routes(household: Household) -> list[BaseRoute]:
             if folder.is_dir()
         ),
         Mount("/static", StaticFiles(directory=FOLDER / "static")),
-        route("/welcome/{invitation}", auth_pages.welcome, "GET", "POST"),
-        route("/welcome/{invitation}/restore", restoring.restore_at_first_run, "GET", "POST"),
-        route("/signin", auth_pages.sign_in, "GET", "POST"),
-        route("/recover", auth_pages.recover, "GET", "POST"),
+        route("/welcome/{invitation}", signin.welcome, "GET", "POST"),
+        route("/welcome/{invitation}/restore", restore.restore_at_first_run, "GET", "POST"),
+        route("/signin", signin.sign_in, "GET", "POST"),
+        route("/recover", signin.recover, "GET", "POST"),
         route("/do/system.stop", stop.stop, "POST"),
-        route("/do/{operation}", pages.do, "POST"),
-        route("/", _signed_in(refreshable(pages.home))),
-        route("/inbox", _signed_in(pages.inbox)),
-        route("/tasks", _signed_in(pages.tasks)),
-        route("/tasks/{id}", _signed_in(pages.task)),
-        route("/memory", _signed_in(pages.memories)),
-        route("/memory/{id}", _signed_in(pages.memory)),
-        route("/health", _signed_in(pages.health)),
-        route("/activity", _signed_in(pages.activity)),
-        route("/settings", _signed_in(pages.settings)),
+        route("/do/{operation}", actions.run_form, "POST"),
+        route("/", _signed_in(refreshable(home.home))),
+        route("/inbox", _signed_in(inbox.inbox)),
+        route("/tasks", _signed_in(tasks.task_list)),
+        route("/tasks/{id}", _signed_in(tasks.task)),
+        route("/memory", _signed_in(memory.search)),
+        route("/memory/{id}", _signed_in(memory.memory)),
+        route("/health", _signed_in(health.health)),
+        route("/activity", _signed_in(activity.activity)),
+        route("/settings", _signed_in(account.settings)),
         route("/passphrase", _signed_in(account.change_passphrase), "GET", "POST"),
         route("/recovery-code", _signed_in(account.recovery_code), "GET", "POST"),
         route("/recovery-code/kept", _signed_in(account.recovery_code_kept), "POST"),
-        route("/growth", _signed_in(pages.growth)),
-        route("/growth/{id}", _signed_in(pages.program)),
+        route("/growth", _signed_in(growth.growth)),
+        route("/growth/{id}", _signed_in(growth.program)),
         route("/household", _signed_in(household_pages.household)),
         route("/household/invite", _signed_in(household_pages.invite), "POST"),
-        route("/household/restore", _signed_in(restoring.restore_the_damaged), "POST"),
-        route("/household/trial", _signed_in(household_pages.trial)),
-        route("/{plugin}/{page}", _signed_in(refreshable(pages.plugin_page))),
-        route("/{anything:path}", _signed_in(pages.missing)),
+        route("/household/restore", _signed_in(restore.restore_damaged_people), "POST"),
+        route("/household/trial", _signed_in(household_pages.trial_page)),
+        route("/{plugin}/{page}", _signed_in(refreshable(home.plugin_page))),
+        route("/{anything:path}", _signed_in(home.missing)),
     ]
 
 
 def _signed_in(handler: Handler) -> Handler:
-    async def guarded(visit: PageRequest) -> Response:
-        if visit.is_signed_in:
-            return await handler(visit)
-        url = visit.request.url
-        then = url.path + (f"?{url.query}" if url.query else "") if visit.request.method == "GET" else "/"
-        return visit.redirect("/signin" if then == "/" else f"/signin?{urlencode({'then': then})}")
+    async def guarded(request: PageRequest) -> Response:
+        if request.is_signed_in:
+            return await handler(request)
+        url = request.http.url
+        then = url.path + (f"?{url.query}" if url.query else "") if request.http.method == "GET" else "/"
+        return request.redirect("/signin" if then == "/" else f"/signin?{urlencode({'then': then})}")
 
     return guarded

@@ -12,16 +12,16 @@ from nervous.web.forms import local_path, read_fields
 from nervous.web.page_request import PageRequest
 
 
-async def stop(visit: PageRequest) -> Response:
-    fields = await read_fields(visit)
-    person = visit.person_of_form_token(fields.get("_token"))
+async def stop(request: PageRequest) -> Response:
+    fields = await read_fields(request)
+    person = request.person_of_form_token(fields.get("_token"))
     if person is None:
         cause = msg("Nothing was stopped, because this page is not known here.")
         raise Refusal(Code.CROSS_SITE, cause, msg("Sign in and press Stop again, or run `nervous stop`."))
-    if visit.caller is not None and visit.caller.person is person:
-        await visit.call(status_operations.stop_everything, Nothing())
-        return visit.redirect(local_path(fields.get("_then", visit.request.query_params.get("back"))))
+    if request.caller is not None and request.caller.person is person:
+        await request.call(status_operations.stop_everything, Nothing())
+        return request.redirect(local_path(fields.get("_then", request.http.query_params.get("back"))))
     # The browser's own pages would show somebody else's state, or nobody's.
-    visit.caller = Caller(visit.household, person, person.guest)
-    await visit.call(status_operations.stop_everything, Nothing())
-    return await visit.page("stopped.html", "Stop", name=visit.household.names[person.id])
+    request.caller = Caller(request.household, person, person.guest)
+    await request.call(status_operations.stop_everything, Nothing())
+    return await request.page("stopped.html", msg("Stop"), name=request.household.names[person.id])

@@ -1,0 +1,21 @@
+"""Searching memories, and one memory's page."""
+
+from starlette.responses import Response
+
+from nervous.app.features.memory import Sync, recall, show, sync
+from nervous.kernel.messages import msg
+from nervous.web.page_request import PageRequest
+
+_MOST_HITS = 20
+
+
+async def search(request: PageRequest) -> Response:
+    query = request.http.query_params.get("query", "")
+    hits = await request.submit(recall, {"query": query, "limit": _MOST_HITS})
+    rules = await request.call(sync, Sync())
+    return await request.page("memories.html", msg("Memory"), query=query, hits=hits, rules=rules.changes)
+
+
+async def memory(request: PageRequest) -> Response:
+    found = await request.submit(show, request.http.path_params)
+    return await request.page("memory.html", msg("Memory"), memory=found)
