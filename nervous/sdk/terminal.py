@@ -1,4 +1,7 @@
-"""What a command needs: a way to call operations, and to show their answers."""
+"""What a command needs: a session that calls operations, and functions that prompt and print.
+
+rich is slow to import, so only a table or a progress line that is really drawn imports it.
+"""
 
 import json
 import sys
@@ -8,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import update_wrapper
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import click
 
@@ -17,23 +20,24 @@ from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.text import printable
 
+if TYPE_CHECKING:
+    from rich.live import Live
+
 JSON_WANTED = "nervous.json"
 _QUIET_SECONDS = 1
 _REDRAW_SECONDS = 0.25
-_PROGRESS_LINE_IN_USE = threading.Lock()
-_LAST_LINE = threading.RLock()
 
 
 class Session(Protocol):
     def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        """Call as the token, the passphrase or the terminal, whichever the environment gives first."""
+        """Call with the first credential available: NERVOUS_TOKEN, the passphrase, or the terminal's token."""
 
     def call_as_owner(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        """The same, but ask for the passphrase where there is somebody to ask."""
+        """Like `call`, but first ask for the passphrase if a person is at the terminal."""
 
 
 class Styled(str):
-    """A line in colour. Its text is still made printable."""
+    """A line with `click.style` attributes, such as `bold=True`. `show` still removes its control characters."""
 
     style: dict[str, Any]
 
@@ -43,17 +47,22 @@ class Styled(str):
         return line
 
 
-def _note_json(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
+def _remember_json_flag(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
     context.meta[JSON_WANTED] = context.meta.get(JSON_WANTED) or wanted
 
 
 json_option = click.option(
-    "--json", is_flag=True, is_eager=True, expose_value=False, callback=_note_json, help="Print one JSON value."
+    "--json",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_remember_json_flag,
+    help="Print one JSON value.",
 )
 
 
 def private_option(what: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """The flag with which a command calls as the owner. Eager, since it may decide how an argument is looked up."""
+    """The `--private` flag. It is eager because it can decide how another argument is looked up."""
     return click.option("--private", is_flag=True, is_eager=True, help=f"{what} too, which needs the passphrase.")
 
 
@@ -71,7 +80,7 @@ def with_session(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def call_escalating(session: Session, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-    """Ask for the passphrase only if this call turns out to be the owner's alone."""
+    """Call the operation, and if it is refused as owner-only, ask for the passphrase and call again."""
     try:
         return session.call(operation, *args, **fields)
     except Refusal as refusal:
@@ -85,12 +94,10 @@ def is_interactive() -> bool:
 
 
 def read_secret(prompt: str) -> str:
-    """Typed unseen, or piped."""
+    """Prompt without echo at a terminal, or else read one line from standard input."""
     if not is_interactive():
         return sys.stdin.readline()
-    with _LAST_LINE:  # a line of progress would cover the prompt
-        if _PROGRESS_LINE_IN_USE.locked():
-            _rewrite_line("")
+    with _ProgressLine.hidden():
         return str(click.prompt(prompt, hide_input=True, err=True))
 
 
@@ -99,31 +106,46 @@ def wants_json() -> bool:
 
 
 def show(value: object, lines: Iterable[str] | str) -> None:
-    """Print the value for a program, or the lines for a person. Either way, text can't steer the terminal."""
+    """Print the value as JSON under `--json`, or else the lines. Control characters never reach the terminal."""
     if wants_json():
         click.echo(json.dumps(value))
         return
     for line in [lines] if isinstance(lines, str) else lines:
-        text = printable(" ".join(line.splitlines()))
+        text = _one_line(line)
         click.echo(click.style(text, **line.style) if isinstance(line, Styled) else text)
 
 
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.splitlines()))
+
+
 def table(rows: Sequence[Sequence[object]], if_empty: str) -> list[str]:
-    cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells]
-    return lines or [if_empty]
+    """Align the rows in columns, by the width that each cell has on screen. No cell is cut or wrapped."""
+    if not rows:
+        return [if_empty]
+    columns = [_padded(column) for column in zip(*rows, strict=True)]
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def _padded(column: Sequence[object]) -> list[str]:
+    # rich.table would cut and wrap cells to fit the screen, and takes seconds over a few thousand rows.
+    from rich.cells import cell_len
+
+    texts = ["" if cell is None else _one_line(str(cell)).replace("\t", " ") for cell in column]
+    widths = [cell_len(text) for text in texts]
+    widest = max(widths)
+    return [text + " " * (widest - width) for text, width in zip(texts, widths, strict=True)]
 
 
 def local_time(when: str | int | None) -> str:
-    """An answer's ISO time or a header's milliseconds, on this machine's clock."""
+    """Format an ISO time, or milliseconds since the epoch, in this machine's time zone."""
     if when is None:
         return ""
     moment = datetime.fromisoformat(when) if isinstance(when, str) else datetime.fromtimestamp(when / 1000)
     return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
-def card_lines(card: dict[str, Any]) -> Iterator[str]:
+def card_lines(card: core_api.CardView) -> Iterator[str]:
     yield Styled(card["title"], bold=True)
     yield f"What it solves: {card['solves']}"
     for occurrence in card["occurrences"]:
@@ -140,20 +162,23 @@ def card_lines(card: dict[str, Any]) -> Iterator[str]:
     yield f"To remove it: {card['removal']}"
 
 
-def forgotten_lines(forgot: dict[str, Any]) -> list[str]:
-    """For the answer of `content.forget`."""
-    copies = [*forgot["backups"], *(f"the export that you made at {local_time(at)}" for at in forgot["exports"])]
-    return ["Forgotten here. It is still in:", *(f"  {copy}" for copy in copies)] if copies else ["Forgotten."]
+def forgotten_lines(forgot: core_api.Forgot) -> list[str]:
+    """Describe the answer of `content.forget`, naming the copies that still hold the content."""
+    exports = [f"the export that you made at {local_time(at)}" for at in forgot["exports"]]
+    copies = [*forgot["backups"], *exports]
+    if not copies:
+        return ["Forgotten."]
+    return ["Forgotten here. It is still in:", *(f"  {copy}" for copy in copies)]
 
 
 def backups_note(session: Session) -> list[str]:
-    """For a command that has erased something."""
+    """After something was erased, warn that backups still hold it, if there are any."""
     has_backups = session.call(core_api.backup_list)["last_at"] is not None
     return ["Earlier backups still hold it, until newer ones replace them."] if has_backups else []
 
 
 def offer_card(session: Session, plugin: str, question: str) -> bool:
-    """Show a plugin's card if it is off, and say whether it is."""
+    """If the plugin's card is off, show it and ask the question. Return whether the card is off."""
     card = session.call(core_api.card_show, id=plugin)
     if not card["is_on"]:
         confirm(question, card_lines(card))
@@ -161,7 +186,7 @@ def offer_card(session: Session, plugin: str, question: str) -> bool:
 
 
 def confirm(question: str, background: Iterable[str] = ()) -> None:
-    """Ask only a person at a terminal."""
+    """Print the background and ask a yes-or-no question, aborting on no. Without a terminal, ask nothing."""
     if not wants_json() and is_interactive():
         show(None, background)
         click.confirm(printable(question), abort=True)
@@ -169,44 +194,80 @@ def confirm(question: str, background: Iterable[str] = ()) -> None:
 
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[str], None]]:
-    """Once it has taken a while, a line on standard error says how far it has come. Only on a terminal."""
+    """Show a progress line on standard error after the first second, if that is a terminal.
+
+    Yields a function that sets the line's detail, such as "40%". The line is erased at the end.
+    """
     line = _ProgressLine(doing)
-    # Where one piece of work is part of another, the outer one has the line.
-    if not sys.stderr.isatty() or not _PROGRESS_LINE_IN_USE.acquire(blocking=False):
-        yield line.tell
+    # When calls are nested, only the outermost one draws.
+    if not sys.stderr.isatty() or not _ProgressLine.in_use.acquire(blocking=False):
+        yield line.set_detail
         return
     line.start()
     try:
-        yield line.tell
+        yield line.set_detail
     finally:
-        line.end()
-        _PROGRESS_LINE_IN_USE.release()
+        line.stop()
+        _ProgressLine.in_use.release()
 
 
 class _ProgressLine(threading.Thread):
+    """Redraws the terminal's last line from a thread, since the command itself is blocked in a call."""
+
+    in_use = threading.Lock()
+    _drawing = threading.RLock()
+    _display: ClassVar["Live | None"] = None
+
     def __init__(self, doing: str) -> None:
         super().__init__(daemon=True)
         self._doing = doing
-        self._so_far = ""
-        self._ended = threading.Event()
+        self._detail = ""
+        self._stopped = threading.Event()
 
-    def tell(self, so_far: str) -> None:
-        self._so_far = so_far
+    @classmethod
+    @contextmanager
+    def hidden(cls) -> Iterator[None]:
+        """Erase the line and keep it from being redrawn, so that it doesn't cover a prompt."""
+        with cls._drawing:
+            cls._erase()
+            yield
 
-    def end(self) -> None:
-        self._ended.set()
+    def set_detail(self, detail: str) -> None:
+        self._detail = detail
+
+    def stop(self) -> None:
+        self._stopped.set()
         self.join()
 
     def run(self) -> None:
         began = time.monotonic()
-        if self._ended.wait(_QUIET_SECONDS):
-            return
-        while not self._ended.is_set():
-            _rewrite_line(f"{self._doing}… {self._so_far}".strip() + f" ({time.monotonic() - began:.0f} s)")
-            self._ended.wait(_REDRAW_SECONDS)
-        _rewrite_line("")
+        pause: float = _QUIET_SECONDS
+        while not self._stopped.wait(pause):
+            with self._drawing:
+                self._draw(f"{self._doing}… {self._detail}".strip() + f" ({time.monotonic() - began:.0f} s)")
+            pause = _REDRAW_SECONDS
+        with self._drawing:
+            self._erase()
 
+    @classmethod
+    def _erase(cls) -> None:
+        if cls._display:
+            cls._display.stop()
+            cls._display = None
 
-def _rewrite_line(text: str) -> None:
-    with _LAST_LINE:
-        click.echo(f"\r{printable(text)}\x1b[K", nl=False, err=True)
+    @classmethod
+    def _draw(cls, text: str) -> None:
+        # Imported here because they are slow to import, and most commands end before anything is drawn.
+        from rich.console import Console
+        from rich.live import Live
+        from rich.text import Text
+
+        if cls._display is None:
+            console = Console(stderr=True)
+            cls._display = Live(
+                console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+            )
+            cls._display.start()
+            console.show_cursor()  # Live hides it, and a killed command could not bring it back
+        # Unlike a str, a Text is never read as markup.
+        cls._display.update(Text(_one_line(text), no_wrap=True, overflow="ellipsis"), refresh=True)

@@ -1,7 +1,8 @@
-"""The command as it is typed: completion, titles, typos and progress."""
+"""The command line at a terminal: completion, titles, typos, tables and progress."""
 
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -11,12 +12,16 @@ from pathlib import Path
 
 import pytest
 
+from nervous.sdk.terminal import table
 from tests.support.daemon import NERVOUS, eventually
 from tests.support.world import PASSPHRASE
 
+ERASE_LINE_ABOVE = b"\x1b[1A\x1b[2K"
+
 
 @pytest.fixture(autouse=True)
-def on_path(monkeypatch):
+def terminal_environment(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
@@ -76,9 +81,65 @@ def test_a_slow_command_shows_progress_on_a_terminal_and_wipes_it(machine):
         finally:
             machine.daemon.send_signal(signal.SIGCONT)
         assert command.stdout.read() == b"There are none.\n"
-    eventually(lambda: has_drawn(b"\r\x1b[K"))
+    eventually(lambda: has_drawn(ERASE_LINE_ABOVE))
     os.close(screen)
     os.close(terminal)
+
+
+def test_progress_shows_its_text_literally_on_one_line():
+    detail = "[red]x[/] :smile: \x1b[2J\n" + "长" * 50
+    script = (
+        "import sys; from nervous.sdk.terminal import progress\n"
+        f"with progress('Reading') as tell: tell({detail!r}); sys.stdin.read()"
+    )
+    screen, terminal = pty.openpty()
+    narrow = os.environ | {"COLUMNS": "40"}
+    drawn = b""
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stderr=terminal, env=narrow):
+        while drawn.count("…".encode()) < 2:  # the second marks where the line was cut
+            assert select.select([screen], [], [], 30)[0], drawn
+            drawn += os.read(screen, 4_096)
+    os.close(screen)
+    os.close(terminal)
+
+    assert "Reading… [red]x[/] :smile: \ufffd[2J 长长长" in drawn.decode()
+    assert b"\x1b[2J" not in drawn
+    assert b"\n" not in drawn
+
+
+def test_columns_line_up_on_screen_with_chinese_emoji_and_accents():
+    rows = [("买牛奶", 1), ("🌱 sow", 2), ("👩\u200d🌾", 3), ("cafe\u0301", 4), ("a\r\nb\tc", 5), (None, 6)]
+    assert table(rows, "") == [
+        "买牛奶  1",
+        "🌱 sow  2",
+        "👩\u200d🌾      3",
+        "cafe\u0301    4",
+        "a b c   5",
+        "        6",
+    ]
+
+
+def test_a_piped_table_keeps_ids_and_titles_whole_and_literal(machine):
+    machine.init()
+    title = "[bold]买[/bold] :smile: " + "long " * 30 + "end"
+    task = machine.json("task", "add", title)["id"]
+    assert machine.run("task", "list", COLUMNS="20").stdout == f"{task}  open  {title}\n"
+
+
+def test_status_imports_no_rich_and_a_listing_imports_only_its_cell_widths(machine):
+    machine.init()
+    machine.json("task", "add", "买牛奶")
+    machine.serve()
+
+    def rich_modules(*words):
+        profiling = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        imports = subprocess.run([*NERVOUS, *words], env=profiling, capture_output=True, text=True, check=True).stderr
+        return set(re.findall(r"\| +(rich\S*)", imports))
+
+    assert rich_modules("status") == set()
+    listing = rich_modules("task", "list")
+    assert "rich.cells" in listing
+    assert "rich.console" not in listing
 
 
 def test_a_task_goes_by_its_title_unless_that_is_ambiguous(machine):
