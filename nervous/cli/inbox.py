@@ -1,7 +1,6 @@
-"""What waits for the owner, and their answers."""
+"""The commands that list what waits for the owner, and answer it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -20,24 +19,14 @@ from nervous.sdk.terminal import (
 )
 from nervous.sdk.text import counted
 
-_HOW_TO_ANSWER = {
-    "question": "approve, reject or revise {id}",
-    "unknown": "gate settle {id} --happened, or --did-not-happen",
-    "failed": "gate dismiss {id}",
-    "review": "task show {id}, then task verify",
-    "blocked": "approve {id} to reopen it, or reject to cancel it",
-    "stranded": "reject {id} to stop waiting",
-    "more": "inbox, after answering some",
-    "suspended": "approve {id} to reinstate it, or reject to remove it",
-}
-
 
 @click.command()
 @private_option("What each request says, and private things")
 @with_session
 def inbox(session: Session, private: bool) -> None:
     """List what waits for your decision."""
-    items = (session.call_as_owner if private else session.call)(core_api.inbox_list)
+    call = session.call_as_owner if private else session.call
+    items = call(core_api.inbox_list)
     show(items, _inbox_lines(session, items) if items else "Nothing is waiting.")
 
 
@@ -47,7 +36,8 @@ def inbox(session: Session, private: bool) -> None:
 @with_session
 def approve(session: Session, id: str, note: str | None) -> None:
     """Say yes to something in the inbox, and see how it ends. A card also goes by its plugin's name."""
-    if "_" not in id[:4] or id.startswith("crd_"):
+    is_plugin_name = "_" not in id[:4]
+    if is_plugin_name or id.startswith("crd_"):
         confirm("Switch it on?", card_lines(session.call(core_api.card_show, id=id)))
     else:
         items = session.call_as_owner(core_api.inbox_list)
@@ -80,41 +70,39 @@ def revise(session: Session, id: str, note: str) -> None:
     )
 
 
-def _outcome_lines(outcome: dict[str, Any]) -> Iterator[str]:
+def _outcome_lines(outcome: core_api.Outcome) -> Iterator[str]:
     went_wrong = outcome["state"] in ("failed", "unknown")
     yield Styled(f"Approved. {outcome['says']}", fg="red" if went_wrong else None)
     yield from (f"  {line}" for line in (outcome["result"] or "").splitlines())
     if went_wrong:
         yield "It will not be tried again by itself."
-        yield _advice(outcome["state"], outcome["id"])
+        yield f"  → {outcome['advice']}"
     elif outcome["state"] == "started":
         yield f"`nervous gate show {outcome['id']}` tells how it ends. If it fails, it will be in the inbox."
 
 
-def _inbox_lines(session: Session, items: list[dict[str, Any]]) -> Iterator[str]:
+def _inbox_lines(session: Session, items: list[core_api.Item]) -> Iterator[str]:
     for item in items:
-        yield from (*_item_lines(item), *_why_it_came(session, item), _advice(item["kind"], item["id"]), "")
+        yield from _item_lines(item)
+        if item["shows_card"]:
+            yield from _why_it_came(session.call(core_api.card_show, id=item["id"]))
+        yield f"  → {item['advice']}"
+        yield ""
     if any(item["request"] and item["request"]["is_redacted"] for item in items):
         yield redaction_line("what each request says")
 
 
-def _item_lines(item: dict[str, Any]) -> Iterator[str]:
+def _item_lines(item: core_api.Item) -> Iterator[str]:
     if item["request"]:
         yield from request_lines(item["request"])
     else:
         yield Styled(f"{item['kind'].capitalize()}: {item['title']}", bold=True)
-    if item["kind"] == "unknown":
-        yield "  It is not known whether this happened. It will not be tried again by itself."
-    if item["kind"] == "failed":
-        yield "  You approved this, and it failed. It will not be tried again by itself."
+    if item["caution"]:
+        yield f"  {item['caution']['terminal_text']}"
     if item["note"]:
         yield f"  {item['note']}"
 
 
-def _why_it_came(session: Session, item: dict[str, Any]) -> list[str]:
-    occurrences = session.call(core_api.card_show, id=item["id"])["occurrences"] if item["kind"] == "card" else []
-    return [f"  It came up {counted(len(occurrences), 'time')}, lately: {each['text']}" for each in occurrences[-1:]]
-
-
-def _advice(kind: str, id: str) -> str:
-    return "  → nervous " + _HOW_TO_ANSWER.get(kind, "approve or reject {id}").format(id=id)
+def _why_it_came(card: core_api.CardView) -> Iterator[str]:
+    if occurrences := card["occurrences"]:
+        yield f"  It came up {counted(len(occurrences), 'time')}, lately: {occurrences[-1]['text']}"

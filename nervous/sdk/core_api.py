@@ -67,6 +67,16 @@ else:
         copies: list[Copy]
         last_at: int | None
 
+    class Button(TypedDict):
+        label: str
+        operation: str | None
+        fields: dict[str, str]
+        is_primary: bool
+        then: str | None
+        done: str | None
+        prompt: str | None
+        opener: str | None
+
     class CardView(TypedDict):
         title: str
         solves: str
@@ -96,6 +106,12 @@ else:
         checks: list[dict[str, Any]]
         output: Any
         needs_judging: bool
+
+    class Caution(TypedDict):
+        tone: Literal["warning", "bad"]
+        tag: str
+        text: str
+        terminal_text: str
 
     class ChannelHealth(TypedDict):
         id: str
@@ -248,12 +264,19 @@ else:
 
     class Item(TypedDict):
         id: str
-        kind: Literal["question", "unknown", "failed", "review", "blocked", "rule", "dependency", "stranded", "held", "suspended", "card", "unused", "dormant", "more"]
+        kind: Literal["unknown", "failed", "question", "suspended", "held", "review", "blocked", "rule", "dependency", "stranded", "card", "unused", "dormant", "more"]
         title: str
         note: str | None
         request: ActionView | None
         rule: MemoryView | None
         task: TaskSummary | None
+        advice: str
+        heading: str | None
+        link: str | None
+        caution: Caution | None
+        buttons: list[Button]
+        shows_card: bool
+        is_note_on_page: bool
 
     class Lease(TypedDict):
         go_on: bool
@@ -306,6 +329,7 @@ else:
         changed_at: str
         says: str
         result: str | None
+        advice: str | None
 
     class Participant(TypedDict):
         name: str

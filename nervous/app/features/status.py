@@ -1,5 +1,6 @@
 """Status, Stop and resume."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -14,10 +15,11 @@ from nervous.app.features.assistants import hook_settings, supervision
 from nervous.app.features.assistants.hook_settings import NotGated
 from nervous.app.features.assistants.supervision import Supervised, Unconfirmed
 from nervous.app.features.backups import records
-from nervous.app.features.growth import cards
+from nervous.app.features.growth.cards import CardInstance
 from nervous.app.features.growth.health import fault_of
 from nervous.app.features.history import signing, witnessing
-from nervous.app.features.inbox import operations as inbox
+from nervous.app.features.inbox.kinds import waiting
+from nervous.app.features.inbox.model import Inbox
 from nervous.kernel import cascades, channels, identity, stop
 from nervous.kernel.codes import Code
 from nervous.kernel.header import Count
@@ -29,7 +31,7 @@ from nervous.sdk.operations import ANYONE, OWNER, Nothing, Request, WhileStopped
 from nervous.store.clock import optional_datetime
 from nervous.system import process_tree
 
-_MOST_COUNTED = 100
+_MAX_COUNTED = 100
 
 
 class Resume(Request):
@@ -80,20 +82,12 @@ class Stopped(Switch):
 def status(view: QueryContext, request: Nothing) -> Status:
     """Whether everything is stopped, and what is wrong."""
     household, person = view.caller.household, view.caller.person
-    stopped_at, vault = system(view.state).stopped_at, household.vault.state()
-    faults = [household.config_fault, signing.fault(person), household.vault.fault(), person.ledger.quota.fault()]
-    instances = cards.every(view.store, household.plugins)
+    vault = household.vault.state()
+    inbox = Inbox(view.store, household.plugins)
     is_the_person = view.context.actor in (person.owner, person.terminal)
+    faults = [household.config_fault, signing.fault(person), household.vault.fault(), person.ledger.quota.fault()]
     if is_the_person:
-        faults += [records.fault(view.store), witnessing.alarm_fault(view.store)]
-        faults.append(process_tree.still_running(supervision.end_stopped_processes(person)))
-        if household.is_administrator(person):
-            faults += map(household.unavailable, household.set_aside)
-        for each in instances:
-            if each.is_on and (fault := fault_of(household, person, view.store, each)):
-                cause = msg("“{title}” is unhealthy. {fault}", title=each.card.title, fault=fault)
-                faults.append(Refusal(Code.PLUGIN_UNHEALTHY, cause, msg("See it under Growth.")))
-    waiting_cards = sum(each.status.is_in_inbox for each in instances)
+        faults += _private_faults(view, inbox.cards.values())
     return Status(
         person=person.id,
         name=household.names[person.id],
@@ -101,19 +95,33 @@ def status(view: QueryContext, request: Nothing) -> Status:
         principal=view.context.actor,
         is_administrator=household.is_administrator(person),
         stopped=stop.is_stopped(view.state, view.context),
-        stopped_at=optional_datetime(stopped_at),
+        stopped_at=optional_datetime(system(view.state).stopped_at),
         url=household.url,
         tz=profile.zone_of(view.store),
         locale=profile.locale_of(view.store),
         events=view.store.head().seq,
-        waiting=sum(1 for _ in islice(inbox.waiting(view.store), _MOST_COUNTED)) + waiting_cards,
+        waiting=sum(1 for _ in islice(waiting(inbox), _MAX_COUNTED)),
         now=view.context.now,
         vault=vault,
-        faults=[Fault(f.code, f.cause, f.remedy) for f in faults if isinstance(f, Refusal)],
+        faults=[Fault(each.code, each.cause, each.remedy) for each in faults if each is not None],
         failing_channels=_failing_channels(view) if is_the_person else [],
         not_gated=not_gated(view.caller),
         unconfirmed_stops=supervision.unconfirmed(view.store, view.context),
     )
+
+
+def _private_faults(view: QueryContext, instances: Iterable[CardInstance]) -> Iterator[Refusal | None]:
+    """The faults that are shown to the person, and not to their assistants."""
+    household, person = view.caller.household, view.caller.person
+    yield records.fault(view.store)
+    yield witnessing.alarm_fault(view.store)
+    yield process_tree.still_running(supervision.end_stopped_processes(person))
+    if household.is_administrator(person):
+        yield from map(household.unavailable, household.set_aside)
+    for instance in instances:
+        if instance.is_on and (fault := fault_of(household, person, view.store, instance)):
+            cause = msg("“{title}” is unhealthy. {fault}", title=instance.title, fault=fault)
+            yield Refusal(Code.PLUGIN_UNHEALTHY, cause, msg("See it under Growth."))
 
 
 def _failing_channels(view: QueryContext) -> list[str]:
@@ -126,7 +134,7 @@ def _failing_channels(view: QueryContext) -> list[str]:
 def stop_everything(change: CommandContext, request: Nothing) -> Stopped:
     """Stop everything until the owner resumes."""
     change.store.append(cascades.stop_everything(change.state, change.context.now, via="request"))
-    # Again, so that the latch and the record agree on when it was.
+    # The latch is set a second time, so that it and the event agree on the time of the Stop.
     change.caller.person.ledger.latch.set(change.context.now)
     change.caller.person.state(Supervised).survivors = None
     change.store.after_commit.append(partial(supervision.end_what_is_overdue, change.caller.person))
@@ -143,7 +151,7 @@ def resume(change: CommandContext, request: Resume) -> Switch:
             msg("Stop was pressed again after you chose to resume."),
             msg("Resume again if you mean it."),
         )
-    # Before the commit, so that a Stop from now on finds a latch to set. If the commit fails, the ledger
+    # The latch is cleared before the commit, so that a later Stop can set it again. If the commit fails, the ledger
     # still says stopped. A latch that the ledger hasn't recorded yet is a newer Stop, and stays.
     if change.store.append(stop.resume(change.state, change.context)):
         latch.clear()
@@ -152,6 +160,6 @@ def resume(change: CommandContext, request: Resume) -> Switch:
 
 
 def not_gated(caller: Caller) -> list[NotGated]:
-    """Of the programs that were connected on this machine, which is the administrator's."""
-    is_theirs = caller.household.is_administrator(caller.person) and caller.actor != caller.person.guest
-    return hook_settings.not_gated(caller.household.home) if is_theirs else []
+    """The connected programs that are not gated. They run on the administrator's machine, so a member sees none."""
+    may_see = caller.household.is_administrator(caller.person) and caller.actor != caller.person.guest
+    return hook_settings.not_gated(caller.household.home) if may_see else []

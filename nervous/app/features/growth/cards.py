@@ -10,7 +10,7 @@ from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.ledger import system
 from nervous.kernel.lifecycle import Lifecycle
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import Message, msg, pack
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Card, Manifest, Permission, card_from
 from nervous.sdk.text import FORGOTTEN
@@ -106,12 +106,22 @@ class CardInstance:
         return self.status.state
 
     @property
+    def title(self) -> str:
+        """The title as a parameter of a message. A delivered program's title is its builder's, and isn't translated."""
+        return self.card.title if self.kind == "program" and self.code else translatable(self.card.title)
+
+    @property
     def is_on(self) -> bool:
         return self.state in ("on_trial", "active")
 
     @property
     def is_suggested(self) -> bool:
         return self.status.is_in_inbox and self.state in ("proposed", "built") and not self.has_changed
+
+
+def translatable(text: str) -> Message:
+    """A sentence from a manifest, or from a card that was stored as plain text, is its own message id."""
+    return text if isinstance(text, Message) else Message(text)
 
 
 def card_id(name: str) -> str:
@@ -169,7 +179,7 @@ def find(snapshot: Snapshot, plugins: PluginRegistry, id_or_name: str) -> CardIn
 def draft(transaction: Transaction, instance: CardInstance) -> None:
     """Once only, so that a rejected card doesn't come back."""
     if transaction.first(instance.id, STREAM) is None:
-        content = as_content({"card": asdict(instance.card), "payload": instance.payload})
+        content = as_content(pack({"card": asdict(instance.card), "payload": instance.payload}))
         event = _event("drafted", replace(instance, status=replace(instance.status, is_in_inbox=True)))
         transaction.append([event._replace(content=content)])
 

@@ -1,4 +1,4 @@
-"""Telling the owner how the requests that they approved ended."""
+"""Tells the owner how the requests that they approved ended."""
 
 import time
 from dataclasses import dataclass
@@ -11,9 +11,10 @@ from nervous.app.core.models import Identified, Text
 from nervous.app.core.operation_kinds import Command, CommandContext, OperationContext, Procedure, Query, QueryContext
 from nervous.app.features.effects import failures
 from nervous.app.features.inbox import operations as inbox
+from nervous.app.features.inbox.model import Approve
 from nervous.kernel.actions import Action, ActionState
 from nervous.kernel.durations import DAY_MS
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, sentences
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import get_or_refuse
 from nervous.sdk.operations import OWNER, Done, Nothing, WhileStopped
@@ -24,17 +25,19 @@ from nervous.store.transaction import Transaction
 
 _WAIT_SECONDS = 5
 _POLL_SECONDS = 0.05
-_MOST_RECENT = 10
+_MAX_RECENT = 10
 _RECENTLY_CHANGED = """
 state IN ('approved', 'used', 'started', 'succeeded', 'failed') AND changed_at > ? ORDER BY changed_at DESC, seq DESC
 """
-_HOW_IT_STANDS: dict[ActionState, str] = {
-    "approved": "Whoever asked may now do it, once.",
-    "used": "Whoever asked went ahead with it.",
-    "started": "It is still under way.",
-    "succeeded": "It was done.",
-    "failed": "It failed.",
-    "unknown": "It is not known whether it happened.",
+# Each of these states is also the name of the kind of inbox item that the request becomes.
+_WENT_WRONG: tuple[ActionState, ...] = ("failed", "unknown")
+_STATE_TEXTS: dict[ActionState, str] = {
+    "approved": msg("Whoever asked may now do it, once."),
+    "used": msg("Whoever asked went ahead with it."),
+    "started": msg("It is still under way."),
+    "succeeded": msg("It was done."),
+    "failed": msg("It failed."),
+    "unknown": msg("It is not known whether it happened."),
 }
 
 
@@ -51,14 +54,16 @@ class Outcome:
     changed_at: datetime
     says: str
     result: str | None
+    advice: str | None  # the command that takes it out of the inbox, if it went wrong
 
     @property
     def message(self) -> Refusal | str:
-        """For the page, which shows a refusal in red. It names the request, since it stands above other ones."""
-        words = f"Approved “{self.summary}”. {self.says}"
-        if self.state in ("failed", "unknown"):
-            return Refusal(self.state, words, msg("It won’t be tried again by itself."))
-        return words
+        """What the page shows after the button. It names the request, because other requests are listed below it."""
+        text = sentences(msg("Approved “{summary}”.", summary=self.summary), self.says)
+        if self.state in _WENT_WRONG:
+            # The page shows a refusal in red.
+            return Refusal(self.state, text, msg("It won’t be tried again by itself."))
+        return text
 
 
 @Procedure.declare("gate.approve", OWNER)
@@ -71,7 +76,7 @@ def approve_and_wait(caller: Caller, request: ApproveRequest) -> Outcome:
         run_within(
             OperationContext(caller, transaction, transaction.context),
             inbox.approve,
-            inbox.Approve(**request.model_dump()),
+            Approve(**request.model_dump()),
         )
 
     person.ledger.write("gate.approve", caller.actor, approve)
@@ -90,7 +95,7 @@ def recent(view: QueryContext, request: Nothing) -> list[Outcome]:
     in_the_inbox = failures.undismissed(snapshot)
     changed = snapshot.state.stream(Action, _RECENTLY_CHANGED, view.context.now - DAY_MS)
     approved = (each for each in changed if not each.is_for_an_answer and failures.was_put_to_the_owner(snapshot, each))
-    shown = islice((each for each in approved if each.id not in in_the_inbox), _MOST_RECENT)
+    shown = islice((each for each in approved if each.id not in in_the_inbox), _MAX_RECENT)
     return [_outcome(snapshot, each) for each in shown]
 
 
@@ -108,13 +113,14 @@ def _outcome(snapshot: Snapshot, action: Action) -> Outcome:
         summary=snapshot.name_of(action.id) or FORGOTTEN,
         state=action.state,
         changed_at=to_datetime(action.changed_at),
-        says=_says(action),
+        says=_state_text(action),
         result=snapshot.latest_fields(action.id).get("result"),
+        advice=inbox.advice_for(action.state, action.id) if action.state in _WENT_WRONG else None,
     )
 
 
-def _says(action: Action) -> str:
+def _state_text(action: Action) -> str:
     if action.is_for_an_answer:
-        return "Your answer was passed on."
+        return msg("Your answer was passed on.")
     # A Stop or the asker may take an approval back the moment after it is given.
-    return _HOW_IT_STANDS.get(action.state, "The approval no longer stands.")
+    return _STATE_TEXTS.get(action.state, msg("The approval no longer stands."))

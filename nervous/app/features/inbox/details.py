@@ -1,0 +1,122 @@
+"""The title and note of each kind of inbox item. A function gives None if the caller may not see the item."""
+
+from nervous.app.core.operation_kinds import QueryContext
+from nervous.app.features.assistants.principals import grant_view
+from nervous.app.features.gate.operations import action_view
+from nervous.app.features.growth.cards import translatable
+from nervous.app.features.inbox.model import Details, Inbox
+from nervous.app.features.memory import memory_view
+from nervous.app.features.tasks.views import may_see, summary
+from nervous.kernel import memory, privacy
+from nervous.kernel.actions import Action
+from nervous.kernel.dependencies import Dependency
+from nervous.kernel.grants import Grant
+from nervous.kernel.memory import Memory
+from nervous.kernel.messages import Message, msg, sentences
+from nervous.kernel.permissions import SHARE_VIEW
+from nervous.kernel.state import require
+from nervous.kernel.tasks import Task
+from nervous.sdk.text import FORGOTTEN
+
+
+def request(view: QueryContext, inbox: Inbox, id: str) -> Details | None:
+    action = require(view.state, Action, id)
+    task = view.state.get(Task, action.checks_task or action.task or "")
+    if task is not None and not may_see(view, task):
+        return None
+    shown = action_view(view, action)
+    title = msg("A request from {who}", who=shown.who) if shown.is_redacted else shown.summary
+    return Details(id, title or FORGOTTEN, shown.result, request=shown)
+
+
+def suspended_assistant(view: QueryContext, inbox: Inbox, id: str) -> Details:
+    return Details(id, msg("{who} kept trying what it may not do, and was suspended", who=view.store.who(id)))
+
+
+def held_grant(view: QueryContext, inbox: Inbox, id: str) -> Details:
+    title = _held_grant_title(view, inbox, require(view.state, Grant, id))
+    return Details(id, title, msg("It was allowed when the export was made. You may have taken it back since."))
+
+
+def submitted_task(view: QueryContext, inbox: Inbox, id: str) -> Details | None:
+    return _task(view, id, link=None)
+
+
+def blocked_task(view: QueryContext, inbox: Inbox, id: str) -> Details | None:
+    return _task(view, id, link=f"/tasks/{id}")
+
+
+def proposed_rule(view: QueryContext, inbox: Inbox, id: str) -> Details | None:
+    record = require(view.state, Memory, id)
+    if not memory.may_read(view.state, view.context, record):
+        return None
+    rule = memory_view(view, record)
+    return Details(id, rule.text or "", rule=rule)
+
+
+def unconfirmed_dependency(view: QueryContext, inbox: Inbox, id: str) -> Details | None:
+    dependency = require(view.state, Dependency, id)
+    if (titles := _titles_of_both_tasks(view, dependency)) is None:
+        return None
+    source = view.store.fields(dependency.seq).get("source")
+    return Details(id, msg("Must “{task}” wait for “{prerequisite}”?", **titles), source)
+
+
+def stranded_dependency(view: QueryContext, inbox: Inbox, id: str) -> Details | None:
+    if (titles := _titles_of_both_tasks(view, require(view.state, Dependency, id))) is None:
+        return None
+    return Details(id, msg("“{task}” waits for “{prerequisite}”, which was cancelled", **titles))
+
+
+def offered_card(view: QueryContext, inbox: Inbox, id: str) -> Details:
+    instance = inbox.cards[id]
+    if instance.has_changed:
+        title = msg("Approve “{title}” again?", title=instance.title)
+        return Details(id, title, msg("Its code, its permissions or its machine changed."))
+    if instance.kind in ("plugin", "option"):
+        return Details(id, msg("Switch on “{title}”?", title=instance.title), instance.card.solves)
+    return Details(id, msg("{title}?", title=instance.title), instance.card.solves)
+
+
+def unused_card(view: QueryContext, inbox: Inbox, id: str) -> Details:
+    title = msg("Keep “{title}”?", title=inbox.cards[id].title)
+    return Details(id, title, msg("You haven't opened it lately. It goes on until you answer."))
+
+
+def dormant_card(view: QueryContext, inbox: Inbox, id: str) -> Details:
+    title = msg("Wake “{title}”?", title=inbox.cards[id].title)
+    return Details(id, title, msg("You haven't used it lately, so it went dormant. Its data is kept."))
+
+
+def _task(view: QueryContext, id: str, link: str | None) -> Details | None:
+    task = require(view.state, Task, id)
+    if not may_see(view, task):
+        return None
+    latest = view.store.latest_fields(id) if privacy.may_read_task(view.state, view.context, task) else {}
+    note = latest.get("note") or latest.get("result")
+    return Details(id, view.store.name_of(id) or FORGOTTEN, note, task=summary(view, task), link=link)
+
+
+def _titles_of_both_tasks(view: QueryContext, dependency: Dependency) -> dict[str, str] | None:
+    ids = {"task": dependency.task, "prerequisite": dependency.needs}
+    if not all(may_see(view, require(view.state, Task, id)) for id in ids.values()):
+        return None
+    return {role: view.store.name_of(id) or FORGOTTEN for role, id in ids.items()}
+
+
+def _held_grant_title(view: QueryContext, inbox: Inbox, held: Grant) -> Message:
+    """Quotes the sentence that the owner once approved, if the grant came from one of our own cards."""
+    grant = grant_view(view, held)
+    if held.actions == (SHARE_VIEW,):
+        return msg("May {who} still see what you shared?", who=grant.holder)
+    for instance in inbox.cards.values():
+        if instance.status.principal == held.principal and instance.code is None:
+            for permission in instance.card.permissions:
+                if permission.action in held.actions:
+                    return sentences(msg("May {who} still do this?", who=grant.holder), translatable(permission.says))
+    return msg(
+        "May {who} still do “{action}” on “{resource}”?",
+        who=grant.holder,
+        action=", ".join(grant.actions),
+        resource=", ".join(grant.resources),
+    )

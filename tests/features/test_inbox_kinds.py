@@ -1,0 +1,109 @@
+"""One entry in the table of kinds is enough for every way into the inbox."""
+
+import pytest
+from click.testing import CliRunner
+
+from nervous.app.features.inbox.kinds import KINDS, yes_or_no
+from nervous.app.features.inbox.model import Details, Kind, NoticeText
+from nervous.cli.main import nervous
+from nervous.kernel.events import Draft
+from nervous.kernel.messages import msg
+from nervous.store.snapshot import Filter
+from tests.support.messengers import Phone, ntfy_server
+from tests.support.pages import form_token, signed_in_browser
+from tests.support.world import PASSPHRASE
+
+
+def unanswered_notes(inbox):
+    noted = [each.subject for each in inbox.snapshot.events(Filter(stream="app.friction"))]
+    return [id for id in noted if not inbox.snapshot.latest(id, "app.triage")]
+
+
+def record(answer):
+    def handle(change, request):
+        change.store.append([Draft(f"app.triage.{answer}", request.id, {})])
+
+    return handle
+
+
+TRIAGE = Kind(
+    id_prefix="frc_",
+    find=unanswered_notes,
+    describe=lambda view, inbox, id: Details(id, msg("Look into “{text}”?", text=view.store.name_of(id))),
+    approve=record("accepted"),
+    reject=record("dropped"),
+    heading=msg("Something got in the way"),
+    buttons=yes_or_no(msg("Look into it"), msg("Let it go")),
+    advice="approve {id} to look into it",
+    notice=NoticeText("question", msg("A note is waiting.")),
+)
+
+
+@pytest.fixture
+def note(world, monkeypatch):
+    monkeypatch.setitem(KINDS, "triage", TRIAGE)
+    return world.terminal("friction.add", text="The printer jams")["id"]
+
+
+def answers(world):
+    with world.person.ledger.snapshot() as snapshot:
+        return [(each.type, each.subject) for each in snapshot.events(Filter(stream="app.triage"))]
+
+
+@pytest.mark.parametrize(("operation", "answer"), [("inbox.approve", "accepted"), ("inbox.reject", "dropped")])
+def test_a_new_kind_is_listed_counted_and_answered_through_the_api(world, note, operation, answer):
+    [item] = world.owner("inbox.list")
+    assert (item["id"], item["kind"], item["title"]) == (note, "triage", "Look into “The printer jams”?")
+    assert world.terminal("system.status")["waiting"] == 1
+
+    assert world.owner(operation, id=note) == {"id": note}
+    assert answers(world) == [(f"app.triage.{answer}", note)]
+    assert (world.owner("inbox.list"), world.terminal("system.status")["waiting"]) == ([], 0)
+
+
+def test_a_new_kind_is_shown_and_answered_on_the_page(world, note):
+    browser = signed_in_browser(world)
+    page = browser.get("inbox")
+    for text in ("Something got in the way", "Look into “The printer jams”?", "Look into it", "Let it go"):
+        assert f">{text}<" in page.text
+    assert "/do/inbox.reject" in page.text and f'name="id" value="{note}"' in page.text
+
+    after = browser.post("do/inbox.reject?back=/inbox", data={"_token": form_token(page), "id": note})
+    assert "Nothing is waiting for you." in after.text
+    assert answers(world) == [("app.triage.dropped", note)]
+
+
+def test_a_new_kind_is_shown_and_answered_on_the_command_line(world, note):
+    world.close()
+    runner = CliRunner(env={"NERVOUS_HOME": str(world.home.path), "NERVOUS_PASSPHRASE": PASSPHRASE})
+    listed = runner.invoke(nervous, ["inbox"]).output.splitlines()
+    assert listed[:2] == ["Triage: Look into “The printer jams”?", f"  → nervous approve {note} to look into it"]
+
+    assert "Approved." in runner.invoke(nervous, ["approve", note]).output
+    world.restart()
+    assert answers(world) == [("app.triage.accepted", note)]
+
+
+def test_a_new_kind_is_sent_to_the_phone(world, note, program, tmp_path_factory):
+    with ntfy_server(program("ntfy"), tmp_path_factory.mktemp("ntfy")) as port, Phone(port) as phone:
+        world.owner("notify.add", address=phone.address)
+        world.owner("notify.content", show=True)
+        world.tick()
+        assert phone.news() == ["A note is waiting.\nLook into “The printer jams”?"]
+
+
+def test_a_new_kind_can_share_its_id_prefix_with_another(world, monkeypatch):
+    stale, other = (world.owner("task.add", title=title)["id"] for title in ("Stale", "Other"))
+    kind = Kind(**vars(TRIAGE) | {"id_prefix": "tsk_", "find": lambda inbox: [stale]})
+    monkeypatch.setitem(KINDS, "stale", kind)
+
+    world.owner("inbox.reject", id=stale)
+    world.owner("inbox.reject", id=other)
+    assert answers(world) == [("app.triage.dropped", stale)]
+    assert [world.owner("task.show", id=id)["state"] for id in (stale, other)] == ["open", "cancelled"]
+
+
+def test_a_title_that_a_person_wrote_is_not_translated(world):
+    world.assistant()("gate.request", summary="Inbox", action="send.mail", resource="x")
+    page = signed_in_browser(world).get("inbox", headers={"accept-language": "zh-CN"})
+    assert 'lang="zh-CN"' in page.text and "<bdi>Inbox</bdi>" in page.text
