@@ -7,7 +7,7 @@ from nervous.app.features.assistants import principals, processes, supervision, 
 from nervous.app.features.backups import exporting, records
 from nervous.app.features.backups import operations as backups
 from nervous.app.features.effects import failures, named_secrets, places
-from nervous.app.features.gate import channels
+from nervous.app.features.gate import channels, secrets
 from nervous.app.features.gate import operations as gate
 from nervous.app.features.growth import building, cards, friction, friction_operations, programs, usage
 from nervous.app.features.growth import operations as growth
@@ -21,7 +21,7 @@ from nervous.sdk.operations import operations_in
 
 _WITH_OPERATIONS = (
     *(signin, status, principals, memory, commands, views, changes),
-    *(gate, inbox, approvals, batch, channels, history, backups, growth),
+    *(gate, inbox, approvals, batch, channels, secrets, history, backups, growth),
     *(tools, processes, witnessing, friction_operations, people, shares, trial),
 )
 OPERATIONS = {operation.name: operation for operation in operations_in(*_WITH_OPERATIONS)}

@@ -15,7 +15,7 @@ from nervous.app.features.assistants import hook_settings, principals
 from nervous.app.features.assistants.principals import Enrolled
 from nervous.app.features.assistants.tool_calls import Findings, ToolCall, too_long, tool_word
 from nervous.app.features.effects import execution
-from nervous.app.features.gate.operations import PendingToolCalls
+from nervous.app.features.gate.views import PendingToolCalls
 from nervous.kernel import actions, cascades, enrolment, gate, grants, permissions
 from nervous.kernel.actions import Action, ActionMoved, ActionRequested
 from nervous.kernel.codes import Code

@@ -1,25 +1,22 @@
-"""Channels and secrets."""
+"""Operations on channels: the connections to outside services whose health the daemon tracks."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import Field
 
-from nervous.app.core import forgetting, redaction
+from nervous.app.core import redaction
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified, Name, Seconds, Url, Word
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
-from nervous.app.features.effects import named_secrets
-from nervous.app.features.effects.named_secrets import SECRET_STORED
 from nervous.app.features.gate import probing
 from nervous.kernel import channels, grants
 from nervous.kernel.channels import Channel
 from nervous.kernel.codes import Code
-from nervous.kernel.events import Draft, as_content
+from nervous.kernel.events import as_content
 from nervous.kernel.messages import msg
 from nervous.kernel.permissions import CHANNEL_HEARTBEAT, CHANNEL_PROBE
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.secrets import SHORTEST_SECRET
 from nervous.kernel.state import get_or_refuse, require
 from nervous.sdk.operations import ANYONE, DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.store.clock import optional_datetime
@@ -35,15 +32,6 @@ class OpenChannel(Request):
     critical: bool = True
 
 
-class SecretName(Request):
-    name: Name
-
-
-class SetSecret(SecretName):
-    value: str = Field(min_length=SHORTEST_SECRET, max_length=20_000, repr=False)
-    only_for: Url | None = Field(None, description="It is then sent only under this address, where a grant is enough.")
-
-
 @dataclass(frozen=True)
 class ChannelHealth:
     id: str
@@ -54,20 +42,6 @@ class ChannelHealth:
     heartbeat_at: datetime | None
     cause: str | None
     fallback: str | None
-
-
-@dataclass(frozen=True)
-class SecretView:
-    id: str
-    name: str
-
-
-@dataclass(frozen=True)
-class SecretStored(Done):
-    """It was taken out of the memories in `redacted`. Whatever is in `still_in` holds it until it is forgotten."""
-
-    redacted: list[str]
-    still_in: list[str]
 
 
 @Procedure.declare("channel.open", OWNER)
@@ -117,45 +91,6 @@ def heartbeat(change: CommandContext, request: Identified) -> Done:
 def list_channels(view: QueryContext, request: Nothing) -> list[ChannelHealth]:
     """Each connection to the outside, and when it was last proved to work."""
     return [_health(view.store, channel, view.context.now) for channel in _open_channels(view.store)]
-
-
-@Procedure.declare("secret.set", OWNER)
-def set_secret(caller: Caller, request: SetSecret) -> SecretStored:
-    """Put a secret into the vault under a name, replacing one of that name. No operation gives it back."""
-
-    def record(transaction: Transaction) -> None:
-        transaction.append(
-            [Draft(SECRET_STORED, id, {}, as_content({"name": request.name, "only_for": request.only_for}))]
-        )
-        transaction.keep_secret(id, sealed)
-
-    with caller.person.ledger.snapshot() as snapshot:
-        id = _secrets(snapshot).get(request.name) or new_id("sec")
-    sealed = caller.person.runtime.seal(id, request.value)
-    caller.person.ledger.write("secret.set", caller.actor, record)
-    redacted = redaction.redact(caller.person.runtime, [request.value])
-    return SecretStored(id, redacted.memories, [each for each in redacted.others if each != id])
-
-
-@Query.declare("secret.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def list_secrets(view: QueryContext, request: Nothing) -> list[SecretView]:
-    """The names of the secrets that were set by name."""
-    return [SecretView(id, name) for name, id in _secrets(view.store).items()]
-
-
-@Procedure.declare("secret.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def remove_secret(caller: Caller, request: SecretName) -> Done:
-    """Erase a secret."""
-    with caller.person.ledger.snapshot() as snapshot:
-        id = _secrets(snapshot).get(request.name)
-    if id is None:
-        raise Refusal(Code.NOT_FOUND, msg("No secret has that name."), msg("See `nervous secret list`."))
-    forgetting.forget(caller.person.runtime, "secret.remove", caller.actor, [id])
-    return Done(id)
-
-
-def _secrets(snapshot: Snapshot) -> dict[str, str]:
-    return {name: secret.id for name, secret in named_secrets.by_name(snapshot).items()}
 
 
 def _open_channels(snapshot: Snapshot) -> list[Channel]:

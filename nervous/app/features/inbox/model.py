@@ -10,7 +10,7 @@ from pydantic import Field
 from nervous.app.core.models import Named, Text
 from nervous.app.core.operation_kinds import CommandContext, QueryContext
 from nervous.app.core.plugin_registry import PluginRegistry
-from nervous.app.features.gate.operations import ActionView
+from nervous.app.features.gate.views import ActionView
 from nervous.app.features.growth import cards
 from nervous.app.features.memory import MemoryView
 from nervous.app.features.tasks.views import TaskSummary

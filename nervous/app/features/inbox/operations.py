@@ -10,7 +10,7 @@ from pydantic import Field, WithJsonSchema
 from nervous.app.core.models import Identified, Text
 from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.gate import operations as gate
-from nervous.app.features.gate.operations import ActionView
+from nervous.app.features.gate.views import ActionView
 from nervous.app.features.inbox import answers
 from nervous.app.features.inbox.kinds import KINDS, waiting
 from nervous.app.features.inbox.model import Approve, Button, Caution, Details, Inbox, Kind, Reject
