@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from nervous.app.features.assistants import hook_settings
-from nervous.app.features.assistants.hook_settings import Connection
+from nervous.app.features.assistants.hook_settings import HookInstallation
 from nervous.cli.session import TerminalSession
 from nervous.connect import editing, programs
 from nervous.connect.programs import PROGRAMS, Plan
@@ -31,7 +31,7 @@ _UNTRUSTED = "Codex skips a hook that isn't trusted, and `codex` could not be as
 @with_session
 def connect(session: TerminalSession, program: str, preview: bool) -> None:
     """Put a program's tool calls behind the gate, and give it tasks, memory and rules."""
-    record = hook_settings.path_of(session.home, program)
+    record = hook_settings.record_path(session.home, program)
     plan = PROGRAMS[program](record)
     editing.check(plan.edits)
     files = list(dict.fromkeys(edit.file for edit in plan.edits))
@@ -42,7 +42,7 @@ def connect(session: TerminalSession, program: str, preview: bool) -> None:
     confirm(f"Connect {program}?", _preview(program, plan))
     enrolled = session.call_as_owner(core_api.tool_connect, name=program, tools=plan.tools)
     _take_out(session, program)
-    _put_in(session, Connection(program, enrolled["token"], session.url, [], plan.switches), plan)
+    _put_in(session, HookInstallation(program, enrolled["token"], session.url, [], plan.switches), plan)
     faults = [each.why for each in hook_settings.not_gated(session.home) if each.name == program]
     tested = _self_test(record)
     answer = {
@@ -127,7 +127,7 @@ def _preview(program: str, plan: Plan) -> Iterator[str]:
         yield f"These MCP servers' tools can't be listed, so their new ones are allowed too: {', '.join(servers)}."
 
 
-def _put_in(session: TerminalSession, connection: Connection, plan: Plan) -> None:
+def _put_in(session: TerminalSession, connection: HookInstallation, plan: Plan) -> None:
     """The record is saved with each edit, so that `disconnect` can undo a connection that was cut short."""
     hook_settings.save(session.home, connection)
     for path, text in plan.files.items():
@@ -145,11 +145,11 @@ def _put_in(session: TerminalSession, connection: Connection, plan: Plan) -> Non
     hook_settings.save(session.home, connection)
 
 
-def _take_out(session: TerminalSession, program: str) -> Connection | None:
-    connection = next((each for each in hook_settings.every(session.home) if each.program == program), None)
+def _take_out(session: TerminalSession, program: str) -> HookInstallation | None:
+    connection = next((each for each in hook_settings.load_all(session.home) if each.program == program), None)
     for edit in reversed(connection.edits) if connection else ():
         editing.undo(edit)
-    record = hook_settings.path_of(session.home, program)
+    record = hook_settings.record_path(session.home, program)
     shutil.rmtree(record.with_suffix(""), ignore_errors=True)
     record.unlink(missing_ok=True)
     return connection

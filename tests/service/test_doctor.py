@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from nervous.app.features.assistants import hook_settings
-from nervous.app.features.assistants.hook_settings import Connection, Edit
+from nervous.app.features.assistants.hook_settings import Edit, HookInstallation
 from nervous.daemon.doctor.run import examine
 from nervous.daemon.service import installing
 from nervous.daemon.service.manager import Target
@@ -75,7 +75,7 @@ BREAKAGES = {
     "unreadable": lambda home, person: home.registry.write_bytes(b"not a database" * 99),
     "bad_config": lambda home, person: home.config.write_text("[server]\nprot = 1"),
     "not_gated": lambda home, person: hook_settings.save(
-        home, Connection("codex", "", None, [Edit(str(home.path / "hooks.json"), ["hooks"], 1)], [])
+        home, HookInstallation("codex", "", None, [Edit(str(home.path / "hooks.json"), ["hooks"], 1)], [])
     ),
 }
 

@@ -88,7 +88,7 @@ def _service(manager: Manager, home: Home) -> Iterator[Finding]:
 
 def assistants(home: Home) -> Iterator[Finding]:
     loose = {each.name: each.why for each in hook_settings.not_gated(home)}
-    programs = [each.program for each in hook_settings.every(home)]
+    programs = [each.program for each in hook_settings.load_all(home)]
     for name in programs:
         yield (
             not_gated(name, loose[name]) if name in loose else Finding("gate", "ok", f"{name}'s tool calls are gated.")

@@ -7,33 +7,36 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nervous.kernel.messages import msg, sentences
 from nervous.store.files import write_private
 from nervous.store.home import Home
 
 
 @dataclass
 class Edit:
-    """A value at a path of keys in a JSON or TOML file. With `in_list` it is one item of the list there."""
+    """A value at a path of keys in a program's JSON or TOML settings. The field names are a stored format."""
 
     file: str
     path: list[str]
     value: Any
-    in_list: bool = False
-    gates: bool = True  # whether tool calls go unchecked without it
-    existed: int = 0  # how many of the file and the keys on its path were there before
-    before: Any = None  # what it replaced
-    if_lacking: bool = False  # for a switch: it is thrown by a list that lacks the value
+    in_list: bool = False  # the value is one item of the list at that path
+    gates: bool = True  # without this edit, tool calls go unchecked
+    existed: int = 0  # how many of the file and the keys on the path were there before the edit
+    before: Any = None  # the value that the edit replaced
+    if_lacking: bool = False  # for a switch: the hook is off if the list is not empty and lacks the value
 
 
 @dataclass
-class Connection:
+class HookInstallation:
+    """Everything that `nervous connect` did for one program. The field names are a stored format."""
+
     program: str
     token: str = field(repr=False)
     url: str | None
     edits: list[Edit]
-    # Values that would switch the hook off.
+    # Settings that would switch the hook off.
     switches: list[Edit]
-    # Why it is not gated yet, though every edit is in place.
+    # Why the program is not gated yet, although every edit is in place.
     caveat: str | None = None
 
 
@@ -43,36 +46,43 @@ class NotGated:
     why: str
 
 
-def path_of(home: Home, program: str) -> Path:
+def record_path(home: Home, program: str) -> Path:
     return home.connections / f"{program}.json"
 
 
-def save(home: Home, connection: Connection) -> None:
+def save(home: Home, installation: HookInstallation) -> None:
     home.connections.mkdir(0o700, parents=True, exist_ok=True)
-    write_private(path_of(home, connection.program), json.dumps(asdict(connection), indent=1).encode())
+    write_private(record_path(home, installation.program), json.dumps(asdict(installation), indent=1).encode())
 
 
-def every(home: Home) -> Iterator[Connection]:
+def load_all(home: Home) -> Iterator[HookInstallation]:
+    """A damaged record loads as an installation with no edits, whose caveat says that it is damaged."""
     for path in sorted(home.connections.glob("*.json")):
         try:
             fields = json.loads(path.read_bytes())
-            yield Connection(
-                **fields | {name: [Edit(**each) for each in fields[name]] for name in ("edits", "switches")}
-            )
+            for name in ("edits", "switches"):
+                fields[name] = [Edit(**each) for each in fields[name]]
+            yield HookInstallation(**fields)
         except (OSError, ValueError, TypeError, KeyError):
-            yield Connection(path.stem, "", None, [], [], f"{path} is damaged.")
+            yield HookInstallation(path.stem, "", None, [], [], msg("{path} is damaged.", path=path))
 
 
 def guarded_files(home: Home) -> list[str]:
-    return [str(Path(edit.file).resolve()) for connection in every(home) for edit in connection.edits]
+    """The settings files that hold a hook, which a tool call must not change."""
+    return [str(Path(edit.file).resolve()) for installation in load_all(home) for edit in installation.edits]
 
 
 def not_gated(home: Home) -> list[NotGated]:
-    faults = ((connection.program, next(_faults(connection), None)) for connection in every(home))
-    return [NotGated(program, f"{fault} Run `nervous connect {program}`.") for program, fault in faults if fault]
+    """The connected programs whose tool calls don't reach the gate at present."""
+    found = []
+    for installation in load_all(home):
+        if fault := _first_fault(installation):
+            remedy = msg("Run `nervous connect {program}`.", program=installation.program)
+            found.append(NotGated(installation.program, sentences(fault, remedy)))
+    return found
 
 
-def holds(edit: Edit) -> bool:
+def is_applied(edit: Edit) -> bool:
     try:
         found = parse(Path(edit.file))
         for key in edit.path:
@@ -89,17 +99,18 @@ def parse(file: Path) -> Any:
     if file.suffix == ".toml":
         return tomllib.loads(text)
     if file.name == "openclaw.json":
-        import json5
+        import json5  # slow to import, and only OpenClaw needs it
 
         return json5.loads(text.strip() or "{}")
     return json.loads(text.strip() or "{}")
 
 
-def _faults(connection: Connection) -> Iterator[str]:
-    yield from (f"Its hook is missing from {edit.file}." for edit in connection.edits if edit.gates and not holds(edit))
-    yield from (
-        f"{'.'.join(each.path)} in {each.file} switches its hook off, so change that first."
-        for each in connection.switches
-        if holds(each)
-    )
-    yield from filter(None, [connection.caveat])
+def _first_fault(installation: HookInstallation) -> str | None:
+    for edit in installation.edits:
+        if edit.gates and not is_applied(edit):
+            return msg("Its hook is missing from {file}.", file=edit.file)
+    for switch in installation.switches:
+        if is_applied(switch):
+            key = ".".join(switch.path)
+            return msg("{key} in {file} switches its hook off, so change that first.", key=key, file=switch.file)
+    return installation.caveat
