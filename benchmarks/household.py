@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from nervous.app.core import invitations
 from nervous.app.core.household import Household
 from nervous.app.dispatch import perform
 from nervous.app.registry import OPERATIONS
@@ -25,7 +26,7 @@ _BATCH = 500
 class Bench:
     def __init__(self, household: Household) -> None:
         self.household = household
-        invitation = household.invite_first_person()
+        invitation = invitations.invite_first_person(household)
         in_process.call(household, "person.create", {"invitation": invitation, "passphrase": PASSPHRASE}, None, None)
         self.owner: str = in_process.call(household, "session.open", {"passphrase": PASSPHRASE}, None, None)["token"]
         self.worker: str = self.call(self.owner, "principal.enrol", name="worker").token

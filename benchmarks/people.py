@@ -117,7 +117,7 @@ def _add_calendars(bench: Bench, token: str, url: str) -> None:
 
 def _reading_here() -> AbstractContextManager[object]:
     """For setting up and for simulated days, where thousands of processes would take an hour to start."""
-    return patch("nervous.app.plugin_host.base.run_supervised", lambda call, *limits: call())
+    return patch("nervous.app.plugin_host.host.run_supervised", lambda call, *limits: call())
 
 
 def _megabytes(process: psutil.Process) -> float:

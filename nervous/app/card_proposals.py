@@ -65,7 +65,7 @@ def _card_for(household: Household, person: Person, snapshot: Snapshot, friction
     fitting = _plugins_that_relieve(household, snapshot, friction)
     if off := [each for each in known if each.kind == "plugin" and each.plugin in fitting and not each.is_on]:
         return next((each for each in off if each.status == CardStatus()), None)
-    if friction.kind == "tasks_piling_up" or person.runtime.sandbox():  # the server runs no program for a member
+    if friction.kind == "tasks_piling_up" or person.runtime.is_member:  # the server runs no program for a member
         return None
     return CardInstance(id, "program", "", PROGRAM, CardStatus("proposed"))
 

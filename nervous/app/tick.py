@@ -89,5 +89,5 @@ def _scheduled_jobs(household: Household, person: Person) -> list[ScheduledJob]:
     return [
         scheduled
         for scheduled in scheduled_jobs
-        if not (isinstance(scheduled.job, OnChange) and person.runtime.sandbox())
+        if not (isinstance(scheduled.job, OnChange) and person.runtime.is_member)
     ]

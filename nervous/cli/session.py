@@ -91,7 +91,11 @@ class TerminalSession:
         """The way in for the first person, which is empty once it has been used."""
         self.home.create()
         with self._daemon_or_household() as found:
-            return (found.invitation if isinstance(found, Address) else found.invite_first_person()) or ""
+            if isinstance(found, Address):
+                return found.invitation or ""
+            from nervous.app.core import invitations  # the application is slow to load
+
+            return invitations.invite_first_person(found) or ""
 
     def own_token(self) -> str | None:
         if self.token is not None:

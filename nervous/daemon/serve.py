@@ -16,6 +16,7 @@ from starlette.routing import Route
 
 from nervous.api.guard import Guard
 from nervous.api.routes import api_routes
+from nervous.app.core import invitations
 from nervous.app.core.household import Household
 from nervous.daemon.connections import Connections, connection_cap, raise_file_limit
 from nervous.daemon.http_server import HttpServer
@@ -57,7 +58,9 @@ def serve(home: Home, port: int | None, announce: Callable[[Address, Outside], N
             network = stack.enter_context(listen("", settings.lan_port, "Set server.lan_port in config.toml."))
             outside = on_the_network(home, settings, network.getsockname()[1])
             servers.append(HttpServer(app, network, Connections(cap), outside.files))
-        address = Address(f"http://127.0.0.1:{local.getsockname()[1]}", os.getpid(), household.invite_first_person())
+        address = Address(
+            f"http://127.0.0.1:{local.getsockname()[1]}", os.getpid(), invitations.invite_first_person(household)
+        )
         household.url = outside.url or address.url
 
         def end(*_: object) -> None:

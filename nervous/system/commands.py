@@ -1,11 +1,9 @@
-"""Runs a command that has passed the gate. Its time limit, a Stop or the daemon's end ends it and its descendants."""
+"""Runs a command line under `reaper.py`. Its time limit, a Stop or the daemon's end kills it and its descendants."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -14,19 +12,19 @@ from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
-from nervous.system import process_tree, reaper
-from nervous.system.processes import wait_for_end
+from nervous.system import reaper
+from nervous.system.processes import AbortSignals, Streams, SupervisedProcess
 
-# Nothing else is passed on: the daemon's environment may hold its owner's keys.
-_VARIABLES = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "TEMP")
-_OUTPUT_BYTES = 3_900
-# The reaper keeps the time limit. This much later, it is taken to be stuck.
+# Nothing else is passed on, because the daemon's environment may hold its owner's keys.
+_INHERITED_VARIABLES = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "SYSTEMROOT", "TEMP")
+_TAIL_BYTES = 3_900
+# The reaper enforces the time limit. If it still runs this much later, it is stuck and is killed too.
 _GRACE_SECONDS = 2
 
 
 class Ended(NamedTuple):
-    status: int | None  # None if it was cut short
-    output: str  # the end of it
+    status: int | None  # None if the command was cut short
+    output: str  # only the last few kilobytes
 
 
 def supervise(
@@ -37,45 +35,42 @@ def supervise(
     folder: str,
     seconds: float,
     variables: Mapping[str, str],
-    streams: tuple[int | IO[bytes], IO[bytes], IO[bytes]],
+    streams: Streams,
 ) -> int | None:
-    """Gives the exit status, or None if it was cut short."""
-    inherited = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
-    environment = inherited | dict(variables) | process_tree.marked(id, process_tree.stop_mark(latch))
-    stdin, stdout, stderr = streams
+    """Returns the command's exit status, or None if it was cut short. `id` marks its processes for `kill_tree`."""
+    inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report")
         report.touch()
-        limits = map(str, (report, latch.running_file, seconds, os.getpid()))
+        reaper_arguments = map(str, (report, latch.running_file, seconds, os.getpid()))
         try:
-            child = subprocess.Popen(
-                [sys.executable, "-I", "-S", reaper.__file__, *limits, *run],
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                cwd=folder,
-                env=environment,
-                start_new_session=True,
+            process = SupervisedProcess(
+                [sys.executable, "-I", "-S", reaper.__file__, *reaper_arguments, *run],
+                streams,
+                seconds + _GRACE_SECONDS,
+                AbortSignals(latch, closing),
+                folder=folder,
+                environment=inherited | dict(variables),
+                mark=id,
             )
         except OSError as error:
             raise _not_started(error.strerror) from None
-        deadline = time.monotonic() + seconds + _GRACE_SECONDS
-        wait_for_end(deadline, latch, lambda: child.poll() is not None or closing.is_set())
-        # Only on Linux does a reaper that ends by itself leave nothing behind.
-        if child.poll() != 0 or sys.platform != "linux":
-            process_tree.kill_tree(id, under=child.pid if child.poll() is None else None)
-            child.kill()
-            child.wait()
-        how, _, detail = report.read_text("utf-8").partition(" ")
-    if how == reaper.NOT_STARTED:
+        try:
+            process.popen.wait()
+        finally:
+            process.close()
+        outcome, _, detail = report.read_text("utf-8").partition(" ")
+    if outcome == reaper.NOT_STARTED:
         raise _not_started(detail)
-    return int(detail) if how == reaper.EXITED else None
+    return int(detail) if outcome == reaper.EXITED else None
 
 
-def _not_started(why: str | None) -> Refusal:
-    return Refusal(Code.NOT_STARTED, msg("The command can't be started: {why}.", why=why), msg("Check its path."))
+def _not_started(reason: str | None) -> Refusal:
+    cause = msg("The command can't be started: {reason}.", reason=reason)
+    return Refusal(Code.NOT_STARTED, cause, msg("Check its path."))
 
 
 def tail(output: IO[bytes]) -> str:
-    output.seek(max(output.seek(0, os.SEEK_END) - _OUTPUT_BYTES, 0))
+    size = output.seek(0, os.SEEK_END)
+    output.seek(max(size - _TAIL_BYTES, 0))
     return output.read().decode("utf-8", "replace")

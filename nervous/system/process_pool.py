@@ -1,149 +1,102 @@
-"""Supervised processes that are kept between calls, for work that is too short to start a process for."""
+"""Supervised processes that are kept warm between calls, for work that is too short to start a process for.
+
+These processes run users' own code, so their answers are JSON and are never unpickled.
+"""
 
 import json
-import os
-import pickle
-import signal
-import subprocess
-import sys
 import threading
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.store.latch import Latch
-from nervous.system.processes import check_not_cut_short, child_environment, end_own_group
+from nervous.system.call_loop import Setup
+from nervous.system.calls import CallProcess
 from nervous.system.sandbox import Sandbox
 
-_AT_ONCE = 16
+_MAX_BUSY = 16
 _IDLE_SECONDS = 30
-_LONGEST_ANSWER = 4_000_000
+_MAX_ANSWER_BYTES = 4_000_000
 # A call waits this long for a warm process before another is started for it.
-_PATIENCE_SECONDS = 0.1
-_POLL_SECONDS = 0.05
+_WAIT_SECONDS = 0.1
+
+
+class _Kind(NamedTuple):
+    """A process is reused only for calls of the same kind."""
+
+    folder: str
+    confined: bool
 
 
 class ProcessPool:
     def __init__(self, latch: Latch, closing: threading.Event) -> None:
-        self._latch, self._closing = latch, closing
+        self._latch = latch
+        self._closing = closing
         self._changed = threading.Condition()
-        self._idle: dict[object, list[tuple[subprocess.Popen[bytes], float]]] = defaultdict(list)
-        self._busy: dict[subprocess.Popen[bytes], tuple[object, float]] = {}
-        self._watcher: threading.Thread | None = None
+        self._idle: dict[_Kind, list[CallProcess]] = defaultdict(list)
+        self._busy = Counter[_Kind]()
 
     def call(self, folder: str, confined: bool, seconds: float, call: Callable[[], Any]) -> Any:
-        child = self._take((folder, confined), seconds)
-        assert child.stdin
-        assert child.stdout
+        """Calls a picklable function in `folder`. A confined one may read that folder, and may change nothing."""
+        kind = _Kind(folder, confined)
+        process = self._take(kind, seconds)
+        encoded = None
         try:
-            pickle.dump(call, child.stdin)
-            child.stdin.flush()
-            line = child.stdout.readline(_LONGEST_ANSWER)
-        except OSError:
-            line = b""
+            encoded = process.call(call, seconds, _MAX_ANSWER_BYTES)
+        finally:
+            self._release(kind, process, has_answered=encoded is not None)
+        if encoded is None:
+            process.raise_if_cut_short()
+            cause = msg("The function's process ended, or its answer was too large.")
+            raise Refusal(Code.NO_ANSWER, cause, msg("Check what the function does and returns."))
+        return json.loads(encoded.decode())
+
+    def _take(self, kind: _Kind, seconds: float) -> CallProcess:
         with self._changed:
-            kind, deadline = self._busy.pop(child)
+            has_waited_in_vain = False
+            while (process := self._take_idle(kind, seconds)) is None:
+                if self._busy.total() < _MAX_BUSY and (has_waited_in_vain or not self._busy[kind]):
+                    process = self._start(kind, seconds)
+                    break
+                has_waited_in_vain = not self._changed.wait(_WAIT_SECONDS)
+            self._busy[kind] += 1
+            return process
+
+    def _take_idle(self, kind: _Kind, seconds: float) -> CallProcess | None:
+        idle = self._idle[kind]
+        while idle:
+            process = idle.pop()
+            if process.reset_time_limit(seconds):
+                return process
+            process.close()
+        return None
+
+    def _release(self, kind: _Kind, process: CallProcess, *, has_answered: bool) -> None:
+        with self._changed:
+            self._busy[kind] -= 1
             self._changed.notify()
-            if line.endswith(b"\n"):
-                self._idle[kind].append((child, time.monotonic()))
-                return json.loads(line)
-        _end(child)
-        check_not_cut_short(self._latch, self._closing, deadline, seconds)
-        raise Refusal(
-            Code.NO_ANSWER, msg("Its process ended, or its answer was too large."), msg("Look at what it does.")
-        )
+            if has_answered and process.reset_time_limit(_IDLE_SECONDS):
+                self._idle[kind].append(process)
+                return
+        process.close()
 
-    def _take(self, kind: tuple[str, bool], seconds: float) -> "subprocess.Popen[bytes]":
-        with self._changed:
-            while not self._idle[kind]:
-                is_first = all(other != kind for other, _ in self._busy.values())
-                if len(self._busy) < _AT_ONCE and (is_first or not self._changed.wait(_PATIENCE_SECONDS)):
-                    self._idle[kind].append((self._start(*kind), 0))
-                elif len(self._busy) >= _AT_ONCE:
-                    self._changed.wait(_PATIENCE_SECONDS)
-            child = self._idle[kind].pop()[0]
-            self._busy[child] = kind, time.monotonic() + seconds
-            if self._watcher is None:
-                self._watcher = threading.Thread(target=self._watch, name="workshop", daemon=True)
-                self._watcher.start()
-            return child
-
-    def _start(self, folder: str, confined: bool) -> "subprocess.Popen[bytes]":
-        run = [sys.executable, "-P", "-B", "-m", __name__, str(self._latch.folder)]
-        if confined:
-            run.append("confined")
-        pipe = subprocess.PIPE
-        try:
-            return subprocess.Popen(
-                run,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=subprocess.DEVNULL,
-                cwd=folder,
-                env=child_environment(self._latch),
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise Refusal(
-                Code.NOT_STARTED,
-                msg("No process can be started there: {reason}.", reason=error.strerror),
-                msg("Check it."),
-            ) from None
-
-    def _watch(self) -> None:
-        while True:
-            time.sleep(_POLL_SECONDS)
-            now, is_over = time.monotonic(), self._latch.is_set() or self._closing.is_set()
+    def _start(self, kind: _Kind, seconds: float) -> CallProcess:
+        def discard_if_idle() -> None:
             with self._changed:
-                for child in [child for child, (_, deadline) in self._busy.items() if is_over or now >= deadline]:
-                    _kill(child)
-                for idle in self._idle.values():
-                    for entry in [each for each in idle if is_over or now - each[1] > _IDLE_SECONDS]:
-                        idle.remove(entry)
-                        _end(entry[0])
-                if not self._busy and not any(self._idle.values()):
-                    self._watcher = None
+                if process not in self._idle[kind]:  # a busy one is closed by its caller
                     return
+                self._idle[kind].remove(process)
+            process.close()
 
-
-def _kill(child: "subprocess.Popen[bytes]") -> None:
-    if os.name == "posix" and child.returncode is None:  # until it is waited for, its id is not used again
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
-
-
-def _end(child: "subprocess.Popen[bytes]") -> None:
-    _kill(child)
-    with suppress(OSError), child:
-        pass
-
-
-def _serve() -> None:
-    calls, answers, parent = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w"), os.getppid()
-    os.dup2(os.open(os.devnull, os.O_RDWR), 0)
-    os.dup2(0, 1)
-    latch = Latch(Path(sys.argv[1]))
-
-    # It watches too, because its supervisor may hang or die.
-    def end_myself() -> None:
-        while not latch.is_set() and os.getppid() == parent:
-            time.sleep(_POLL_SECONDS)
-        end_own_group()
-
-    threading.Thread(target=end_myself, daemon=True).start()
-    if "confined" in sys.argv[2:]:
-        Sandbox(Path.cwd(), (), read_only=True).enforce()
-    while calls.peek():
-        print(json.dumps(pickle.load(calls)()), file=answers, flush=True)
-    end_own_group()
-
-
-if __name__ == "__main__":
-    _serve()
+        try:
+            sandbox = Sandbox(Path(kind.folder).absolute(), (), read_only=True) if kind.confined else None
+            setup = Setup(self._latch, sandbox, "json")
+            process = CallProcess(setup, seconds, self._closing, kind.folder, discard_if_idle)
+        except OSError as error:
+            cause = msg("No process can be started in that folder: {reason}.", reason=error.strerror)
+            raise Refusal(Code.NOT_STARTED, cause, msg("Check that the folder exists and may be read.")) from None
+        return process

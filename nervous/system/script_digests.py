@@ -29,20 +29,6 @@ def digests(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, s
     return {str(path): _digest(path) for path in paths}
 
 
-def pin(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, str]:
-    """A script that can't be found could be swapped unseen, unless the request itself names the files that matter."""
-    found = digests(run, folder, pins)
-    missing = next((path for path, digest in found.items() if digest == ABSENT), None)
-    if missing and not pins:
-        cause = msg(
-            "The command's script {missing} doesn't exist, so an approval could not be bound to it.", missing=missing
-        )
-        raise Refusal(
-            Code.BAD_REQUEST, cause, msg("Write the script first and name it plainly, or list its files in `pins`.")
-        )
-    return found
-
-
 def _scripts(run: list[str], folder: Path) -> list[Path]:
     """The program, if it is given by path or is itself a script, and the file that an interpreter is given."""
     name, arguments = os.path.basename(run[0]), run[1:]  # noqa: PTH119, since Path drops "."

@@ -21,7 +21,7 @@ from nervous.sdk.terminal import Session
 from nervous.store.files import write_private
 from nervous.store.latch import Latch
 from nervous.system import io
-from nervous.system.processes import run_supervised
+from nervous.system.calls import run_supervised
 from nervous.worker import run_tasks, witness
 
 _CHECK_SECONDS = 60

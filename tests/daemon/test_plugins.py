@@ -8,7 +8,7 @@ import pytest
 
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.tick import tick
-from nervous.system.processes import run_supervised
+from nervous.system.calls import run_supervised
 from tests.support.daemon import eventually
 from tests.support.household import member
 from tests.support.pages import signed_in_browser

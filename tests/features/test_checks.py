@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from nervous.system.script_digests import pin
+from nervous.app.features.effects.script_pins import pin
 from tests.support.work import hand_in, inbox, judge
 from tests.support.world import files_holding, refused
 

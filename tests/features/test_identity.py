@@ -1,5 +1,6 @@
 import pytest
 
+from nervous.app.core import invitations
 from nervous.app.registry import OPERATIONS
 from nervous.kernel import signin
 from nervous.kernel.authority import OWNER, authorize
@@ -126,6 +127,6 @@ def test_guessing_is_throttled_across_restarts(world):
 
 
 def test_an_invitation_works_once(world):
-    assert world.household.invite_first_person() is None
+    assert invitations.invite_first_person(world.household) is None
     with refused("already_set_up"):
         world.nobody("person.create", invitation="", passphrase=PASSPHRASE)

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from nervous.app.core import invitations
 from nervous.daemon.tick_scheduler import TickScheduler
 from tests.support.household import THEIR_PASSPHRASE, member
 from tests.support.world import files_holding, refused
@@ -88,7 +89,7 @@ def test_a_lost_registry_comes_back_with_names_removals_and_the_vault(world, ann
     world.close()
     DAMAGE[damage][1](world.home.registry)
     world.restart()
-    assert world.household.invite_first_person() is None
+    assert invitations.invite_first_person(world.household) is None
     assert world.owner("person.list") == before
     assert world.terminal("calendar.refresh")[0]["state"] == "fresh"
     assert ann("system.status")["name"] == "Ann"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from nervous.app.core import invitations
 from nervous.app.features.backups import daily
 from nervous.daemon.startup import opened
 from nervous.store.home import Home
@@ -41,7 +42,7 @@ class EmptyHome:
         self.household, self.nobody = household, Actor(self, None)
 
     def restore(self, path, proof=PASSPHRASE, **more):
-        invitation = self.household.invite_first_person() or ""
+        invitation = invitations.invite_first_person(self.household) or ""
         return self.nobody("household.restore", path=str(path), passphrase=proof, invitation=invitation, **more)
 
     def sign_in(self, name, passphrase=THEIR_PASSPHRASE):
@@ -250,7 +251,9 @@ def test_a_damaged_administrator_comes_back_and_nobody_takes_their_place(world, 
     ann("task.add", title="Since the backup")
     assert not ann("system.status")["is_administrator"]
     with refused("person_unavailable"):
-        world.nobody("person.create", invitation=world.household.invite_first_person(), passphrase=PASSPHRASE)
+        world.nobody(
+            "person.create", invitation=invitations.invite_first_person(world.household), passphrase=PASSPHRASE
+        )
     assert list(EmptyHome(world.household).restore(disk)["people"]) == ["admin"]
     assert Actor(world, world.home.terminal_token.read_text())("system.status")["is_administrator"]
     assert len(titles(ann)) == 2

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from nervous.app.core import invitations
 from nervous.app.core.auth import open_session
 from nervous.app.tick import tick
 from nervous.daemon import in_process
@@ -45,7 +46,7 @@ class World:
         self.advance(**later or {})
         self._open()
         self.nobody = Actor(self, None)
-        entering = {"invitation": self.household.invite_first_person(), "passphrase": PASSPHRASE}
+        entering = {"invitation": invitations.invite_first_person(self.household), "passphrase": PASSPHRASE}
         if bundle:
             self.arrived = self.nobody("person.restore", path=str(bundle), **entering)
         else:

@@ -1,7 +1,6 @@
 """Everyone in one home. Whoever opens it must hold the home's lock."""
 
 import logging
-import secrets
 import shutil
 import threading
 import unicodedata
@@ -12,13 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from nervous.app.core import auth, passwords, profile
+from nervous.app.core import auth, passwords
 from nervous.app.core.feature_state import FeatureState
+from nervous.app.core.member_limits import member_sandbox
 from nervous.app.core.person import Person
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import Settings
 from nervous.kernel.codes import Code
-from nervous.kernel.durations import WEEK_MS
 from nervous.kernel.events import KERNEL
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
@@ -30,9 +29,8 @@ from nervous.store.home import Home, not_set_up
 from nervous.store.latch import Latch
 from nervous.store.ledger import DATABASE, Ledger, damaged
 from nervous.store.registry import Invitation, Registry
-from nervous.store.registry_recovery import FIRST_NAME
 from nervous.store.tokens import person_of
-from nervous.store.transaction import Transaction, new_id
+from nervous.store.transaction import Transaction
 from nervous.system.errors import as_refusal
 from nervous.system.fair_pool import FairPool
 from nervous.system.sandbox import Sandbox
@@ -40,8 +38,6 @@ from nervous.system.vault import Vault
 
 Q = TypeVar("Q", bound=Request)
 R = TypeVar("R")
-
-_INVITATION_MS = WEEK_MS
 
 logger = logging.getLogger(__name__)
 
@@ -194,21 +190,6 @@ class Household(FeatureState):
     def is_administrator(self, person: Person) -> bool:
         return person.id == self.id_of(None)
 
-    def invite_first_person(self) -> str | None:
-        """A one-time invitation, which voids any earlier one. None while the administrator is served."""
-        if not self.needs_setting_up:
-            return None
-        secret = secrets.token_urlsafe(24)
-        self.registry.invite(Invitation(passwords.digest(secret), FIRST_NAME))
-        return secret
-
-    def new_invitation(self, name: str, person: str | None = None) -> tuple[str, Invitation]:
-        secret = secrets.token_urlsafe(24)
-        return secret, Invitation(passwords.digest(secret), name, person, self.clock() + _INVITATION_MS)
-
-    def link_to(self, invitation: str) -> str:
-        return f"{self.url or f'http://127.0.0.1:{self.settings.server.port}'}/welcome/{invitation}"
-
     def check_name_is_free(self, name: str) -> None:
         if find_named(self.names | self.registry.people(removed=True), name):
             raise Refusal(
@@ -217,19 +198,6 @@ class Household(FeatureState):
                 msg("Choose another name."),
             )
 
-    def invitation(self, secret: str) -> Invitation:
-        found = self.registry.invitation(passwords.digest(secret))
-        if found and (self.needs_setting_up if found.is_for_setting_up else (found.expires_at or 0) > self.clock()):
-            return found
-        if not secret:
-            self.check_is_empty()
-        remedy = (
-            msg("Sign in if you have used it, or ask for a new one.")
-            if self.names
-            else msg("Use the link that `nervous serve` printed last.")
-        )
-        raise Refusal(Code.BAD_INVITATION, msg("This link is no longer valid."), remedy)
-
     def check_is_empty(self) -> None:
         """Nobody is ever set up over somebody else, least of all over an administrator who is set aside."""
         if self.names:
@@ -237,25 +205,6 @@ class Household(FeatureState):
             raise Refusal(
                 Code.ALREADY_SET_UP, msg("nervous has been set up already."), msg("Sign in with your passphrase.")
             )
-
-    def admit(self, secret: str, passphrase: str, zone: str) -> tuple[Person, str]:
-        """Give a newcomer their ledger, or an imported one its passphrase. Answers with the recovery code too."""
-        with self.membership_lock:
-            invitation = self.invitation(secret)
-            if invitation.is_for_setting_up:
-                self.check_is_empty()
-            id, codes = invitation.person or new_id("per"), []
-            passphrase_hash, chosen_zone = passwords.hash_passphrase(passphrase), profile.choose_zone(id, zone)
-
-            def initialize(transaction: Transaction) -> None:
-                transaction.append([chosen_zone])
-                codes.append(auth.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
-
-            if invitation.person:
-                self.person(id).ledger.write("person.create", self.person(id).owner, initialize)
-            else:
-                Ledger.create(self.home.people / id, self.clock(), initialize)
-            return self.add_person(id, invitation.name), codes[0]
 
     def add_person(self, id: str, name: str, invitation: Invitation | None = None) -> Person:
         """The registry's commit is what makes a folder under `people` somebody's."""
@@ -299,7 +248,9 @@ class Household(FeatureState):
         ledger = Ledger(self.home.people / id, self.clock, lambda: self.settings.household.quota_megabytes * 1e6)
 
         def sandbox() -> Sandbox | None:
-            return None if id == self.id_of(None) else Sandbox(ledger.caches, self.settings.household.members_may_reach)
+            if id == self.id_of(None):
+                return None
+            return member_sandbox(ledger.caches, self.settings.household.members_may_reach)
 
         try:
             return Person(ledger, self.vault, sandbox)

@@ -6,16 +6,18 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
+from nervous.app.core.member_limits import no_files, no_processes
 from nervous.kernel import gate, secrets
 from nervous.store.ledger import Ledger
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system import commands
+from nervous.system.calls import run_supervised
 from nervous.system.process_pool import ProcessPool
-from nervous.system.processes import run_supervised
-from nervous.system.sandbox import Sandbox, no_files, no_processes
+from nervous.system.processes import Streams
+from nervous.system.sandbox import Sandbox
 from nervous.system.vault import Vault
 
 T = TypeVar("T")
@@ -30,6 +32,11 @@ class PersonRuntime:
     closing: threading.Event = field(default_factory=threading.Event)
     locks: dict[str, threading.RLock] = field(default_factory=dict)
     cache: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def is_member(self) -> bool:
+        """Whether this is anybody but the administrator, so that `member_limits` applies."""
+        return self.sandbox() is not None
 
     @cached_property
     def process_pool(self) -> ProcessPool:
@@ -52,7 +59,7 @@ class PersonRuntime:
         folder: str,
         seconds: float,
         variables: Mapping[str, str],
-        streams: tuple[int | IO[bytes], IO[bytes], IO[bytes]],
+        streams: Streams,
     ) -> int | None:
         self.check_may_start_processes()
         return commands.supervise(self.ledger.latch, self.closing, id, run, folder, seconds, variables, streams)
@@ -70,11 +77,11 @@ class PersonRuntime:
         self.ledger.write(operation or attempt.action, actor, ask)
 
     def check_may_use_files(self) -> None:
-        if self.sandbox():
+        if self.is_member:
             raise no_files()
 
     def check_may_start_processes(self) -> None:
-        if self.sandbox():
+        if self.is_member:
             raise no_processes()
 
     def seal(self, subject: str, secret: str) -> bytes:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from nervous.app.core import auth, passwords, profile
+from nervous.app.core import auth, invitations, passwords, profile
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.operation_kinds import NO_CREDENTIAL, Command, CommandContext, Procedure, PublicOperation
 from nervous.sdk.operations import ANYONE, OWNER, Done, Nothing, Request, WhileStopped
@@ -66,7 +66,7 @@ class Session:
 @PublicOperation.declare("person.create", NO_CREDENTIAL)
 def create_person(household: Household, request: CreatePerson) -> RecoveryCode:
     """Use an invitation to set a passphrase and start a ledger."""
-    person, code = household.admit(request.invitation, request.passphrase, request.tz or machine_zone())
+    person, code = invitations.accept(household, request.invitation, request.passphrase, request.tz or machine_zone())
     return RecoveryCode(person.id, code)
 
 

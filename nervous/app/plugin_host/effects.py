@@ -1,44 +1,55 @@
-"""A plugin's effect: the kernel's intent and outcome, around a function of the plugin's."""
+"""What a plugin does outside the daemon: recorded effects, programs and HTTP requests. Each passes the gate first.
 
-from collections.abc import Callable, Iterable
+Named secrets are filled in here and removed from what comes back, so the plugin never sees them.
+"""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from nervous.app.core.person import Person
-from nervous.app.features.effects import execution
+from nervous.app.features.effects import execution, named_secrets, places
+from nervous.app.plugin_host import events
+from nervous.app.plugin_host.context import PluginContext
 from nervous.kernel import actions, gate
 from nervous.kernel.actions import Action, ActionRequested
 from nervous.kernel.codes import Code
-from nervous.kernel.events import Draft
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
+from nervous.kernel.secrets import redact_encoded
 from nervous.kernel.state import require
-from nervous.sdk.host import Effect, Outcome
-from nervous.store.snapshot import Filter, Snapshot
+from nervous.sdk.host import Effect, Note, Outcome, Ran
+from nervous.store.snapshot import Filter
 from nervous.store.transaction import Transaction
+from nervous.system import commands, io, processes
 from nervous.system.errors import as_refusal
+
+_RUN_PROGRAM = "effect.program"
+_CALL_SERVICE = "effect.service"
+_MAX_OUTPUT_BYTES = 4_000_000
 
 
 def perform(
-    person: Person, principal: str, effect: Effect, act: Callable[[], object], notes: Callable[[str], Iterable[Draft]]
+    plugin: PluginContext, effect: Effect, act: Callable[[], object], notes: Callable[[str], Sequence[Note]]
 ) -> None:
+    person = plugin.person
     attempt = gate.Attempt(effect.action, effect.resource)
     fingerprint = execution.fingerprint(person, [effect.action, effect.resource, effect.key])
-    wanted = ActionRequested.of(attempt, fingerprint, is_effect=True, remind_ms=actions.LONGEST_REMINDER_MS)
+    requested = ActionRequested.of(attempt, fingerprint, is_effect=True, remind_ms=actions.LONGEST_REMINDER_MS)
 
-    def intend(transaction: Transaction) -> str:
+    def record_intent(transaction: Transaction) -> str:
         state, context = transaction.state, transaction.context
-        # Refused, never put to the owner: `act` would be gone by the time they answered.
+        # Without a grant the effect is refused. The owner isn't asked, since `act` would be gone before they answered.
         gate.check(state, context, attempt)
-        id = transaction.create(actions.request(state, context, wanted, {"summary": effect.summary}))
-        transaction.append(notes(id))
+        id = transaction.create(actions.request(state, context, requested, {"summary": effect.summary}))
+        transaction.append(events.to_draft(plugin, note) for note in notes(id))
         return id
 
-    id = person.ledger.write(effect.action, principal, intend)
+    id = person.ledger.write(effect.action, plugin.principal, record_intent)
     try:
         if person.runtime.should_abort():
-            raise Refusal(
-                Code.NOT_STARTED, msg("It was not begun, because of a Stop or a shutdown."), msg("Try again later.")
-            )
+            cause = msg("The action was not started, because of a Stop or a shutdown.")
+            raise Refusal(Code.NOT_STARTED, cause, msg("Try again later."))
         act()
     except Exception as error:
         refusal = as_refusal(error, effect.action)
@@ -47,10 +58,57 @@ def perform(
     execution.record_outcome(person, id, "succeed", "")
 
 
-def outcome(snapshot: Snapshot, id: str, own_actions: Iterable[str]) -> Outcome:
-    action = require(snapshot.state, Action, id)
-    if not action.is_effect or action.action not in own_actions:
-        raise Refusal(Code.NOT_FOUND, msg("{id} is not an effect of this plugin's.", id=id), msg("Check the id."))
-    was_unknown = any(event.data.get("move") == "lose" for event in snapshot.events(Filter(subject=id)))
-    state: Any = action.state
-    return Outcome(state, snapshot.latest_fields(id).get("result") or None, was_unknown and state != "unknown")
+def outcome(plugin: PluginContext, id: str) -> Outcome:
+    with plugin.ledger.snapshot() as snapshot:
+        action = require(snapshot.state, Action, id)
+        if not action.is_effect or action.action not in plugin.card_actions:
+            raise Refusal(Code.NOT_FOUND, msg("{id} is not one of this plugin's effects.", id=id), msg("Check the id."))
+        was_unknown = any(event.data.get("move") == "lose" for event in snapshot.events(Filter(subject=id)))
+        result = snapshot.latest_fields(id).get("result") or None
+    state: Any = action.state  # a plugin's effect starts at once, so it is never in one of a question's states
+    return Outcome(state, result, is_settled=was_unknown and state != "unknown")
+
+
+def run_program(
+    plugin: PluginContext,
+    id: str,
+    run: Sequence[str],
+    folder: str,
+    seconds: float,
+    given: str,
+    variables: Mapping[str, str],
+) -> Ran:
+    _permit(plugin, _RUN_PROGRAM)
+    runtime = plugin.person.runtime
+    filled, secrets = named_secrets.filled(plugin.person, {"env": variables})
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        stdin.write(given.encode("utf-8", "replace"))
+        stdin.seek(0)
+        status = runtime.supervise_command(id, run, folder, seconds, filled, (stdin, stdout, stderr))
+        stdout.seek(0)
+        output = stdout.read(_MAX_OUTPUT_BYTES).decode("utf-8", "replace")
+        errors = commands.tail(stderr)
+    if status is None:
+        raise processes.interrupted() if runtime.should_abort() else processes.timed_out(seconds)
+    if secrets:
+        return Ran(status, redact_encoded(output, secrets), redact_encoded(errors, secrets))
+    return Ran(status, output, errors)
+
+
+def post(plugin: PluginContext, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
+    _permit(plugin, _CALL_SERVICE)
+    filled, secrets = named_secrets.filled(plugin.person, {"url": url, "headers": headers})
+    response = plugin.person.runtime.supervise(partial(io.send, "POST", url, filled, body, seconds), seconds)
+    return response.status, redact_encoded(response.text, secrets) if secrets else response.text
+
+
+def call_in_pool(plugin: PluginContext, folder: str, confined: bool, seconds: float, call: Callable[[], Any]) -> Any:
+    """A function that isn't confined can do whatever a program can, so it needs the same grant."""
+    plugin.person.runtime.check_may_start_processes()
+    if not confined:
+        _permit(plugin, _RUN_PROGRAM)
+    return plugin.person.runtime.process_pool.call(folder, confined, seconds, call)
+
+
+def _permit(plugin: PluginContext, action: str) -> None:
+    plugin.person.runtime.permit(plugin.principal, gate.Attempt(action, places.ANYWHERE))

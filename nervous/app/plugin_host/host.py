@@ -1,101 +1,241 @@
-"""The SDK's Host: what a plugin reaches of the ledger, and with it the kernel's operations and cards."""
+"""The daemon's implementation of `nervous.sdk.host.ProgramHost`, which documents every member.
 
+The members come in the same groups as there. Any that takes more than a few lines hands over to this package's module
+for that job.
+"""
+
+import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
-from nervous.app.core import config_editing, profile, secret_check
-from nervous.app.core.execute import run_now
-from nervous.app.core.household import Caller, Household
-from nervous.app.core.operation_kinds import PublicOperation, StopCommand
+from nervous.app.core import profile, secret_check
+from nervous.app.core.household import Household
 from nervous.app.core.person import Person
 from nervous.app.features.growth import cards
-from nervous.app.plugin_host import effects, notices, reach
-from nervous.app.plugin_host.base import LedgerHost
-from nervous.app.plugin_host.transaction import PluginTransaction
-from nervous.kernel import grants, identity, stop
-from nervous.kernel.codes import Code
-from nervous.kernel.messages import msg
+from nervous.app.plugin_host import across_plugins, channels, effects, events, offers, operations, transaction
+from nervous.app.plugin_host.context import PluginContext
+from nervous.kernel import grants, identity
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.endpoint import Endpoint, P, R
-from nervous.sdk.host import Desk, Effect, Note, Notice, Offered, Outcome, ProgramHost, Ran
+from nervous.sdk.host import (
+    ChannelPlan,
+    Desk,
+    Effect,
+    Health,
+    Note,
+    Notice,
+    Offered,
+    Outcome,
+    ProgramHost,
+    Ran,
+    Reading,
+    Recorded,
+)
 from nervous.sdk.manifest import Card, Manifest
-from nervous.store.transaction import Transaction
+from nervous.store.clock import to_datetime
+from nervous.store.transaction import new_id
 from nervous.system import process_tree, script_digests
+from nervous.system.calls import run_supervised
 
 T = TypeVar("T")
 
-_ANSWER_SECONDS = 10
+
+def host_for(household: Household, person: Person, manifest: Manifest, caller: str | None = None) -> "PluginHost":
+    """With no caller, the plugin acts on its own. While its card is off, it has only the grants that its caller has."""
+    with person.ledger.snapshot() as snapshot:
+        card = cards.of_plugin(snapshot, manifest)
+        zone = profile.zone_of(snapshot)
+    principal = (card.status.principal if card.is_on else caller) or person.guest
+    return PluginHost(PluginContext(household, person, manifest, principal, caller or principal), zone)
 
 
-@dataclass
-class PluginHost(LedgerHost):
-    household: Household
-    person: Person
+class PluginHost(ProgramHost):
+    def __init__(self, plugin: PluginContext, zone: str) -> None:
+        self._plugin = plugin
+        self._ledger = plugin.ledger
+        self._runtime = plugin.person.runtime
+        self._zone = zone
+        self._settings = plugin.household.settings.of_plugin(plugin.manifest.name)
+        # During a Stop the owner may still look at what is stored, which may need `compute`. So a host that is made
+        # during a Stop ignores the latch, until it reads a channel or performs an effect.
+        self._ignores_latch = self._ledger.latch.is_set()
 
-    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        return self._call_as(self.principal, operation, fields)
+    # Settings and surroundings
 
-    def relay(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        if operation not in self.manifest.relays:
-            raise ValueError(f"{operation} is not in the manifest's relays")
-        return self._call_as(self.caller, operation, fields)
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self._settings
 
     def change_settings(self, values: Mapping[str, str | int]) -> None:
-        Caller(self.household, self.person, self.caller).check_is_administrator()
-        with self.person.ledger.snapshot() as snapshot:
-            identity.check_owner(snapshot.state, self.caller)
-            stop.check_running(snapshot.state, self.person.ledger.context(self.caller))
-        if unknown := values.keys() - self.manifest.settings.keys():
-            raise ValueError(f"{min(unknown)} is not in the manifest's [settings]")
-        config_editing.change_settings(self.household, self.manifest.name, values)
-        self.settings = self.household.settings.of_plugin(self.manifest.name)
+        operations.change_settings(self._plugin, values)
+        self._settings = self._plugin.household.settings.of_plugin(self._plugin.manifest.name)
 
-    def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:
-        instance = cards.CardInstance(self._card_id(key), "option", self.manifest.name, card, payload=payload or {})
-        self.person.ledger.write(cards.STREAM, self.principal, lambda transaction: cards.draft(transaction, instance))
+    @property
+    def zone(self) -> str:
+        return self._zone
 
-    def offered(self, key: str) -> Offered | None:
-        with self.person.ledger.snapshot() as snapshot:
-            instance = cards.drafted(snapshot, self._card_id(key))
-        return None if instance is None else Offered(instance.id, instance.is_on, instance.payload)
+    def translate(self, text: str) -> str:
+        return across_plugins.translate(self._plugin, text)
+
+    def now(self) -> datetime:
+        return to_datetime(self._ledger.clock())
+
+    def new_id(self, prefix: str) -> str:
+        return new_id(prefix)
+
+    def link(self, path: str) -> str | None:
+        url = self._plugin.household.url
+        return None if url is None else url.rstrip("/") + path
+
+    def is_stopped(self) -> bool:
+        return self._ledger.is_stopped()
+
+    def resumed_at(self) -> datetime | None:
+        return events.last_resume(self._plugin)
+
+    # The caller
+
+    @property
+    def caller(self) -> str:
+        return self._plugin.caller
+
+    @property
+    def serves_a_person(self) -> bool:
+        with self._ledger.snapshot() as snapshot:
+            return identity.known_principal(snapshot.state, self.caller).is_a_person
 
     @property
     def serves_the_owner(self) -> bool:
-        return self.caller == self.person.owner
+        return self.caller == self._plugin.person.owner
 
-    def check_holds_no_secret(self, content: object) -> None:
-        with self.person.ledger.snapshot() as snapshot:
-            secret_check.check(self.runtime, snapshot, content)
+    def caller_may(self, action: str, resource: str) -> bool:
+        with self._ledger.snapshot() as snapshot:
+            return grants.is_granted(snapshot.state, self._ledger.context(self.caller), action, resource)
+
+    @property
+    def is_administrator(self) -> bool:
+        return not self._runtime.is_member
+
+    def check_may_read_files(self) -> None:
+        self._runtime.check_may_use_files()
+
+    # The plugin's own events
+
+    def record(self, *notes: Note) -> None:
+        events.record(self._plugin, notes)
+
+    def events(
+        self, after: int = 0, subject: str | None = None, newest: int | None = None, oldest: int | None = None
+    ) -> list[Recorded]:
+        return events.find(self._plugin, after, subject, newest, oldest)
+
+    def content(self, seq: int) -> bytes | None:
+        return events.content(self._plugin, seq)
+
+    def revision(self) -> int:
+        with self._ledger.snapshot() as snapshot:
+            return snapshot.head().seq
+
+    def forget(self, subject: str, *made: str) -> None:
+        events.forget(self._plugin, subject, made)
+
+    # The daemon's operations
+
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        return operations.call(self._plugin, self._plugin.principal, operation, fields)
+
+    def relay(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        return operations.relay(self._plugin, operation, fields)
 
     def together(self, work: Callable[[Desk], T]) -> T:
-        caller = Caller(self.household, self.person, self.principal)
+        return transaction.run(self._plugin, work)
 
-        def in_transaction(transaction: Transaction) -> T:
-            stop.check_running(transaction.state, transaction.context)
-            if not cards.of_plugin(transaction, self.manifest).is_on:
-                raise Refusal(
-                    Code.CARD_NOT_APPROVED,
-                    msg("“{title}” is switched off.", title=self.manifest.card.title),
-                    msg("Switch it on."),
-                )
-            if self.runtime.closing.is_set():
-                raise Refusal(
-                    Code.INTERRUPTED, msg("nervous is shutting down."), msg("It goes on after the next start.")
-                )
-            return work(PluginTransaction(caller, transaction, self._stream, self._draft))
+    # Caches, locks and slow work
 
-        return self.person.ledger.write(self._stream, self.principal, in_transaction)
+    def kept(self, make: Callable[[], T]) -> T:
+        value: T = self._runtime.cache.get(make) or self._runtime.cache.setdefault(make, make())
+        return value
+
+    def cache(self, subject: str | None = None) -> Path:
+        return events.cache_folder(self._plugin, subject)
+
+    def exclusive(self, name: str) -> AbstractContextManager[object]:
+        return self._runtime.locks.setdefault(f"{self._plugin.stream}.{name}", threading.RLock())
+
+    def compute(self, seconds: float, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        latch = None if self._ignores_latch else self._ledger.latch
+        call = partial(function, *args, **kwargs)
+        return run_supervised(call, seconds, latch, self._runtime.closing, self._runtime.sandbox())
+
+    # Channels
+
+    def open_channel(
+        self, plan: ChannelPlan, probe: Callable[[], Reading[T]], notes: Callable[[T], Sequence[Note]]
+    ) -> Reading[T]:
+        self._ignores_latch = False
+        return channels.open_after_probe(self._plugin, plan, probe, notes)
+
+    def open_unproved_channel(self, plan: ChannelPlan, *notes: Note) -> None:
+        channels.open_unproved(self._plugin, plan, notes)
+
+    def read(self, channel: str, probe: Callable[[], Reading[T]]) -> Reading[T]:
+        self._ignores_latch = False
+        return channels.read(self._plugin, channel, probe)
+
+    def reads(self, channel: str, newest: int) -> list[Recorded]:
+        return channels.recent_reads(self._plugin, channel, newest)
+
+    def health(self, channel: str) -> Health:
+        return channels.health(self._plugin, channel)
+
+    def secret(self, channel: str) -> str:
+        return channels.secret(self._plugin, channel)
+
+    def vault_fault(self) -> Refusal | None:
+        return self._runtime.vault.fault()
+
+    # Effects
+
+    def perform(self, effect: Effect, act: Callable[[], object], notes: Callable[[str], Sequence[Note]]) -> None:
+        self._ignores_latch = False
+        effects.perform(self._plugin, effect, act, notes)
+
+    def outcome(self, effect: str) -> Outcome:
+        return effects.outcome(self._plugin, effect)
+
+    # Cards and notices
+
+    def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:
+        offers.offer(self._plugin, key, card, payload or {})
+
+    def offered(self, key: str) -> Offered | None:
+        return offers.find(self._plugin, key)
+
+    def notices(self) -> list[Notice]:
+        return across_plugins.collect_notices(self._plugin, self._host_of)
+
+    # Programs and background work
+
+    def check_may_start_processes(self) -> None:
+        self._runtime.check_may_start_processes()
+
+    def check_holds_no_secret(self, content: object) -> None:
+        with self._ledger.snapshot() as snapshot:
+            secret_check.check(self._runtime, snapshot, content)
 
     def in_background(self, key: str, work: Callable[[ProgramHost], None]) -> None:
-        def as_itself() -> None:
-            host = host_for(self.household, self.person, self.manifest)
-            if host.principal != self.person.guest:
+        person = self._plugin.person
+
+        def work_if_still_on() -> None:
+            host = self._host_of(self._plugin.manifest)
+            if host.caller != person.guest:
                 work(host)
 
-        self.person.threads.plugin_background.start(f"{self._stream} {key}", as_itself)
+        person.threads.plugin_background.start(f"{self._plugin.stream} {key}", work_if_still_on)
 
     def scripts_of(self, run: Sequence[str], folder: str) -> dict[str, str]:
         self.check_may_start_processes()
@@ -104,80 +244,20 @@ class PluginHost(LedgerHost):
     def run_program(
         self, id: str, run: Sequence[str], folder: str, seconds: float, given: str, variables: Mapping[str, str]
     ) -> Ran:
-        reach.permit(self.person, self.principal, reach.PROGRAM)
-        return reach.run_program(self.person, id, run, folder, seconds, given, variables)
+        return effects.run_program(self._plugin, id, run, folder, seconds, given, variables)
 
     def end_program(self, id: str) -> None:
         if self.is_administrator:
             process_tree.kill_tree(id)
 
     def post(self, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
-        reach.permit(self.person, self.principal, reach.SERVICE)
-        return reach.post(self.person, url, headers, body, seconds)
+        return effects.post(self._plugin, url, headers, body, seconds)
 
     def compute_warm(
         self, folder: str, confined: bool, seconds: float, function: Callable[..., Any], *args: Any
     ) -> Any:
-        self.check_may_start_processes()
-        if not confined:
-            reach.permit(self.person, self.principal, reach.PROGRAM)
-        return self.runtime.process_pool.call(folder, confined, seconds, partial(function, *args))
+        return effects.call_in_pool(self._plugin, folder, confined, seconds, partial(function, *args))
 
-    def translate(self, text: str) -> str:
-        from nervous.system.translation import language_for  # Babel is slow to load, and few commands need it
-
-        with self.person.ledger.snapshot() as snapshot:
-            locale = profile.locale_of(snapshot)
-        installed = self.household.plugins.manifests.values()
-        return language_for(locale, installed, self._switched_on()).translate(text) if locale else text
-
-    def _switched_on(self) -> list[Manifest]:
-        with self.person.ledger.snapshot() as snapshot:
-            return [each for each in self.household.plugins.manifests.values() if cards.of_plugin(snapshot, each).is_on]
-
-    def link(self, path: str) -> str | None:
-        return None if self.household.url is None else self.household.url.rstrip("/") + path
-
-    def notices(self) -> list[Notice]:
-        ledger, plugins = self.person.ledger, self.household.plugins
-        with ledger.snapshot() as snapshot:
-            grants.check_granted(snapshot.state, ledger.context(self.principal), notices.NOTICE_VIEW, "notices")
-        found = notices.of_the_daemon(self.household, self.person, self._own_actions())
-        for manifest in self._switched_on():
-            asking = partial(plugins.load(manifest.name).notices, host_for(self.household, self.person, manifest))
-            with suppress(Refusal, TimeoutError):  # one plugin's fault must not silence an alarm
-                found += self.person.threads.plugins[manifest.name].call_with_timeout(
-                    "notices", asking, _ANSWER_SECONDS
-                )
-        return found
-
-    def perform(self, effect: Effect, act: Callable[[], object], notes: Callable[[str], Sequence[Note]]) -> None:
-        self._began_stopped = False
-        effects.perform(self.person, self.principal, effect, act, lambda id: map(self._draft, notes(id)))
-
-    def outcome(self, effect: str) -> Outcome:
-        with self.person.ledger.snapshot() as snapshot:
-            return effects.outcome(snapshot, effect, self._own_actions())
-
-    def _own_actions(self) -> set[str]:
-        return {action for each in self.manifest.card.permissions for action in (each.action, *each.also)}
-
-    def _card_id(self, key: str) -> str:
-        return cards.card_id(f"{self.manifest.name}.{key}")
-
-    def _call_as(self, actor: str, name: Endpoint[P, R], fields: Mapping[str, object]) -> R:
-        operation = self.household.operations[name]
-        if isinstance(operation, PublicOperation | StopCommand):
-            raise ValueError(f"{name} is not for plugins")
-        answer = run_now(Caller(self.household, self.person, actor), operation, operation.parse(fields))
-        as_json: R = operation.response.dump_python(answer, mode="json")
-        return as_json
-
-
-def host_for(household: Household, person: Person, manifest: Manifest, caller: str | None = None) -> PluginHost:
-    """With no caller, the plugin acts on its own. While its card is off, it has only what its caller has."""
-    with person.ledger.snapshot() as snapshot:
-        instance, zone = cards.of_plugin(snapshot, manifest), profile.zone_of(snapshot)
-    principal = (instance.status.principal if instance.is_on else caller) or person.guest
-    settings = household.settings.of_plugin(manifest.name)
-    return PluginHost(person.runtime, manifest, settings, zone, principal, caller or principal, household, person)
+    def _host_of(self, manifest: Manifest) -> ProgramHost:
+        """A host with which that plugin acts on its own, for the same person."""
+        return host_for(self._plugin.household, self._plugin.person, manifest)

@@ -1,51 +1,73 @@
-"""A plugin's steps within one transaction."""
+"""Several steps of a plugin's in one transaction. `PluginTransaction` implements the SDK's `Desk`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from nervous.app.core.execute import run_within
-from nervous.app.core.household import Caller
 from nervous.app.core.operation_kinds import Command, OperationContext, Query, StopCommand
-from nervous.kernel import secrets
-from nervous.kernel.events import Draft
+from nervous.app.features.growth import cards
+from nervous.app.plugin_host.context import PluginContext
+from nervous.app.plugin_host.events import to_draft
+from nervous.kernel import secrets, stop
+from nervous.kernel.codes import Code
 from nervous.kernel.ledger import Forgotten
+from nervous.kernel.messages import Message, msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.endpoint import Endpoint, P, R
-from nervous.sdk.host import Note
+from nervous.sdk.host import Desk, Note
 from nervous.store.snapshot import Filter
 from nervous.store.transaction import Transaction
 
+T = TypeVar("T")
+
+
+def run(plugin: PluginContext, work: Callable[[Desk], T]) -> T:
+    def check_and_work(transaction: Transaction) -> T:
+        stop.check_running(transaction.state, transaction.context)
+        if not cards.of_plugin(transaction, plugin.manifest).is_on:
+            cause = msg("“{title}” is switched off.", title=Message(plugin.manifest.card.title))
+            raise Refusal(Code.CARD_NOT_APPROVED, cause, msg("Switch it on."))
+        if plugin.person.runtime.closing.is_set():
+            remedy = msg("The work continues after the next start.")
+            raise Refusal(Code.INTERRUPTED, msg("nervous is shutting down."), remedy)
+        return work(PluginTransaction(plugin, transaction))
+
+    return plugin.ledger.write(plugin.stream, plugin.principal, check_and_work)
+
 
 @dataclass(frozen=True)
-class PluginTransaction:
-    caller: Caller
-    transaction: Transaction
-    stream: str
-    draft: Callable[[Note], Draft]
+class PluginTransaction(Desk):
+    _plugin: PluginContext
+    _transaction: Transaction
 
     def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        found, transaction = self.caller.household.operations[operation], self.transaction
-        if not isinstance(found, Command | Query) or isinstance(found, StopCommand):
+        declared = self._plugin.household.operations[operation]
+        if not isinstance(declared, Command | Query) or isinstance(declared, StopCommand):
             raise ValueError(f"{operation} can't be part of a transaction")
-        answer = run_within(OperationContext(self.caller, transaction, transaction.context), found, found.parse(fields))
-        as_json: R = found.response.dump_python(answer, mode="json")
+        caller = self._plugin.acting_as(self._plugin.principal)
+        context = OperationContext(caller, self._transaction, self._transaction.context)
+        answer = run_within(context, declared, declared.parse(fields))
+        as_json: R = declared.response.dump_python(answer, mode="json")
         return as_json
 
     def note(self, note: Note) -> int:
-        return self.transaction.append([self.draft(note)])[0].seq
+        return self._transaction.append([to_draft(self._plugin, note)])[0].seq
 
     def events(self, subject: str, after: int) -> list[tuple[int, str]]:
-        found, prefix = self.transaction.events(Filter(after=after, subject=subject)), f"{self.stream}."
+        prefix = f"{self._plugin.stream}."
+        found = self._transaction.events(Filter(after=after, subject=subject))
         return [(each.seq, each.type.removeprefix(prefix)) for each in found if each.type.startswith(prefix)]
 
     def is_forgotten(self, subject: str) -> bool:
-        return self.transaction.state.get(Forgotten, subject) is not None
+        return self._transaction.state.get(Forgotten, subject) is not None
 
     @contextmanager
     def undoable(self) -> Iterator[None]:
-        transaction = self.transaction
-        appended, following = len(transaction.appended), len(transaction.after_commit)
+        transaction = self._transaction
+        events_before = len(transaction.appended)
+        callbacks_before = len(transaction.after_commit)
         transaction.connection.execute("SAVEPOINT undoable")
         try:
             yield
@@ -53,9 +75,10 @@ class PluginTransaction:
             transaction.connection.execute("ROLLBACK TO undoable")
             transaction.connection.execute("RELEASE undoable")
             transaction.discard_cache()
-            del transaction.appended[appended:], transaction.after_commit[following:]
+            del transaction.appended[events_before:]
+            del transaction.after_commit[callbacks_before:]
             raise
         transaction.connection.execute("RELEASE undoable")
 
     def without_secrets(self, text: str) -> str:
-        return secrets.without_secrets(text, self.caller.person.runtime.vault_values(self.transaction) or ())
+        return secrets.without_secrets(text, self._plugin.person.runtime.vault_values(self._transaction) or ())

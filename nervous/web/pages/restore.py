@@ -4,6 +4,7 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
+from nervous.app.core import invitations
 from nervous.app.features.backups import operations as backups_operations
 from nervous.app.features.backups.restoring import Restored
 from nervous.kernel.codes import Code
@@ -20,7 +21,7 @@ async def restore_at_first_run(request: PageRequest) -> Response:
     invitation = request.http.path_params["invitation"]
     if not request.household.needs_setting_up:
         return request.redirect("/")
-    request.household.invitation(invitation)
+    invitations.require(request.household, invitation)
     damage = request.household.administrators_damage()
     if request.http.method != "POST":
         return await request.page("restore.html", _TITLE, folder="", damage=damage, is_older=False)

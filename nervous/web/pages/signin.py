@@ -5,6 +5,7 @@ Their forms need no token. Each carries a secret of its own, and the guard refus
 
 from starlette.responses import Response
 
+from nervous.app.core import invitations
 from nervous.app.core.passwords import digest
 from nervous.app.features.signin import create_person
 from nervous.app.features.signin import recover as recover_passphrase
@@ -19,7 +20,7 @@ async def welcome(request: PageRequest) -> Response:
     invitation = request.http.path_params["invitation"]
     if request.is_signed_in and not request.household.registry.invitation(digest(invitation)):
         return request.redirect("/")
-    found = request.household.invitation(invitation)
+    found = invitations.require(request.household, invitation)
     name = found.name
     if found.is_for_setting_up and request.household.administrators_damage():
         return request.redirect(f"/welcome/{invitation}/restore")

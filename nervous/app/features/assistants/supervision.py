@@ -81,7 +81,7 @@ def confirm(transaction: Transaction, began: Header, how: str, status: int | Non
 def end_stopped_processes(person: Person) -> list[int]:
     """After a Stop: end whatever still runs for this person, and give the ids of what could not be ended."""
     supervised = person.state(Supervised)
-    if supervised.survivors != [] and person.ledger.latch.is_set() and not person.runtime.sandbox():
+    if supervised.survivors != [] and person.ledger.latch.is_set() and not person.runtime.is_member:
         supervised.survivors = process_tree.end_stopped(person.ledger.latch)
     return supervised.survivors or []
 

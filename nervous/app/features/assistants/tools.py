@@ -27,7 +27,7 @@ from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Nothing, Req
 from nervous.sdk.text import as_json
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
-from nervous.system.processes import run_supervised
+from nervous.system.calls import run_supervised
 
 TOOL_REFUSED, PATTERN_ADDED = "app.tool.refused", "app.pattern.added"
 EVENTS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from nervous.app.core import auth, passwords
+from nervous.app.core import auth, invitations, passwords
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.models import Argument, FullPath, Name
 from nervous.app.core.operation_kinds import (
@@ -91,7 +91,7 @@ def restore(household: Household, request: Restore) -> Arrived:
     path = Path(request.path)
     with household.membership_lock:
         household.check_is_empty()
-        household.invitation(request.invitation)
+        invitations.require(household, request.invitation)
         if backup_file.is_one(path):
             restored = restoring.restore(household, restoring.look_in(path), request.passphrase)
             return next(iter(restored.people.values()))
@@ -102,7 +102,7 @@ def restore(household: Household, request: Restore) -> Arrived:
 def restore_household(household: Household, request: RestoreHousehold) -> Restored:
     """Bring everybody back from a backup into an empty home, or else those whose files are damaged, stopped."""
     if household.needs_setting_up:
-        household.invitation(request.invitation)
+        invitations.require(household, request.invitation)
     else:
         auth.check_passphrase(household.person(), request.passphrase)
     path = Path(os.path.expanduser(request.path))  # noqa: PTH111, since Path raises on an unknown user
@@ -142,8 +142,8 @@ def import_person(caller: Caller, request: Import) -> Arrived:
     caller.check_is_administrator()
 
     def add_person(id: str) -> Person:
-        secret, invitation = household.new_invitation(request.name, id)
-        links.append(household.link_to(secret))
+        secret, invitation = invitations.create(household, request.name, id)
+        links.append(invitations.link_to(household, secret))
         return household.add_person(id, request.name, invitation)
 
     with household.membership_lock:

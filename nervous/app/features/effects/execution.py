@@ -9,7 +9,7 @@ from typing import Any
 from nervous.app.core.models import Runs, Sends
 from nervous.app.core.person import Person
 from nervous.app.core.runtime import PersonRuntime
-from nervous.app.features.effects import failures, named_secrets
+from nervous.app.features.effects import failures, named_secrets, script_pins
 from nervous.kernel.actions import Action, ActionMoved, Move
 from nervous.kernel.events import KERNEL
 from nervous.kernel.ledger import Forgotten
@@ -31,7 +31,7 @@ _MOVES: dict[outcomes.Ending, Move] = {"succeeded": "succeed", "failed": "fail",
 
 def stored_form(effect: Sends | Runs) -> dict[str, Any]:
     """What is put to the owner, and later run."""
-    pinned = {"digests": script_digests.pin(effect.run, effect.folder, effect.pins)} if isinstance(effect, Runs) else {}
+    pinned = {"digests": script_pins.pin(effect.run, effect.folder, effect.pins)} if isinstance(effect, Runs) else {}
     return effect.model_dump() | pinned
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from nervous.app.core import forgetting
 from nervous.app.core.household import Caller
+from nervous.app.core.member_limits import not_for_members
 from nervous.app.core.models import Name, Named
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
 from nervous.app.features.growth import building, cards, decisions, derived, programs, usage
@@ -23,7 +24,6 @@ from nervous.sdk.manifest import Card
 from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
-from nervous.system.sandbox import not_for_members
 
 _MOST_WAITING = 5
 

@@ -34,7 +34,7 @@ def start_if_due(household: Household, person: Person, instance: CardInstance) -
     with person.ledger.snapshot() as snapshot:
         manifest = cards.delivered(snapshot, instance).get("manifest")
         latest = snapshot.latest(source, "app.run")
-    if manifest and address and not person.runtime.sandbox():
+    if manifest and address and not person.runtime.is_member:
         has_run = latest and abs(person.ledger.clock() - latest.at) < manifest["every_minutes"] * MINUTE_MS
         if not has_run:
             person.threads.background.start(source, partial(_run, person, instance, address.url), again=False)

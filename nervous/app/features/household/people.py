@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from nervous.app.core import invitations
 from nervous.app.core.household import Caller, Household, find_named
 from nervous.app.core.models import Name
 from nervous.app.core.operation_kinds import Procedure
@@ -65,9 +66,9 @@ def invite(caller: Caller, request: Called) -> Invited:
         waiting = next((each.person for each in household.registry.invitations() if each.name == name), None)
         if waiting is None:
             household.check_name_is_free(name)
-        secret, invitation = household.new_invitation(name, waiting)
+        secret, invitation = invitations.create(household, name, waiting)
         household.registry.invite(invitation)
-    return Invited(name, household.link_to(secret), optional_datetime(invitation.expires_at))
+    return Invited(name, invitations.link_to(household, secret), optional_datetime(invitation.expires_at))
 
 
 @Procedure.declare("person.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)

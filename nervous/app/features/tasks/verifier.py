@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from nervous.app.core.member_limits import no_processes
 from nervous.app.core.person import Person
 from nervous.app.features.effects import execution
 from nervous.app.features.tasks import checks
@@ -20,7 +21,6 @@ from nervous.kernel.verdicts import ChecksRan, Judgement, Verdict
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system import io
-from nervous.system.sandbox import no_processes
 
 
 def start(person: Person, task: str | None) -> None:
@@ -115,7 +115,7 @@ def _command_result(person: Person, task: Task, number: int, check: Mapping[str,
 
 def _request_command(person: Person, task: Task, fingerprint: str, check: Mapping[str, Any]) -> Result | None:
     """As the task's creator: the owner's own command runs, and anybody else's is put to the owner."""
-    if person.runtime.sandbox():
+    if person.runtime.is_member:
         return Result("blocked", no_processes().cause)
     if path := execution.changed_script(check):
         return Result("failed", f"{path} has changed since the check was fixed.")
