@@ -38,9 +38,9 @@ _SECTIONS = {
         "rule": "memories:rule",
     },
     "Assistants": {
-        "connect": "connecting:connect",
-        "disconnect": "connecting:disconnect",
-        "pattern": "connecting:pattern",
+        "connect": "connect:connect",
+        "disconnect": "connect:disconnect",
+        "pattern": "connect:pattern",
         "assistant": "principals:assistant",
         "grant": "principals:grant",
         "secret": "channels:secret",

@@ -20,7 +20,7 @@ from nervous.store.home import Address
 @with_session
 def serve(session: TerminalSession, port: int | None, lan: bool) -> None:
     """Run the daemon and its page until Ctrl-C."""
-    from nervous.daemon.listening import Outside
+    from nervous.daemon.listeners import Outside
     from nervous.daemon.serve import serve as run_daemon
 
     def announce(address: Address, outside: Outside) -> None:

@@ -7,7 +7,7 @@ import click
 
 from nervous.cli.session import TerminalSession
 from nervous.daemon.logs import log_path
-from nervous.daemon.service import installing, systemd
+from nervous.daemon.service import installer, systemd
 from nervous.daemon.service.manager import Manager, Step, Target
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
@@ -16,7 +16,7 @@ from nervous.store.home import Home
 
 
 def _options(command: Callable[..., None]) -> Callable[..., None]:
-    managers = click.Choice(list(installing.MANAGERS))
+    managers = click.Choice(list(installer.MANAGERS))
     command = click.option("--manager", "name", type=managers, help="By default, this machine's.")(command)
     command = click.option("--system", is_flag=True, help="For systemd: at boot, under its own account.")(command)
     return click.option("--preview", is_flag=True, help="Only show what would be done.")(command)
@@ -32,10 +32,10 @@ def service() -> None:
 @with_session
 def install(session: TerminalSession, preview: bool, system: bool, name: str | None) -> None:
     """Install the service and start it. Run it again after moving nervous."""
-    manager = installing.chosen_manager(name, system)
-    target = installing.target_of(manager, session.home)
-    text, steps = installing.file_text(manager, target), manager.starting()
-    obstacle = installing.obstacle(manager, target)
+    manager = installer.chosen_manager(name, system)
+    target = installer.target_of(manager, session.home)
+    text, steps = installer.file_text(manager, target), manager.starting()
+    obstacle = installer.obstacle(manager, target)
     answer = _answer(manager, target, steps) | {"text": text}
     plan = [Styled(f"Write {manager.file}:", bold=True), *(f"    {line}" for line in text.splitlines()), *_run(steps)]
     if preview:
@@ -44,7 +44,7 @@ def install(session: TerminalSession, preview: bool, system: bool, name: str | N
     if obstacle:
         raise obstacle
     confirm("Install the service?", plan)
-    installing.install(manager, text)
+    installer.install(manager, text)
     notes = list(_what_next(manager, target))
     return show(answer | {"notes": notes}, [Styled("The service is installed, and told to start.", bold=True), *notes])
 
@@ -54,7 +54,7 @@ def install(session: TerminalSession, preview: bool, system: bool, name: str | N
 @with_session
 def uninstall(session: TerminalSession, preview: bool, system: bool, name: str | None) -> None:
     """End the service and remove it. Your data is kept."""
-    manager = installing.chosen_manager(name, system)
+    manager = installer.chosen_manager(name, system)
     target = manager.installed()
     if target is None:
         remedy = (
@@ -67,7 +67,7 @@ def uninstall(session: TerminalSession, preview: bool, system: bool, name: str |
     if preview:
         return show(answer, plan)
     confirm("Remove the service?", plan)
-    installing.uninstall(manager)
+    installer.uninstall(manager)
     return show(answer, f"The service is removed. {kept}")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import uvicorn
 from starlette.types import ASGIApp
 
-from nervous.daemon.connections import Connection, Connections
+from nervous.daemon.http_connections import Connection, Connections
 
 
 class HttpServer(uvicorn.Server):

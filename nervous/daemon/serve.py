@@ -18,9 +18,9 @@ from nervous.api.guard import Guard
 from nervous.api.routes import api_routes
 from nervous.app.core import invitations
 from nervous.app.core.household import Household
-from nervous.daemon.connections import Connections, connection_cap, raise_file_limit
+from nervous.daemon.http_connections import Connections, connection_cap, raise_file_limit
 from nervous.daemon.http_server import HttpServer
-from nervous.daemon.listening import Outside, listen, on_the_network
+from nervous.daemon.listeners import Outside, listen, on_the_network
 from nervous.daemon.logs import start_logging
 from nervous.daemon.startup import opened, reload_config
 from nervous.daemon.tick_scheduler import TickScheduler

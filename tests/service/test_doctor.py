@@ -7,7 +7,7 @@ import pytest
 from nervous.app.features.assistants import hook_settings
 from nervous.app.features.assistants.hook_settings import Edit, HookInstallation
 from nervous.daemon.doctor.run import examine
-from nervous.daemon.service import installing
+from nervous.daemon.service import installer
 from nervous.daemon.service.manager import Target
 from tests.support.world import refused
 
@@ -121,16 +121,16 @@ def test_backups_that_are_old_or_gone_or_failing(world, tmp_path):
     assert faults(world) == ["backup_failed"]
 
 
-@pytest.mark.parametrize("name", installing.MANAGERS)
+@pytest.mark.parametrize("name", installer.MANAGERS)
 def test_a_service_whose_program_is_gone(world, name):
-    manager = installing.chosen_manager(name, False)
-    installing.install(manager, installing.file_text(manager, Target(Path("/gone/python"), world.home.path)))
+    manager = installer.chosen_manager(name, False)
+    installer.install(manager, installer.file_text(manager, Target(Path("/gone/python"), world.home.path)))
     assert faults(world) == ["service_broken"]
 
 
 def test_a_service_that_ends_at_sign_out(world, monkeypatch):
-    manager = installing.chosen_manager("systemd", False)
-    installing.install(manager, installing.file_text(manager, installing.target_of(manager, world.home)))
+    manager = installer.chosen_manager("systemd", False)
+    installer.install(manager, installer.file_text(manager, installer.target_of(manager, world.home)))
     assert faults(world) == []
     monkeypatch.setenv("LINGER", "no")
     assert faults(world) == ["not_lingering"]

@@ -12,14 +12,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from nervous.daemon.service import installing
+from nervous.daemon.service import installer
 from nervous.daemon.service.manager import Target
 from nervous.daemon.service.systemd import SystemUnit
 from tests.support.daemon import Machine, eventually
 from tests.support.world import PASSPHRASE, files_holding, refused
 
 AWKWARD = """a b 'c' "d" %h 100% $HOME ${x} \\n & <é>"""
-each_manager = pytest.mark.parametrize("manager", installing.MANAGERS)
+each_manager = pytest.mark.parametrize("manager", installer.MANAGERS)
 
 
 @pytest.fixture(scope="session")
@@ -100,39 +100,39 @@ def test_the_installed_command_serves_the_home_and_status_gives_the_link(calls, 
 @pytest.mark.parametrize("folder", ["a b %h 100%", AWKWARD])
 def test_systemd_accepts_the_user_unit_and_reads_the_same_home(validate, calls, tmp_path, folder):
     manager, target = (
-        installing.chosen_manager("systemd", False),
+        installer.chosen_manager("systemd", False),
         Target(python_in(tmp_path / folder), Path("/", AWKWARD)),
     )
-    installing.install(manager, installing.file_text(manager, target))
+    installer.install(manager, installer.file_text(manager, target))
     assert f"Environment: NERVOUS_HOME=/{AWKWARD}\n" in validate(manager.file, "--user").decode()
     assert "\nStandardOutput=null\n" in manager.file.read_text()
 
 
 def test_the_system_unit_has_an_account_and_a_home_of_its_own(validate, calls, tmp_path):
     manager = SystemUnit(tmp_path / "etc")
-    installing.install(manager, installing.file_text(manager, installing.target_of(manager, None)))
+    installer.install(manager, installer.file_text(manager, installer.target_of(manager, None)))
     reading = validate(manager.file).decode()
     assert "User: nervous\n" in reading
     assert re.findall("Environment: (.*)", reading) == ["NERVOUS_HOME=/var/lib/nervous"]
     assert calls()[0].startswith("useradd --system ")
-    installing.uninstall(manager)
+    installer.uninstall(manager)
     assert calls()[-2:] == ["systemctl disable --now nervous.service", "systemctl daemon-reload"]
 
 
 def test_the_system_service_refuses_a_program_that_its_account_could_not_run(tmp_path):
-    assert "is closed to it" in installing.obstacle(SystemUnit(tmp_path), Target(tmp_path / "python", tmp_path)).cause
+    assert "is closed to it" in installer.obstacle(SystemUnit(tmp_path), Target(tmp_path / "python", tmp_path)).cause
 
 
 @each_manager
 def test_awkward_paths_are_read_back_as_they_were_written(calls, manager):
     manager, target = (
-        installing.chosen_manager(manager, False),
+        installer.chosen_manager(manager, False),
         Target(Path("/", AWKWARD, "python"), Path("/", AWKWARD)),
     )
-    installing.install(manager, installing.file_text(manager, target))
+    installer.install(manager, installer.file_text(manager, target))
     assert manager.installed() == target
     with refused("service_unusable"):
-        installing.file_text(manager, Target(target.program, Path("/two\nlines")))
+        installer.file_text(manager, Target(target.program, Path("/two\nlines")))
 
 
 @each_manager

@@ -11,7 +11,7 @@ from nervous.app.core.settings import settings_model
 from nervous.app.features.assistants import hook_settings
 from nervous.daemon.config import read_config
 from nervous.daemon.doctor.findings import Finding, fault, guarded
-from nervous.daemon.service import installing, systemd
+from nervous.daemon.service import installer, systemd
 from nervous.daemon.service.manager import Manager
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
@@ -64,7 +64,7 @@ def disk(home: Home) -> Iterator[Finding]:
 
 
 def services(home: Home) -> Iterator[Finding]:
-    found = [each for manager in installing.every_manager() for each in guarded("service", _service(manager, home))]
+    found = [each for manager in installer.every_manager() for each in guarded("service", _service(manager, home))]
     remedy = "`nervous service install` keeps the daemon running in the background."
     yield from found or [Finding("service", "note", "None is installed.", remedy)]
 

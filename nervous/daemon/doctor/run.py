@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
 
-from nervous.daemon.doctor import machine, records
+from nervous.daemon.doctor import machine, storage
 from nervous.daemon.doctor.findings import Finding, fault, guarded
-from nervous.daemon.doctor.reading import is_locked, look_into
+from nervous.daemon.doctor.read_only import is_locked, look_into
 from nervous.daemon.logs import log_path
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
@@ -37,8 +37,8 @@ def examine_from_afar(url: str, ask: Ask) -> list[Finding]:
         yield Finding("daemon", "ok", f"It answers at {url}")
         yield from _faults_in(status)
         if status["stopped"]:
-            yield records.stopped()
-        yield from (records.unconfirmed(each["id"], each["name"]) for each in status["unconfirmed_stops"])
+            yield storage.stopped()
+        yield from (storage.unconfirmed(each["id"], each["name"]) for each in status["unconfirmed_stops"])
         yield from (machine.not_gated(each["name"], each["why"]) for each in status["not_gated"])
 
     remedy = "Run `nervous doctor` under the daemon's account, without NERVOUS_URL."
@@ -82,9 +82,9 @@ def _people(home: Home, status: Status, now: int) -> Iterator[Finding]:
             # The link itself is left out, since this output gets pasted into bug reports.
             waiting = "Open the one-time link that `nervous status` gives, or run `nervous init`."
             raise Refusal(missing.code, missing.cause, waiting if is_locked(home) else missing.remedy)
-        yield from guarded("vault", records.vault(Vault(registry, home.vault_key), status.get("vault")))
+        yield from guarded("vault", storage.vault(Vault(registry, home.vault_key), status.get("vault")))
     for number, (id, name) in enumerate(people.items()):
-        yield from guarded("ledger", records.ledger(home.people / id, name, now, is_own=number == 0))
+        yield from guarded("ledger", storage.ledger(home.people / id, name, now, is_own=number == 0))
 
 
 def _folder(home: Home) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from nervous.app.features.assistants import supervision
 from nervous.app.features.backups import records
 from nervous.app.features.history import witnessing
 from nervous.daemon.doctor.findings import Finding, fault, guarded
-from nervous.daemon.doctor.reading import look_into
+from nervous.daemon.doctor.read_only import look_into
 from nervous.kernel import channels, stop
 from nervous.kernel.codes import Code
 from nervous.kernel.durations import DAY_MS

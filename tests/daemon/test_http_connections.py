@@ -20,7 +20,7 @@ from starlette.responses import PlainTextResponse, StreamingResponse
 from starlette.routing import Route
 
 from nervous.daemon.certificate import own_certificate
-from nervous.daemon.connections import Connections, raise_file_limit
+from nervous.daemon.http_connections import Connections, raise_file_limit
 from nervous.daemon.http_server import HttpServer
 from tests.support.daemon import NERVOUS, Machine, eventually
 

@@ -12,7 +12,7 @@ import click
 from nervous.app.features.assistants import hook_settings
 from nervous.app.features.assistants.hook_settings import HookInstallation
 from nervous.cli.session import TerminalSession
-from nervous.connect import editing, programs
+from nervous.connect import config_edits, programs
 from nervous.connect.programs import PROGRAMS, Plan
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
@@ -33,7 +33,7 @@ def connect(session: TerminalSession, program: str, preview: bool) -> None:
     """Put a program's tool calls behind the gate, and give it tasks, memory and rules."""
     record = hook_settings.record_path(session.home, program)
     plan = PROGRAMS[program](record)
-    editing.check(plan.edits)
+    config_edits.check(plan.edits)
     files = list(dict.fromkeys(edit.file for edit in plan.edits))
     if preview:
         return show(
@@ -134,12 +134,12 @@ def _put_in(session: TerminalSession, connection: HookInstallation, plan: Plan) 
         path.parent.mkdir(0o700, exist_ok=True)
         write_private(path, text.encode())
     for edit in plan.edits:
-        editing.apply(edit)
+        config_edits.apply(edit)
         connection.edits.append(edit)
         hook_settings.save(session.home, connection)
     later = plan.afterwards()
     for edit in later or ():
-        editing.apply(edit)
+        config_edits.apply(edit)
         connection.edits.append(edit)
     connection.caveat = _UNTRUSTED if later is None else None
     hook_settings.save(session.home, connection)
@@ -148,8 +148,8 @@ def _put_in(session: TerminalSession, connection: HookInstallation, plan: Plan) 
 def _take_out(session: TerminalSession, program: str) -> HookInstallation | None:
     connection = next((each for each in hook_settings.load_all(session.home) if each.program == program), None)
     for edit in reversed(connection.edits) if connection else ():
-        editing.undo(edit)
-    record = hook_settings.record_path(session.home, program)
+        config_edits.undo(edit)
+    record = hook_settings.path_of(session.home, program)
     shutil.rmtree(record.with_suffix(""), ignore_errors=True)
     record.unlink(missing_ok=True)
     return connection
