@@ -15,7 +15,7 @@ from nervous.app.core.household import Household
 from nervous.app.dispatch import perform
 from nervous.app.registry import OPERATIONS
 from nervous.daemon import in_process
-from nervous.daemon.startup import opened
+from nervous.daemon.startup import open_household
 from nervous.store.home import Home
 
 PASSPHRASE = "only a benchmark"
@@ -49,7 +49,7 @@ def new_bench(path: Path, config: str = "") -> Iterator[Bench]:
     home = Home(path)
     home.create()
     home.config.write_text(f"[server]\nrequests_per_second = 10000000\n{config}")
-    with opened(home) as household:
+    with open_household(home) as household:
         yield Bench(household)
 
 

@@ -6,7 +6,7 @@ may import only the SDK. Answers become `TypedDict`s, since they arrive as JSON.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from nervous.api.openapi import openapi
@@ -88,11 +88,12 @@ class _Types:
         return _SCALARS.get(schema.get("type", ""), "Any")
 
     def _class(self, name: str) -> str:
-        schema, class_name = self._schemas[name], name.removesuffix("-Output")
+        schema = self._schemas[name]
+        class_name = name.removesuffix("-Output")
         if "properties" not in schema:
             return self._answer(schema)
         if class_name not in self.classes:
-            self.classes[class_name] = ""  # it may refer to itself
+            self.classes[class_name] = ""  # a placeholder, since the class may refer to itself
             fields = (f"        {field}: {self._answer(each)}\n" for field, each in schema["properties"].items())
             self.classes[class_name] = f"    class {class_name}(TypedDict):\n{''.join(fields)}"
         return class_name
@@ -103,11 +104,11 @@ def _parameters(request: Schema) -> Iterator[str]:
         if name in request.get("required", ()):
             yield f"{name}: {_argument(schema)}"
         else:
-            yield f"{name}: {_union(iter([_argument(schema).removesuffix(' | None'), 'None']))} = ..."
+            yield f"{name}: {_union([_argument(schema).removesuffix(' | None'), 'None'])} = ..."
 
 
 def _argument(schema: Schema) -> str:
-    """Looser than an answer's type, since the operation validates what it is sent."""
+    """Return a request field's type. It is looser than an answer's, since the operation validates its request."""
     if options := _options(schema):
         return _union(map(_argument, options))
     if "$ref" in schema or schema.get("type") == "object":
@@ -121,7 +122,7 @@ def _options(schema: Schema) -> list[Schema]:
     return [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
 
 
-def _union(annotations: Iterator[str]) -> str:
+def _union(annotations: Iterable[str]) -> str:
     return " | ".join(dict.fromkeys(annotations))
 
 

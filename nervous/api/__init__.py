@@ -1,1 +1,1 @@
-"""The HTTP API, a door onto the declared operations."""
+"""The HTTP API, which serves each declared operation at POST /api/v1/OPERATION."""

@@ -1,4 +1,4 @@
-"""What every request must pass, and every answer carry, whichever door it is for."""
+"""Middleware for the API, the pages and MCP: checks each request's Host and Origin, and adds security headers."""
 
 import re
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ from nervous.kernel.refusal import Refusal
 
 _LOOPBACK_HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
 _SET_BY_PROXIES = ("x-forwarded-proto", "x-forwarded-for", "forwarded")
-_ALWAYS = {
+_SECURITY_HEADERS = {
     "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
     "cache-control": "no-store",
     "referrer-policy": "same-origin",
@@ -31,21 +31,21 @@ class Guard:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _ALWAYS.items():
+                for name, value in _SECURITY_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = self._objection(scope, Headers(scope=scope))
+        refusal = self._check(scope, Headers(scope=scope))
         await (problem(refusal) if refusal else self._app)(scope, receive, send_with_headers)
 
-    def _objection(self, scope: Scope, headers: Headers) -> Refusal | None:
+    def _check(self, scope: Scope, headers: Headers) -> Refusal | None:
         host = headers.get("host", "").lower()
-        own = f"{scope['scheme']}://{host}"
+        own_origin = f"{scope['scheme']}://{host}"
         # Over TLS the certificate has vouched for the name.
         if scope["scheme"] != "https":
             is_proxied = bool(self._public_url) and headers.get("x-forwarded-proto") == "https"
             # Another site can point its own name at 127.0.0.1, but the browser still sends that name.
-            is_ours = _LOOPBACK_HOST.fullmatch(host) or (is_proxied and _names(self._public_url, host))
+            is_ours = _LOOPBACK_HOST.fullmatch(host) or (is_proxied and _is_host_of(self._public_url, host))
             if not is_ours or (not is_proxied and any(name in headers for name in _SET_BY_PROXIES)):
                 cause = msg("nervous answers only to 127.0.0.1 and localhost, or over TLS.")
                 remedy = msg(
@@ -53,12 +53,13 @@ class Guard:
                 )
                 return Refusal(Code.WRONG_HOST, cause, remedy)
             if is_proxied:
-                own, scope["scheme"] = self._public_url, "https"
-        if scope["method"] not in ("GET", "HEAD") and headers.get("origin", own) != own:
+                own_origin = self._public_url
+                scope["scheme"] = "https"
+        if scope["method"] not in ("GET", "HEAD") and headers.get("origin", own_origin) != own_origin:
             return Refusal(Code.CROSS_SITE, msg("The request came from another site."), msg("Use nervous's own page."))
         return None
 
 
-def _names(url: str, host: str) -> bool:
-    """A proxy may leave the port out."""
+def _is_host_of(url: str, host: str) -> bool:
+    """Whether the Host header names the URL's host. A proxy may leave the port out."""
     return host in (urlsplit(url).netloc, urlsplit(url).hostname)

@@ -10,7 +10,7 @@ from pydantic.json_schema import JsonSchemaMode
 from nervous.app.core.operation_kinds import Command, Download, PublicOperation
 from nervous.sdk.operations import AnyOperation
 
-_KEY = {
+_IDEMPOTENCY_HEADER = {
     "name": "Idempotency-Key",
     "in": "header",
     "description": "A retry with the same key and request gets the first answer.",
@@ -44,18 +44,18 @@ def openapi(operations: Sequence[AnyOperation]) -> dict[str, Any]:
     }
     paths: dict[str, object] = {}
     for operation in operations:
-        request, schema = schemas[operation.name, "validation"], schemas.get((operation.name, "serialization"))
+        request = schemas[operation.name, "validation"]
+        schema = schemas.get((operation.name, "serialization"))
         answer = {"application/octet-stream": {}} if schema is None else {"application/json": {"schema": schema}}
+        is_public = isinstance(operation, PublicOperation)
         paths[f"/api/v1/{operation.name}"] = {
             "post": {
                 "operationId": operation.name,
                 "summary": operation.summary,
                 "x-needs": operation.authority.needs,
-                "x-while-stopped": "anyone"
-                if isinstance(operation, PublicOperation)
-                else operation.authority.while_stopped.value,
-                "security": [] if isinstance(operation, PublicOperation) else [{"token": []}, {"passphrase": []}],
-                "parameters": [_KEY] if isinstance(operation, Command) else [],
+                "x-while-stopped": "anyone" if is_public else operation.authority.while_stopped.value,
+                "security": [] if is_public else [{"token": []}, {"passphrase": []}],
+                "parameters": [_IDEMPOTENCY_HEADER] if isinstance(operation, Command) else [],
                 "requestBody": {"content": {"application/json": {"schema": request}}},
                 "responses": {
                     "200": {"description": "Done.", "content": answer},

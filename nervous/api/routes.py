@@ -1,4 +1,4 @@
-"""POST /api/v1/OPERATION. Cookies mean nothing here, so no other site can borrow a browser's."""
+"""POST /api/v1/OPERATION. Cookies are ignored here, so another site can't make a call with a browser's session."""
 
 import base64
 from asyncio import Semaphore, wrap_future
@@ -24,17 +24,17 @@ from nervous.system.errors import as_refusal
 Q = TypeVar("Q", bound=Arguments)
 
 # A body larger than this is parsed off the event loop.
-_QUICK_BYTES = 32_000
+_INLINE_PARSE_BYTES = 32_000
 # Of one person's requests above the usual size limit, this many are held in memory at once.
 _LARGE_AT_ONCE = 2
 
 
 def api_routes(household: Household) -> list[Route]:
-    large_turns = defaultdict[str, Semaphore](partial(Semaphore, _LARGE_AT_ONCE))
-    return [Route("/api/v1/{operation}", partial(_call, household, large_turns), methods=["POST"])]
+    large_request_slots = defaultdict[str, Semaphore](partial(Semaphore, _LARGE_AT_ONCE))
+    return [Route("/api/v1/{operation}", partial(_call, household, large_request_slots), methods=["POST"])]
 
 
-async def _call(household: Household, large_turns: dict[str, Semaphore], request: Request) -> Response:
+async def _call(household: Household, large_request_slots: dict[str, Semaphore], request: Request) -> Response:
     name = request.path_params["operation"]
     try:
         operation = household.operations.get(name)
@@ -43,8 +43,9 @@ async def _call(household: Household, large_turns: dict[str, Semaphore], request
             answer = await wrap_future(dispatch_public(household, operation, arguments))
         else:
             caller = await _authenticate(household, request.headers.get("authorization", ""))
-            operation, key = find_operation(caller, name), request.headers.get("idempotency-key")
-            async with large_turns[caller.person.id] if _may_be_large(request, operation) else nullcontext():
+            operation = find_operation(caller, name)
+            key = request.headers.get("idempotency-key")
+            async with large_request_slots[caller.person.id] if _may_be_large(request, operation) else nullcontext():
                 arguments = await _arguments(household, caller.person.id, request, operation)
                 answer = await wrap_future(dispatch(caller, operation, arguments, key))
         if isinstance(operation, Download):
@@ -62,7 +63,7 @@ def _may_be_large(request: Request, operation: AnyOperation) -> bool:
 
 async def _arguments(household: Household, person: str, request: Request, operation: BaseOperation[Any, Q, Any]) -> Q:
     body = await _body(request, operation)
-    if len(body) <= _QUICK_BYTES:
+    if len(body) <= _INLINE_PARSE_BYTES:
         return operation.parse(body)
     return await wrap_future(household.parsing.submit(person, operation.parse, body))
 

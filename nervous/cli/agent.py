@@ -1,4 +1,4 @@
-"""What runs for an assistant: the MCP server, the hook, a supervised program and the worker."""
+"""Commands that run on an assistant's behalf: `mcp`, `hook`, `exec` and `worker`."""
 
 import json
 import threading
@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from nervous.cli.session import TerminalSession
+from nervous.hook import main as run_hook
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
@@ -18,18 +19,27 @@ from nervous.sdk.terminal import show, wants_json, with_session
 from nervous.store.home import Home
 from nervous.store.latch import Latch
 from nervous.store.tokens import person_of
+from nervous.worker.report import TaskReport
 
-_Step = Callable[[], Iterable[dict[str, Any]]]
+_Step = Callable[[], Iterable[TaskReport]]
 
 _connection_option = click.option(
     "--connection",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="What `connect` wrote. Otherwise NERVOUS_TOKEN.",
+    help="The file that `connect` wrote. Without it, NERVOUS_TOKEN is used.",
 )
-_RUNS_THE_REST = {"ignore_unknown_options": True, "allow_interspersed_args": False}
-_WORTH_WAITING_OUT = ("stopped", "unreachable", "busy", "too_frequent", "stale_fence", "storage_failed", "over_quota")
+_PASS_ARGUMENTS_THROUGH = {"ignore_unknown_options": True, "allow_interspersed_args": False}
+_TEMPORARY_REFUSALS = (
+    Code.STOPPED,
+    Code.UNREACHABLE,
+    Code.BUSY,
+    Code.TOO_FREQUENT,
+    Code.STALE_FENCE,
+    Code.STORAGE_FAILED,
+    Code.OVER_QUOTA,
+)
 _POLL_SECONDS = 2
-_RENEWAL_PATIENCE_SECONDS = 2
+_RENEWAL_TIMEOUT_SECONDS = 2
 
 
 @click.command()
@@ -37,11 +47,13 @@ _RENEWAL_PATIENCE_SECONDS = 2
 @with_session
 def mcp(session: TerminalSession, connection: Path | None) -> None:
     """Serve MCP on standard input and output, as one assistant."""
-    from nervous.mcp import tools
+    from nervous.mcp import tools  # slow to import
 
     if connection:
         record = json.loads(connection.read_bytes())
-        session.token, session.url, session.passphrase = record["token"], record["url"], None
+        session.token = record["token"]
+        session.url = record["url"]
+        session.passphrase = None
         session.home = Home(connection.absolute().parents[1])
     if session.token is None:
         raise _needs_a_token()
@@ -50,14 +62,14 @@ def mcp(session: TerminalSession, connection: Path | None) -> None:
 
     @cache
     def acting_as() -> str:
-        """Asked at the first call, so that the server starts while the daemon is down."""
-        return str(session.call(core_api.system_status)["acting_as"])
+        """Looked up at the first tool call, so that the server can start while the daemon is down."""
+        return session.call(core_api.system_status)["acting_as"]
 
     def call(context: object, operation: str, fields: dict[str, Any]) -> Any:
         with one_at_a_time:
             if acting_as() not in ("assistant", "verifier"):
                 raise _needs_a_token()
-            return session.call(operation, **fields)
+            return session.call_by_name(operation, fields)
 
     tools.server(call).run()
 
@@ -66,32 +78,28 @@ def mcp(session: TerminalSession, connection: Path | None) -> None:
 @_connection_option
 def hook(connection: Path | None) -> None:
     """Put a tool call, given as JSON on standard input, through the gate. `connect` sets this up."""
-    from nervous.hook import main
-
-    raise SystemExit(main(["--connection", str(connection)] if connection else []))
+    raise SystemExit(run_hook(["--connection", str(connection)] if connection else []))
 
 
-@click.command("exec", context_settings=_RUNS_THE_REST)
+@click.command("exec", context_settings=_PASS_ARGUMENTS_THROUGH)
 @click.option("--as", "assistant", metavar="NAME", help="Run it as this assistant, which needs the passphrase.")
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 @with_session
 def run(session: TerminalSession, assistant: str | None, command: list[str]) -> None:
     """Run a program so that Stop ends it, with all that it started. It acts as NERVOUS_TOKEN or the terminal."""
-    from nervous.worker.supervisor import Supervisor
+    from nervous.worker.supervisor import Supervisor  # slow to import
 
-    session.passphrase = session.passphrase if assistant or not session.own_token() else None
+    if not assistant and session.own_token():
+        session.passphrase = None
     is_local = session.home.exists() and session.means_this_home()
-    request: dict[str, Any] = {
-        "name": Path(command[0]).name[:100] or "program",
-        "is_local": is_local,
-        "assistant": assistant,
-    }
-    begun = (session.call_as_owner if assistant else session.call)(core_api.process_begin, **request)
-    session.token = begun["token"] or session.token
+    name = Path(command[0]).name[:100] or "program"
+    call = session.call_as_owner if assistant else session.call
+    process = call(core_api.process_begin, name=name, is_local=is_local, assistant=assistant)
+    session.token = process["token"] or session.token
     session.passphrase = None
-    session.patience = _RENEWAL_PATIENCE_SECONDS
-    session.shows_progress = False  # the terminal is the program's now
-    outcome = Supervisor(session, begun["id"], _local_latch(session)).run(command, _variables(session))
+    session.timeout = _RENEWAL_TIMEOUT_SECONDS
+    session.shows_progress = False  # the program owns the terminal from here on
+    outcome = Supervisor(session, process["id"], _local_latch(session)).run(command, _variables(session))
     if outcome.status is None:
         rest = "" if outcome.is_gone else " Some of its processes could not be ended."
         raise Refusal(
@@ -102,7 +110,7 @@ def run(session: TerminalSession, assistant: str | None, command: list[str]) -> 
     raise SystemExit(outcome.status if outcome.status >= 0 else 128 - outcome.status)
 
 
-@click.command(context_settings=_RUNS_THE_REST)
+@click.command(context_settings=_PASS_ARGUMENTS_THROUGH)
 @click.option("--verify", is_flag=True, help="Verify others' work, and witness the ledger, from this machine.")
 @click.option("--queue", help="Where to take tasks from. By default, main.")
 @click.option("--once", is_flag=True, help="End when nothing more is waiting.")
@@ -111,9 +119,10 @@ def run(session: TerminalSession, assistant: str | None, command: list[str]) -> 
 def worker(session: TerminalSession, verify: bool, queue: str | None, once: bool, command: list[str]) -> None:
     """Work on tasks, or verify them, as NERVOUS_TOKEN against NERVOUS_URL.
 
-    COMMAND gets each task as JSON on its standard input. A worker's prints the result. A verifier's is optional, judges
-    criteria, and prints {"verdict": "pass" or "revise" or "blocked", "note": …}.
+    COMMAND gets each task as JSON on its standard input. For a worker, it prints the result. For a verifier it is
+    optional: it judges the criteria, and prints {"verdict": "pass" or "revise" or "blocked", "note": …}.
     """
+    # These are slow to import.
     from nervous.worker import run_tasks
     from nervous.worker.verifier import Verifier
 
@@ -129,7 +138,7 @@ def worker(session: TerminalSession, verify: bool, queue: str | None, once: bool
     if once:
         _step_once(step)
     else:
-        _keep_stepping(step)
+        _step_forever(step)
 
 
 def _step_once(step: _Step) -> None:
@@ -141,14 +150,14 @@ def _step_once(step: _Step) -> None:
     show(finished, [] if finished else "Nothing is waiting.")
 
 
-def _keep_stepping(step: _Step) -> None:
+def _step_forever(step: _Step) -> None:
     last_refused = None
     while True:
         try:
             for task in step():
                 _show_finished(task)
         except Refusal as refusal:
-            if refusal.code not in _WORTH_WAITING_OUT:
+            if refusal.code not in _TEMPORARY_REFUSALS:
                 raise
             if refusal.code != last_refused:
                 click.echo(f"Waiting. {refusal.cause}", err=True)
@@ -156,13 +165,18 @@ def _keep_stepping(step: _Step) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def _show_finished(task: dict[str, Any]) -> None:
-    level = f" ({task['level']})" if task.get("level") else ""
-    show(task, f"{task['id']} is {task['state']}{level}")
+def _show_finished(task: TaskReport) -> None:
+    line = f"{task['id']} is {task['state']}"
+    if level := task.get("level"):
+        line += f" ({level})"
+    show(task, line)
 
 
 def _local_latch(session: TerminalSession) -> Latch | None:
-    """Of the person for whom the session acts, if their home is here. It tells of a Stop without the daemon."""
+    """Return the latch of the person whom the session acts for, if their home is on this machine.
+
+    The latch shows a Stop even when the daemon is down.
+    """
     person = person_of(session.own_token() or "")
     if person is None or not session.means_this_home() or not (session.home.people / person).is_dir():
         return None

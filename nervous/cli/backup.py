@@ -1,20 +1,21 @@
-"""Export, import and backups."""
+"""Commands for exports and backups: `export`, `import`, `backup` and `restore`."""
 
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import click
 
+from nervous.cli.credentials import new_passphrase, recovery_code_lines
 from nervous.cli.history import key_option
-from nervous.cli.serve import code_lines, new_passphrase
-from nervous.cli.session import LONG_PATIENCE_SECONDS, TerminalSession
+from nervous.cli.session import LONG_TIMEOUT_SECONDS, TerminalSession
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
+from nervous.sdk.endpoint import Endpoint, P
 from nervous.sdk.terminal import Session, Styled, local_time, progress, read_secret, show, table, with_session
 from nervous.sdk.text import ago, counted
 from nervous.store.files import replacing
@@ -29,13 +30,13 @@ _FILE = click.Path(path_type=Path, readable=False)
 @with_session
 def export(session: TerminalSession, file: Path, secrets: bool, to: str | None) -> None:
     """Write everything of yours into one file that you can check and carry."""
-    from nervous.store import encryption
+    from nervous.store import encryption  # slow to import
 
     if to and not secrets:
         raise click.UsageError("--to is for an export with --secrets.")
     key, recipient = encryption.new_key() if secrets and not to else (None, to)
     _check_may_replace(session, file)
-    session.patience = LONG_PATIENCE_SECONDS
+    session.timeout = LONG_TIMEOUT_SECONDS
     session.ask_for_passphrase()
     try:
         with replacing(file) as stream:
@@ -60,17 +61,18 @@ def _others_in_the_household(session: Session) -> list[str]:
         people = session.call(core_api.person_list)
     except Refusal:  # the file is written, and its key must still be shown
         return []
-    residents = [each for each in people if each["standing"] in ("administrator", "member")]
-    return [each["name"] for each in residents if each["id"] != exporter]
+    members = [each for each in people if each["standing"] in ("administrator", "member")]
+    return [each["name"] for each in members if each["id"] != exporter]
 
 
 @click.command("import")
 @click.argument("file", type=_FILE)
-@click.option("--name", help="Where people live here already: what to call the newcomer. By default, the file's name.")
+@click.option("--name", help="The person's name, if this home is already in use. By default, the file's name.")
 @key_option
 @with_session
 def import_bundle(session: TerminalSession, file: Path, name: str | None, key: IO[str] | None) -> None:
     """Set an empty home up from an export, or add its person to this one. They start stopped."""
+    # These are slow to import.
     from nervous.cli import bundles
     from nervous.store import backup_file
 
@@ -79,58 +81,75 @@ def import_bundle(session: TerminalSession, file: Path, name: str | None, key: I
         return
     if not session.means_this_home():
         raise Refusal(Code.BAD_REQUEST, "An import reads the file where the daemon is.", "Run it on that machine.")
-    source = {"path": str(file.absolute()), "key": bundles.key_for(file, key)}
-    if source["key"] is None:
-        bundles.check_is_an_export(file)  # before anybody is asked for a passphrase
-    session.patience = LONG_PATIENCE_SECONDS
-    if invitation := session.invitation():
-        arrive = partial(session.call, "person.restore", invitation=invitation, passphrase=new_passphrase())
-    else:
-        arrive = partial(session.call_as_owner, "person.import", name=name or file.name.partition(".")[0])
+    path = str(file.absolute())
+    file_key = bundles.key_for(file, key)
+    if file_key is None:
+        bundles.check_is_an_export(file)  # refuse a wrong file before asking for a passphrase
+    session.timeout = LONG_TIMEOUT_SECONDS
+    invitation = session.invitation()
+    passphrase = new_passphrase() if invitation else ""
     with progress("Checking and importing"):
-        arrived = arrive(**source)
-    show(arrived, _arrival_lines(arrived))
+        if invitation:
+            imported = session.call(
+                core_api.person_restore, path=path, key=file_key, invitation=invitation, passphrase=passphrase
+            )
+        else:
+            name = name or file.name.partition(".")[0]
+            imported = session.call_as_owner(core_api.person_import, path=path, key=file_key, name=name)
+    show(imported, _import_lines(imported))
 
 
 @click.command()
 @click.argument("folder", type=_FILE)
-@click.option("--person", metavar="NAME", help="Somebody whose record `audit` finds damaged, though they are served.")
+@click.option(
+    "--person", metavar="NAME", help="Restore this person, who is still served but whose record fails `audit`."
+)
 @with_session
 def restore(session: TerminalSession, folder: Path, person: str | None) -> None:
     """Bring everybody back from the backups in FOLDER. They start stopped.
 
-    It takes the newest, unless you name one file. It asks for the administrator's passphrase or recovery code, or takes
-    either from NERVOUS_PASSPHRASE. Where people live already, it brings back only those who are set aside.
+    The newest backup is used, unless you name one file. The command asks for the administrator's passphrase or recovery
+    code, or takes either from NERVOUS_PASSPHRASE. In a home that is in use, only people who are set aside are restored.
     """
     _restore(session, folder, person)
 
 
 def _restore(session: TerminalSession, path: Path, person: str | None = None) -> None:
-    from nervous.app.features.backups.restoring import look_in
+    from nervous.app.features.backups.restoring import look_in  # slow to import
 
     if not session.means_this_home():
         raise Refusal(Code.BAD_REQUEST, "A restore reads the files where the daemon is.", "Run it on that machine.")
-    is_encrypted = bool(look_in(path).backups)  # before anybody is asked for a passphrase
-    session.patience, session.person = LONG_PATIENCE_SECONDS, ""
-    request = {"path": str(path.absolute()), "invitation": session.invitation(), "person": person}
-    if is_encrypted or not request["invitation"]:
-        request["passphrase"] = session.passphrase or read_secret("The administrator's passphrase or recovery code")
+    is_encrypted = bool(look_in(path).backups)  # refuses a wrong path before asking for a passphrase
+    session.timeout = LONG_TIMEOUT_SECONDS
+    session.person = ""
+    invitation = session.invitation()
+    if is_encrypted or not invitation:
+        passphrase = session.passphrase or read_secret("The administrator's passphrase or recovery code")
+        chosen = None
     else:
-        request |= {"passphrase": "", "new_passphrase": new_passphrase()}
+        passphrase = ""
+        chosen = new_passphrase()
     with progress("Checking and restoring"):
-        restored = session.call(core_api.household_restore, **request)
-    show(restored, _restoration_lines(restored))
+        restored = session.call(
+            core_api.household_restore,
+            path=str(path.absolute()),
+            invitation=invitation,
+            person=person,
+            passphrase=passphrase,
+            new_passphrase=chosen,
+        )
+    show(restored, _restore_lines(restored))
 
 
-def _restoration_lines(restored: dict[str, Any]) -> Iterator[str]:
+def _restore_lines(restored: core_api.Restored) -> Iterator[str]:
     if restored["opened_by"] is None:
         yield f"{restored['path']} is an older backup, which holds one person and no secrets."
-        yield from _arrival_lines(*restored["people"].values())
+        yield from _import_lines(*restored["people"].values())
     else:
         yield f"Restored from {restored['path']}:"
-        for name, arrived in restored["people"].items():
-            yield f"  {name}, as of {local_time(arrived['last_event_at'])}, {ago(arrived['age_seconds'])}"
-            yield from (f"    must add this secret or connection again: {each}" for each in arrived["secrets_to_add"])
+        for name, imported in restored["people"].items():
+            yield f"  {name}, as of {local_time(imported['last_event_at'])}, {ago(imported['age_seconds'])}"
+            yield from (f"    must add this secret or connection again: {each}" for each in imported["secrets_to_add"])
         yield "Anything later is not in it: a payment, a revocation, a forgetting."
         yield "Each signs in as before, and is stopped until they resume. Their inbox asks about what is on hold."
         yield "On a new machine, run `nervous connect` again for each assistant that works on it."
@@ -149,16 +168,16 @@ def backup() -> None:
 @click.argument("folder", type=_FILE)
 @click.option("--keep", type=int, help="How many copies. By default 7.")
 @with_session
-def arrange(session: TerminalSession, folder: Path, keep: int | None) -> None:
+def enable(session: TerminalSession, folder: Path, keep: int | None) -> None:
     """Allow backups into FOLDER, and make the first."""
-    _back_up(session, "backup.arrange", folder=str(folder.absolute()), keep=keep)
+    _back_up(session, core_api.backup_arrange, folder=str(folder.absolute()), keep=keep)
 
 
 @backup.command()
 @with_session
 def now(session: TerminalSession) -> None:
-    """Make one now."""
-    _back_up(session, "backup.now")
+    """Make a backup now."""
+    _back_up(session, core_api.backup_now)
 
 
 @backup.command("list")
@@ -173,23 +192,26 @@ def list_backups(session: Session) -> None:
 @backup.command()
 @with_session
 def off(session: Session) -> None:
-    """Make no more. The copies stay."""
+    """Turn daily backups off. The existing copies stay."""
     show(session.call_as_owner(core_api.backup_end), "No more backups will be made.")
 
 
-def _back_up(session: TerminalSession, operation: str, **request: object) -> None:
-    session.patience = LONG_PATIENCE_SECONDS
+def _back_up(
+    session: TerminalSession, operation: Endpoint[P, core_api.Backups], *args: P.args, **fields: P.kwargs
+) -> None:
+    session.timeout = LONG_TIMEOUT_SECONDS
     with progress("Copying and checking"):
-        found = session.call_as_owner(operation, **request)
+        found = session.call_as_owner(operation, *args, **fields)
     made = f"Made and checked {found['copies'][-1]['path']}. The newest {found['keep']} are kept."
-    faults = [each for each in session.call(core_api.system_status)["faults"] if each["code"] == "backup_failed"]
+    faults = [each for each in session.call(core_api.system_status)["faults"] if each["code"] == Code.BACKUP_FAILED]
     opens = "It holds everybody, and opens with your passphrase or recovery code: `nervous restore FOLDER`."
     warnings = [Styled(f"{each['cause']} {each['remedy']}", fg="yellow") for each in faults]
     show(found, [made, *warnings] if warnings else [made, opens])
 
 
 def _check_may_replace(session: Session, file: Path) -> None:
-    from nervous.store import bundle
+    """Refuse to overwrite a file, unless it is empty or an earlier export of the same ledger."""
+    from nervous.store import bundle  # slow to import
 
     if not file.exists() or (file.is_file() and not file.stat().st_size):
         return
@@ -209,29 +231,29 @@ def _save(stream: IO[bytes], chunks: Iterator[bytes]) -> int:
     return stream.tell()
 
 
-def _arrival_lines(arrived: dict[str, Any]) -> Iterator[str]:
-    from nervous.connect.programs import PROGRAMS
+def _import_lines(imported: core_api.Arrived) -> Iterator[str]:
+    from nervous.connect.programs import PROGRAMS  # slow to import
 
-    yield f"Imported one person's {arrived['events']:,} events, signed by {arrived['signed_by']}."
-    yield f"From here on they are signed by {arrived['fingerprint']}."
+    yield f"Imported one person's {imported['events']:,} events, signed by {imported['signed_by']}."
+    yield f"From here on they are signed by {imported['fingerprint']}."
     yield Styled(
-        f"The export is from {local_time(arrived['last_event_at'])}, {ago(arrived['age_seconds'])}.", bold=True
+        f"The export is from {local_time(imported['last_event_at'])}, {ago(imported['age_seconds'])}.", bold=True
     )
     yield "Anything later is not in it: a payment, a revocation, a forgetting. Stop the old one before you resume this."
     yield "It is stopped until `nervous resume`."
-    if arrived["unknown_effects"]:
-        yield f"Outcome unknown, in `nervous inbox`: {counted(len(arrived['unknown_effects']), 'unfinished action')}."
-    if arrived["held_grants"]:
-        yield f"On hold for your review, in `nervous inbox`: {counted(len(arrived['held_grants']), 'grant')}."
-    yield from (f"Add this secret or connection again: {name}" for name in arrived["secrets_to_add"])
-    for name in arrived["assistants_to_connect"]:
+    if imported["unknown_effects"]:
+        yield f"Outcome unknown, in `nervous inbox`: {counted(len(imported['unknown_effects']), 'unfinished action')}."
+    if imported["held_grants"]:
+        yield f"On hold for your review, in `nervous inbox`: {counted(len(imported['held_grants']), 'grant')}."
+    yield from (f"Add this secret or connection again: {name}" for name in imported["secrets_to_add"])
+    for name in imported["assistants_to_connect"]:
         how = f"connect {name}" if name in PROGRAMS else f"assistant token {shlex.quote(name)}"
         yield f"Connect this assistant again: `nervous {how}`"
-    if arrived["url"]:
+    if imported["url"]:
         yield from (
             "They choose their passphrase at this link, which works once:",
             "",
-            Styled(f"    {arrived['url']}", bold=True),
+            Styled(f"    {imported['url']}", bold=True),
         )
     else:
-        yield from code_lines(arrived, "The passphrase is set.")
+        yield from recovery_code_lines(imported["recovery_code"], "The passphrase is set.")

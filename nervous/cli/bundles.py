@@ -1,10 +1,10 @@
-"""Checking a bundle where it lies. No home is needed, and nothing is stored."""
+"""Verifies an export file in place, for `audit FILE` and `state FILE`. It needs no home and stores nothing."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypedDict
 
 from nervous.kernel import fold
 from nervous.kernel.ledger import Checkpoint
@@ -17,7 +17,22 @@ from nervous.store.clock import to_datetime
 from nervous.store.verify import scratch_state
 
 
+class Signer(TypedDict):
+    since: int
+    fingerprint: str
+
+
+class ExportAudit(TypedDict):
+    ok: bool
+    events: int
+    fingerprint: str
+    signers: list[Signer]
+    last_event_at: str
+    checkpoint: dict[str, Any]
+
+
 def key_for(path: Path, given: IO[str] | None) -> str | None:
+    """Return the key from `--key`, or prompt for one if the file is encrypted."""
     if given is not None:
         return given.read()
     with naming_faults(path), path.open("rb") as file:
@@ -26,18 +41,19 @@ def key_for(path: Path, given: IO[str] | None) -> str | None:
 
 
 def check_is_an_export(path: Path) -> None:
-    """Only its outside. What it holds is verified when it is used."""
+    """Check only the file's container. Its events are verified when it is imported."""
     with _opened(path, None):
         pass
 
 
-def audited(path: Path, key: str | None, kept: Sequence[Checkpoint]) -> dict[str, Any]:
+def audited(path: Path, key: str | None, kept: Sequence[Checkpoint]) -> ExportAudit:
+    """Replay the export and verify it, also against the checkpoints that were kept from earlier audits."""
     with _replayed(path, key, kept) as (_, findings):
         return {
             "ok": True,
             "events": findings.checkpoint.seq,
             "fingerprint": findings.signers[-1].fingerprint,
-            "signers": [signer._asdict() for signer in findings.signers],
+            "signers": [Signer(since=signer.since, fingerprint=signer.fingerprint) for signer in findings.signers],
             "last_event_at": to_datetime(findings.last_at).isoformat(),
             "checkpoint": asdict(findings.checkpoint),
         }

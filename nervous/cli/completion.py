@@ -1,18 +1,22 @@
-"""What Tab offers in a shell."""
+"""Shell completion: the script that installs it, and the ids that Tab offers."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
 from nervous.cli.session import TerminalSession
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
+from nervous.sdk.terminal import Session
 from nervous.sdk.text import printable
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
-_PATIENCE_SECONDS = 1
+T = TypeVar("T")
+
+_TIMEOUT_SECONDS = 1
 
 
 @click.command()
@@ -32,41 +36,58 @@ def completion(context: click.Context, shell: str) -> None:
         click.echo(script.replace('string split ","', 'string split --max 1 ","'))
 
 
-def _listed(operation: str) -> Iterable[dict[str, Any]]:
+def _listed(fetch: Callable[[Session], list[T]]) -> list[T]:
     session = TerminalSession()
-    # Tab must not ask for a passphrase, nor earn an assistant the refusals that suspend it.
+    # Tab must not ask for a passphrase, and must not cause refusals that could get an assistant suspended.
     if session.token or session.person:
         return []
-    session.passphrase, session.patience, session.shows_progress = None, _PATIENCE_SECONDS, False
+    session.passphrase = None
+    session.timeout = _TIMEOUT_SECONDS
+    session.shows_progress = False
     try:
-        return list(session.call(operation))
+        return fetch(session)
     except Refusal:
         return []
 
 
-def _offering(operation: str, word: Callable[[dict[str, Any]], str], description: str) -> Completer:
-    """The word goes onto the command line, so it is never anybody's free text."""
+def _completer(fetch: Callable[[Session], list[tuple[str, str | None]]]) -> Completer:
+    """`fetch` returns words with their descriptions. A word goes onto the command line, so it is never free text."""
 
-    def complete(context: click.Context, parameter: click.Parameter, begun: str) -> list[CompletionItem]:
+    def complete(context: click.Context, parameter: click.Parameter, prefix: str) -> list[CompletionItem]:
         return [
-            CompletionItem(word(each), help=printable(" ".join((each[description] or "").split())))
-            for each in _listed(operation)
-            if word(each).startswith(begun)
+            CompletionItem(word, help=printable(" ".join((description or "").split())))
+            for word, description in _listed(fetch)
+            if word.startswith(prefix)
         ]
 
     return complete
 
 
-def _id(listed: dict[str, Any]) -> str:
-    return str(listed["id"])
+def card_word(card: core_api.CardView) -> str:
+    """Return what a user types for a card: the plugin's name for a plugin's own card, and otherwise its id."""
+    return card["plugin"] if card["kind"] == "plugin" else card["id"]
 
 
-def card_word(card: dict[str, Any]) -> str:
-    """A plugin's own card goes by the plugin's name."""
-    return str(card["plugin"] if card["kind"] == "plugin" else card["id"])
+@_completer
+def _complete_inbox_item(session: Session) -> list[tuple[str, str | None]]:
+    return [(item["id"], item["title"]) for item in session.call(core_api.inbox_list)]
 
 
-inbox_argument = click.argument("id", shell_complete=_offering("inbox.list", _id, "title"))
-complete_task = _offering("task.list", _id, "title")
-grant_argument = click.argument("id", shell_complete=_offering("grant.list", _id, "holder"))
-card_argument = click.argument("id", shell_complete=_offering("card.list", card_word, "title"))
+@_completer
+def complete_task(session: Session) -> list[tuple[str, str | None]]:
+    return [(task["id"], task["title"]) for task in session.call(core_api.task_list)]
+
+
+@_completer
+def _complete_grant(session: Session) -> list[tuple[str, str | None]]:
+    return [(grant["id"], grant["holder"]) for grant in session.call(core_api.grant_list)]
+
+
+@_completer
+def _complete_card(session: Session) -> list[tuple[str, str | None]]:
+    return [(card_word(card), card["title"]) for card in session.call(core_api.card_list)]
+
+
+inbox_argument = click.argument("id", shell_complete=_complete_inbox_item)
+grant_argument = click.argument("id", shell_complete=_complete_grant)
+card_argument = click.argument("id", shell_complete=_complete_card)

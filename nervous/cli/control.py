@@ -1,7 +1,6 @@
-"""Status, Stop and resume."""
+"""`nervous status`, `stop`, `resume` and `timezone`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -15,14 +14,14 @@ from nervous.store.clock import system_clock
 from nervous.store.latch import Latch
 from nervous.store.tokens import person_of
 
-_STOP_PATIENCE_SECONDS = 0.5
+_STOP_TIMEOUT_SECONDS = 0.5
 
 
 @click.command()
 @with_session
 def status(session: TerminalSession) -> None:
-    """Say whether it is running or stopped, and what is wrong."""
-    session.patience = 5
+    """Say whether nervous is running or stopped, and what is wrong."""
+    session.timeout = 5
     try:
         answer = session.call(core_api.system_status)
     except Refusal as refusal:
@@ -33,21 +32,21 @@ def status(session: TerminalSession) -> None:
     show(answer, _status_lines(answer))
 
 
-def _not_gated(session: TerminalSession) -> list[dict[str, str]]:
-    """Looked at here too, since the daemon may be down or on another machine."""
+def _not_gated(session: TerminalSession) -> list[core_api.NotGated]:
+    """Check the connected programs locally too, since the daemon may be down or on another machine."""
     if not session.home.connections.exists():
         return []
-    from nervous.app.features.assistants import hook_settings
+    from nervous.app.features.assistants import hook_settings  # slow to import
 
-    return [vars(each) for each in hook_settings.not_gated(session.home)]
+    return [{"name": each.name, "why": each.why} for each in hook_settings.not_gated(session.home)]
 
 
-def _not_gated_lines(answer: dict[str, Any]) -> Iterator[str]:
-    for each in answer["not_gated"]:
+def _not_gated_lines(programs: list[core_api.NotGated]) -> Iterator[str]:
+    for each in programs:
         yield Styled(f"{each['name']} is not gated, so Stop doesn't reach it. {each['why']}", fg="red")
 
 
-def _status_lines(status: dict[str, Any]) -> Iterator[str]:
+def _status_lines(status: core_api.Status) -> Iterator[str]:
     if status["stopped"]:
         yield Styled("Stopped. Nothing is read or done until `nervous resume`.", fg="red", bold=True)
     if status["url"]:
@@ -57,7 +56,7 @@ def _status_lines(status: dict[str, Any]) -> Iterator[str]:
     yield f"Acting as the {status['acting_as']}. Time zone {status['tz']}. {status['events']:,} events on record."
     if status["waiting"]:
         yield f"{counted(status['waiting'], 'thing')} in `nervous inbox`."
-    yield from _not_gated_lines(status)
+    yield from _not_gated_lines(status["not_gated"])
     for each in status["unconfirmed_stops"]:
         yield Styled(
             f"Not confirmed: that {each['name']} has stopped. If it has: nervous forget {each['id']}", fg="red"
@@ -73,7 +72,7 @@ def _status_lines(status: dict[str, Any]) -> Iterator[str]:
 @with_session
 def stop(session: TerminalSession, everyone: bool) -> None:
     """Stop everything, now. Needs no passphrase, and no daemon."""
-    from nervous.system import process_tree
+    from nervous.system import process_tree  # slow to import
 
     latches = latches_of(session, everyone=everyone)
     for latch in latches:
@@ -82,11 +81,11 @@ def stop(session: TerminalSession, everyone: bool) -> None:
         except OSError as error:
             cause = f"The latch in {latch.folder} can't be set: {error.strerror}."
             raise Refusal(Code.STORAGE_FAILED, cause, "Use Stop on the page, or end the daemon's process.") from None
-    # From here too, since the daemon may be hung or dead.
+    # The command ends the processes itself, since the daemon may be hung or dead.
     unended = process_tree.still_running([pid for latch in latches for pid in process_tree.end_stopped(latch)])
     if latches:
-        # It has stopped. What follows only records who asked, so it may not wait or depend on a passphrase.
-        session.patience = _STOP_PATIENCE_SECONDS
+        # The Stop is in force. The call below only records who asked, so it must not wait or need a passphrase.
+        session.timeout = _STOP_TIMEOUT_SECONDS
         session.passphrase = None if session.own_token() else session.passphrase
     try:
         if everyone:
@@ -101,12 +100,12 @@ def stop(session: TerminalSession, everyone: bool) -> None:
         lines.append("It could not be written to the record just now; that happens as soon as the daemon is able to.")
     if unended:
         lines.append(Styled(f"{unended.cause} {unended.remedy}", fg="red"))
-    answer = {"stopped": True, "recorded": recorded, "not_gated": _not_gated(session)}
-    show(answer, [*lines, *_not_gated_lines(answer)])
+    not_gated = _not_gated(session)
+    show({"stopped": True, "recorded": recorded, "not_gated": not_gated}, [*lines, *_not_gated_lines(not_gated)])
 
 
 def latches_of(session: TerminalSession, *, everyone: bool = False) -> list[Latch]:
-    """The caller's own person's; everyone's in this home where no credential says who that is."""
+    """Return the latches that Stop sets: the caller's own, or everyone's if no credential names a person."""
     if session.person or not session.home.exists() or not session.means_this_home():
         return []
     folders = list(session.home.people.glob("per_*"))

@@ -1,4 +1,4 @@
-"""Naming each fault with its fix."""
+"""`nervous doctor`: runs the checks of `nervous.daemon.doctor` and prints each finding with its remedy."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,33 +8,34 @@ import click
 
 from nervous.cli.session import TerminalSession
 from nervous.daemon.doctor.findings import Finding
-from nervous.daemon.doctor.run import Status, examine, examine_from_afar
+from nervous.daemon.doctor.run import check_home, check_remote
 from nervous.sdk import core_api
 from nervous.sdk.terminal import Styled, progress, show, with_session
 from nervous.sdk.text import counted
 from nervous.store.clock import system_clock
 
-_PATIENCE_SECONDS = 3
+_TIMEOUT_SECONDS = 3
 _COLOURS = {"ok": None, "note": "yellow", "fault": "red"}
 
 
 @click.command()
 @with_session
 def doctor(session: TerminalSession) -> None:
-    """Check everything, and say how to mend what is wrong. Changes nothing, and needs no passphrase."""
+    """Check everything, and say how to fix what is wrong. Changes nothing, and needs no passphrase."""
 
-    def ask(url: str) -> Status:
+    def ask(url: str) -> core_api.Status:
         session.url = url  # with an address, a session never opens the home itself
-        status: Status = session.call(core_api.system_status)
-        return status
+        return session.call(core_api.system_status)
 
-    session.patience, session.passphrase, session.person = _PATIENCE_SECONDS, None, ""
+    session.timeout = _TIMEOUT_SECONDS
+    session.passphrase = None
+    session.person = ""
     with progress("Checking"):
         if session.url and not _is_here(session):
-            found = examine_from_afar(session.url, ask)
+            found = check_remote(session.url, ask)
         else:
             session.token = None  # the terminal's own token is the one that must work
-            found = examine(session.home, ask, system_clock())
+            found = check_home(session.home, ask, system_clock())
     faults = sum(each.level == "fault" for each in found)
     verdict = Styled(f"{counted(faults, 'fault')} found." if faults else "No faults found.", bold=True)
     show({"healthy": not faults, "findings": [asdict(each) for each in found]}, [*_lines(found), "", verdict])
@@ -42,7 +43,7 @@ def doctor(session: TerminalSession) -> None:
 
 
 def _is_here(session: TerminalSession) -> bool:
-    with suppress(OSError, ValueError, TypeError):  # a home that is closed or damaged
+    with suppress(OSError, ValueError, TypeError):  # the home may be unreadable or damaged
         return session.home.exists() and session.means_this_home()
     return False
 

@@ -1,13 +1,13 @@
-"""Asking the gate from a script, and running a batch."""
+"""`nervous gate` and `nervous batch`, the commands for scripts."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TypedDict, Unpack
 
 import click
 
-from nervous.cli.tasks import JSON
+from nervous.cli.task_arguments import JSON
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
@@ -16,7 +16,13 @@ from nervous.sdk.terminal import Session, Styled, show, with_session
 _summary_option = click.option("--summary", required=True, help="What will happen, in a sentence for the owner.")
 
 
-def _acting_options(command: Any) -> Any:
+class _ActionOptions(TypedDict):
+    amount: int | None
+    task: str | None
+    fence: int | None
+
+
+def _action_options(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--amount", type=int, help="Money, in the smallest unit, such as cents.")(command)
     command = click.option("--task", metavar="ID", help="The task that this is part of.")(command)
     return click.option("--fence", type=int, help="That task's fence.")(command)
@@ -30,11 +36,11 @@ def gate() -> None:
 @gate.command()
 @click.argument("action")
 @click.argument("resource")
-@_acting_options
+@_action_options
 @with_session
-def permit(session: Session, **request: Any) -> None:
+def permit(session: Session, action: str, resource: str, **options: Unpack[_ActionOptions]) -> None:
     """Ask whether a grant allows ACTION on RESOURCE."""
-    _decided(session.call(core_api.gate_permit, **request))
+    _show_decision(session.call(core_api.gate_permit, action=action, resource=resource, **options))
 
 
 @gate.command("request")
@@ -42,11 +48,17 @@ def permit(session: Session, **request: Any) -> None:
 @click.argument("resource")
 @_summary_option
 @click.option("--details", type=JSON, help="Exactly what will be done.")
-@_acting_options
+@_action_options
 @with_session
-def ask(session: Session, **request: Any) -> None:
-    """The same, but ask the owner where no grant or budget does. Once they approve, run the same command again."""
-    _decided(session.call(core_api.gate_request, **request))
+def ask(
+    session: Session, action: str, resource: str, summary: str, details: object, **options: Unpack[_ActionOptions]
+) -> None:
+    """Like `permit`, but ask the owner if no grant or budget allows it. Once they approve, run the command again."""
+    _show_decision(
+        session.call(
+            core_api.gate_request, action=action, resource=resource, summary=summary, details=details, **options
+        )
+    )
 
 
 @gate.command()
@@ -55,14 +67,20 @@ def ask(session: Session, **request: Any) -> None:
 @click.option("--header", "headers", type=(str, str), multiple=True, metavar="NAME VALUE", help="{{NAME}} is a secret.")
 @click.option("--body")
 @_summary_option
-@_acting_options
+@_action_options
 @with_session
 def http(
-    session: Session, method: str, url: str, headers: list[tuple[str, str]], body: str | None, **request: Any
+    session: Session,
+    method: str,
+    url: str,
+    headers: list[tuple[str, str]],
+    body: str | None,
+    summary: str,
+    **options: Unpack[_ActionOptions],
 ) -> None:
     """Have the daemon send an HTTP request, once: now if a grant allows, or else when the owner approves."""
     effect = {"kind": "http", "method": method, "url": url, "headers": dict(headers), "body": body}
-    _decided(session.call(core_api.gate_perform, effect=effect, **request))
+    _show_decision(session.call(core_api.gate_perform, effect=effect, summary=summary, **options))
 
 
 @gate.command()
@@ -71,12 +89,14 @@ def http(
     "--env", type=(str, str), multiple=True, metavar="NAME VALUE", help="{{NAME}} is a secret from the vault."
 )
 @_summary_option
-@_acting_options
+@_action_options
 @with_session
-def run(session: Session, command: list[str], env: list[tuple[str, str]], **request: Any) -> None:
+def run(
+    session: Session, command: list[str], env: list[tuple[str, str]], summary: str, **options: Unpack[_ActionOptions]
+) -> None:
     """Have the daemon run a command in this folder, once, when the owner approves. Put -- before it."""
     effect = {"kind": "command", "run": command, "folder": str(Path.cwd()), "env": dict(env)}
-    _decided(session.call(core_api.gate_perform, effect=effect, **request))
+    _show_decision(session.call(core_api.gate_perform, effect=effect, summary=summary, **options))
 
 
 @gate.command("show")
@@ -119,7 +139,7 @@ def batch(session: Session, file: IO[bytes]) -> None:
     show(answers, [json.dumps(answer) for answer in answers])
 
 
-def request_lines(request: dict[str, Any]) -> Iterator[str]:
+def request_lines(request: core_api.ActionView) -> Iterator[str]:
     if request["is_redacted"]:
         yield Styled(f"A request from {request['who']}", bold=True)
         return
@@ -132,7 +152,7 @@ def request_lines(request: dict[str, Any]) -> Iterator[str]:
         yield from (f"    | {line}" for line in rest)
 
 
-def _decided(decision: dict[str, str]) -> None:
+def _show_decision(decision: core_api.Decision) -> None:
     if decision["decision"] == "allow":
         show(decision, f"Allowed, as {decision['id']}.")
     else:

@@ -1,6 +1,4 @@
-"""Cards and friction."""
-
-from typing import Any
+"""`nervous card` and `nervous friction`."""
 
 import click
 
@@ -17,12 +15,12 @@ def card() -> None:
 @card.command("list")
 @with_session
 def list_cards(session: Session) -> None:
-    """List the cards and where each stands."""
+    """List the cards and the state of each."""
     cards = session.call(core_api.card_list)
     show(cards, table([card_row(each) for each in cards], "No plugin is installed."))
 
 
-def card_row(card: dict[str, Any]) -> tuple[str, str, str]:
+def card_row(card: core_api.CardView) -> tuple[str, str, str]:
     if card["is_suggested"]:
         state = "suggested"
     elif card["state"] == "built" and not card["task"]:
@@ -80,5 +78,9 @@ def add_friction(session: Session, text: str, about: str | None) -> None:
 def list_friction(session: Session) -> None:
     """List what has got in the way lately."""
     found = session.call(core_api.friction_list)
-    latest = [(len(each["occurrences"]), each["occurrences"][-1]) for each in found if each["occurrences"]]
-    show(found, table([(f"{count} ×", local_time(last["at"]), last["text"]) for count, last in latest], "Nothing has."))
+    rows = []
+    for each in found:
+        if occurrences := each["occurrences"]:
+            latest = occurrences[-1]
+            rows.append((f"{len(occurrences)} ×", local_time(latest["at"]), latest["text"]))
+    show(found, table(rows, "Nothing has got in the way."))

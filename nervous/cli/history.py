@@ -1,16 +1,15 @@
-"""Reading, checking and forgetting what is on record."""
+"""Commands that read, verify and erase the record: `log`, `audit`, `state` and `forget`."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice, pairwise
-from operator import itemgetter
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 import click
 
-from nervous.cli.session import LONG_PATIENCE_SECONDS, TerminalSession
+from nervous.cli.session import LONG_TIMEOUT_SECONDS, TerminalSession
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
@@ -27,6 +26,7 @@ from nervous.sdk.terminal import (
 )
 
 if TYPE_CHECKING:
+    from nervous.cli.bundles import ExportAudit
     from nervous.kernel.ledger import Checkpoint
 
 _PAGE = 10_000
@@ -42,15 +42,15 @@ def log(session: Session, limit: int | None, after: int | None, subject: str | N
     """Show what has happened, oldest first."""
     wanted = limit or (None if wants_json() else _SCREENFUL)
     found = _events_from(session, subject, after, min(wanted or _PAGE, _PAGE))
-    events = sorted(islice(found, wanted), key=itemgetter("seq"))
+    events = sorted(islice(found, wanted), key=lambda event: event["seq"])
     rows = [
         (event["seq"], local_time(event["at"]), event["who"], f"{event['says']} {event['about']}") for event in events
     ]
     show(events, table(rows, "Nothing has happened."))
 
 
-def _events_from(session: Session, subject: str | None, after: int | None, page_size: int) -> Iterator[dict[str, Any]]:
-    """Forwards from `after`, or else backwards from the newest."""
+def _events_from(session: Session, subject: str | None, after: int | None, page_size: int) -> Iterator[core_api.Entry]:
+    """Yield events page by page: forwards from `after`, or without it backwards from the newest."""
     before = None
     while True:
         page = session.call(core_api.ledger_log, after=after, before=before, subject=subject, limit=page_size)
@@ -83,25 +83,30 @@ key_option = click.option(
 def audit(session: TerminalSession, file: Path | None, kept: Path | None, key: IO[str] | None, rebuild: bool) -> None:
     """Check that nothing on record was changed, dropped or moved. With FILE, check that export; it needs no home."""
     checkpoints = [_read_checkpoint(kept)] if kept else []
-    session.patience = LONG_PATIENCE_SECONDS
+    session.timeout = LONG_TIMEOUT_SECONDS
+    result: ExportAudit | core_api.Verified
+    imports = []
     if file:
-        from nervous.cli import bundles
+        from nervous.cli import bundles  # slow to import
 
-        result = bundles.audited(file, bundles.key_for(file, key), checkpoints)
+        result = export = bundles.audited(file, bundles.key_for(file, key), checkpoints)
+        imports = [
+            f"It was imported at event {later['since']:,}. Before that it was signed by {earlier['fingerprint']}."
+            for earlier, later in pairwise(export["signers"])
+        ]
     else:
         if rebuild:
             session.call_as_owner(core_api.ledger_rebuild)
         with progress("Checking"):
             result = session.call(core_api.ledger_audit, checkpoint=asdict(checkpoints[0]) if kept else None)
-    lines = [f"The record is whole: {result['events']:,} events, signed by {result['fingerprint']}."]
-    for earlier, later in pairwise(result.get("signers", ())):
-        lines.append(
-            f"It was imported at event {later['since']:,}. Before that it was signed by {earlier['fingerprint']}."
-        )
-    show(result, [*lines, "It extends the checkpoint that you kept."] if kept else lines)
+    lines = [f"The record is whole: {result['events']:,} events, signed by {result['fingerprint']}.", *imports]
+    if kept:
+        lines.append("It extends the checkpoint that you kept.")
+    show(result, lines)
 
 
 def _read_checkpoint(path: Path) -> "Checkpoint":
+    # These are slow to import.
     from pydantic import TypeAdapter
 
     from nervous.kernel.ledger import Checkpoint
@@ -122,9 +127,11 @@ def _read_checkpoint(path: Path) -> "Checkpoint":
 def state(session: Session, file: Path | None, key: IO[str] | None) -> None:
     """Show the contracts' state, of this home or of an export. It holds ids, and no text."""
     if file:
-        from nervous.cli import bundles
+        from nervous.cli import bundles  # slow to import
 
-    found = bundles.state_of(file, bundles.key_for(file, key)) if file else session.call(core_api.ledger_state)
+        found = bundles.state_of(file, bundles.key_for(file, key))
+    else:
+        found = session.call(core_api.ledger_state)
     counts = [(name, f"{len(records):,}") for name, records in found.items() if name != "system"]
     show(found, [*table(counts, ""), "--json gives every record."])
 

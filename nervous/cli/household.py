@@ -1,7 +1,6 @@
-"""The people on this daemon, and the trial."""
+"""`nervous person`: invites, lists, renames and removes the people who share this daemon."""
 
 import io
-from typing import Any
 
 import click
 
@@ -19,7 +18,7 @@ def person() -> None:
 @with_session
 def invite(session: Session, name: str) -> None:
     """Give NAME a link, and its QR code, with which to set themselves up. It works once."""
-    import segno
+    import segno  # slow to import
 
     invited = session.call_as_owner(core_api.person_invite, name=name)
     lines = [f"Give {name} this link. It works once, until {local_time(invited['expires_at'])}:", ""]
@@ -30,7 +29,8 @@ def invite(session: Session, name: str) -> None:
     lines.append(f"They will know you as “{own_name}”. `nervous person rename` changes that.")
     show(invited, lines)
     if not wants_json():
-        segno.make_qr(invited["url"]).terminal(drawn := io.StringIO(), compact=True)
+        drawn = io.StringIO()
+        segno.make_qr(invited["url"]).terminal(drawn, compact=True)
         click.echo(drawn.getvalue())
 
 
@@ -39,12 +39,8 @@ def invite(session: Session, name: str) -> None:
 def list_people(session: Session) -> None:
     """List who is here."""
     people = session.call(core_api.person_list)
-    show(
-        people,
-        table(
-            [(each["name"], each["standing"], "set aside" * each["is_set_aside"]) for each in people], "Nobody is here."
-        ),
-    )
+    rows = [(each["name"], each["standing"], "set aside" if each["is_set_aside"] else "") for each in people]
+    show(people, table(rows, "Nobody is here."))
 
 
 @person.command()
@@ -56,9 +52,10 @@ def remove(session: Session, name: str, erase: bool) -> None:
     if erase and not wants_json():
         click.confirm(f"Delete everything of {name}'s, for good?", abort=True, err=True)
     removed = session.call_as_owner(core_api.person_remove, name=name, erase=erase)
-    kept = " Their files are kept, and `nervous person readmit` lets them back in."
-    said = f"{removed['name']} is removed.{kept if removed['id'] and not erase else ''}"
-    show(removed, [said, *(backups_note(session) if erase else [])])
+    line = f"{removed['name']} is removed."
+    if removed["id"] and not erase:
+        line += " Their files are kept, and `nervous person readmit` lets them back in."
+    show(removed, [line, *backups_note(session)] if erase else line)
 
 
 @person.command()
@@ -75,35 +72,3 @@ def readmit(session: Session, name: str) -> None:
 def rename(session: Session, name: str) -> None:
     """Change your own name."""
     show(session.call_as_owner(core_api.person_rename, name=name), f"You are now called {name}.")
-
-
-@click.command()
-@with_session
-def trial(session: Session) -> None:
-    """Report whether this helps the people who agreed to be asked."""
-    report = session.call_as_owner(core_api.trial_report)
-    rows = [(each["name"], *_cells(each["figures"] or {})) for each in report["people"]]
-    lines = table([("", *_COLUMNS.values()), *rows] if rows else [], "Nobody takes part. They join under Household.")
-    show(
-        report, [*lines, "", Styled(f"{report['verdict'].replace('_', ' ').capitalize()}. {report['why']}", bold=True)]
-    )
-
-
-_COLUMNS = {
-    "minutes_to_first_result": "minutes",
-    "correct": "correct",
-    "times_helped": "helped",
-    "days_opened": "days of 7",
-    "unauthorized": "outside a grant",
-    "knows_what_it_read": "knows what it read",
-    "knows_how_to_stop": "knows Stop",
-}
-
-
-def _cells(figures: dict[str, Any]) -> list[str]:
-    def cell(value: float | None) -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        return "?" if value is None else f"{round(value, 1):g}"
-
-    return [cell(figures.get(name)) for name in _COLUMNS]

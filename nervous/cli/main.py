@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from nervous.cli.plugin_commands import PluginGroup, imported
+from nervous.cli.plugin_commands import PluginGroup, import_command
 from nervous.cli.session import TerminalSession
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.terminal import json_option, wants_json
 from nervous.sdk.text import printable
 
-# Under the heading that each has in --help.
+# For each heading in --help, its commands and where they are defined, as "module:function" in this package.
 _SECTIONS = {
     "Running it": {
         "serve": "serve:serve",
@@ -40,10 +40,10 @@ _SECTIONS = {
     "Assistants": {
         "connect": "connect:connect",
         "disconnect": "connect:disconnect",
-        "pattern": "connect:pattern",
+        "pattern": "patterns:pattern",
         "assistant": "principals:assistant",
         "grant": "principals:grant",
-        "secret": "channels:secret",
+        "secret": "secrets:secret",
         "channel": "channels:channel",
     },
     "The record": {
@@ -57,14 +57,14 @@ _SECTIONS = {
         "restore": "backup:restore",
     },
     "Setting up": {
-        "init": "serve:init",
-        "passphrase": "serve:change_passphrase",
-        "recovery-code": "serve:replace_recovery_code",
-        "recover": "serve:recover",
+        "init": "credentials:init",
+        "passphrase": "credentials:change_passphrase",
+        "recovery-code": "credentials:replace_recovery_code",
+        "recover": "credentials:recover",
         "timezone": "control:timezone",
         "service": "service:service",
         "person": "household:person",
-        "trial": "household:trial",
+        "trial": "trial:trial",
         "plugin": "plugins:plugin",
         "completion": "completion:completion",
     },
@@ -85,7 +85,7 @@ class _Commands(PluginGroup):
         return list(_OWN_COMMANDS)
 
     def own_command(self, name: str) -> click.Command | None:
-        return imported(f"nervous.cli.{_OWN_COMMANDS[name]}") if name in _OWN_COMMANDS else None
+        return import_command(f"nervous.cli.{_OWN_COMMANDS[name]}") if name in _OWN_COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         summaries = self.summaries(ctx)

@@ -1,7 +1,6 @@
-"""Remembering, recalling and rules."""
+"""Commands for memories and rules: `remember`, `recall`, `memory` and `rule`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -20,10 +19,27 @@ _ORIGINS = click.Choice(["owner_said", "observed", "inferred", "outside_text"])
 @click.option("--from", "parents", multiple=True, metavar="ID", help="A memory that it was derived from.")
 @click.option("--supersedes", metavar="ID", help="The memory that it corrects.")
 @with_session
-def remember(session: Session, **request: Any) -> None:
+def remember(
+    session: Session,
+    text: str,
+    source: str | None,
+    scope: str | None,
+    origin: str | None,
+    parents: list[str],
+    supersedes: str | None,
+) -> None:
     """Store something, with its source."""
-    needs_owner = request["origin"] == "owner_said" or (request["scope"] or "").startswith("private")
-    stored = (session.call_as_owner if needs_owner else session.call)(core_api.memory_store, **request)
+    needs_owner = origin == "owner_said" or (scope or "").startswith("private")
+    call = session.call_as_owner if needs_owner else session.call
+    stored = call(
+        core_api.memory_store,
+        text=text,
+        source=source,
+        scope=scope,
+        origin=origin,
+        parents=parents,
+        supersedes=supersedes,
+    )
     show(stored, f"Remembered as {stored['id']}." if stored["is_new"] else f"Already known, as {stored['id']}.")
 
 
@@ -51,16 +67,21 @@ def memory() -> None:
 @with_session
 def show_memory(session: Session, id: str, private: bool) -> None:
     """Show a memory and all that it rests on."""
-    found = (session.call_as_owner if private else session.call)(core_api.memory_show, id=id)
-    sources = [f"  {line}" for each in found["rests_on"] for line in _memory_lines(each)]
-    show(found, [*_memory_lines(found), *(["It rests on:", *sources] if sources else [])])
+    call = session.call_as_owner if private else session.call
+    found = call(core_api.memory_show, id=id)
+    lines = list(_memory_lines(found))
+    if found["rests_on"]:
+        lines.append("It rests on:")
+    for source in found["rests_on"]:
+        lines += [f"  {line}" for line in _memory_lines(source)]
+    show(found, lines)
 
 
 @memory.command("revoke")
 @click.argument("id")
 @with_session
 def revoke(session: Session, id: str) -> None:
-    """Take it out of use, with all that was derived from it. `forget` erases the text too."""
+    """Take a memory or rule out of use, with all that was derived from it. `forget` erases the text too."""
     show(session.call_as_owner(core_api.memory_revoke, id=id), "Withdrawn.")
 
 
@@ -75,11 +96,13 @@ def rule() -> None:
 @click.option("--scope", help="Whom it is for: whoever may read this scope. By default, shared.")
 @click.option("--supersedes", metavar="ID", help="The rule that it replaces.")
 @with_session
-def add_rule(session: Session, **request: Any) -> None:
+def add_rule(session: Session, text: str, source: str, scope: str | None, supersedes: str | None) -> None:
     """Make a rule, or propose one if you aren't the owner."""
-    stored = session.call_as_owner(core_api.memory_store, is_rule=True, **request)
-    standing = "is in force" if stored["rule"] == "adopted" else "waits for the owner's approval"
-    show(stored, f"The rule {stored['id']} {standing}.")
+    stored = session.call_as_owner(
+        core_api.memory_store, is_rule=True, text=text, source=source, scope=scope, supersedes=supersedes
+    )
+    state = "is in force" if stored["rule"] == "adopted" else "waits for the owner's approval"
+    show(stored, f"The rule {stored['id']} {state}.")
 
 
 @rule.command("list")
@@ -103,16 +126,20 @@ def sync_rules(session: Session, cursor: int) -> None:
 rule.add_command(revoke)
 
 
-def _memory_lines(found: dict[str, Any]) -> Iterator[str]:
+def _memory_lines(found: core_api.MemoryView) -> Iterator[str]:
     yield Styled(found["text"] or FORGOTTEN, bold=True)
-    remarks: list[Any] = [
+    remarks: list[str] = [
         found["id"],
         f"source: {found['source'] or FORGOTTEN}",
         f"stored by {found['who']}, {local_time(found['at'])[:10]}",
         found["trust"].replace("_", " "),
-        found["rule"] and f"{found['rule']} rule",
-        found["state"] != "active" and found["state"],
-        found["is_outdated"] and "outdated: it rests on something that was corrected since",
-        found["channel_health"] not in (None, "fresh") and f"rests on a channel that is {found['channel_health']}",
     ]
-    yield f"  {' · '.join(filter(None, remarks))}"
+    if found["rule"]:
+        remarks.append(f"{found['rule']} rule")
+    if found["state"] != "active":
+        remarks.append(found["state"])
+    if found["is_outdated"]:
+        remarks.append("outdated: it rests on something that was corrected since")
+    if found["channel_health"] not in (None, "fresh"):
+        remarks.append(f"rests on a channel that is {found['channel_health']}")
+    yield f"  {' · '.join(remarks)}"

@@ -1,4 +1,4 @@
-"""Commands that plugins add, at the top or inside one of our groups. Their code is imported only when typed."""
+"""Commands that plugins add, at the top level or inside a built-in group. Each is imported only when it is run."""
 
 from functools import cache
 from importlib import import_module
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nervous.sdk.manifest import Command, Manifest
 
 
-def imported(entry: str) -> click.Command:
+def import_command(entry: str) -> click.Command:
     module, _, name = entry.partition(":")
     command: click.Command = getattr(import_module(module), name)
     return command
@@ -25,16 +25,17 @@ def imported(entry: str) -> click.Command:
 
 @cache
 def _from_manifests(group: str, *, only_bundled: bool) -> dict[str, tuple["Manifest", "Command"]]:
-    from nervous.app.core.plugin_registry import PluginRegistry
+    from nervous.app.core.plugin_registry import PluginRegistry  # slow to import
 
     plugins = PluginRegistry.bundled() if only_bundled else PluginRegistry.installed()
-    return {
-        words.split()[-1]: (manifest, command)
-        # Bundled ones last, so that nobody else's command takes their word.
-        for manifest in sorted(plugins.manifests.values(), key=lambda each: each.code is None)
-        for words, command in manifest.commands.items()
-        if " ".join(words.split()[:-1]) == group
-    }
+    found = {}
+    # Bundled plugins come last, so that a third party's command can't take the name of a bundled one.
+    for manifest in sorted(plugins.manifests.values(), key=lambda each: each.code is None):
+        for words, command in manifest.commands.items():
+            *groups, name = words.split()
+            if " ".join(groups) == group:
+                found[name] = (manifest, command)
+    return found
 
 
 def _check_approved(manifest: "Manifest") -> None:
@@ -45,6 +46,8 @@ def _check_approved(manifest: "Manifest") -> None:
 
 
 class PluginGroup(click.Group):
+    """A click group that offers the plugins' commands beside its own."""
+
     def own_names(self) -> list[str]:
         return list(self.commands)
 
@@ -52,21 +55,21 @@ class PluginGroup(click.Group):
         return self.commands.get(name)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(dict.fromkeys([*self.own_names(), *self._plugged(ctx)]))
+        return list(dict.fromkeys([*self.own_names(), *self._plugin_commands(ctx)]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if own := self.own_command(cmd_name):
             return own
         # Searching the installed packages is slow, and a bundled command would win anyway.
-        found = self._plugged(ctx, only_bundled=True).get(cmd_name) or self._plugged(ctx).get(cmd_name)
+        found = self._plugin_commands(ctx, only_bundled=True).get(cmd_name) or self._plugin_commands(ctx).get(cmd_name)
         if found is None:
             return None
         manifest, command = found
-        if manifest.code is not None:  # a third party's command is its code too
+        if manifest.code is not None:  # a third party's command runs its code, so its card must be approved
             if ctx.resilient_parsing:  # Tab was pressed, and nothing may be asked or refused
                 return None
             _check_approved(manifest)
-        return imported(command.entry)
+        return import_command(command.entry)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -81,18 +84,23 @@ class PluginGroup(click.Group):
             formatter.write_dl(list(self.summaries(ctx).items()))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
-        from click.shell_completion import CompletionItem
+        from click.shell_completion import CompletionItem  # slow to import
 
         commands = [CompletionItem(name, help=summary) for name, summary in self.summaries(ctx, incomplete).items()]
         return commands + click.Command.shell_complete(self, ctx, incomplete)
 
     def summaries(self, ctx: click.Context, prefix: str = "") -> dict[str, str]:
-        """A plugin's is taken from its manifest, so that none of its code runs."""
-        found = {name: command.help for name, (_, command) in self._plugged(ctx).items() if name.startswith(prefix)}
+        """Return each command's help line. A plugin's line comes from its manifest, so none of its code runs."""
+        found = {
+            name: command.help for name, (_, command) in self._plugin_commands(ctx).items() if name.startswith(prefix)
+        }
         for name in self.own_names():
             if name.startswith(prefix) and (own := self.own_command(name)):
                 found[name] = own.get_short_help_str(90)
         return found
 
-    def _plugged(self, ctx: click.Context, *, only_bundled: bool = False) -> dict[str, tuple["Manifest", "Command"]]:
-        return _from_manifests(self.name or "" if ctx.parent else "", only_bundled=only_bundled)
+    def _plugin_commands(
+        self, ctx: click.Context, *, only_bundled: bool = False
+    ) -> dict[str, tuple["Manifest", "Command"]]:
+        group = self.name if ctx.parent else None
+        return _from_manifests(group or "", only_bundled=only_bundled)

@@ -1,4 +1,4 @@
-"""Listing plugins, and making and delivering a program of one's own."""
+"""`nervous plugin`: lists plugins, and creates, delivers and fetches a user's own programs."""
 
 import os
 import re
@@ -73,14 +73,15 @@ def fetch(session: Session, card: str, folder: Path) -> None:
 def result(session: Session, card: str) -> None:
     """Show what a program's last run printed."""
     found = call_escalating(session, core_api.program_result, id=card)
-    show(
-        found,
-        (found["output"] or "").splitlines() if found["at"] else "It has not run yet. It runs while the daemon does.",
-    )
+    if found["at"]:
+        show(found, (found["output"] or "").splitlines())
+    else:
+        show(found, "It has not run yet. It runs while the daemon does.")
 
 
 def _read(folder: Path) -> dict[str, str]:
-    files, size = {}, 0
+    files = {}
+    size = 0
     for path in _visible_files(folder):
         with naming_faults(path):
             size += path.stat().st_size

@@ -1,8 +1,7 @@
-"""Assistants and grants."""
+"""`nervous assistant` and `nervous grant`."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -79,7 +78,15 @@ def grant() -> None:
 @click.option("--from", "parent", help="Your own grant, of which to pass on a part.")
 @with_session
 def add_grant(
-    session: Session, who: str, resources: list[str], hours: float | None, per: str | None, **request: Any
+    session: Session,
+    who: str,
+    resources: list[str],
+    hours: float | None,
+    per: str | None,
+    actions: list[str],
+    max_count: int | None,
+    max_amount: int | None,
+    parent: str | None,
 ) -> None:
     """Let WHO do ACTIONS."""
     added = session.call_as_owner(
@@ -87,8 +94,11 @@ def add_grant(
         principal=who,
         resources=[str(Path(each).absolute()) if each.startswith(".") else each for each in resources] or None,
         expires_at=None if hours is None else (datetime.now(UTC) + timedelta(hours=hours)).isoformat(),
-        period_seconds=per and _PERIODS[per],
-        **request,
+        period_seconds=_PERIODS[per] if per else None,
+        actions=actions,
+        max_count=max_count,
+        max_amount=max_amount,
+        parent=parent,
     )
     show(added, f"Granted, as {added['id']}.")
 
@@ -101,12 +111,15 @@ def list_grants(session: Session) -> None:
     show(grants, table([(each["id"], each["holder"], _terms(each)) for each in grants], "There are no grants."))
 
 
-def _terms(grant: dict[str, Any]) -> str:
+def _terms(grant: core_api.GrantView) -> str:
     terms = [f"{' '.join(grant['actions'])} on {' '.join(grant['resources'])}"]
-    for measure in ("count", "amount"):
-        if grant[f"max_{measure}"] is not None:
-            terms.append(f"{measure} {grant[f'used_{measure}']:,} of {grant[f'max_{measure}']:,}")
-    return ", ".join([*terms, f"until {local_time(grant['expires_at'])}"] if grant["expires_at"] else terms)
+    if grant["max_count"] is not None:
+        terms.append(f"count {grant['used_count']:,} of {grant['max_count']:,}")
+    if grant["max_amount"] is not None:
+        terms.append(f"amount {grant['used_amount']:,} of {grant['max_amount']:,}")
+    if grant["expires_at"]:
+        terms.append(f"until {local_time(grant['expires_at'])}")
+    return ", ".join(terms)
 
 
 @grant.command("revoke")

@@ -1,4 +1,4 @@
-"""Installing the daemon as a service, and removing it."""
+"""`nervous service`: installs the daemon under the system's service manager, or removes it."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
@@ -34,10 +34,15 @@ def install(session: TerminalSession, preview: bool, system: bool, name: str | N
     """Install the service and start it. Run it again after moving nervous."""
     manager = installer.chosen_manager(name, system)
     target = installer.target_of(manager, session.home)
-    text, steps = installer.file_text(manager, target), manager.starting()
+    text = installer.file_text(manager, target)
+    steps = manager.start_steps()
     obstacle = installer.obstacle(manager, target)
     answer = _answer(manager, target, steps) | {"text": text}
-    plan = [Styled(f"Write {manager.file}:", bold=True), *(f"    {line}" for line in text.splitlines()), *_run(steps)]
+    plan = [
+        Styled(f"Write {manager.file}:", bold=True),
+        *(f"    {line}" for line in text.splitlines()),
+        *_command_lines(steps),
+    ]
     if preview:
         warning = [Styled(f"It would be refused. {obstacle}", fg="red")] if obstacle else []
         return show(answer | {"obstacle": obstacle and str(obstacle)}, [*plan, *warning])
@@ -45,7 +50,7 @@ def install(session: TerminalSession, preview: bool, system: bool, name: str | N
         raise obstacle
     confirm("Install the service?", plan)
     installer.install(manager, text)
-    notes = list(_what_next(manager, target))
+    notes = list(_next_steps(manager, target))
     return show(answer | {"notes": notes}, [Styled("The service is installed, and told to start.", bold=True), *notes])
 
 
@@ -61,9 +66,14 @@ def uninstall(session: TerminalSession, preview: bool, system: bool, name: str |
             "There is nothing to remove." if system else "One that was installed with --system needs that here too."
         )
         raise Refusal(Code.NOT_FOUND, f"No service is installed at {manager.file}.", remedy)
-    answer = _answer(manager, target, [*manager.stopping(), *manager.after_removal()])
+    answer = _answer(manager, target, [*manager.stop_steps(), *manager.cleanup_steps()])
     kept = f"The data in {target.home} is kept." + (f" So is the account {systemd.ACCOUNT}." if system else "")
-    plan = [*_run(manager.stopping()), f"Delete {manager.file}", *_run(manager.after_removal()), kept]
+    plan = [
+        *_command_lines(manager.stop_steps()),
+        f"Delete {manager.file}",
+        *_command_lines(manager.cleanup_steps()),
+        kept,
+    ]
     if preview:
         return show(answer, plan)
     confirm("Remove the service?", plan)
@@ -76,11 +86,11 @@ def _answer(manager: Manager, target: Target, steps: list[Step]) -> dict[str, ob
     return {"manager": manager.name, "file": str(manager.file), "home": str(target.home), "commands": commands}
 
 
-def _run(steps: Iterable[Step]) -> list[str]:
+def _command_lines(steps: Iterable[Step]) -> list[str]:
     return [f"Run: {shlex.join(step.command)}" for step in steps]
 
 
-def _what_next(manager: Manager, target: Target) -> Iterator[str]:
+def _next_steps(manager: Manager, target: Target) -> Iterator[str]:
     command = "nervous"
     if isinstance(manager, systemd.SystemUnit):
         account = ["sudo", "-u", systemd.ACCOUNT, "env", f"NERVOUS_HOME={target.home}"]

@@ -1,8 +1,12 @@
-"""Finds the daemon, or stands in for it, and chooses the credential."""
+"""The session through which a command calls operations.
+
+A call goes over HTTP if a daemon is running. Otherwise the command takes the home's lock and runs the same operation
+in its own process. The credential comes from the environment, a prompt or the terminal's token.
+"""
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -10,6 +14,8 @@ from urllib.parse import urlsplit
 
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
+from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.terminal import is_interactive, progress, read_secret
 from nervous.store.home import Address, Home, not_set_up
 
@@ -19,41 +25,56 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _Save = Callable[[Iterator[bytes]], Any]
 
-LONG_PATIENCE_SECONDS = 3_600
-_PATIENCE_SECONDS = 90
+LONG_TIMEOUT_SECONDS = 3_600
+_TIMEOUT_SECONDS = 90
 
 
 class TerminalSession:
+    """Implements `nervous.sdk.terminal.Session`. A command may change its attributes before it calls."""
+
     def __init__(self) -> None:
         self.url = os.environ.get("NERVOUS_URL") or None
         self.token = os.environ.get("NERVOUS_TOKEN", "").strip() or None
         # A token means "act as that principal, and no other".
         self.passphrase = None if self.token else os.environ.get("NERVOUS_PASSPHRASE") or None
         self.person = os.environ.get("NERVOUS_PERSON", "").strip()
-        self.patience: float = _PATIENCE_SECONDS
+        self.timeout: float = _TIMEOUT_SECONDS
         self.shows_progress = True
 
     @cached_property
     def home(self) -> Home:
         return Home.from_environment()
 
-    def call(self, operation: str, /, **arguments: object) -> Any:
-        if self.person and operation != "owner.recover":  # a member has no terminal's token
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        answer: R = self.call_by_name(operation, fields)
+        return answer
+
+    def call_as_owner(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        with self._as_owner():
+            return self.call(operation, *args, **fields)
+
+    def call_by_name(self, operation: str, fields: Mapping[str, object]) -> Any:
+        """The untyped form of `call`, for code that only passes a call on."""
+        if self.person and operation != core_api.owner_recover:  # only the administrator has a terminal token
             self.ask_for_passphrase()
-        return self._call(operation, arguments, None)
+        return self._call(operation, fields, None)
 
-    def call_as_owner(self, operation: str, /, **arguments: object) -> Any:
+    def download(
+        self,
+        operation: Endpoint[P, Iterator[bytes]],
+        save: Callable[[Iterator[bytes]], T],
+        /,
+        *args: P.args,
+        **fields: P.kwargs,
+    ) -> T:
+        """Call as the owner, hand the streamed answer to `save`, and return what that returns."""
         with self._as_owner():
-            return self.call(operation, **arguments)
-
-    def download(self, operation: str, save: Callable[[Iterator[bytes]], T], /, **arguments: object) -> T:
-        with self._as_owner():
-            saved: T = self._call(operation, arguments, save)
+            saved: T = self._call(operation, fields, save)
             return saved
 
-    def _call(self, operation: str, arguments: dict[str, object], save: _Save | None) -> Any:
+    def _call(self, operation: str, arguments: Mapping[str, object], save: _Save | None) -> Any:
         given = {name: value for name, value in arguments.items() if value is not None}
-        # A download tells its own progress, in megabytes.
+        # A download shows its own progress, in megabytes.
         with progress("Working") if self.shows_progress and save is None else nullcontext():
             return self._send(operation, given, save)
 
@@ -63,7 +84,7 @@ class TerminalSession:
         with self._daemon_or_household() as found:
             if isinstance(found, Address):
                 return self._call_daemon(found.url, operation, given, save)
-            from nervous.daemon import in_process
+            from nervous.daemon import in_process  # slow to import
 
             answer = in_process.call(found, operation, given, self.own_token(), self.passphrase, self.person)
             return save(answer) if save else answer
@@ -75,6 +96,7 @@ class TerminalSession:
 
     @contextmanager
     def _as_owner(self) -> Iterator[None]:
+        """Ask for the passphrase, and reword the refusals that a missing passphrase explains."""
         self.ask_for_passphrase()
         try:
             yield
@@ -88,7 +110,7 @@ class TerminalSession:
             raise
 
     def invitation(self) -> str:
-        """The way in for the first person, which is empty once it has been used."""
+        """Return the one-time invitation with which the first person sets up, or "" once it has been used."""
         self.home.create()
         with self._daemon_or_household() as found:
             if isinstance(found, Address):
@@ -98,9 +120,10 @@ class TerminalSession:
             return invitations.invite_first_person(found) or ""
 
     def own_token(self) -> str | None:
+        """Return NERVOUS_TOKEN, or else the terminal's token if the call goes to this home."""
         if self.token is not None:
             return self.token
-        # The terminal's token is the administrator's. It is for this home's daemon, and is shown to no other.
+        # The terminal's token is the administrator's. It is sent only to this home's daemon.
         if self.person or (self.url is not None and not self._is_published(self.url)):
             return None
         try:
@@ -109,7 +132,7 @@ class TerminalSession:
             return None
 
     def means_this_home(self) -> bool:
-        """With this home's daemon down, an address on this machine may well be its."""
+        """Whether calls reach this home. If its daemon is down, any loopback address is assumed to be that daemon's."""
         if self.url is None or self._is_published(self.url):
             return True
         return self.home.address() is None and urlsplit(self.url).hostname in ("127.0.0.1", "localhost")
@@ -123,19 +146,22 @@ class TerminalSession:
             raise not_set_up()
 
     def _call_daemon(self, url: str, operation: str, arguments: dict[str, object], save: _Save | None) -> Any:
-        from nervous.client import Client, Refused
+        from nervous.client import Client, Refused  # slow to import
 
         try:
-            client = Client(url, self.own_token(), self.passphrase, 2 * self.patience, self.person)
+            client = Client(url, self.own_token(), self.passphrase, 2 * self.timeout, self.person)
             return save(client.download(operation, arguments)) if save else client.call(operation, arguments)
         except Refused as refused:
             raise Refusal(refused.code, refused.cause, refused.remedy) from None
 
     @contextmanager
     def _daemon_or_household(self) -> Iterator["Address | Household"]:
-        """The lock is held for one call only, and so never while a prompt waits."""
+        """Yield the running daemon's address, or else open the home in this process.
+
+        The home's lock is held for one call only, so it is never held while a prompt waits.
+        """
         self._check_set_up()
-        deadline = time.monotonic() + self.patience
+        deadline = time.monotonic() + self.timeout
         while not self.home.try_lock():
             if address := self.home.address():
                 yield address
@@ -144,9 +170,9 @@ class TerminalSession:
                 raise Refusal(Code.BUSY, "Another nervous command is using the home.", "Wait for it, or end it.")
             time.sleep(0.05)
         try:
-            from nervous.daemon.startup import opened
+            from nervous.daemon.startup import open_household  # slow to import
 
-            with opened(self.home) as household:
+            with open_household(self.home) as household:
                 yield household
         finally:
             self.home.unlock()

@@ -1,91 +1,31 @@
-"""Tasks: adding, working and verifying."""
+"""`nervous task`: adds, claims, submits and verifies tasks."""
 
-import json
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import click
-from click.shell_completion import CompletionItem
 
-from nervous.cli.completion import complete_task
 from nervous.cli.plugin_commands import PluginGroup
 from nervous.cli.session import TerminalSession
-from nervous.cli.task_text import standing, task_lines, time_lines
+from nervous.cli.task_arguments import (
+    JSON,
+    TASK,
+    PlanOptions,
+    all_tasks,
+    fence_option,
+    lease_option,
+    plan_options,
+    private_tasks_option,
+    task_argument,
+)
+from nervous.cli.task_text import progress_text, state_text, summary_text, task_lines, time_lines
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
-from nervous.sdk import core_api
-from nervous.sdk.terminal import Session, call_escalating, confirm, private_option, show, table, with_session
+from nervous.sdk import core_api, queues
+from nervous.sdk.terminal import Session, call_escalating, confirm, show, table, with_session
 
-_CHECK_PATIENCE_SECONDS = 30
-_PAGE = 2_000
-
-
-class _Json(click.ParamType):  # type: ignore[type-arg]
-    name = "json"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError) as error:
-            self.fail(f"it is not JSON: {error}", param, ctx)
-
-
-JSON = _Json()
-fence_option = click.option(
-    "--fence", type=int, default=1, envvar="NERVOUS_FENCE", show_default=True, help="The number that `claim` gave."
-)
-_lease_option = click.option(
-    "--lease", "lease_seconds", type=float, help="Seconds until the claim ends. By default 900."
-)
-_private_option = private_option("Private tasks")
-
-
-def _listed(call: Callable[..., Any], **which: object) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
-    while page := call(core_api.task_list, limit=_PAGE, before=found[-1]["seq"] if found else None, **which):
-        found += page
-    return found
-
-
-class _Task(click.ParamType):  # type: ignore[type-arg]
-    """An id, or an unfinished task's whole title."""
-
-    name = "id"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        if ctx is None or ctx.resilient_parsing or value.startswith("tsk_"):
-            return value
-        call = ctx.obj.call_as_owner if ctx.params.get("private") else ctx.obj.call
-        titled = [each["id"] for each in _listed(call) if each["title"].casefold() == value.casefold()]
-        if len(titled) != 1:
-            cause = f"{'Several unfinished tasks are' if titled else 'No unfinished task is'} called “{value}”."
-            raise Refusal(Code.NOT_FOUND, cause, "Give its whole title, or its id from `nervous task list`.")
-        return str(titled[0])
-
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
-        return complete_task(ctx, param, incomplete)
-
-
-_TASK = _Task()
-task_argument = click.argument("id", type=_TASK)
-
-
-def _plan_options(command: Any) -> Any:
-    options = [
-        click.option("--due", metavar="TIME", help="Such as “friday 17:00” or 2027-03-01. A day alone means its end."),
-        click.option("--hard/--soft", default=None, help="Whether the due time must be kept."),
-        click.option("--at", metavar="TIME", help="A fixed time at which it happens."),
-        click.option("--not-before", metavar="TIME"),
-        click.option("--estimate", help="Such as 45m or 2h."),
-        click.option("--priority", type=click.Choice(["H", "M", "L"], case_sensitive=False)),
-        click.option("--project"),
-        click.option("--tag", "tags", multiple=True, callback=lambda context, parameter, tags: tags or None),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+_CHECK_TIMEOUT_SECONDS = 30
 
 
 @click.group(cls=PluginGroup)
@@ -97,10 +37,10 @@ def task() -> None:
 @click.argument("title")
 @click.option("--notes")
 @click.option("--queue", help="By default, main. Only the owner sees a queue whose name begins with private.")
-@click.option("--parent", type=_TASK, help="Make it a subtask.")
-@click.option("--needs", multiple=True, type=_TASK, help="A task that must be done first.")
+@click.option("--parent", type=TASK, help="Make it a subtask.")
+@click.option("--needs", multiple=True, type=TASK, help="A task that must be done first.")
 @click.option("--candidate", is_flag=True, help="It is only a suggestion, until it is confirmed.")
-@_plan_options
+@plan_options
 @click.option("--criterion", "criteria", multiple=True, help="Something that a verifier must judge.")
 @click.option("--check-file", type=(Path, str), multiple=True, metavar="PATH TEXT", help="It must hold the text.")
 @click.option(
@@ -111,25 +51,43 @@ def task() -> None:
 @with_session
 def add(
     session: Session,
+    title: str,
+    notes: str | None,
+    queue: str | None,
+    parent: str | None,
+    needs: list[str],
+    criteria: list[str],
+    checks: list[dict[str, Any]],
     check_file: list[tuple[Path, str]],
     check_url: list[tuple[str, str]],
     check_command: list[str],
     candidate: bool,
-    **request: Any,
+    **plan: Unpack[PlanOptions],
 ) -> None:
     """Add a task. Its checks and criteria can't be changed later."""
-    request["checks"] = [
-        *request["checks"],
+    checks = [
+        *checks,
         *({"kind": "file", "path": str(path.absolute()), "contains": text} for path, text in check_file),
         *({"kind": "http", "url": url, "contains": text} for url, text in check_url),
         *({"kind": "command", "run": ["sh", "-ec", line], "folder": str(Path.cwd())} for line in check_command),
     ]
-    request["queue"] = "candidates" if candidate else request["queue"]
-    needs_owner = request["checks"] or (request["queue"] or "").startswith("private")
+    if candidate:
+        queue = queues.SUGGESTED
+    needs_owner = checks or (queue or "").startswith("private")
     call = session.call_as_owner if needs_owner else session.call
-    added = call(core_api.task_add, **request)
+    added = call(
+        core_api.task_add,
+        title=title,
+        notes=notes,
+        queue=queue,
+        parent=parent,
+        needs=needs,
+        criteria=criteria,
+        checks=checks,
+        **plan,
+    )
     lines = [f"Added to the checklist of {added['id']}." if added["folded"] else f"Added {added['id']}."]
-    if request["due"] or request["at"] or request["not_before"]:  # so that a misread date is seen at once
+    if plan["due"] or plan["at"] or plan["not_before"]:  # print the dates back, in case one was misread
         lines += time_lines(call(core_api.task_show, id=added["id"]))
     show(added, lines)
 
@@ -139,49 +97,58 @@ def add(
 @click.option("--title")
 @click.option("--notes")
 @click.option("--queue", help="Moving a candidate to main confirms it.")
-@_plan_options
+@plan_options
 @click.option("--clear", multiple=True, metavar="FIELD", help="Leave a field empty, such as due or not_before.")
-@_private_option
+@private_tasks_option
 @with_session
-def amend(session: Session, private: bool, **request: Any) -> None:
+def amend(
+    session: Session,
+    id: str,
+    title: str | None,
+    notes: str | None,
+    queue: str | None,
+    clear: list[str],
+    private: bool,
+    **plan: Unpack[PlanOptions],
+) -> None:
     """Change a task's description. Its checks and criteria stay."""
     call = session.call_as_owner if private else session.call
-    show(call(core_api.task_amend, **request), ["Changed.", *time_lines(call(core_api.task_show, id=request["id"]))])
+    amended = call(core_api.task_amend, id=id, title=title, notes=notes, queue=queue, clear=clear, **plan)
+    show(amended, ["Changed.", *time_lines(call(core_api.task_show, id=id))])
 
 
 @task.command("list")
 @click.option("--queue")
 @click.option("--state", type=click.Choice(["open", "claimed", "submitted", "blocked", "done", "cancelled"]))
-@_private_option
+@private_tasks_option
 @with_session
 def list_tasks(session: Session, queue: str | None, state: str | None, private: bool) -> None:
     """List the unfinished tasks, or those in one state, newest first."""
-    call = session.call_as_owner if private else session.call
-    found = _listed(call, queue=queue, state=state)
-    show(found, table([(each["id"], standing(each), each["title"]) for each in found], "There are none."))
+    found = all_tasks(session, private=private, queue=queue, state=state)
+    show(found, table([(each["id"], summary_text(each), each["title"]) for each in found], "There are none."))
 
 
 @task.command("show")
 @task_argument
-@_private_option
+@private_tasks_option
 @with_session
 def show_task(session: Session, id: str, private: bool) -> None:
     """Show a task, with its evidence."""
-    found = (session.call_as_owner if private else session.call)(core_api.task_show, id=id)
+    call = session.call_as_owner if private else session.call
+    found = call(core_api.task_show, id=id)
     show(found, task_lines(found))
 
 
 @task.command()
 @task_argument
-@_private_option
+@private_tasks_option
 @with_session
 def done(session: Session, id: str, private: bool) -> None:
     """Tick off a task that has no checks. If an assistant holds it or has handed it in, that needs the passphrase."""
-    _report(
-        session.call_as_owner(core_api.task_tick, id=id)
-        if private
-        else call_escalating(session, core_api.task_tick, id=id)
-    )
+    if private:
+        _show_progress(session.call_as_owner(core_api.task_tick, id=id))
+    else:
+        _show_progress(call_escalating(session, core_api.task_tick, id=id))
 
 
 @task.command()
@@ -189,12 +156,12 @@ def done(session: Session, id: str, private: bool) -> None:
 @with_session
 def cancel(session: Session, id: str) -> None:
     """Cancel a task and its unfinished subtasks."""
-    _report(session.call_as_owner(core_api.task_cancel, id=id))
+    _show_progress(session.call_as_owner(core_api.task_cancel, id=id))
 
 
 @task.command()
 @task_argument
-@click.argument("needs", type=_TASK)
+@click.argument("needs", type=TASK)
 @click.option("--source", default="typed at the command line", show_default=True, help="How you know.")
 @with_session
 def depend(session: Session, id: str, needs: str, source: str) -> None:
@@ -206,20 +173,21 @@ def depend(session: Session, id: str, needs: str, source: str) -> None:
 
 
 @task.command()
-@click.argument("id", type=_TASK, required=False)
+@click.argument("id", type=TASK, required=False)
 @click.option("--queue", help="Without ID: the queue whose oldest ready task to take.")
-@_lease_option
+@lease_option
 @with_session
 def claim(session: Session, id: str | None, queue: str | None, lease_seconds: float | None) -> None:
     """Claim a task, or the next one that is ready."""
-    which: dict[str, Any] = {"id": id} if id else {"queue": queue}
-    claimed = session.call_as_owner(
-        core_api.task_claim if id else "task.claim_next", lease_seconds=lease_seconds, **which
-    )
-    show(
-        claimed,
-        f"Claimed {claimed['id']}. Give --fence {claimed['fence']} from now on." if claimed else "None is ready.",
-    )
+    claimed: core_api.Progress | None
+    if id:
+        claimed = session.call_as_owner(core_api.task_claim, id=id, lease_seconds=lease_seconds)
+    else:
+        claimed = session.call_as_owner(core_api.task_claim_next, queue=queue, lease_seconds=lease_seconds)
+    if claimed:
+        show(claimed, f"Claimed {claimed['id']}. Give --fence {claimed['fence']} from now on.")
+    else:
+        show(None, "None is ready.")
 
 
 @task.command()
@@ -228,7 +196,7 @@ def claim(session: Session, id: str | None, queue: str | None, lease_seconds: fl
 @with_session
 def renew(session: Session, id: str, fence: int) -> None:
     """Extend your claim."""
-    _report(session.call_as_owner(core_api.task_renew, id=id, fence=fence))
+    _show_progress(session.call_as_owner(core_api.task_renew, id=id, fence=fence))
 
 
 @task.command()
@@ -237,16 +205,20 @@ def renew(session: Session, id: str, fence: int) -> None:
 @click.option("--next", "next_step", help="What comes next.")
 @fence_option
 @with_session
-def checkpoint(session: Session, **request: Any) -> None:
+def checkpoint(session: Session, id: str, partial_result: str, next_step: str | None, fence: int) -> None:
     """Save a partial result that is useful if the work ends here."""
-    _report(session.call_as_owner(core_api.task_checkpoint, **request))
+    _show_progress(
+        session.call_as_owner(
+            core_api.task_checkpoint, id=id, fence=fence, partial_result=partial_result, next_step=next_step
+        )
+    )
 
 
 @task.command()
 @task_argument
 @with_session
 def preempt(session: Session, id: str) -> None:
-    """Have its worker let go at the next checkpoint."""
+    """Ask the task's worker to release it at its next checkpoint."""
     show(session.call_as_owner(core_api.task_preempt, id=id), "It will be released at its next checkpoint.")
 
 
@@ -255,9 +227,9 @@ def preempt(session: Session, id: str) -> None:
 @click.option("--lost", required=True, help="What is lost by ending now.")
 @fence_option
 @with_session
-def abort(session: Session, **request: Any) -> None:
+def abort(session: Session, id: str, lost: str, fence: int) -> None:
     """End a claim now."""
-    _report(session.call_as_owner(core_api.task_abort, **request))
+    _show_progress(session.call_as_owner(core_api.task_abort, id=id, fence=fence, lost=lost))
 
 
 @task.command()
@@ -276,11 +248,32 @@ def abort(session: Session, **request: Any) -> None:
 @click.option("--output", type=JSON, help="A value for a schema check.")
 @fence_option
 @with_session
-def submit(session: Session, evidence: list[tuple[str, ...]], **request: Any) -> None:
+def submit(
+    session: Session,
+    id: str,
+    result: str,
+    status: str | None,
+    evidence: list[tuple[str, ...]],
+    claims: list[str],
+    uncertainties: list[str],
+    output: object,
+    fence: int,
+) -> None:
     """Hand in the work. Fails if its checks send it back."""
     fields = ("claim", "source_type", "location", "supports", "confidence")
     records = [dict(zip(fields, record, strict=True)) for record in evidence]
-    _report_checked(session, session.call_as_owner(core_api.task_submit, evidence=records, **request))
+    submitted = session.call_as_owner(
+        core_api.task_submit,
+        id=id,
+        fence=fence,
+        result=result,
+        status=status,
+        evidence=records,
+        claims=claims,
+        uncertainties=uncertainties,
+        output=output,
+    )
+    _show_after_checks(session, submitted)
 
 
 @task.command()
@@ -306,41 +299,55 @@ def verify(
     if len(verdicts) > 1:
         raise click.UsageError("Give only one of --pass, --revise and --blocked.")
     if not verdicts:
-        return _report_checked(session, session.call_as_owner(core_api.task_recheck, id=id))
+        return _show_after_checks(session, session.call_as_owner(core_api.task_recheck, id=id))
     found = session.call_as_owner(core_api.task_show, id=id)
     if passes:
         confirm("Is the answer yes to all four?", task_lines(found))
     number = submission or (found["submission"]["number"] if found["submission"] else 0)
-    answers = dict.fromkeys(found["questions"], passes)
     verdict, said = verdicts[0]
-    request = {"id": id, "submission": number, "verdict": verdict, "note": said, **answers}
+
+    def send(signature: str | None) -> core_api.Progress:
+        return session.call_as_owner(
+            core_api.task_verify,
+            id=id,
+            submission=number,
+            verdict=verdict,
+            note=said,
+            supported=passes,
+            matches=passes,
+            nothing_left_out=passes,
+            criteria_met=passes,
+            signature=signature,
+        )
+
     try:
-        return _report(session.call_as_owner(core_api.task_verify, **request))
+        return _show_progress(send(None))
     except Refusal as refusal:
         if refusal.code != Code.NOT_SIGNED:
             raise
-    from nervous.worker.verifier import Verifier
+    # A verifier on another machine must sign its verdict.
+    from nervous.worker.verifier import Verifier  # slow to import
 
-    signature = Verifier(session, session.home.verifiers).signature(id, number, verdict)
-    return _report(session.call(core_api.task_verify, signature=signature, **request))
-
-
-def _report(progress: dict[str, Any]) -> None:
-    show(progress, f"{progress['id']} is {standing(progress)}.")
+    return _show_progress(send(Verifier(session, session.home.verifiers).signature(id, number, verdict)))
 
 
-def _report_checked(session: Session, progress: dict[str, Any]) -> None:
+def _show_progress(progress: core_api.Progress) -> None:
+    show(progress, f"{progress['id']} is {progress_text(progress)}.")
+
+
+def _show_after_checks(session: Session, progress: core_api.Progress) -> None:
+    """Wait for the task's checks and show the outcome. Exit with status 1 if they sent the task back."""
     if not progress["checking"]:
-        return _report(progress)
-    deadline = time.monotonic() + _CHECK_PATIENCE_SECONDS
-    while (found := session.call(core_api.task_show, id=progress["id"]))["checking"] and time.monotonic() < deadline:
-        if found["waits_for_owner"]:
-            break
+        _show_progress(progress)
+        return
+    deadline = time.monotonic() + _CHECK_TIMEOUT_SECONDS
+    found = session.call(core_api.task_show, id=progress["id"])
+    while found["checking"] and not found["waits_for_owner"] and time.monotonic() < deadline:
         time.sleep(0.2)
-    progress |= {name: found[name] for name in ("state", "checking", "level", "note")}
-    was_refused = found["state"] in ("open", "blocked")
-    why = (found["note"] or "").splitlines() if was_refused else []
-    show(progress, [f"{found['id']} is {standing(found)}.", *why])
-    if was_refused:
+        found = session.call(core_api.task_show, id=progress["id"])
+    latest = {"state": found["state"], "checking": found["checking"], "level": found["level"], "note": found["note"]}
+    was_sent_back = found["state"] in ("open", "blocked")
+    why = (found["note"] or "").splitlines() if was_sent_back else []
+    show({**progress, **latest}, [f"{found['id']} is {state_text(found)}.", *why])
+    if was_sent_back:
         raise SystemExit(1)
-    return None

@@ -1,1 +1,1 @@
-"""Writes the settings that put another program behind the gate, and takes them out again."""
+"""Edits the settings of Claude Code, Codex and OpenClaw so that their tool calls pass the gate, and undoes that."""

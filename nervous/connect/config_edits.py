@@ -1,4 +1,4 @@
-"""Makes and undoes edits in another program's settings, and keeps all else that is there."""
+"""Applies and undoes edits in another program's JSON or TOML settings, and leaves the rest of the file as it is."""
 
 import json
 import stat
@@ -17,17 +17,18 @@ from nervous.store.files import write_private
 
 
 def check(edits: Sequence[Edit]) -> None:
-    """So that a file that can't be read stops us before any is changed."""
+    """Try every edit in memory, so that an unusable file is found before any file is changed."""
     for edit in edits:
-        with _naming_faults(edit.file):
+        with _refusing_file_errors(edit.file):
             _put(_load(Path(edit.file)), edit)
 
 
 def apply(edit: Edit) -> None:
+    """Make the edit, and note in it what was there before, for `undo`."""
     file = Path(edit.file)
-    with _naming_faults(edit.file):
+    with _refusing_file_errors(edit.file):
         document = _load(file)
-        edit.before = _found(document, edit)
+        edit.before = _existing_value(document, edit)
         edit.existed = file.exists() + _put(document, edit)
         _save(file, document)
 
@@ -36,7 +37,7 @@ def undo(edit: Edit) -> None:
     file = Path(edit.file)
     if not file.exists():
         return
-    with _naming_faults(edit.file):
+    with _refusing_file_errors(edit.file):
         nodes = [_load(file)]
         for key in edit.path:
             if not isinstance(nodes[-1], dict) or key not in nodes[-1]:
@@ -49,7 +50,7 @@ def undo(edit: Edit) -> None:
             return
         while edit.in_list and edit.value in nodes[-1]:
             nodes[-1].remove(edit.value)
-        # Take away the tables that we made, as far as they are empty again.
+        # Remove the tables that the edit created, as long as they are empty again.
         for depth in range(len(edit.path), 0, -1):
             is_our_value = depth == len(edit.path) and not edit.in_list
             if is_our_value or (not nodes[depth] and depth >= edit.existed):
@@ -60,8 +61,8 @@ def undo(edit: Edit) -> None:
             file.unlink()
 
 
-def _found(document: Any, edit: Edit) -> Any:
-    """What is in the edit's place already."""
+def _existing_value(document: Any, edit: Edit) -> Any:
+    """Return the value that is already at the edit's path, if any."""
     for key in edit.path:
         if not isinstance(document, dict) or key not in document:
             return None
@@ -72,10 +73,11 @@ def _found(document: Any, edit: Edit) -> Any:
 
 
 def _put(document: Any, edit: Edit) -> int:
-    """Gives how many keys of the path were there."""
-    node, there = document, 0
+    """Set the value in the document, and return how many keys of its path already existed."""
+    node = document
+    existing_keys = 0
     for number, key in enumerate(edit.path, 1):
-        there += key in node
+        existing_keys += key in node
         if number < len(edit.path) or edit.in_list:
             if key not in node:
                 node[key] = [] if number == len(edit.path) else {}
@@ -84,7 +86,7 @@ def _put(document: Any, edit: Edit) -> int:
             node[key] = edit.value
     if edit.in_list and edit.value not in node:
         node.append(edit.value)
-    return there
+    return existing_keys
 
 
 def _load(file: Path) -> Any:
@@ -94,14 +96,17 @@ def _load(file: Path) -> Any:
 
 
 def _save(file: Path, document: Any) -> None:
-    """Through a link, as people keep their settings in a repository, and with the permissions that it had."""
+    """Write the file, keeping its permissions. A symbolic link is followed, since people keep settings in a
+    repository.
+    """
     target = file.resolve()
     mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
     if file.name == "openclaw.json" and target.exists() and _has_comments(target):
-        write_private(Path(f"{file}.before-nervous"), target.read_bytes())  # they are about to be lost
-    text = (
-        tomlkit.dumps(document) if file.suffix == ".toml" else json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-    )
+        write_private(Path(f"{file}.before-nervous"), target.read_bytes())  # saving as JSON drops the comments
+    if file.suffix == ".toml":
+        text = tomlkit.dumps(document)
+    else:
+        text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     target.parent.mkdir(parents=True, exist_ok=True)
     write_private(target, text.encode())
     target.chmod(mode)
@@ -116,10 +121,10 @@ def _has_comments(file: Path) -> bool:
 
 
 @contextmanager
-def _naming_faults(file: str) -> Iterator[None]:
+def _refusing_file_errors(file: str) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise Refusal(
-            Code.BAD_CONFIG, f"{file} can't be read or changed: {error}.", "Mend it, and try again."
+            Code.BAD_CONFIG, f"{file} can't be read or changed: {error}.", "Correct it, and try again."
         ) from None

@@ -1,4 +1,4 @@
-"""What each program needs in its settings, which tools it has, and what its hook doesn't reach."""
+"""For each supported program: the settings that connect it, the tools that it has, and what its hook can't see."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from nervous.app.features.assistants.hook_settings import Edit
 from nervous.system.processes import child_environment
 
 _HOOK_SECONDS = 30
-_ASKING_SECONDS = 30
+_QUERY_SECONDS = 30
 OUR_SERVER = "nervous"
 _KNOWN_TOOLS = {
     "claude-code": """Agent AskUserQuestion Artifact Bash BashOutput CronCreate CronDelete CronList Edit
@@ -44,64 +44,74 @@ _NEVER_GATED = "What a tool does once it runs: a script's own commands, or anyth
 
 @dataclass
 class Plan:
+    """What `connect` will do for one program."""
+
     edits: list[Edit]
     tools: list[str]
     not_gated: list[str]
+    # Settings that would turn the hook off. `status` warns if it finds one.
     switches: list[Edit] = field(default_factory=list)
     files: dict[Path, str] = field(default_factory=dict)
-    # Further edits that can be worked out only once the others are made. None means that they can't be.
-    afterwards: Callable[[], list[Edit] | None] = list
+    # Returns the edits that can be computed only after the others are made, or None if that fails.
+    later_edits: Callable[[], list[Edit] | None] = list
 
 
-def hook_arguments(record: Path) -> list[str]:
-    return _nervous("hook", "--connection", str(record))
+def hook_arguments(record_file: Path) -> list[str]:
+    return _nervous("hook", "--connection", str(record_file))
 
 
-def hook_line(record: Path) -> str:
-    """Both programs let a tool run if its hook can't be started, unless that ends in status 2 with a message."""
+def hook_line(record_file: Path) -> str:
+    """Return the hook's shell command.
+
+    Claude Code and Codex let a tool run when its hook fails to start, so the command turns that failure into status 2
+    with a message, which blocks the tool.
+    """
     if os.name == "nt":
-        return subprocess.list2cmdline(hook_arguments(record))
-    advice = f"The hook of nervous can't be run. The owner can mend that with: nervous connect {record.stem}"
-    return f"{shlex.join(hook_arguments(record))} || {{ echo {shlex.quote(advice)} >&2; exit 2; }}"
+        return subprocess.list2cmdline(hook_arguments(record_file))
+    advice = f"The hook of nervous can't be run. The owner can mend that with: nervous connect {record_file.stem}"
+    return f"{shlex.join(hook_arguments(record_file))} || {{ echo {shlex.quote(advice)} >&2; exit 2; }}"
 
 
-def claude_code(record: Path) -> Plan:
-    chosen = os.environ.get("CLAUDE_CONFIG_DIR")
-    settings = Path(chosen or Path.home() / ".claude", "settings.json")
-    state = Path(chosen or Path.home(), ".claude.json")
-    server = Edit(str(state), ["mcpServers", OUR_SERVER], {"type": "stdio", **_server(record)}, gates=False)
+def claude_code(record_file: Path) -> Plan:
+    config_folder = os.environ.get("CLAUDE_CONFIG_DIR")
+    settings = Path(config_folder or Path.home() / ".claude", "settings.json")
+    state = Path(config_folder or Path.home(), ".claude.json")
+    server = Edit(str(state), ["mcpServers", OUR_SERVER], {"type": "stdio", **_server(record_file)}, gates=False)
     reported = _claude_tools()
     unlisted = [
         name for name in _keys(state, "mcpServers") if not any(t.startswith(f"mcp__{name}__") for t in reported)
     ]
     return Plan(
-        [*_hooks(settings, record), server],
+        [*_hooks(settings, record_file), server],
         [*_KNOWN_TOOLS["claude-code"].split(), *reported, *(f"mcp__{name}__*" for name in [OUR_SERVER, *unlisted])],
         [_NEVER_GATED, "`claude --bare`, and a project whose own settings have disableAllHooks."],
         switches=[Edit(str(settings), ["disableAllHooks"], True)],
     )
 
 
-def codex(record: Path) -> Plan:
+def codex(record_file: Path) -> Plan:
     folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     config = folder / "config.toml"
-    servers = [name.replace("-", each) for name in [OUR_SERVER, *_keys(config, "mcp_servers")] for each in "-_"]
+    servers = []
+    for name in [OUR_SERVER, *_keys(config, "mcp_servers")]:
+        servers += [name, name.replace("-", "_")]  # either spelling may appear in a tool's name
     return Plan(
         [
-            *_hooks(folder / "hooks.json", record),
+            *_hooks(folder / "hooks.json", record_file),
             # Unless it is required, Codex begins without waiting for the server's tools.
-            Edit(str(config), ["mcp_servers", OUR_SERVER], _server(record) | {"required": True}, gates=False),
+            Edit(str(config), ["mcp_servers", OUR_SERVER], _server(record_file) | {"required": True}, gates=False),
         ],
         [*_KNOWN_TOOLS["codex"].split(), *(f"mcp__{name}__*" for name in servers)],
         [_NEVER_GATED, "Web search, which the model's provider runs, and input to a command that is already running."],
         switches=[Edit(str(config), ["features", name], False) for name in ("hooks", "codex_hooks")],
-        afterwards=lambda: _codex_trust(config, hook_line(record)),
+        later_edits=lambda: _codex_trust(config, hook_line(record_file)),
     )
 
 
-def openclaw(record: Path) -> Plan:
+def openclaw(record_file: Path) -> Plan:
     folder = Path(os.environ.get("OPENCLAW_STATE_DIR") or Path.home() / ".openclaw")
-    config, plugin = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or folder / "openclaw.json"), record.with_suffix("")
+    config = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or folder / "openclaw.json")
+    plugin = record_file.with_suffix("")
     manifest = {
         "id": OUR_SERVER,
         "name": OUR_SERVER,
@@ -112,7 +122,7 @@ def openclaw(record: Path) -> Plan:
         Edit(str(config), ["plugins", "load", "paths"], str(plugin), in_list=True),
         Edit(str(config), ["plugins", "entries", OUR_SERVER, "enabled"], True),
         Edit(str(config), ["plugins", "entries", OUR_SERVER, "hooks", "allowConversationAccess"], True),
-        Edit(str(config), ["mcp", "servers", OUR_SERVER], _server(record), gates=False),
+        Edit(str(config), ["mcp", "servers", OUR_SERVER], _server(record_file), gates=False),
     ]
     if _keys(config, "plugins", "allow"):  # with such a list, no other plugin is loaded
         edits.append(Edit(str(config), ["plugins", "allow"], OUR_SERVER, in_list=True))
@@ -127,7 +137,7 @@ def openclaw(record: Path) -> Plan:
         ],
         files={
             plugin / "index.js": Path(__file__).with_name("openclaw.js").read_text("utf-8"),
-            plugin / "hook.json": json.dumps(hook_arguments(record)),
+            plugin / "hook.json": json.dumps(hook_arguments(record_file)),
             plugin / "openclaw.plugin.json": json.dumps(manifest),
             plugin / "package.json": json.dumps(
                 {"name": OUR_SERVER, "type": "module", "openclaw": {"extensions": ["./index.js"]}}
@@ -140,17 +150,17 @@ PROGRAMS = {"claude-code": claude_code, "codex": codex, "openclaw": openclaw}
 
 
 def _nervous(*arguments: str) -> list[str]:
-    # -P, so that a folder called nervous in the assistant's project is not imported in our place.
+    # -P, so that a folder called nervous in the assistant's project is not imported instead of this package.
     return [sys.executable, "-P", "-m", "nervous", *arguments]
 
 
-def _server(record: Path) -> dict[str, Any]:
-    command, *arguments = _nervous("mcp", "--connection", str(record))
+def _server(record_file: Path) -> dict[str, Any]:
+    command, *arguments = _nervous("mcp", "--connection", str(record_file))
     return {"command": command, "args": arguments}
 
 
-def _hooks(file: Path, record: Path) -> list[Edit]:
-    hook = {"type": "command", "command": hook_line(record), "timeout": _HOOK_SECONDS}
+def _hooks(file: Path, record_file: Path) -> list[Edit]:
+    hook = {"type": "command", "command": hook_line(record_file), "timeout": _HOOK_SECONDS}
     return [
         Edit(
             str(file), ["hooks", "PreToolUse"], {"matcher": "*", "hooks": [hook | {"onFailure": "block"}]}, in_list=True
@@ -160,6 +170,7 @@ def _hooks(file: Path, record: Path) -> list[Edit]:
 
 
 def _keys(file: Path, *path: str) -> list[str]:
+    """List the names at a path in a settings file, leaving out nervous's own entry."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         found = hook_settings.parse(file)
         for key in path:
@@ -169,19 +180,19 @@ def _keys(file: Path, *path: str) -> list[str]:
 
 
 @contextmanager
-def _talking_to(program: str, *arguments: str, say: Sequence[object] = ()) -> Iterator[Iterator[dict[str, Any]]]:
-    """The JSON lines that a program prints. There are none if it isn't installed, and no more after a time limit."""
+def _json_lines(program: str, *arguments: str, send: Sequence[object] = ()) -> Iterator[Iterator[dict[str, Any]]]:
+    """Run a program and yield the JSON lines that it prints until a time limit, or none if it isn't installed."""
     if (path := shutil.which(program)) is None:
         yield iter(())
         return
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with tempfile.TemporaryDirectory() as empty:
         process = subprocess.Popen([path, *arguments], cwd=empty, env=child_environment(), text=True, **pipes)
-        timer = threading.Timer(_ASKING_SECONDS, process.terminate)
+        timer = threading.Timer(_QUERY_SECONDS, process.terminate)
         timer.start()
         with process, suppress(BrokenPipeError):
-            if process.stdin and say:
-                print(*map(json.dumps, say), sep="\n", file=process.stdin, flush=True)
+            if process.stdin and send:
+                print(*map(json.dumps, send), sep="\n", file=process.stdin, flush=True)
             elif process.stdin:
                 process.stdin.close()
             yield (json.loads(line) for line in process.stdout or () if line.startswith("{"))
@@ -190,19 +201,21 @@ def _talking_to(program: str, *arguments: str, say: Sequence[object] = ()) -> It
 
 
 def _claude_tools() -> list[str]:
-    """/cost is answered without a model, after a line that lists the tools."""
-    with _talking_to(
+    """Ask Claude Code for its tools. It answers /cost without a model, and first prints a line that lists them."""
+    with _json_lines(
         "claude", "-p", "/cost", "--output-format", "stream-json", "--verbose", "--no-session-persistence"
-    ) as said:
-        tools: list[str] = next((line["tools"] for line in said if line.get("subtype") == "init"), [])
+    ) as lines:
+        tools: list[str] = next((line["tools"] for line in lines if line.get("subtype") == "init"), [])
     return [tool for tool in tools if len(tool) <= 100]
 
 
 def _codex_trust(config: Path, command: str) -> list[Edit] | None:
-    """Codex silently skips a hook until its digest is marked as trusted. It is asked for that of ours, and no other."""
+    """Return the edits that mark this hook, and no other, as trusted. Codex silently skips an untrusted hook."""
     greeting = {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": OUR_SERVER, "version": "1"}}}
-    asking = {"id": 2, "method": "hooks/list", "params": {"cwds": [str(config.parent)]}}
-    with _talking_to("codex", "app-server", say=[greeting, {"method": "initialized"}, asking]) as said:
-        answer: dict[str, Any] = next((line.get("result", {}) for line in said if line.get("id") == 2), {})
-    ours = [hook for each in answer.get("data", ()) for hook in each["hooks"] if hook.get("command") == command]
+    query = {"id": 2, "method": "hooks/list", "params": {"cwds": [str(config.parent)]}}
+    with _json_lines("codex", "app-server", send=[greeting, {"method": "initialized"}, query]) as lines:
+        answer: dict[str, Any] = next((line.get("result", {}) for line in lines if line.get("id") == 2), {})
+    ours = []
+    for each in answer.get("data", ()):
+        ours += [hook for hook in each["hooks"] if hook.get("command") == command]
     return [Edit(str(config), ["hooks", "state", h["key"]], {"trusted_hash": h["currentHash"]}) for h in ours] or None

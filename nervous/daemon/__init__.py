@@ -1,1 +1,1 @@
-"""Wiring and process: the lock, the tick and the HTTP server."""
+"""The daemon's process: startup, the HTTP server, the tick, logging, the service files and the doctor."""

@@ -1,4 +1,4 @@
-"""Reads config.toml. A running daemon keeps the last good one."""
+"""Reads and validates config.toml."""
 
 import difflib
 import tomllib
@@ -10,9 +10,10 @@ from pydantic import ValidationError
 
 from nervous.app.core.settings import Settings
 from nervous.kernel.codes import Code
+from nervous.kernel.messages import join, msg
 from nervous.kernel.refusal import Refusal
 
-_REMEDY = "Correct it; config.example.toml shows every setting."
+_REMEDY = msg("Correct it; config.example.toml shows every setting.")
 
 
 def read_config(path: Path, model: type[Settings]) -> Settings:
@@ -21,14 +22,17 @@ def read_config(path: Path, model: type[Settings]) -> Settings:
     except FileNotFoundError:
         return model()
     except ValidationError as error:
-        faults = "; ".join(_describe(fault, model) for fault in error.errors())
-        raise Refusal(Code.BAD_CONFIG, f"{path}: {faults}.", _REMEDY) from None
+        faults = join("; ", (_describe(fault, model) for fault in error.errors()))
+        raise Refusal(Code.BAD_CONFIG, msg("{path}: {faults}.", path=str(path), faults=faults), _REMEDY) from None
     except tomllib.TOMLDecodeError as error:
-        raise Refusal(Code.BAD_CONFIG, f"{path} is not valid TOML: {error}.", _REMEDY) from None
+        cause = msg("{path} is not valid TOML: {error}.", path=str(path), error=str(error))
+        raise Refusal(Code.BAD_CONFIG, cause, _REMEDY) from None
     except UnicodeError:
-        raise Refusal(Code.BAD_CONFIG, f"{path} is not in UTF-8, as TOML must be.", "Save it again as UTF-8.") from None
+        cause = msg("{path} is not in UTF-8, as TOML must be.", path=str(path))
+        raise Refusal(Code.BAD_CONFIG, cause, msg("Save it again as UTF-8.")) from None
     except OSError as error:
-        raise Refusal(Code.BAD_CONFIG, f"{path} can't be read: {error.strerror}.", "Check its permissions.") from None
+        cause = msg("{path} can't be read: {error}.", path=str(path), error=error.strerror)
+        raise Refusal(Code.BAD_CONFIG, cause, msg("Check its permissions.")) from None
 
 
 def _describe(fault: Mapping[str, Any], model: type[Settings]) -> str:
@@ -36,6 +40,9 @@ def _describe(fault: Mapping[str, Any], model: type[Settings]) -> str:
     if fault["type"] != "extra_forbidden":
         return f"{key}: {fault['msg'].removeprefix('Value error, ')}"
     defaults = model().model_dump()
-    known = [*defaults, *(f"{table}.{name}" for table, names in defaults.items() for name in names)]
-    close = difflib.get_close_matches(key, known, n=1, cutoff=0.5)
-    return f"{key} is not a setting" + (f" (did you mean {close[0]}?)" if close else "")
+    known = list(defaults)
+    for table, names in defaults.items():
+        known += [f"{table}.{name}" for name in names]
+    if close := difflib.get_close_matches(key, known, n=1, cutoff=0.5):
+        return msg("{key} is not a setting (did you mean {similar}?)", key=key, similar=close[0])
+    return msg("{key} is not a setting", key=key)

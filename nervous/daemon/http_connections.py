@@ -3,8 +3,8 @@
 A connection is either being served, or waiting on its client: for a TLS handshake, for the rest of a request, or for
 the client to read an answer. Only waiting is timed, so an operation may take as long as it needs.
 
-At the cap a newcomer is not turned away, because it may be bringing a Stop. A waiting connection is closed in its
-place. Each listener has its own cap, so a flood from the network leaves loopback alone.
+At the cap a new client is not turned away, because its request may be a Stop. A waiting connection is closed instead.
+Each listener has its own cap, so a flood from the network doesn't affect loopback.
 """
 
 import asyncio
@@ -19,23 +19,23 @@ from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-PATIENCE_SECONDS = 60
-_MOST_CONNECTIONS = 512
+CLIENT_TIMEOUT_SECONDS = 60
+_MAX_CONNECTIONS = 512
 _WANTED_FILES = 8192
 _SLOWEST_BYTES_PER_SECOND = 500
-_LARGEST_HEAD_BYTES = 1_000_000
-# Time for a newcomer to send its request before it can be closed for the next one.
+_MAX_HEADER_BYTES = 1_000_000
+# A new client has this long to send its request before its connection can be closed to make room.
 _GRACE_SECONDS = 0.1
-# For so long after its last progress, an upload or a download counts as under way.
+# An upload or a download counts as in progress for this long after its last bytes.
 _TRANSFER_SECONDS = 5
 _LONG_REQUEST_SECONDS = 2
 
 
 def raise_file_limit() -> int:
-    """Gives the limit. The usual 1,024, or 256 on macOS, is only a default that a process may raise."""
+    """Raise the soft limit on open files, which defaults to 1,024 (256 on macOS), and return the new limit."""
     if sys.platform == "win32":
         return _WANTED_FILES
-    import resource
+    import resource  # not available on Windows
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     allowed = _WANTED_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_FILES)
@@ -49,15 +49,16 @@ def raise_file_limit() -> int:
 
 def connection_cap(file_limit: int) -> int:
     """With both listeners full, half of the descriptors are left for ledgers and child processes."""
-    return min(file_limit // 4, _MOST_CONNECTIONS)
+    return min(file_limit // 4, _MAX_CONNECTIONS)
 
 
-class Connection(HttpToolsProtocol):
-    """uvicorn's HTTP protocol, which here also keeps track of how long it has waited on its client."""
+class HttpConnection(HttpToolsProtocol):
+    """uvicorn's HTTP protocol, extended to track how long the connection has been waiting on its client."""
 
     def __init__(self, accepted: socket.socket, peer: str, **uvicorn_arguments: Any) -> None:
         super().__init__(**uvicorn_arguments)
-        self.accepted, self.peer = accepted, peer
+        self.accepted = accepted
+        self.peer = peer
         self.opened_at = self.waiting_since = self.requested_at = time.monotonic()
         self.transfers_until = 0.0
         self.lost = asyncio.Event()
@@ -85,19 +86,21 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)
         super().data_received(data)
-        if self._head_bytes > _LARGEST_HEAD_BYTES:
+        if self._head_bytes > _MAX_HEADER_BYTES:
             self.drop()
 
     def on_headers_complete(self) -> None:
         super().on_headers_complete()
-        self._is_in_body, self._head_bytes = True, 0
+        self._is_in_body = True
+        self._head_bytes = 0
         self.waiting_since = self.requested_at = time.monotonic()
 
     def on_body(self, body: bytes) -> None:
         super().on_body(body)
         self._head_bytes = 0
-        # Bytes buy time in proportion, so a slow upload goes on and a trickle runs out.
-        now, earned = time.monotonic(), len(body) / _SLOWEST_BYTES_PER_SECOND
+        # Each byte extends the deadline a little, so a slow upload continues but a trickle times out.
+        now = time.monotonic()
+        earned = len(body) / _SLOWEST_BYTES_PER_SECOND
         self.waiting_since = min(self.waiting_since + earned, now)
         self.transfers_until = min(max(self.transfers_until, now) + earned, now + _TRANSFER_SECONDS)
 
@@ -121,18 +124,22 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
 
-class Connections:
-    """The open connections of one listener."""
+class ConnectionLimiter:
+    """Accepts one listener's connections, and keeps their number under a cap."""
 
-    def __init__(self, cap: int, patience: float = PATIENCE_SECONDS) -> None:
-        self._cap, self._patience = cap, patience
-        self._open: dict[Connection, asyncio.Task[None]] = {}
+    def __init__(self, cap: int, client_timeout: float = CLIENT_TIMEOUT_SECONDS) -> None:
+        self._cap = cap
+        self._client_timeout = client_timeout
+        self._open: dict[HttpConnection, asyncio.Task[None]] = {}
         self._one_closed = asyncio.Event()
 
     async def accept(
-        self, listener: socket.socket, tls: ssl.SSLContext | None, connect: Callable[[socket.socket, str], Connection]
+        self,
+        listener: socket.socket,
+        tls: ssl.SSLContext | None,
+        connect: Callable[[socket.socket, str], HttpConnection],
     ) -> None:
-        """Runs until it is cancelled. asyncio's own server would take a whole backlog before any cap could count it."""
+        """Accept until cancelled. asyncio's own server would accept a whole backlog before a cap could count it."""
         listener.setblocking(False)
         while True:
             try:
@@ -145,20 +152,20 @@ class Connections:
             while len(self._open) >= self._cap:
                 await self._make_room()
             connection = connect(accepted, address[0])
-            self._open[connection] = asyncio.create_task(self._hold(connection, tls))
-            await asyncio.sleep(0)  # a full backlog must not keep the loop from everything else
+            self._open[connection] = asyncio.create_task(self._serve(connection, tls))
+            await asyncio.sleep(0)  # a full backlog must not starve the event loop
 
     def drop_stalled(self) -> None:
-        """To be called about once a second."""
+        """Close the connections that have waited on their client for too long. Call this about once a second."""
         now = time.monotonic()
         for connection in self._open:
             if not connection.is_waiting:
                 connection.waiting_since = now
-            elif now - connection.waiting_since > self._patience:
+            elif now - connection.waiting_since > self._client_timeout:
                 connection.drop()
 
-    async def _hold(self, connection: Connection, tls: ssl.SSLContext | None) -> None:
-        timeout = self._patience if tls else None
+    async def _serve(self, connection: HttpConnection, tls: ssl.SSLContext | None) -> None:
+        timeout = self._client_timeout if tls else None
         try:
             await asyncio.get_running_loop().connect_accepted_socket(
                 lambda: connection,
@@ -185,8 +192,11 @@ class Connections:
                 await self._one_closed.wait()
 
 
-def _longest_waiting(connections: Collection[Connection], now: float) -> Connection | None:
-    """From the address that has the most. Transfers under way are spared, unless they are most of what it has."""
+def _longest_waiting(connections: Collection[HttpConnection], now: float) -> HttpConnection | None:
+    """Choose the longest-waiting connection of the address that has the most waiting ones.
+
+    Uploads and downloads in progress are spared, unless they make up most of that address's waiting connections.
+    """
     waiting = [each for each in connections if each.is_waiting]
     if not waiting:
         return None
@@ -196,7 +206,7 @@ def _longest_waiting(connections: Collection[Connection], now: float) -> Connect
     return min(idle if 2 * len(idle) >= count else theirs, key=lambda each: each.waiting_since)
 
 
-def _newest_long_request(connections: Collection[Connection], now: float) -> Connection | None:
-    """The last resort, when requests that don't end hold most places. The older half is never touched."""
+def _newest_long_request(connections: Collection[HttpConnection], now: float) -> HttpConnection | None:
+    """As a last resort, choose the newest long-running request, if such requests hold most of the connections."""
     long = [each for each in connections if now - each.requested_at > _LONG_REQUEST_SECONDS]
     return max(long, key=lambda each: each.requested_at) if 2 * len(long) > len(connections) else None

@@ -1,4 +1,4 @@
-"""uvicorn's server for one listener, with the daemon's own signals and connection limits."""
+"""uvicorn's server for one listener, with the daemon's own signal handling and connection limits."""
 
 import asyncio
 import socket
@@ -10,12 +10,12 @@ from pathlib import Path
 import uvicorn
 from starlette.types import ASGIApp
 
-from nervous.daemon.http_connections import Connection, Connections
+from nervous.daemon.http_connections import ConnectionLimiter, HttpConnection
 
 
 class HttpServer(uvicorn.Server):
     def __init__(
-        self, app: ASGIApp, listener: socket.socket, connections: Connections, tls: tuple[Path, Path] | None = None
+        self, app: ASGIApp, listener: socket.socket, limiter: ConnectionLimiter, tls: tuple[Path, Path] | None = None
     ) -> None:
         config = uvicorn.Config(
             app,
@@ -30,7 +30,8 @@ class HttpServer(uvicorn.Server):
             ssl_keyfile=tls[1] if tls else None,
         )
         super().__init__(config)
-        self._listener, self._connections = listener, connections
+        self._listener = listener
+        self._limiter = limiter
         self._wake: Callable[[], object] = lambda: None
 
     async def serve_until_ended(self) -> None:
@@ -42,13 +43,13 @@ class HttpServer(uvicorn.Server):
             self._wake()
 
     async def main_loop(self) -> None:
-        """uvicorn's own wakes ten times a second, which is most of what an idle daemon costs."""
+        """Replaces uvicorn's loop, which wakes ten times a second and would be most of an idle daemon's cost."""
         ending = asyncio.Event()
         self._wake = partial(asyncio.get_running_loop().call_soon_threadsafe, ending.set)
         async with asyncio.TaskGroup() as tasks:
-            accepting = tasks.create_task(self._connections.accept(self._listener, self.config.ssl, self._connect))
+            accepting = tasks.create_task(self._limiter.accept(self._listener, self.config.ssl, self._connect))
             while not await self.on_tick(0):
-                self._connections.drop_stalled()
+                self._limiter.drop_stalled()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(ending.wait(), 1)
             accepting.cancel()
@@ -56,8 +57,8 @@ class HttpServer(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Generator[None, None, None]:
-        """They are ours: one signal ends every server, and then there are ledgers to close."""
+        """Leave signals to `serve`, where one signal ends every server and the ledgers are closed afterwards."""
         yield
 
-    def _connect(self, accepted: socket.socket, peer: str) -> Connection:
-        return Connection(accepted, peer, config=self.config, server_state=self.server_state, app_state={})
+    def _connect(self, accepted: socket.socket, peer: str) -> HttpConnection:
+        return HttpConnection(accepted, peer, config=self.config, server_state=self.server_state, app_state={})

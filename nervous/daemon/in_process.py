@@ -1,4 +1,4 @@
-"""With no daemon running, the command line runs the same operations in its own process."""
+"""Runs an operation in the calling process. The command line does this when no daemon is running."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ def call(
     passphrase: str | None,
     person: str = "",
 ) -> Any:
-    # Through JSON both ways, so that nothing differs from a call over HTTP.
+    # The request and the answer both pass through JSON, so that the call behaves as it does over HTTP.
     payload = json.dumps(arguments).encode()
     try:
         operation = household.operations.get(name)

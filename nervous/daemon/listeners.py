@@ -1,4 +1,4 @@
-"""Where the daemon listens: in plain HTTP on loopback, and anywhere else only in TLS."""
+"""The daemon's listening sockets: plain HTTP on loopback, and only TLS anywhere else."""
 
 import ipaddress
 import os
@@ -14,12 +14,12 @@ from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home
 
 
-class Outside(NamedTuple):
-    """How other devices reach it. The fingerprint is given for a certificate of its own."""
+class PublicAddress(NamedTuple):
+    """The address at which other devices reach the daemon."""
 
     url: str | None
-    fingerprint: str | None = None
-    files: tuple[Path, Path] | None = None
+    fingerprint: str | None = None  # only for a self-signed certificate
+    tls_files: tuple[Path, Path] | None = None  # the certificate and its key
 
 
 def listen(host: str, port: int, remedy: str) -> socket.socket:
@@ -34,17 +34,18 @@ def listen(host: str, port: int, remedy: str) -> socket.socket:
     return listener
 
 
-def on_the_network(home: Home, settings: Server, port: int) -> Outside:
-    from nervous.daemon.certificate import fingerprint, own_certificate
+def lan_address(home: Home, settings: Server, port: int) -> PublicAddress:
+    """Choose the LAN listener's URL and certificate: the configured one, or else a self-signed one."""
+    from nervous.daemon.certificate import fingerprint, own_certificate  # slow to import
 
     addresses = _own_addresses()
     url = settings.public_url or f"https://{addresses[0]}:{port}"
     if settings.certificate or settings.key:
-        files = home.path / Path(settings.certificate).expanduser(), home.path / Path(settings.key).expanduser()
-        _check_usable(*files)
-        return Outside(url, None, files)
-    files = own_certificate(home.path, [urlsplit(url).hostname or "", *addresses, "localhost"])
-    return Outside(url, fingerprint(files[0]), files)
+        tls_files = home.path / Path(settings.certificate).expanduser(), home.path / Path(settings.key).expanduser()
+        _check_usable(*tls_files)
+        return PublicAddress(url, None, tls_files)
+    tls_files = own_certificate(home.path, [urlsplit(url).hostname or "", *addresses, "localhost"])
+    return PublicAddress(url, fingerprint(tls_files[0]), tls_files)
 
 
 def _check_usable(certificate: Path, key: Path) -> None:
@@ -56,16 +57,17 @@ def _check_usable(certificate: Path, key: Path) -> None:
 
 
 def _own_addresses() -> list[str]:
-    """The likeliest for a home network first: 192.168 before 10, and both before the 172 of containers."""
-    import psutil
+    """List this machine's IPv4 addresses, likeliest home network first: 192.168, 10, then containers' 172."""
+    import psutil  # slow to import
 
     up = [name for name, interface in psutil.net_if_stats().items() if interface.isup]
-    found = [
-        each.address for name in up for each in psutil.net_if_addrs().get(name, []) if each.family == socket.AF_INET
-    ]
+    addresses = psutil.net_if_addrs()
+    found = []
+    for name in up:
+        found += [each.address for each in addresses.get(name, []) if each.family == socket.AF_INET]
 
-    def unlikeliness(text: str) -> tuple[bool, ...]:
+    def rank(text: str) -> tuple[bool, ...]:
         address = ipaddress.ip_address(text)
         return address.is_loopback, address.is_link_local, not text.startswith("192.168."), not text.startswith("10.")
 
-    return sorted({*found, "127.0.0.1"}, key=lambda text: (unlikeliness(text), text))
+    return sorted({*found, "127.0.0.1"}, key=lambda text: (rank(text), text))

@@ -1,4 +1,4 @@
-"""The daemon's process: it holds the lock, listens and ticks."""
+"""The daemon's main function: takes the home's lock, serves HTTP, and runs the tick on a thread."""
 
 import asyncio
 import gc
@@ -18,15 +18,15 @@ from nervous.api.guard import Guard
 from nervous.api.routes import api_routes
 from nervous.app.core import invitations
 from nervous.app.core.household import Household
-from nervous.daemon.http_connections import Connections, connection_cap, raise_file_limit
+from nervous.daemon.http_connections import ConnectionLimiter, connection_cap, raise_file_limit
 from nervous.daemon.http_server import HttpServer
-from nervous.daemon.listeners import Outside, listen, on_the_network
+from nervous.daemon.listeners import PublicAddress, lan_address, listen
 from nervous.daemon.logs import start_logging
-from nervous.daemon.startup import opened, reload_config
+from nervous.daemon.startup import open_household, reload_config
 from nervous.daemon.tick_scheduler import TickScheduler
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
-from nervous.mcp.http import McpDoor
+from nervous.mcp.http import McpEndpoint
 from nervous.store.home import Address, Home
 from nervous.system.errors import as_refusal
 from nervous.system.processes import CREDENTIAL_VARIABLES
@@ -34,12 +34,14 @@ from nervous.web.prefix import StripPrefix
 from nervous.web.routes import page_routes
 
 TICK_SECONDS = 2
-_LOCK_PATIENCE_SECONDS = 10
+_LOCK_TIMEOUT_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
 
-def serve(home: Home, port: int | None, announce: Callable[[Address, Outside], None], *, lan: bool = False) -> None:
+def serve(
+    home: Home, port: int | None, announce: Callable[[Address, PublicAddress], None], *, lan: bool = False
+) -> None:
     for name in CREDENTIAL_VARIABLES:
         os.environ.pop(name, None)
     cap = connection_cap(raise_file_limit())
@@ -49,19 +51,20 @@ def serve(home: Home, port: int | None, announce: Callable[[Address, Outside], N
         stack.callback(home.unlock)
         start_logging(home)
         stack.push(_log_refusal)
-        household = stack.enter_context(opened(home))
-        settings, app = household.settings.server, application(household)
+        household = stack.enter_context(open_household(home))
+        settings = household.settings.server
+        app = application(household)
         remedy = "Choose another: `nervous serve --port 7438`."
         local = stack.enter_context(listen("127.0.0.1", settings.port if port is None else port, remedy))
-        servers, outside = [HttpServer(app, local, Connections(cap))], Outside(settings.public_url or None)
+        servers = [HttpServer(app, local, ConnectionLimiter(cap))]
+        public = PublicAddress(settings.public_url or None)
         if lan or settings.lan:
             network = stack.enter_context(listen("", settings.lan_port, "Set server.lan_port in config.toml."))
-            outside = on_the_network(home, settings, network.getsockname()[1])
-            servers.append(HttpServer(app, network, Connections(cap), outside.files))
-        address = Address(
-            f"http://127.0.0.1:{local.getsockname()[1]}", os.getpid(), invitations.invite_first_person(household)
-        )
-        household.url = outside.url or address.url
+            public = lan_address(home, settings, network.getsockname()[1])
+            servers.append(HttpServer(app, network, ConnectionLimiter(cap), public.tls_files))
+        invitation = invitations.invite_first_person(household)
+        address = Address(f"http://127.0.0.1:{local.getsockname()[1]}", os.getpid(), invitation)
+        household.url = public.url or address.url
 
         def end(*_: object) -> None:
             for server in servers:
@@ -69,21 +72,21 @@ def serve(home: Home, port: int | None, announce: Callable[[Address, Outside], N
 
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, end)
-        # What start-up made lives to the end. A collection that walked it all would hold up every caller, Stop too.
+        # Objects made at startup live until exit. A garbage collection that walked them would delay even a Stop.
         gc.freeze()
         home.publish(address)
-        announce(address, outside)
+        announce(address, public)
         _run(household, servers)
 
 
 def _log_refusal(kind: object, error: BaseException | None, traceback: object) -> None:
-    """Under a service manager nobody sees what is printed."""
+    """Log a refusal to start, since nobody sees printed output under a service manager."""
     if isinstance(error, Refusal):
         logger.info("It could not start. %s", error)
 
 
 def application(household: Household) -> Starlette:
-    routes = [*api_routes(household), Route("/mcp", McpDoor(household)), *page_routes(household)]
+    routes = [*api_routes(household), Route("/mcp", McpEndpoint(household)), *page_routes(household)]
     middleware = [Middleware(Guard, household.settings.server.public_url), Middleware(StripPrefix)]
     return Starlette(routes=routes, middleware=middleware)
 
@@ -103,13 +106,17 @@ def _run(household: Household, servers: list[HttpServer]) -> None:
 
 
 def _keep_ticking(household: Household, ending: threading.Event) -> None:
-    """A short wait, because timers sleep with the laptop. What is due follows from the clock and the ledger."""
+    """Reload the settings and tick every two seconds.
+
+    There are no long timers, because they pause while a laptop sleeps. Each tick works out what is due from the clock
+    and the ledger.
+    """
     scheduler = TickScheduler(household)
     while not ending.is_set():
         try:
-            known = str(household.config_fault)
+            previous_fault = str(household.config_fault)
             reload_config(household)
-            if household.config_fault and str(household.config_fault) != known:
+            if household.config_fault and str(household.config_fault) != previous_fault:
                 logger.warning("%s", household.config_fault)
             scheduler.tick()
         except Exception as error:
@@ -118,8 +125,8 @@ def _keep_ticking(household: Household, ending: threading.Event) -> None:
 
 
 def _take_lock(home: Home) -> None:
-    # With no address published, the holder is a command that will soon be done.
-    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+    # With no address published, the lock's holder is a command that will soon finish.
+    deadline = time.monotonic() + _LOCK_TIMEOUT_SECONDS
     while not home.try_lock():
         address = home.address()
         if address or time.monotonic() > deadline:

@@ -120,6 +120,7 @@ class Code(RefusalCode):
     TOO_DEEP = "too_deep", 422
     UNKNOWN = "unknown", 422
     UNKNOWN_ZONE = "unknown_zone", 422
+    UNREACHABLE = "unreachable", 422
     UNREADABLE = "unreadable", 422
     WEAK_PASSPHRASE = "weak_passphrase", 422
 

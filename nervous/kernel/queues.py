@@ -5,3 +5,5 @@ MAIN = "main"
 SUGGESTED = "candidates"
 # A task in a queue with this prefix is one step of a run, and holds what the steps before it gave (ID-11).
 RUN_PREFIX = "run."
+# Not a queue itself: `task.claim_next` takes this name to mean every queue with that prefix.
+ANY_RUN = "run"

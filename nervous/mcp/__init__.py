@@ -1,1 +1,1 @@
-"""The Model Context Protocol, a door onto the operations that an assistant needs."""
+"""A Model Context Protocol server that gives assistants the operations that they need, as tools."""

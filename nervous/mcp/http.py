@@ -1,4 +1,4 @@
-"""MCP over streamable HTTP at /mcp, for whoever bears an assistant's token."""
+"""MCP over streamable HTTP at /mcp. A request must carry an assistant's token."""
 
 import asyncio
 from typing import Any
@@ -15,8 +15,8 @@ from nervous.kernel.refusal import Refusal
 from nervous.system.errors import as_refusal
 
 
-class McpDoor:
-    """The SDK is loaded with the first request: it takes half a second and 25 MB, and most daemons never need it."""
+class McpEndpoint:
+    """Loads the MCP SDK at the first request, since it takes half a second and 25 MB and most daemons never use it."""
 
     def __init__(self, household: Household) -> None:
         self._household = household
@@ -41,6 +41,7 @@ class McpDoor:
             await asyncio.Event().wait()
 
     def _load(self) -> tuple[Any, ASGIApp]:
+        # These are slow to import.
         from mcp.server.transport_security import TransportSecuritySettings
 
         from nervous.mcp import tools

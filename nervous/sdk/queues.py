@@ -1,5 +1,5 @@
 """The task queues that the daemon gives a meaning."""
 
-from nervous.kernel.queues import MAIN, RUN_PREFIX, SUGGESTED
+from nervous.kernel.queues import ANY_RUN, MAIN, RUN_PREFIX, SUGGESTED
 
-__all__ = ["MAIN", "RUN_PREFIX", "SUGGESTED"]
+__all__ = ["ANY_RUN", "MAIN", "RUN_PREFIX", "SUGGESTED"]

@@ -1,1 +1,1 @@
-"""What runs beside an assistant, on any machine: supervising a program, working on tasks and verifying them."""
+"""Code that runs beside an assistant, on any machine: it supervises a program, works on tasks, or verifies them."""

@@ -1,4 +1,4 @@
-"""Gives a claimed task to a program, and hands in what it answers."""
+"""The worker: claims tasks, runs a program on each, and submits what the program prints."""
 
 import json
 import tempfile
@@ -13,34 +13,39 @@ from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
 from nervous.sdk.terminal import Session
 from nervous.store.latch import Latch
+from nervous.worker.report import TaskReport
 from nervous.worker.supervisor import Supervisor
 
 LEASE_SECONDS = 60
-_LARGEST_ANSWER = 900_000
+_MAX_OUTPUT_BYTES = 900_000
 _SUBMISSION_FIELDS = {"result", "status", "output", "evidence", "claims", "uncertainties"}
 
 
-def ask_program(
+def run_program(
     session: Session,
     command: Sequence[str],
-    task: Mapping[str, Any],
+    task: core_api.TaskView,
     variables: Mapping[str, str],
     latch: Latch | None,
     also_renew: Callable[[], None] = lambda: None,
 ) -> tuple[int | None, str]:
-    """The task goes in as JSON. Gives the program's exit status, or None if it was ended, and what it printed."""
+    """Run the program with the task as JSON on its standard input.
+
+    Returns its exit status, which is None if it was killed, and its output.
+    """
     id = session.call(core_api.process_begin, name=Path(command[0]).name[:100])["id"]
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
-        given.write(json.dumps(task).encode())
-        given.seek(0)
-        status = Supervisor(session, id, latch, also_renew).run(command, variables, given, printed).status
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as printed:
+        stdin.write(json.dumps(task).encode())
+        stdin.seek(0)
+        status = Supervisor(session, id, latch, also_renew).run(command, variables, stdin, printed).status
         printed.seek(0)
-        return status, printed.read(_LARGEST_ANSWER).decode("utf-8", "replace").strip()
+        return status, printed.read(_MAX_OUTPUT_BYTES).decode("utf-8", "replace").strip()
 
 
 def drain_queue(
     session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str], latch: Latch | None
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[TaskReport]:
+    """Work on tasks until none is ready, yielding a report for each."""
     while done := _work_once(session, command, queue, variables, latch):
         yield done
         if done["state"] == "ended":
@@ -49,52 +54,51 @@ def drain_queue(
 
 def _work_once(
     session: Session, command: Sequence[str], queue: str | None, variables: Mapping[str, str], latch: Latch | None
-) -> dict[str, Any] | None:
+) -> TaskReport | None:
     claimed = session.call(core_api.task_claim_next, queue=queue, lease_seconds=LEASE_SECONDS)
     if claimed is None:
         return None
-    held, renewed = {"id": claimed["id"], "fence": claimed["fence"]}, time.monotonic()
+    id, fence = claimed["id"], claimed["fence"]
+    renewed = time.monotonic()
 
     def renew_claim() -> None:
         nonlocal renewed
         if time.monotonic() - renewed > LEASE_SECONDS / 4:
             with suppress(Refusal):  # a program that was asked to let go may still leave its checkpoint
-                session.call(core_api.task_renew, **held)
+                session.call(core_api.task_renew, id=id, fence=fence)
             renewed = time.monotonic()
-            if session.call(core_api.task_show, id=held["id"])["state"] != "claimed":
+            if session.call(core_api.task_show, id=id)["state"] != "claimed":
                 raise Refusal(Code.STALE_FENCE, "The claim has ended.", "")
 
-    task = session.call(core_api.task_show, id=claimed["id"])
+    task = session.call(core_api.task_show, id=id)
     try:
-        status, printed = ask_program(
+        status, printed = run_program(
             session,
             command,
             task,
-            {**variables, "NERVOUS_TASK": held["id"], "NERVOUS_FENCE": str(held["fence"])},
+            {**variables, "NERVOUS_TASK": id, "NERVOUS_FENCE": str(fence)},
             latch,
             renew_claim,
         )
     except Refusal:
         with suppress(Refusal):
-            session.call(core_api.task_abort, lost="Nothing: its program could not be started.", **held)
+            session.call(core_api.task_abort, lost="Nothing: its program could not be started.", id=id, fence=fence)
         raise
     if status is None:
         with suppress(Refusal):
-            session.call(core_api.task_abort, lost="Its program was ended.", **held)
-        return {"id": held["id"], "state": "ended"}
+            session.call(core_api.task_abort, lost="Its program was ended.", id=id, fence=fence)
+        return {"id": id, "state": "ended"}
     try:
-        return dict(session.call(core_api.task_submit, **held, **_submission(status, printed)))
+        return session.call(core_api.task_submit, id=id, fence=fence, **_submission(status, printed))
     except Refusal as refusal:
         if refusal.code not in (Code.BAD_REQUEST, Code.SECRET_REFUSED, Code.NOT_READY):
             raise
-        return dict(
-            session.call(
-                core_api.task_submit, **held, status="blocked", result=f"Its answer was refused. {refusal.cause}"
-            )
-        )
+        result = f"Its answer was refused. {refusal.cause}"
+        return session.call(core_api.task_submit, id=id, fence=fence, status="blocked", result=result)
 
 
 def _submission(status: int, printed: str) -> dict[str, Any]:
+    """Turn the program's exit status and output into the fields of `task.submit`."""
     if status != 0:
         return {"status": "blocked", "result": f"The worker's program ended with status {status}. {printed[-2_000:]}"}
     with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Runs a program under a lease. When the lease ends, so does the program, with all that it started."""
+"""Runs a program under a lease that the daemon renews. When the lease ends, the program's process tree is killed."""
 
 import os
 import signal
@@ -17,24 +17,27 @@ from nervous.store.latch import Latch
 from nervous.system import process_tree, reaper
 from nervous.system.processes import child_environment
 
-# How long it goes on while the daemon can't be reached.
+# How long the program may keep running while the daemon can't be reached.
 LEASE_SECONDS = 15
 _RENEW_SECONDS = 0.25
 _WATCH_SECONDS = 0.03
-_NOT_AN_ANSWER = ("unreachable", "busy", "too_frequent", "storage_failed")
+_TEMPORARY_REFUSALS = (Code.UNREACHABLE, Code.BUSY, Code.TOO_FREQUENT, Code.STORAGE_FAILED)
 
 
 class Outcome(NamedTuple):
-    status: int | None  # None if it was ended
-    is_gone: bool
+    status: int | None  # None if the program was killed
+    is_gone: bool  # whether all of its processes have ended
 
 
 class Supervisor:
     def __init__(
         self, session: Session, id: str, latch: Latch | None, also_renew: Callable[[], None] = lambda: None
     ) -> None:
-        self._session, self._id, self._latch, self._also_renew = session, id, latch, also_renew
-        self._over = threading.Event()
+        self._session = session
+        self._id = id
+        self._latch = latch
+        self._also_renew = also_renew
+        self._ended = threading.Event()
         self._renewed = time.monotonic()
 
     def run(
@@ -44,60 +47,63 @@ class Supervisor:
         stdin: IO[bytes] | None = None,
         stdout: IO[bytes] | None = None,
     ) -> Outcome:
-        """It shares our terminal, so Ctrl-C is the program's own to answer."""
+        """Run the program to its end. It shares this terminal, so it handles Ctrl-C itself."""
         reaper.adopt_orphans()
         try:
             child = subprocess.Popen(
                 command, stdin=stdin, stdout=stdout, env=child_environment(self._latch, self._id) | dict(variables)
             )
         except OSError as error:
-            self._confirm(Outcome(None, True))
+            self._report_end(Outcome(None, True))
             raise Refusal(
                 Code.NOT_STARTED, f"{command[0]} can't be started: {error.strerror}.", "Check its name."
             ) from None
-        earlier = signal.signal(signal.SIGTERM, lambda *_: self._over.set())
+        previous_handler = signal.signal(signal.SIGTERM, lambda *_: self._ended.set())
         threading.Thread(target=self._keep_renewing, daemon=True).start()
         try:
-            while child.poll() is None and self._may_go_on():
+            while child.poll() is None and self._may_continue():
                 with suppress(KeyboardInterrupt):
-                    self._over.wait(_WATCH_SECONDS)
+                    self._ended.wait(_WATCH_SECONDS)
         finally:
-            self._over.set()
+            self._ended.set()
             status = child.poll()
             outcome = Outcome(status, process_tree.kill_tree(self._id, under=os.getpid()))
-            signal.signal(signal.SIGTERM, earlier)
+            signal.signal(signal.SIGTERM, previous_handler)
         child.poll()
-        # The daemon, or `nervous stop`, may have been quicker to end it than we were.
+        # The daemon, or `nervous stop`, may have killed the program before this loop saw the Stop.
         was_ended = status == -getattr(signal, "SIGKILL", 9) and (self._is_latched() or not self._renew())
-        return self._confirm(outcome._replace(status=None) if was_ended else outcome)
+        return self._report_end(outcome._replace(status=None) if was_ended else outcome)
 
     def _is_latched(self) -> bool:
         return self._latch is not None and self._latch.is_set()
 
-    def _may_go_on(self) -> bool:
-        return not (self._over.is_set() or self._is_latched()) and time.monotonic() - self._renewed < LEASE_SECONDS
+    def _may_continue(self) -> bool:
+        return not (self._ended.is_set() or self._is_latched()) and time.monotonic() - self._renewed < LEASE_SECONDS
 
     def _keep_renewing(self) -> None:
         pause = _RENEW_SECONDS
-        while not self._over.wait(pause):
+        while not self._ended.wait(pause):
             began = time.monotonic()
             if not self._renew():
-                self._over.set()
-            # With no daemon each renewal opens the ledger, which is slow. The latch is watched meanwhile.
-            pause = min(max(_RENEW_SECONDS, 20 * (time.monotonic() - began)), 4) if self._latch else _RENEW_SECONDS
+                self._ended.set()
+            if self._latch:
+                # With no daemon, each renewal opens the ledger, which is slow. Renew less often and rely on the latch.
+                pause = min(max(_RENEW_SECONDS, 20 * (time.monotonic() - began)), 4)
 
     def _renew(self) -> bool:
+        """Renew the lease, and return whether the program may continue. A temporary refusal doesn't end it."""
         try:
-            go_on = bool(self._session.call(core_api.process_renew, id=self._id)["go_on"])
+            go_on = self._session.call(core_api.process_renew, id=self._id)["go_on"]
             self._also_renew()
         except Refusal as refusal:
-            return refusal.code in _NOT_AN_ANSWER
+            return refusal.code in _TEMPORARY_REFUSALS
         self._renewed = time.monotonic()
         return go_on
 
-    def _confirm(self, outcome: Outcome) -> Outcome:
+    def _report_end(self, outcome: Outcome) -> Outcome:
+        """Tell the daemon that the program has ended, if all of its processes are gone."""
         if outcome.is_gone:
-            with suppress(Refusal):  # it then stays listed as not confirmed
+            with suppress(Refusal):  # `status` then lists the program's end as unconfirmed
                 reason = "stopped" if outcome.status is None else "exited"
                 self._session.call(core_api.process_end, id=self._id, reason=reason, status=outcome.status)
         return outcome

@@ -1,4 +1,4 @@
-"""A verifier on another machine: it runs a task's checks again for itself, and signs its verdict with its own key."""
+"""A verifier on another machine. It reruns a task's checks itself, and signs its verdict with its own key."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from nervous.app.features.tasks import checks
 from nervous.kernel.codes import Code
 from nervous.kernel.header import decode
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.verdicts import QUESTIONS, verdict_statement
+from nervous.kernel.verdicts import verdict_statement
 from nervous.sdk import core_api
 from nervous.sdk.terminal import Session
 from nervous.store.files import write_private
@@ -23,26 +23,39 @@ from nervous.store.latch import Latch
 from nervous.system import io
 from nervous.system.calls import run_supervised
 from nervous.worker import run_tasks, witness
+from nervous.worker.report import TaskReport, VerdictReport
 
 _CHECK_SECONDS = 60
-_SOMEBODY_WAS_QUICKER = ("illegal_move", "stale_submission", "checks_not_passed", "not_completed", "no_evidence")
+_TASK_HAS_MOVED_ON = (
+    Code.ILLEGAL_MOVE,
+    Code.STALE_SUBMISSION,
+    Code.CHECKS_NOT_PASSED,
+    Code.NOT_COMPLETED,
+    Code.NO_EVIDENCE,
+)
 
 
 class Verifier:
     def __init__(self, session: Session, folder: Path, judge: Sequence[str] = (), latch: Latch | None = None) -> None:
-        self._session, self._judge, self._latch = session, judge, latch
+        self._session = session
+        self._judge = judge
+        self._latch = latch
         status = session.call(core_api.system_status)
-        self._ledger, self._folder = status["person"], folder / status["principal"]
+        self._ledger = status["person"]
+        self._folder = folder / status["principal"]
         self._folder.mkdir(0o700, parents=True, exist_ok=True)
         if not (file := self._folder / "signing.key").exists():
             write_private(file, os.urandom(32))
         self._key = Ed25519PrivateKey.from_private_bytes(file.read_bytes())
-        self._is_named = False
+        self._is_key_registered = False
         self._cursor = 0
-        self._waiting: dict[str, None] = {}
+        self._waiting: dict[str, None] = {}  # task ids, as an ordered set
 
-    def step(self) -> Iterator[dict[str, Any]]:
-        """Gives what it did with each task. The witness comes first, and works while everything is stopped."""
+    def step(self) -> Iterator[TaskReport]:
+        """Check the ledger's history, then verify each waiting task and yield a report for it.
+
+        The history comes first, because that check works even while everything is stopped.
+        """
         try:
             witness.follow(self._session, self._folder / "checkpoint.json")
         except Refusal as refusal:
@@ -57,55 +70,73 @@ class Verifier:
             self._waiting |= dict.fromkeys(
                 task["id"] for task in page["tasks"] if task["state"] in ("submitted", "done")
             )
-            self._cursor, has_more = page["cursor"], page["has_more"]
+            self._cursor = page["cursor"]
+            has_more = page["has_more"]
         for id in list(self._waiting):
             case = self._session.call(core_api.task_case, id=id)
             done = self._decide(id, case) if case["is_wanted"] else None
             del self._waiting[id]
-            yield from [done] if done else []
+            if done:
+                yield done
 
     def signature(self, task: str, submission: int, verdict: str) -> str:
-        if not self._is_named:
+        """Sign a verdict. The first call registers this verifier's public key with the daemon."""
+        if not self._is_key_registered:
             self._session.call(core_api.principal_name_key, public_key=self._key.public_key().public_bytes_raw().hex())
-            self._is_named = True
+            self._is_key_registered = True
         return self._key.sign(verdict_statement(self._ledger, task, submission, verdict)).hex()
 
-    def _decide(self, id: str, case: Mapping[str, Any]) -> dict[str, Any] | None:
+    def _decide(self, id: str, case: core_api.Case) -> VerdictReport | None:
         failures = [
             f"Not so: {checks.describe(check)}. {failure}"
             for check in case["checks"]
-            if (failure := self._gap(check, case))
+            if (failure := self._check_failure(check, case))
         ]
         verdict, note = ("revise", "\n".join(failures)) if failures else ("pass", "")
         if not failures and case["needs_judging"]:
-            verdict, note = self._judged(id)
+            verdict, note = self._run_judge(id)
         if verdict not in ("pass", "revise", "blocked"):
             return {
                 "id": id,
                 "verdict": None,
                 "state": f"waiting for judgement: nervous task verify {id}, on this machine",
             }
-        signed = {"submission": case["submission"], "signature": self.signature(id, case["submission"], verdict)}
+        submission = case["submission"]
+        if submission is None:
+            return None
+        signature = self.signature(id, submission, verdict)
+        passes = verdict == "pass"
         try:
-            answers = dict.fromkeys(QUESTIONS, verdict == "pass")
-            judged = self._session.call(core_api.task_verify, id=id, verdict=verdict, note=note, **signed, **answers)
+            judged = self._session.call(
+                core_api.task_verify,
+                id=id,
+                submission=submission,
+                verdict=verdict,
+                note=note,
+                supported=passes,
+                matches=passes,
+                nothing_left_out=passes,
+                criteria_met=passes,
+                signature=signature,
+            )
         except Refusal as refusal:
-            if refusal.code not in _SOMEBODY_WAS_QUICKER:
+            if refusal.code not in _TASK_HAS_MOVED_ON:
                 raise
             return None
         return {"id": id, "verdict": verdict, "state": judged["state"], "level": judged["level"]}
 
-    def _judged(self, id: str) -> tuple[str, str]:
-        """Passing checks say nothing of criteria. Only a program that the verifier was given can judge those."""
+    def _run_judge(self, id: str) -> tuple[str, str]:
+        """Have the judge program decide the criteria, which checks can't. The verdict is "" if it gives none."""
         if self._judge:
             task = self._session.call(core_api.task_show, id=id)
-            status, printed = run_tasks.ask_program(self._session, self._judge, task, {}, self._latch)
+            status, printed = run_tasks.run_program(self._session, self._judge, task, {}, self._latch)
             with suppress(ValueError, KeyError, TypeError):
                 answer = json.loads(printed)
-                return answer["verdict"] if status == 0 else "", str(answer.get("note") or "No reason was given.")
+                verdict = answer["verdict"] if status == 0 else ""
+                return verdict, str(answer.get("note") or "No reason was given.")
         return "", ""
 
-    def _gap(self, check: Mapping[str, Any], case: Mapping[str, Any]) -> str | None:
+    def _check_failure(self, check: Mapping[str, Any], case: core_api.Case) -> str | None:
         supervised = partial(run_supervised, seconds=_CHECK_SECONDS, latch=None, closing=threading.Event())
         if check["kind"] == "event":
             return checks.event_failure(check, map(decode, self._lines_after(case["since"])))

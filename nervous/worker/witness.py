@@ -26,14 +26,14 @@ def headers(session: Session, head: audit.Head, until: int) -> Iterator[tuple[He
 
 
 def follow(session: Session, file: Path) -> Checkpoint:
-    """What is kept never changes on a refusal, so the alarm is raised again for as long as it holds."""
+    """Verify the events since the checkpoint in the file, and then store the latest checkpoint there.
+
+    A refusal leaves the file unchanged, so the alarm is raised again for as long as the history differs.
+    """
     kept = json.loads(file.read_bytes()) if file.exists() else None
     latest = Checkpoint(**session.call(core_api.ledger_witness))
-    head, key = (
-        (audit.Head(kept["checkpoint"]["seq"], kept["checkpoint"]["hash"]), kept["key"])
-        if kept
-        else (audit.BEFORE_THE_FIRST, "")
-    )
+    head = audit.Head(kept["checkpoint"]["seq"], kept["checkpoint"]["hash"]) if kept else audit.BEFORE_THE_FIRST
+    key = kept["key"] if kept else ""
     if latest.seq < head.seq:
         raise _rewritten(f"It had {head.seq:,} events, and has {latest.seq:,} now", file)
     try:

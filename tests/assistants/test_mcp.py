@@ -15,7 +15,7 @@ pytestmark = pytest.mark.long
 
 
 def run(coroutine):
-    """On a thread of its own, since the browser tests leave an event loop on this one."""
+    """Run on a new thread, since the browser tests leave an event loop on this one."""
     with ThreadPoolExecutor(1) as pool:
         pool.submit(asyncio.run, coroutine).result()
 

@@ -67,7 +67,7 @@ def test_a_verifier_elsewhere_makes_earlier_and_later_work_independent(machine, 
 
 
 def test_a_check_that_fails_from_elsewhere_reopens_the_task(machine, worker, feed):
-    # This spelling of the test's own server is not taken for loopback, so the check travels.
+    # This spelling of the test's own server is not taken for loopback, so a remote verifier runs the check.
     id = worked_on(machine, worker, "--check-url", feed.url.replace("127.0.0.1", "127.1"), "VCALENDAR")
     assert machine.json("task", "show", id)["state"] == "done"
     feed.body = b"Gone"

@@ -1,4 +1,4 @@
-"""The kernel through the real command, as a script would use it."""
+"""Tasks, memory and approvals through the real command, as a script would use it."""
 
 import json
 

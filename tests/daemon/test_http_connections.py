@@ -20,7 +20,7 @@ from starlette.responses import PlainTextResponse, StreamingResponse
 from starlette.routing import Route
 
 from nervous.daemon.certificate import own_certificate
-from nervous.daemon.http_connections import Connections, raise_file_limit
+from nervous.daemon.http_connections import ConnectionLimiter, raise_file_limit
 from nervous.daemon.http_server import HttpServer
 from tests.support.daemon import NERVOUS, Machine, eventually
 
@@ -134,12 +134,12 @@ class Site:
         return StreamingResponse(chunks())
 
     @contextmanager
-    def served(self, cap=20, patience=60, tls=None):
+    def served(self, cap=20, client_timeout=60, tls=None):
         routes = [
             Route(f"/{each.__name__}", each, methods=["GET", "POST"]) for each in (self.count, self.work, self.download)
         ]
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            server = HttpServer(Starlette(routes=routes), listener, Connections(cap, patience), tls)
+            server = HttpServer(Starlette(routes=routes), listener, ConnectionLimiter(cap, client_timeout), tls)
             thread = threading.Thread(target=asyncio.run, args=(server.serve_until_ended(),))
             thread.start()
             try:
@@ -164,7 +164,7 @@ def answer_on(connection):
 def test_stalled_clients_time_out_while_slow_work_and_slow_transfers_go_on(connect, tmp_path, is_secure):
     site, files = Site(), own_certificate(tmp_path, ["127.0.0.1"]) if is_secure else None
     tls = files and ssl.create_default_context(cafile=files[0])
-    with site.served(patience=1, tls=files) as port:
+    with site.served(client_timeout=1, tls=files) as port:
         working, uploading = connect(port, head("/work"), tls), connect(port, head("/count", 100_000), tls)
         not_yet_read = connect(port, head("/work", 200_000) + bytes(100_000), tls)
         trickling = [connect(port, start, tls) for start in (HALF_A_HEAD, head("/count", 100_000))]
@@ -188,7 +188,7 @@ def test_stalled_clients_time_out_while_slow_work_and_slow_transfers_go_on(conne
 
 def test_a_download_that_is_being_read_outlasts_the_timeout(connect):
     site = Site()
-    with site.served(patience=1) as port:
+    with site.served(client_timeout=1) as port:
         reading, idle = connect(port, head("/download")), connect(port)
         while not is_closed(idle):
             assert reading.recv(1 << 20)
@@ -217,7 +217,7 @@ def test_a_flood_from_one_address_does_not_close_anothers_connection(connect):
         assert answer_on(phone) == b"0"
 
 
-def test_requests_that_never_end_do_not_lock_a_newcomer_out(connect):
+def test_requests_that_never_end_do_not_lock_a_new_client_out(connect):
     site = Site()
     with site.served(cap=4) as port:
         working = [connect(port, head("/work")) for _ in range(4)]

@@ -18,9 +18,9 @@ from tests.support.work import hand_in
 from tests.support.world import refused
 
 MARKER = re.compile(r"hush[a-z]+")
-# These take the caller's own standing away, so they come after all else.
+# These take away the caller's own access, so they are called last.
 LAST = ("grant.revoke", "household.stop", "system.stop", "session.close", "tool.disconnect")
-# By a field's name, where its type doesn't say what would be accepted.
+# Sample values by field name, for fields whose type doesn't say what would be accepted.
 SAMPLES = {
     "effect": {"kind": "command", "run": ["true"], "folder": "/"},
     "steps": [{"operation": "task.add", "request": {"title": "Sample"}}],
@@ -104,7 +104,7 @@ def operations(world):
 
 
 def requests_for(operation, ids):
-    """One for each id in each place that takes one, and for each variation."""
+    """Build a request for each id in each field that takes an id, and for each variation."""
     schema = operation.request.model_json_schema()
     fields, required = schema.get("properties", {}), schema.get("required", [])
 
@@ -121,7 +121,7 @@ def requests_for(operation, ids):
 
 
 def answer_to(world, caller, operation, request):
-    """A refusal's words count as an answer. Gives its code too."""
+    """Return the refusal's code, if any, and the answer's text. A refusal's words count as an answer."""
     try:
         return None, str(caller(operation.name, **request))
     except Refusal as refusal:
@@ -145,7 +145,7 @@ def markers_found(world, caller, some, ids):
 
 @pytest.fixture
 def ids(world, feed, tmp_path):
-    """Of all that was planted."""
+    """Plant every kind of private text, and return the ids of what was planted."""
     world.allow_a_flood()
     for name in world.household.plugins.manifests:
         world.owner("inbox.approve", id=name)

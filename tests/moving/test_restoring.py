@@ -12,7 +12,7 @@ import pytest
 
 from nervous.app.core import invitations
 from nervous.app.features.backups import daily
-from nervous.daemon.startup import opened
+from nervous.daemon.startup import open_household
 from nervous.store.home import Home
 from nervous.store.registry import Registry
 from tests.support.daemon import Machine, eventually
@@ -52,7 +52,7 @@ class EmptyHome:
 @pytest.fixture
 def new(world, tmp_path):
     (home := Home(tmp_path / "new")).create()
-    with opened(home, lambda: world.now) as household:
+    with open_household(home, lambda: world.now) as household:
         yield EmptyHome(household)
 
 
@@ -229,7 +229,7 @@ def test_a_trial_restores_backups_are_not_taken_for_the_real_homes(world, ann, d
     trial("backup.arrange", folder=str(disk))
     *_, real = next_day(world)
     (home := Home(tmp_path / "third")).create()
-    with opened(home) as household:
+    with open_household(home) as household:
         with refused("bad_request") as caught:
             EmptyHome(household).restore(disk)
         assert real.name in caught.value.cause
@@ -240,7 +240,7 @@ def test_a_restore_that_is_killed_before_its_last_step_can_be_repeated(world, an
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(Registry, "fill", lambda *_: sys.exit())
         new.restore(disk)
-    with opened(new.household.home) as household:
+    with open_household(new.household.home) as household:
         assert (household.names, list(household.home.people.iterdir())) == ({}, [])
         assert list(EmptyHome(household).restore(disk)["people"]) == ["admin", "Ann"]
 

@@ -19,7 +19,7 @@ def daily(world):
 
 
 def runs_at(world, when):
-    """The day and the miss of each run that this moment brings."""
+    """Tick at this time, and return the day and the `missed` flag of each run that results."""
     before = len(world.events("app.job.ran"))
     world.set_clock(when)
     world.tick()

@@ -27,7 +27,7 @@ def spender(world, period_days):
     world.owner("grant.issue", principal=helper.id, actions=["spend"], max_amount=10, period_seconds=period_days * DAY)
 
     def spend(most=20):
-        """Spends one at a time, and gives how many were allowed."""
+        """Spend one unit at a time, and return how many were allowed."""
         for spent in range(most):
             try:
                 helper("gate.permit", action="spend", resource="shop", amount=1)

@@ -6,7 +6,7 @@ import pytest
 
 from nervous.app.features.assistants import hook_settings
 from nervous.app.features.assistants.hook_settings import Edit, HookInstallation
-from nervous.daemon.doctor.run import examine
+from nervous.daemon.doctor.run import check_home
 from nervous.daemon.service import installer
 from nervous.daemon.service.manager import Target
 from tests.support.world import refused
@@ -16,9 +16,9 @@ DAY = 86_400_000
 
 
 def faults(world, later=0):
-    """All but the daemon's being down, which it is in every World."""
+    """The faults found, except that the daemon is down, as it is in every World."""
     world.close()
-    found = [each for each in examine(world.home, None, world.now + later) if each.level == "fault"]
+    found = [each for each in check_home(world.home, None, world.now + later) if each.level == "fault"]
     assert all(each.remedy for each in found)
     assert found[0].code == "daemon_down"
     return [each.code for each in found[1:]]
@@ -96,9 +96,7 @@ def test_edited_content_is_found(world):
 
 def test_a_clock_behind_the_ledger_and_a_disk_that_is_nearly_full(world, monkeypatch):
     assert faults(world, later=-DAY) == ["clock_behind"]
-    monkeypatch.setattr(
-        "nervous.daemon.doctor.machine._FEWEST_FREE_BYTES", shutil.disk_usage(world.home.path).total + 1
-    )
+    monkeypatch.setattr("nervous.daemon.doctor.machine._MIN_FREE_BYTES", shutil.disk_usage(world.home.path).total + 1)
     assert faults(world) == ["disk_low"]
 
 

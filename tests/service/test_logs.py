@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from nervous.daemon.logs import MOST_BYTES, OLD_FILES
+from nervous.daemon.logs import MAX_BYTES, OLD_FILES
 from tests.support.daemon import eventually
 from tests.support.feeds import SECRET
 from tests.support.world import PASSPHRASE
@@ -92,9 +92,9 @@ from nervous.daemon.logs import start_logging
 from nervous.store.home import Home
 start_logging(Home(pathlib.Path({str(tmp_path)!r})))
 for _ in range(100):
-    logging.getLogger("nervous").info("x" * {MOST_BYTES // 10})
+    logging.getLogger("nervous").info("x" * {MAX_BYTES // 10})
 """
     subprocess.run([sys.executable, "-c", flood], check=True, umask=0)
     files = [path.stat() for path in tmp_path.glob("daemon.log*")]
     assert len(files) == OLD_FILES + 1
-    assert {(each.st_mode & 0o777, each.st_size <= MOST_BYTES) for each in files} == {(0o600, True)}
+    assert {(each.st_mode & 0o777, each.st_size <= MAX_BYTES) for each in files} == {(0o600, True)}

@@ -27,7 +27,7 @@ def validate(program):
     analyze = program("systemd-analyze")
 
     def validate(unit, *options):
-        """Gives systemd's own reading of the unit."""
+        """Return the unit as systemd itself parses it."""
         environment = {"XDG_RUNTIME_DIR": str(unit.parent), "HOME": str(unit.parent)}
         command = [analyze, *options, "verify", str(unit)]
         done = subprocess.run(command, env=environment, capture_output=True, text=True)

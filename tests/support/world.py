@@ -9,7 +9,7 @@ from nervous.app.core import invitations
 from nervous.app.core.auth import open_session
 from nervous.app.tick import tick
 from nervous.daemon import in_process
-from nervous.daemon.startup import opened, reload_config
+from nervous.daemon.startup import open_household, reload_config
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import millis, to_datetime
 from nervous.store.home import Home
@@ -62,7 +62,7 @@ class World:
 
     def _open(self):
         self._stack = ExitStack()
-        self.household = self._stack.enter_context(opened(self.home, lambda: self.now, self.plugins))
+        self.household = self._stack.enter_context(open_household(self.home, lambda: self.now, self.plugins))
 
     def close(self):
         self._stack.close()

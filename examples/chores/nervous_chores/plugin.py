@@ -35,7 +35,7 @@ def add(host: Host, request: Add) -> Done:
     """Add a chore, and put it on the list now."""
     id = host.new_id("cho")
     host.record(Note("added", id, {"days": request.days}, {"title": request.title}))
-    bring_round(host, host.now())
+    add_due_tasks(host, host.now())
     return Done(id)
 
 
@@ -48,25 +48,22 @@ def remove(host: Host, request: Which) -> Done:
 
 @Operation.declare("chores.list", DAILY_VIEW)
 def list_chores(host: Host, request: Nothing) -> list[Chore]:
-    """Each chore, and when it comes round."""
+    """List each chore, and the day on which it is next due."""
     return chores(host)
 
 
 def chores(host: Host) -> list[Chore]:
-    added = [(event, host.content(event.seq)) for event in host.events() if event.type == "added"]
-    return [
-        Chore(
-            event.subject,
-            json.loads(content)["title"],
-            event.data["days"],
-            _next_on(host, event.subject, event.data["days"]),
-        )
-        for event, content in added
-        if content is not None
-    ]
+    found = []
+    for event in host.events():
+        content = host.content(event.seq) if event.type == "added" else None
+        if content is not None:  # a removed chore's content is erased
+            days = event.data["days"]
+            found.append(Chore(event.subject, json.loads(content)["title"], days, _next_on(host, event.subject, days)))
+    return found
 
 
-def bring_round(host: Host, due: datetime) -> None:
+def add_due_tasks(host: Host, due: datetime) -> None:
+    """Add a task for each chore that is due."""
     with host.exclusive("round"):
         for chore in chores(host):
             if chore.next_on and chore.next_on <= _day_of(host, host.now()):
@@ -75,6 +72,7 @@ def bring_round(host: Host, due: datetime) -> None:
 
 
 def _next_on(host: Host, id: str, days: int) -> date | None:
+    """Return the day on which the chore is next due, or None while its task is unfinished."""
     (latest,) = host.events(subject=id, newest=1)
     if latest.type == "added":
         return _day_of(host, latest.at)
@@ -91,6 +89,6 @@ def _day_of(host: Host, at: datetime) -> date:
 plugin = Plugin(
     operations=[add, remove, list_chores],
     pages=[Page("list", "Chores", "menu", "chores.list", "list.html")],
-    jobs=[Daily("round", "at", bring_round)],
+    jobs=[Daily("round", "at", add_due_tasks)],
     is_relied_on=lambda host: bool(chores(host)),
 )

@@ -1,1 +1,1 @@
-"""Looks a home over, and changes nothing in it. So it never takes the lock, and opens nothing for writing."""
+"""The checks of `nervous doctor`. They change nothing: they never take the home's lock or open a file for writing."""

@@ -1,4 +1,4 @@
-"""What a check says."""
+"""The result of a doctor's check. Its fields are the keys that `nervous doctor --json` prints."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ def fault(check: str, refusal: Refusal) -> Finding:
 
 
 def guarded(check: str, findings: Iterable[Finding]) -> Iterator[Finding]:
-    """A broken home is what the doctor is for, so one check's failure is a finding and the others go on."""
+    """Yield a check's findings. If the check raises, report that as a fault, so that the other checks still run."""
     try:
         yield from findings
     except Refusal as refusal:

@@ -1,4 +1,4 @@
-"""Checks of what lies around the ledgers: settings, files, the disk, the service and connected programs."""
+"""Checks of the settings, file permissions, the disk, the service and the connected programs."""
 
 import os
 import shlex
@@ -17,7 +17,7 @@ from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home
 
-_FEWEST_FREE_BYTES = 100_000_000
+_MIN_FREE_BYTES = 100_000_000
 
 
 def config(home: Home) -> Iterator[Finding]:
@@ -29,7 +29,8 @@ def permissions(home: Home) -> Iterator[Finding]:
     if os.name != "posix":
         yield Finding("permissions", "note", "They are not checked on Windows.")
         return
-    owner, quoted = home.path.stat().st_uid, shlex.quote(str(home.path))
+    owner = home.path.stat().st_uid
+    quoted = shlex.quote(str(home.path))
     keys = [home.terminal_token, home.vault_key, *home.people.glob("*/signing.key"), *home.connections.glob("*.json")]
     paths = [path for path in (home.path, *keys) if path.exists()]
     needed = [home.path, home.registry, home.path / "lock", *home.people.glob("*"), *home.people.glob("*/*"), *keys]
@@ -37,10 +38,12 @@ def permissions(home: Home) -> Iterator[Finding]:
         cause = f"Other accounts have access to {_listed(exposed)}."
         yield fault("permissions", Refusal(Code.HOME_EXPOSED, cause, f"Run `chmod -R go= {quoted}`."))
     # One `sudo nervous …` is enough to leave a file that the daemon can't open.
-    if closed := [path for path in needed if path.exists() and not _is_usable(path, owner)]:
+    if unusable := [path for path in needed if path.exists() and not _is_usable(path, owner)]:
         remedy = f"As the home's owner, run `sudo chown -R {owner} {quoted} && chmod -R u+rwX {quoted}`."
-        yield fault("permissions", Refusal(Code.HOME_UNUSABLE, f"The daemon can't write to {_listed(closed)}.", remedy))
-    if not exposed and not closed:
+        yield fault(
+            "permissions", Refusal(Code.HOME_UNUSABLE, f"The daemon can't write to {_listed(unusable)}.", remedy)
+        )
+    if not exposed and not unusable:
         yield Finding("permissions", "ok", f"{home.path} is for its owner alone.")
 
 
@@ -56,7 +59,7 @@ def _listed(paths: list[Path]) -> str:
 def disk(home: Home) -> Iterator[Finding]:
     free = shutil.disk_usage(home.path).free
     says = f"{free // 1_000_000:,} MB are free."
-    if free < _FEWEST_FREE_BYTES:
+    if free < _MIN_FREE_BYTES:
         remedy = "Free some space. On a full disk nothing can be recorded, and so nothing is done."
         yield fault("disk", Refusal(Code.DISK_LOW, f"Only {says}", remedy))
     else:
@@ -64,7 +67,9 @@ def disk(home: Home) -> Iterator[Finding]:
 
 
 def services(home: Home) -> Iterator[Finding]:
-    found = [each for manager in installer.every_manager() for each in guarded("service", _service(manager, home))]
+    found: list[Finding] = []
+    for manager in installer.every_manager():
+        found += guarded("service", _service(manager, home))
     remedy = "`nervous service install` keeps the daemon running in the background."
     yield from found or [Finding("service", "note", "None is installed.", remedy)]
 
@@ -75,7 +80,7 @@ def _service(manager: Manager, home: Home) -> Iterator[Finding]:
         return
     if shutil.which(target.program) is None:
         cause = f"{manager.file} runs {target.program}, which is missing or can't be run."
-        again = manager.removal.replace("uninstall", "install")
+        again = manager.uninstall_command.replace("uninstall", "install")
         yield fault("service", Refusal(Code.SERVICE_BROKEN, cause, f"Run `{again}` again."))
     elif target.home != home.path:
         yield Finding("service", "note", f"{manager.file} is for another home, {target.home}.")
@@ -87,12 +92,13 @@ def _service(manager: Manager, home: Home) -> Iterator[Finding]:
 
 
 def assistants(home: Home) -> Iterator[Finding]:
-    loose = {each.name: each.why for each in hook_settings.not_gated(home)}
+    reasons = {each.name: each.why for each in hook_settings.not_gated(home)}
     programs = [each.program for each in hook_settings.load_all(home)]
     for name in programs:
-        yield (
-            not_gated(name, loose[name]) if name in loose else Finding("gate", "ok", f"{name}'s tool calls are gated.")
-        )
+        if name in reasons:
+            yield not_gated(name, reasons[name])
+        else:
+            yield Finding("gate", "ok", f"{name}'s tool calls are gated.")
     if not programs:
         remedy = "`nervous connect PROGRAM` puts one's tool calls behind the gate."
         yield Finding("gate", "note", "No assistant's program is connected from this home.", remedy)
@@ -103,7 +109,7 @@ def not_gated(name: str, why: str) -> Finding:
 
 
 def limits(home: Home) -> Iterator[Finding]:
-    """What is true of a healthy installation too."""
+    """Note what the gate covers and what it doesn't, which holds for a healthy installation too."""
     yield Finding("gate", "note", "Gated: requests to the daemon, plugins' reads, and connected programs' tool calls.")
     yield Finding(
         "gate",

@@ -1,39 +1,41 @@
-"""The checks in their order, joined with what a running daemon says of itself."""
+"""Runs the doctor's checks in order, and adds the faults that a running daemon reports."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from typing import Any
 
 from nervous.daemon.doctor import machine, storage
 from nervous.daemon.doctor.findings import Finding, fault, guarded
-from nervous.daemon.doctor.read_only import is_locked, look_into
+from nervous.daemon.doctor.read_only import is_locked, open_read_only
 from nervous.daemon.logs import log_path
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.sdk import core_api
 from nervous.store.home import Home, not_set_up
 from nervous.store.registry import Registry
 from nervous.system.vault import Vault
 
-Status = dict[str, Any]
-# Asks the daemon at an address for its status.
-Ask = Callable[[str], Status]
+# Fetches the status of the daemon at a URL.
+FetchStatus = Callable[[str], core_api.Status]
 
 
-def examine(home: Home, ask: Ask, now: int) -> list[Finding]:
-    status: Status = {}
-    found = list(guarded("daemon", _daemon(home, ask, status)))
-    found += guarded("setup", _people(home, status, now))
+def check_home(home: Home, fetch_status: FetchStatus, now: int) -> list[Finding]:
+    daemon = _DaemonCheck(home, fetch_status)
+    found = list(guarded("daemon", daemon.findings()))
+    found += guarded("setup", _people(home, daemon.status, now))
     found += guarded("config", machine.config(home))
     found += guarded("home", _folder(home))
-    # What only the daemon knows. The rest was just seen in the files.
-    seen = {each.code for each in found}
-    found += [each for each in _faults_in(status) if each.code not in seen]
+    if daemon.status:
+        # Add the faults that only the daemon knows. The checks above found the others in the files.
+        seen = {each.code for each in found}
+        found += [each for each in _faults_in(daemon.status) if each.code not in seen]
     return [*found, *machine.services(home), *guarded("gate", machine.assistants(home)), *machine.limits(home)]
 
 
-def examine_from_afar(url: str, ask: Ask) -> list[Finding]:
+def check_remote(url: str, fetch_status: FetchStatus) -> list[Finding]:
+    """Report on a daemon whose files can't be read from here, using only its status."""
+
     def checks() -> Iterator[Finding]:
-        status = ask(url)
+        status = fetch_status(url)
         yield Finding("daemon", "ok", f"It answers at {url}")
         yield from _faults_in(status)
         if status["stopped"]:
@@ -45,44 +47,54 @@ def examine_from_afar(url: str, ask: Ask) -> list[Finding]:
     return [*guarded("daemon", checks()), Finding("home", "note", "Its files were not checked.", remedy)]
 
 
-def _faults_in(status: Status) -> list[Finding]:
-    return [fault("daemon", Refusal(each["code"], each["cause"], each["remedy"])) for each in status.get("faults", ())]
+def _faults_in(status: core_api.Status) -> list[Finding]:
+    return [fault("daemon", Refusal(each["code"], each["cause"], each["remedy"])) for each in status["faults"]]
 
 
-def _daemon(home: Home, ask: Ask, status: Status) -> Iterator[Finding]:
-    # A dead daemon's address is never called: anything could be listening there, and would get the token.
-    address = home.address() if is_locked(home) else None
-    if address is None:
-        remedy = "Run `nervous serve`, which says why if it can't start, or `nervous service install`."
-        raise Refusal(Code.DAEMON_DOWN, "It is not running, so nothing happens by itself.", remedy)
-    try:
-        status.update(ask(address.url))
-    except Refusal as refusal:
-        if refusal.code == "unreachable":
-            remedy = f"End process {address.pid}, and start it again. Its log is {log_path(home)}"
-            raise Refusal(refusal.code, refusal.cause, remedy) from None
-        if refusal.code == Code.UNAUTHENTICATED:
-            remedy = f"Delete {home.terminal_token} and restart the daemon, which makes a new one."
-            raise Refusal(refusal.code, "It runs, but doesn't accept the terminal's token.", remedy) from None
-        if refusal.code != Code.NOT_SET_UP:
-            raise
-    yield Finding("daemon", "ok", f"It answers at {address.url} (process {address.pid}).")
+class _DaemonCheck:
+    """Checks that the home's daemon answers, and keeps its status for the later checks."""
+
+    def __init__(self, home: Home, fetch_status: FetchStatus) -> None:
+        self._home = home
+        self._fetch_status = fetch_status
+        self.status: core_api.Status | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        home = self._home
+        # A dead daemon's address is never called: anything could be listening there, and would get the token.
+        address = home.address() if is_locked(home) else None
+        if address is None:
+            remedy = "Run `nervous serve`, which says why if it can't start, or `nervous service install`."
+            raise Refusal(Code.DAEMON_DOWN, "It is not running, so nothing happens by itself.", remedy)
+        try:
+            self.status = self._fetch_status(address.url)
+        except Refusal as refusal:
+            if refusal.code == Code.UNREACHABLE:
+                remedy = f"End process {address.pid}, and start it again. Its log is {log_path(home)}"
+                raise Refusal(refusal.code, refusal.cause, remedy) from None
+            if refusal.code == Code.UNAUTHENTICATED:
+                remedy = f"Delete {home.terminal_token} and restart the daemon, which makes a new one."
+                raise Refusal(refusal.code, "It runs, but doesn't accept the terminal's token.", remedy) from None
+            if refusal.code != Code.NOT_SET_UP:
+                raise
+        yield Finding("daemon", "ok", f"It answers at {address.url} (process {address.pid}).")
 
 
-def _people(home: Home, status: Status, now: int) -> Iterator[Finding]:
+def _people(home: Home, status: core_api.Status | None, now: int) -> Iterator[Finding]:
     if not home.registry.exists() and not any(home.people.glob("per_*")):
         raise not_set_up()
     if not home.registry.exists():
         cause = f"{home.registry} is lost, but people's folders are there."
         raise Refusal(Code.UNREADABLE, cause, "Start nervous again, and it finds them.")
-    with closing(Registry(look_into(home.registry))) as registry:
+    with closing(Registry(open_read_only(home.registry))) as registry:
         people = registry.people()
         if not people:
             missing = not_set_up()
             # The link itself is left out, since this output gets pasted into bug reports.
             waiting = "Open the one-time link that `nervous status` gives, or run `nervous init`."
             raise Refusal(missing.code, missing.cause, waiting if is_locked(home) else missing.remedy)
-        yield from guarded("vault", storage.vault(Vault(registry, home.vault_key), status.get("vault")))
+        vault_state = status["vault"] if status else None
+        yield from guarded("vault", storage.vault(Vault(registry, home.vault_key), vault_state))
     for number, (id, name) in enumerate(people.items()):
         yield from guarded("ledger", storage.ledger(home.people / id, name, now, is_own=number == 0))
 

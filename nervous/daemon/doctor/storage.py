@@ -1,4 +1,4 @@
-"""Checks of the vault and the ledgers. They use the rules that `status` and `audit` do."""
+"""Checks of the vault and the ledgers, by the same rules that `status` and `audit` use."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from nervous.app.features.assistants import supervision
 from nervous.app.features.backups import records
 from nervous.app.features.history import witnessing
 from nervous.daemon.doctor.findings import Finding, fault, guarded
-from nervous.daemon.doctor.read_only import look_into
+from nervous.daemon.doctor.read_only import open_read_only
 from nervous.kernel import channels, stop
 from nervous.kernel.codes import Code
 from nervous.kernel.durations import DAY_MS
@@ -28,26 +28,26 @@ _KEYRING_SECONDS = 5
 _BACKUP_OVERDUE_MS = 2 * DAY_MS
 
 
-def vault(opened: Vault, daemon_says: str | None) -> Iterator[Finding]:
+def vault(opened: Vault, daemon_state: str | None) -> Iterator[Finding]:
     if opened.place is None:
         yield Finding("vault", "ok", "It holds no secret yet.")
         return
     # The daemon's keyring may be open where this terminal's is not. A key file must be there for the next start.
-    if daemon_says is None or opened.place == "file":
+    if daemon_state is None or opened.place == "file":
         opened.retry().join(_KEYRING_SECONDS)
         is_locked = opened.state() == "locked"
     else:
-        is_locked = daemon_says == "locked"
+        is_locked = daemon_state == "locked"
     yield fault("vault", opened.locked()) if is_locked else Finding("vault", "ok", f"Its key is in a {opened.place}.")
 
 
 def ledger(folder: Path, name: str, now: int, is_own: bool) -> Iterator[Finding]:
-    """Of another person's ledger, only whether it is whole: their channels and backups are their own affair."""
-    check_opens(folder, look_into)
+    """Check one person's ledger. For other people only its integrity is checked, since the rest is private."""
+    check_opens(folder, open_read_only)
     try:
-        with closing(look_into(folder / DATABASE)) as connection:
+        with closing(open_read_only(folder / DATABASE)) as connection:
             snapshot = Snapshot(connection)
-            yield from guarded("ledger", _whole(folder, name, snapshot))
+            yield from guarded("ledger", _integrity(folder, name, snapshot))
             if is_own:
                 context = Context(KERNEL, now, new_id, Latch(folder).is_set())
                 yield from guarded("clock", _clock(snapshot, now))
@@ -58,9 +58,9 @@ def ledger(folder: Path, name: str, now: int, is_own: bool) -> Iterator[Finding]
         raise damaged(folder / DATABASE, error) from None
 
 
-def _whole(folder: Path, name: str, snapshot: Snapshot) -> Iterator[Finding]:
+def _integrity(folder: Path, name: str, snapshot: Snapshot) -> Iterator[Finding]:
     (folder / "signing.key").stat()
-    # Before the snapshot, or a running daemon could sign events that the snapshot lacks.
+    # Read this before the snapshot begins, or a running daemon could sign events that the snapshot lacks.
     checkpoint = last_checkpoint(folder)
     snapshot.begin()
     head = verify.verify(snapshot, [checkpoint] if checkpoint else [])
@@ -106,8 +106,10 @@ def _channels(snapshot: Snapshot, now: int) -> Iterator[Finding]:
             proved = f"last worked {ago((now - channel.proved_at) / 1000)}" if channel.proved_at else "has no proof yet"
             why = f" ({channel.cause.replace('_', ' ')})" if channel.cause else ""
             cause = f"{snapshot.name_of(channel.id) or channel.id} is {health}{why}, and {proved}."
-            remedy = f"Check the other side. Then run `nervous channel probe {channel.id}`, or its plugin's refresh."
-            if channel.probe is None or (health == "stale" and channel.fresh_ms is None):  # no proof was promised
+            remedy = f"Check that service. Then run `nervous channel probe {channel.id}`, or its plugin's refresh."
+            if channel.probe is None or (
+                health == "stale" and channel.fresh_ms is None
+            ):  # nothing promised to keep it fresh
                 yield Finding("channels", "note", cause)
             else:
                 yield fault("channels", Refusal(Code.CHANNEL_STALE, cause, remedy))
@@ -116,18 +118,19 @@ def _channels(snapshot: Snapshot, now: int) -> Iterator[Finding]:
 
 
 def _backups(snapshot: Snapshot, now: int) -> Iterator[Finding]:
-    arranged, copies = records.arrangement(snapshot), records.copies(snapshot)
+    schedule = records.arrangement(snapshot)
+    copies = records.copies(snapshot)
     remedy = "Check the folder's disk, and run `nervous backup now`."
-    if arranged is None:
+    if schedule is None:
         yield Finding("backups", "note", "They are off.", "`nervous backup to FOLDER` makes one each day.")
     elif failure := records.fault(snapshot):
         yield fault("backups", Refusal(failure.code, failure.cause, f"{remedy} {failure.remedy}"))
-    elif arranged.grant.state != "active":
+    elif schedule.grant.state != "active":
         yield fault(
             "backups", Refusal(Code.BACKUP_OVERDUE, "They are on hold.", "Run `nervous backup to FOLDER` again.")
         )
     elif not copies or not Path(copies[-1].path).exists():
-        yield fault("backups", Refusal(Code.BACKUP_OVERDUE, f"The newest one is not in {arranged.folder}.", remedy))
+        yield fault("backups", Refusal(Code.BACKUP_OVERDUE, f"The newest one is not in {schedule.folder}.", remedy))
     else:
         says = f"The newest was made {ago((now - copies[-1].at) / 1000)}."
         is_old = now - copies[-1].at > _BACKUP_OVERDUE_MS

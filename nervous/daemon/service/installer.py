@@ -1,4 +1,4 @@
-"""Installing and removing a service, alike for every manager."""
+"""Installs and removes the service, in the same way for every service manager."""
 
 import os
 import stat
@@ -34,12 +34,12 @@ def every_manager() -> list[Manager]:
 
 
 def target_of(manager: Manager, home: Home) -> Target:
-    # Not resolved: the link is what selects the virtual environment.
+    # The path is not resolved, because the symbolic link is what selects the virtual environment.
     return Target(Path(sys.executable), SYSTEM_HOME if isinstance(manager, SystemUnit) else home.path)
 
 
 def file_text(manager: Manager, target: Target) -> str:
-    """The only variables are the home and the PATH that checks find their commands by. Never a credential."""
+    """Render the service file. It sets only NERVOUS_HOME and the PATH that checks need, and never a credential."""
     environment = {"NERVOUS_HOME": str(target.home)}
     if not isinstance(manager, SystemUnit):
         folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
@@ -52,14 +52,20 @@ def file_text(manager: Manager, target: Target) -> str:
 
 
 def obstacle(manager: Manager, target: Target) -> Refusal | None:
+    """Return the reason why the service can't be installed, if there is one."""
     if (present := manager.installed()) and present.home != target.home:
         cause = f"The service is installed for another home, {present.home}."
-        return Refusal(Code.SERVICE_EXISTS, cause, f"Run `{manager.removal}` first. It keeps that home's data.")
-    return unsafe_to_share(target.program) if isinstance(manager, SystemUnit) else None
+        return Refusal(
+            Code.SERVICE_EXISTS, cause, f"Run `{manager.uninstall_command}` first. It keeps that home's data."
+        )
+    return _unsafe_for_system_account(target.program) if isinstance(manager, SystemUnit) else None
 
 
-def unsafe_to_share(program: Path) -> Refusal | None:
-    """A separate account protects nothing if the everyday one can edit the code that it runs."""
+def _unsafe_for_system_account(program: Path) -> Refusal | None:
+    """Refuse code that the service's account can't read, or that anybody but root can change.
+
+    A separate account protects nothing if the everyday account can edit the code that it runs.
+    """
     for place in (program.parent, program.resolve(), Path(nervous.__file__).resolve()):
         for path in (place, *place.parents):
             facts = path.stat()
@@ -74,38 +80,38 @@ def unsafe_to_share(program: Path) -> Refusal | None:
 
 
 def install(manager: Manager, text: str) -> None:
-    """A failure leaves the service's file as it was."""
-    steps = manager.starting()
-    with _changing(manager):
+    """Write the service file and start the service. On failure, put the earlier file back."""
+    steps = manager.start_steps()
+    with _refusing_file_errors(manager):
         before = manager.file.read_bytes() if manager.file.exists() else None
-        _put(manager, text.encode(manager.encoding))
+        _write_file(manager, text.encode(manager.encoding))
         try:
-            _take(steps)
+            _run_steps(steps)
         except Refusal:
             if before is None:
                 with suppress(Refusal):
-                    _take(manager.stopping())
+                    _run_steps(manager.stop_steps())
                 manager.file.unlink()
             else:
-                _put(manager, before)
-            _take(manager.after_removal())
+                _write_file(manager, before)
+            _run_steps(manager.cleanup_steps())
             raise
 
 
 def uninstall(manager: Manager) -> None:
-    with _changing(manager):
-        _take(manager.stopping())
+    with _refusing_file_errors(manager):
+        _run_steps(manager.stop_steps())
         manager.file.unlink()
-    _take(manager.after_removal())
+    _run_steps(manager.cleanup_steps())
 
 
-def _put(manager: Manager, data: bytes) -> None:
+def _write_file(manager: Manager, data: bytes) -> None:
     manager.file.parent.mkdir(parents=True, exist_ok=True)
     write_private(manager.file, data)
     manager.file.chmod(0o644)  # it holds no secret, and `doctor` reads it under any account
 
 
-def _take(steps: Iterable[Step]) -> None:
+def _run_steps(steps: Iterable[Step]) -> None:
     for step in steps:
         try:
             run(*step.command)
@@ -115,7 +121,7 @@ def _take(steps: Iterable[Step]) -> None:
 
 
 @contextmanager
-def _changing(manager: Manager) -> Iterator[None]:
+def _refusing_file_errors(manager: Manager) -> Iterator[None]:
     try:
         yield
     except OSError as error:

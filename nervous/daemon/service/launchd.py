@@ -32,9 +32,9 @@ class LaunchAgent(Manager):
         agent = plistlib.loads(text.encode())
         return Target(Path(agent["ProgramArguments"][0]), Path(agent["EnvironmentVariables"]["NERVOUS_HOME"]))
 
-    def starting(self) -> list[Step]:
+    def start_steps(self) -> list[Step]:
         # `bootstrap` refuses an agent that is loaded already.
-        return [*self.stopping(), Step(("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.file)))]
+        return [*self.stop_steps(), Step(("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.file)))]
 
-    def stopping(self) -> list[Step]:
+    def stop_steps(self) -> list[Step]:
         return [Step(("launchctl", "bootout", f"gui/{os.getuid()}/{_LABEL}"), may_fail=True)]

@@ -1,4 +1,4 @@
-"""What every service manager must say: where its file goes, what is in it, and which commands follow."""
+"""The interface of a service manager: where its file goes, what the file holds, and which commands to run."""
 
 import shutil
 import subprocess
@@ -11,13 +11,13 @@ from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.system.processes import child_environment
 
-# -P, so that a folder called nervous in the working directory is not imported in our place.
+# -P, so that a folder called nervous in the working directory is not imported instead of this package.
 SERVE = ("-P", "-m", "nervous", "serve")
 _COMMAND_SECONDS = 60
 
 
 class Target(NamedTuple):
-    """What a service runs: this Python, on this home."""
+    """The Python executable that a service runs, and the home that it serves."""
 
     program: Path
     home: Path
@@ -32,26 +32,26 @@ class Manager(ABC):
     name: str
     file: Path
     encoding = "utf-8"
-    # The command that removes the service.
-    removal = "nervous service uninstall"
+    uninstall_command = "nervous service uninstall"
 
     @abstractmethod
     def write(self, target: Target, environment: Mapping[str, str]) -> str: ...
 
     @abstractmethod
     def read(self, text: str) -> Target:
-        """The reverse of `write`."""
+        """Parse the text that `write` produced."""
 
     @abstractmethod
-    def starting(self) -> list[Step]: ...
+    def start_steps(self) -> list[Step]: ...
 
     @abstractmethod
-    def stopping(self) -> list[Step]: ...
+    def stop_steps(self) -> list[Step]: ...
 
-    def after_removal(self) -> list[Step]:
+    def cleanup_steps(self) -> list[Step]:
         return []
 
     def installed(self) -> Target | None:
+        """Return what the installed service runs, or None if none is installed."""
         try:
             return self.read(self.file.read_text(self.encoding))
         except FileNotFoundError:
@@ -62,8 +62,8 @@ class Manager(ABC):
 
 
 def run(*command: str) -> str:
-    """Gives what it printed."""
-    remedy = "Mend that and try again, or run `nervous serve` by other means."
+    """Run a service manager's command and return its output, or refuse if it fails."""
+    remedy = "Fix that and try again, or run `nervous serve` by other means."
     if (program := shutil.which(command[0])) is None:
         raise Refusal(Code.SERVICE_FAILED, f"There is no {command[0]} on PATH.", remedy)
     try:
@@ -78,6 +78,6 @@ def run(*command: str) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refusal(Code.SERVICE_FAILED, f"`{' '.join(command)}` did not finish: {error}.", remedy) from None
     if done.returncode != 0:
-        said = (done.stderr or done.stdout).strip().rstrip(".") or f"status {done.returncode}"
-        raise Refusal(Code.SERVICE_FAILED, f"`{' '.join(command)}` failed: {said}.", remedy)
+        output = (done.stderr or done.stdout).strip().rstrip(".") or f"status {done.returncode}"
+        raise Refusal(Code.SERVICE_FAILED, f"`{' '.join(command)}` failed: {output}.", remedy)
     return done.stdout

@@ -1,4 +1,4 @@
-"""Units for systemd: the user's own, or the system's under an account that is made for it."""
+"""systemd units: one for the user, and one for the system that runs under a dedicated account."""
 
 import getpass
 import os
@@ -66,23 +66,23 @@ class UserUnit(Manager):
         program = command[command.index(SERVE[0]) - 1].replace("$$", "$")
         return Target(Path(program), Path(environment["NERVOUS_HOME"]))
 
-    def starting(self) -> list[Step]:
-        return [*self._enabling(), Step(("loginctl", "--no-ask-password", "enable-linger"), may_fail=True)]
+    def start_steps(self) -> list[Step]:
+        return [*self._enable_steps(), Step(("loginctl", "--no-ask-password", "enable-linger"), may_fail=True)]
 
-    def stopping(self) -> list[Step]:
+    def stop_steps(self) -> list[Step]:
         return [Step((*self._systemctl, "disable", "--now", _UNIT))]
 
-    def after_removal(self) -> list[Step]:
+    def cleanup_steps(self) -> list[Step]:
         return [Step((*self._systemctl, "daemon-reload"), may_fail=True)]
 
-    def _enabling(self) -> list[Step]:
-        # `restart`, so that installing again puts the new program to work.
+    def _enable_steps(self) -> list[Step]:
+        # `restart`, so that installing again starts the new program.
         return [Step((*self._systemctl, *verb)) for verb in (["daemon-reload"], ["enable", _UNIT], ["restart", _UNIT])]
 
 
 class SystemUnit(UserUnit):
     name = "systemd --system"
-    removal = "sudo nervous service uninstall --system"
+    uninstall_command = "sudo nervous service uninstall --system"
     _systemctl = ("systemctl",)
     _wanted_by = "multi-user.target"
     _account = f"""\
@@ -98,8 +98,8 @@ ProtectHome=read-only
     def __init__(self, folder: Path = Path("/etc/systemd/system")) -> None:
         self.file = folder / _UNIT
 
-    def starting(self) -> list[Step]:
-        return [*_making_the_account(), *self._enabling()]
+    def start_steps(self) -> list[Step]:
+        return [*_account_steps(), *self._enable_steps()]
 
 
 def lingering_fault() -> Refusal | None:
@@ -114,16 +114,18 @@ def lingering_fault() -> Refusal | None:
     return Refusal(Code.NOT_LINGERING, cause, f"Run `sudo loginctl enable-linger {user}`.")
 
 
-def _making_the_account() -> list[Step]:
-    import pwd
+def _account_steps() -> list[Step]:
+    import pwd  # not available on Windows
 
     try:
-        its_folder = Path(pwd.getpwnam(ACCOUNT).pw_dir)
+        account_home = Path(pwd.getpwnam(ACCOUNT).pw_dir)
     except KeyError:
         options = ("--system", "--user-group", "--home-dir", str(SYSTEM_HOME), "--shell", "/usr/sbin/nologin")
         return [Step(("useradd", *options, ACCOUNT))]
-    if its_folder != SYSTEM_HOME:
-        cause = f"There is an account called {ACCOUNT} already, which lives in {its_folder} and so is somebody else's."
+    if account_home != SYSTEM_HOME:
+        cause = (
+            f"There is an account called {ACCOUNT} already, which lives in {account_home} and so is somebody else's."
+        )
         raise Refusal(Code.SERVICE_UNUSABLE, cause, "Rename that account, or leave out --system.")
     return []
 

@@ -60,7 +60,9 @@ class LogonTask(Manager):
         self._task = ("/TN", f"nervous-{getpass.getuser()}")
 
     def write(self, target: Target, environment: Mapping[str, str]) -> str:
-        """A task can't set variables, so a line of Python sets the home. It has the user's PATH anyway."""
+        """A task can't set environment variables, so a line of Python sets the home. The task inherits the user's
+        PATH.
+        """
         windowless = target.program.with_name("pythonw.exe")
         program = str(windowless if windowless.exists() else target.program)
         if any(ntpath.expandvars(f"%{name}%") != f"%{name}%" for name in program.split("%")[1:-1] if name):
@@ -81,12 +83,12 @@ class LogonTask(Manager):
         found = {each.tag.partition("}")[2]: each.text or "" for each in ElementTree.fromstring(text).iter()}
         return Target(Path(found["Command"][1:-1]), Path(found["Documentation"]))
 
-    def starting(self) -> list[Step]:
+    def start_steps(self) -> list[Step]:
         create = Step(("schtasks", "/Create", *self._task, "/XML", str(self.file), "/F"))
-        return [self._ending(), create, Step(("schtasks", "/Run", *self._task))]
+        return [self._end_step(), create, Step(("schtasks", "/Run", *self._task))]
 
-    def stopping(self) -> list[Step]:
-        return [self._ending(), Step(("schtasks", "/Delete", *self._task, "/F"))]
+    def stop_steps(self) -> list[Step]:
+        return [self._end_step(), Step(("schtasks", "/Delete", *self._task, "/F"))]
 
-    def _ending(self) -> Step:
+    def _end_step(self) -> Step:
         return Step(("schtasks", "/End", *self._task), may_fail=True)

@@ -15,6 +15,7 @@ from nervous.kernel import dependencies, leases, privacy, tasks, verdicts
 from nervous.kernel.dependencies import DependencyAdded
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count, Signature
+from nervous.kernel.queues import ANY_RUN
 from nervous.kernel.state import require
 from nervous.kernel.tasks import Level, Outcome, Task, TaskAdded, TaskAmended, TaskState
 from nervous.kernel.verdicts import QUESTIONS, Judgement, TaskSubmitted, Verdict
@@ -23,7 +24,6 @@ from nervous.store import task_queries
 from nervous.store.clock import optional_datetime
 
 DEFAULT_QUEUE = "main"
-ANY_RUN = "run"
 
 LeaseSeconds = Annotated[float, Field(ge=0.5, le=86_400)]
 Lines = Annotated[list[Line], Field(max_length=50)]
