@@ -268,7 +268,7 @@ def the_terminal_is_not_the_owner(world: World) -> None:
 
     words = f"Unshared {world.queue}"
     private_memory = remember(world, world.owner, text=words, scope="private.health")
-    private_task = add_task(world, title=words, queue="private.errands")
+    private_task = add_task(world, title=words, queue="private.shopping")
     terminal.refused("not_found", "memory.show", id=private_memory)
     terminal.refused("not_found", "task.show", id=private_task)
     # A blocked task is in the inbox, which is one more place where its title could show.

@@ -48,6 +48,10 @@ def permitted(actor: str = WORKER, **changes: Json) -> Step:
     return step("gate.permitted", actor, PERMIT, **{**SEND_MAIL, "grant": GRANT} | changes)
 
 
+def read(actor: str = WORKER, subject: str = CHANNEL, **changes: Json) -> Step:
+    return step("gate.read", actor, subject, **{"action": "mail.read", "grant": GRANT, "outcome": "read"} | changes)
+
+
 def stored(memory: str = MEMORY, **changes: Json) -> Step:
     return step("memory.stored", WORKER, memory, **{"scope": "shared", "origin": "inferred"} | changes)
 
@@ -135,10 +139,7 @@ def nothing_is_made_twice_or_moved_from_the_wrong_state(world: World) -> None:
 
 @check("ST-2")
 def nothing_is_done_while_stopped_or_by_the_inactive(world: World) -> None:
-    def read(outcome: str) -> Step:
-        return step("gate.read", WORKER, TASK, action="check.http", grant=None, outcome=outcome)
-
-    deeds = {
+    actions = {
         "permit": [issued(), permitted()],
         "request": [ASKED],
         "claim": [added(), claimed()],
@@ -154,10 +155,10 @@ def nothing_is_done_while_stopped_or_by_the_inactive(world: World) -> None:
         "claim-by-a-stranger": [added(), claimed(VERIFIER)],
         "claim-by-the-system": [added(), claimed(SYSTEM)],
     }
-    for condition, bar in (("stopped", STOPPED), ("suspended", SUSPENDED)):
-        histories[f"read-while-{condition}"] = [added(), bar, read("discarded"), read("read")]
-        for name, (*before, deed) in deeds.items():
-            histories[f"{name}-while-{condition}"] = [*before, bar, deed]
+    for condition, halt in (("stopped", STOPPED), ("suspended", SUSPENDED)):
+        histories[f"read-while-{condition}"] = [issued(), halt, read(outcome="discarded"), read()]
+        for name, (*before, action) in actions.items():
+            histories[f"{name}-while-{condition}"] = [*before, halt, action]
     each_breaks_at_its_last_step(world, histories)
 
 
@@ -209,6 +210,32 @@ def a_permit_stays_within_its_grant(world: World) -> None:
         "amount-of-zero": [issued(max_amount=0), permitted(), permitted(amount=1)],
         "too-much": [issued(max_amount=5), permitted(amount=5), permitted(amount=1)],
         "beyond-the-parent": [issued(max_count=1), passed_on(), permitted(), permitted(OTHER, grant=PASSED_ON)],
+    }
+    each_breaks_at_its_last_step(world, histories)
+
+
+@check("ST-4")
+def a_read_stays_within_its_grant(world: World) -> None:
+    revoked = step("grant.revoked", OWNER, GRANT)
+    histories = {
+        "no-grant": [read(OWNER, grant=None), read(grant=None)],
+        "failed-with-no-grant": [read(grant=None, outcome="failed", cause="offline")],
+        "no-such-grant": [read()],
+        "anothers-grant": [issued(), read(), read(OTHER)],
+        "held-grant": [issued(), HELD, read()],
+        "revoked-grant": [issued(), revoked, read(outcome="discarded", cause="no_grant"), read(outcome="unchanged")],
+        "replaced-grant": [issued(), revoked, issued(grant=PASSED_ON), read(grant=PASSED_ON), read()],
+        "at-its-expiry": [issued(expires_at=NOW), read() | {"at": NOW - 1}, read()],
+        "another-action": [issued(), read(action="file.read")],
+        "another-channel": [issued(resources=[CHANNEL]), read(), read(subject=f"chn_{2:020x}")],
+        "another-action-for-a-task": [
+            added(),
+            issued(resources=[f"plc_{1:020x}"]),
+            read(subject=TASK),
+            read(subject=TASK, action="file.read"),
+        ],
+        "too-often": [issued(max_count=1), read(outcome="discarded", cause="stopped"), read(), read()],
+        "beyond-the-parent": [issued(max_count=1), passed_on(), read(), read(OTHER, grant=PASSED_ON)],
     }
     each_breaks_at_its_last_step(world, histories)
 

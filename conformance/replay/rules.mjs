@@ -6,24 +6,28 @@ import { isCheckpointSigned, isVerdictSigned } from "./signatures.mjs";
 import { existing } from "./state.mjs";
 
 const HOLDERS_STEPS = ["task.renewed", "task.checkpointed", "task.submitted"];
-const DEEDS = ["gate.permitted", "action.requested", "task.claimed", ...HOLDERS_STEPS];
+const ACTIONS = ["gate.permitted", "action.requested", "task.claimed", ...HOLDERS_STEPS];
 const OWNERS_DECISIONS = ["system.resumed", "rule.adopted", "principal.reinstated", "grant.released", "task.reopened"];
 
 export function enforceRules(state, event) {
-  if (isDeed(event)) checkMayAct(state, event);
+  if (isAction(event)) checkMayAct(state, event);
   if (isOwnersDecision(event)) demand(event.actor === state.system.owner, event, "breaks ST-3: it isn't the owner's");
-  if (event.type === "grant.issued" && event.data.parent !== null) checkPassingOn(state, event);
-  if (event.type === "gate.permitted") checkPermit(state, event);
+  if (event.type === "grant.issued" && event.data.parent !== null) checkDelegation(state, event);
+  if (event.type === "gate.permitted" || isUsedRead(event)) checkGrant(state, event);
   if (event.type === "task.claimed") checkClaim(state, event);
   if (HOLDERS_STEPS.includes(event.type)) checkHolder(state, event);
   if (event.type === "task.judged") checkVerdict(state, event);
   if (event.type === "ledger.imported") checkHandover(state, event);
 }
 
-function isDeed({ type, data }) {
-  if (type === "gate.read") return data.outcome !== "discarded";
+function isUsedRead({ type, data }) {
+  return type === "gate.read" && data.outcome !== "discarded";
+}
+
+function isAction(event) {
+  const { type, data } = event;
   if (type === "action.moved") return ["approve", "use", "start"].includes(data.move);
-  return DEEDS.includes(type);
+  return ACTIONS.includes(type) || isUsedRead(event);
 }
 
 function isOwnersDecision({ type, data }) {
@@ -50,7 +54,7 @@ function grantCovers(grant, action, resource) {
   return covers(grant.actions, action) && covers(grant.resources, resource);
 }
 
-function checkPassingOn({ grants }, event) {
+function checkDelegation({ grants }, event) {
   const { actions, resources, expires_at } = event.data;
   const parent = existing(grants, event, event.data.parent);
   demand(parent.principal === event.actor, event, "breaks ST-3: the parent grant is somebody else's");
@@ -60,7 +64,13 @@ function checkPassingOn({ grants }, event) {
   demand((expires_at ?? Infinity) <= (parent.expires_at ?? Infinity), event, "breaks ST-3: it outlasts its parent");
 }
 
-function checkPermit(state, event) {
+function coversEvent({ tasks }, grant, { type, subject, data }) {
+  if (type === "gate.permitted") return grantCovers(grant, data.action, data.resource);
+  // The header of a task's check doesn't name the place that was read.
+  return tasks.has(subject) ? covers(grant.actions, data.action) : grantCovers(grant, data.action, subject);
+}
+
+function checkGrant(state, event) {
   const { actor, at, data } = event;
   if (data.grant === null) {
     demand(actor === state.system.owner, event, "breaks ST-4: only the owner needs no grant");
@@ -70,8 +80,9 @@ function checkPermit(state, event) {
   demand(named.principal === actor, event, "breaks ST-4: the grant is somebody else's");
   demand(named.state === "active", event, `breaks ST-4: the grant is ${named.state}`);
   demand(named.expires_at === null || named.expires_at > at, event, "breaks ST-4: the grant has run out");
-  demand(grantCovers(named, data.action, data.resource), event, "breaks ST-4: the grant doesn't cover it");
-  for (const { id, grant, usage } of budgetsAfterCharge(state, event, data.amount)) {
+  demand(coversEvent(state, named, event), event, "breaks ST-4: the grant doesn't cover it");
+  const amount = event.type === "gate.permitted" ? data.amount : 0;
+  for (const { id, grant, usage } of budgetsAfterCharge(state, event, amount)) {
     const isWithin = usage.count <= (grant.max_count ?? Infinity) && usage.amount <= (grant.max_amount ?? Infinity);
     demand(isWithin, event, `breaks ST-4: it passes the budget of ${id}`);
   }

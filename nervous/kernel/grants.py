@@ -48,7 +48,10 @@ class Grant(Record):
         return not outlasts and all(self.covers(action, each) for action in other.actions for each in other.resources)
 
     def covers(self, action: str, resource: str) -> bool:
-        return _matches(self.actions, action) and _matches(self.resources, resource)
+        return self.covers_action(action) and _matches(self.resources, resource)
+
+    def covers_action(self, action: str) -> bool:
+        return _matches(self.actions, action)
 
 
 class GrantIssued(Event):

@@ -72,12 +72,8 @@ def claim(state: State, context: Context, id: str, lease_ms: int) -> list[Draft]
     task = tasks.visible(state, context, id)
     grants.check_granted(state, context, TASK_WORK, task.queue)
     if task.state == "claimed":
-        raise Refusal(
-            Code.ALREADY_CLAIMED,
-            msg("{id} is claimed by {holder}.", id=id, holder=task.holder),
-            msg("Take another task."),
-            id,
-        )
+        cause = msg("{id} is claimed by {holder}.", id=id, holder=task.holder)
+        raise Refusal(Code.ALREADY_CLAIMED, cause, msg("Take another task."), id)
     TASK.check(id, task.state, "claim")
     if obstacle := why_not_ready(state, task, context.now):
         raise Refusal(Code.NOT_READY, obstacle, msg("Take another task, and come back to this one."), id)

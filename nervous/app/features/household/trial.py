@@ -15,12 +15,8 @@ from nervous.app.features.household import shares
 from nervous.kernel import fold, invariants
 from nervous.kernel.durations import DAY_MS, MINUTE_MS
 from nervous.kernel.events import Draft, as_content
-from nervous.kernel.gate import GateRead
-from nervous.kernel.grants import Grant
-from nervous.kernel.header import Header, decode
-from nervous.kernel.ledger import system
+from nervous.kernel.header import decode
 from nervous.kernel.messages import msg
-from nervous.kernel.state import State
 from nervous.sdk.operations import OWNER, SHARE_VIEW, Done, Nothing, Request, WhileStopped
 from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
@@ -162,17 +158,11 @@ def _verdict(
 
 
 def _actions_outside_a_grant(snapshot: Snapshot) -> int:
-    """Each event is judged again, by the grants as they stood just before it."""
+    """Replays the ledger and counts the events that break an invariant. An audit would stop at the first."""
     count = 0
     with scratch_state() as state:
         for header in map(decode, snapshot.lines(after=0)):
-            count += bool(invariants.violation(state, header) or _is_an_ungranted_read(state, header))
+            if invariants.violation(state, header):
+                count += 1
             fold.apply(state, header)
     return count
-
-
-def _is_an_ungranted_read(state: State, header: Header) -> bool:
-    if header.type != GateRead.type or header.data["outcome"] == "discarded" or header.actor == system(state).owner:
-        return False
-    grant = state.get(Grant, header.data["grant"] or "")
-    return grant is None or (grant.principal, grant.state) != (header.actor, "active")
