@@ -1,28 +1,19 @@
 import sqlite3
 from concurrent.futures import wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
-
-import pytest
 
 from nervous.app.core import invitations
 from nervous.app.core.auth import open_session
 from nervous.app.tick import tick
 from nervous.daemon import in_process
 from nervous.daemon.startup import open_household, reload_config
-from nervous.kernel.refusal import Refusal
 from nervous.store.clock import millis, to_datetime
 from nervous.store.home import Home
+from tests.support.kernel import refused as refused
 
 PASSPHRASE = "correct horse battery"
 START = "2026-06-09T10:00+02:00"
-
-
-@contextmanager
-def refused(code):
-    with pytest.raises(Refusal) as caught:
-        yield caught
-    assert caught.value.code == code, caught.value
 
 
 def files_holding(folder, text):
