@@ -23,7 +23,7 @@ def export(owner: Caller, folder: Path, **request: Json) -> Path:
 
 
 def export_with_state(owner: Caller, folder: Path) -> tuple[Path, Json]:
-    """Both of one moment. The daemon may append by itself in between, and then they are taken again."""
+    """Returns a bundle and the state of the same moment. If the daemon appends in between, both are taken again."""
 
     def take() -> tuple[Path, Json] | None:
         before = owner.call("ledger.state")

@@ -48,7 +48,7 @@ class Answer:
         return self.response.json()
 
     def refused(self, *codes: str) -> Json:
-        """Several codes stand for a request to which several clauses apply, in an order that none gives."""
+        """Expects a refusal. Give several codes where several clauses apply and the contracts set no order."""
         allowed = [(contracts.status_of(code), code) for code in codes]
         if (self.response.status_code, self.outcome) not in allowed:
             raise self.mismatch(" or ".join(f"{status} {code}" for status, code in allowed))
@@ -90,7 +90,7 @@ class Caller:
         return Answer(request, response)
 
     def attempt(self, operation: str, /, **request: Json) -> Answer:
-        """Waits out the refusals that only ask for patience, which a quick or a loaded machine may meet anywhere."""
+        """Retries after a refusal that only asks the caller to wait, which any call may meet on a busy machine."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             answer = self.post(operation, json.dumps(request, ensure_ascii=False).encode())

@@ -14,7 +14,7 @@ Outcome = TypeVar("Outcome")
 
 
 def race(racers: Sequence[Racer], act: Callable[[Racer], Outcome]) -> list[Outcome]:
-    """All start at the same moment."""
+    """Runs the calls in parallel, starting them all at the same moment."""
     start = threading.Barrier(len(racers))
 
     def run(racer: Racer) -> Outcome:

@@ -48,7 +48,7 @@ class Daemon:
         return greeting
 
     def shut_down(self) -> None:
-        """Let it end in good order, so that its files are at rest."""
+        """Shuts the daemon down cleanly, so that its files stop changing."""
         if self._process is not None:
             os.killpg(self._process.pid, signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
@@ -72,7 +72,7 @@ class Daemon:
         return contents
 
     def files_holding(self, text: str) -> list[str]:
-        """Case is ignored, as a search index may fold it."""
+        """Searches the home's files for a text. Case is ignored, as a search index may fold it."""
         wanted = text.encode().lower()
         return [str(path.relative_to(self.home)) for path, stored in self.files().items() if wanted in stored.lower()]
 

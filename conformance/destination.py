@@ -29,7 +29,10 @@ class Destination:
         return self.nobody.bearing(token, "the owner, after an import")
 
     def refuses(self, refusals: dict[Path, Json]) -> None:
-        """Each is a `code` and an `event`. The replayer must agree, so that a wrong expectation shows as one."""
+        """Expects each bundle to be refused with its `code` and `event`.
+
+        The replayer must refuse it in the same way, which catches a wrong expectation.
+        """
         for (bundle, expected), replayed in zip(refusals.items(), replay(*refusals), strict=True):
             fields(f"the replayer's refusal of {bundle.name}", replayed, **expected)
             cause = replace(self.restore(bundle), request=f"restoring {bundle.name}").refused(expected["code"])["cause"]

@@ -35,7 +35,7 @@ def holds(what: str, seen: object, expected: str, is_so: object) -> None:
 
 
 def fields(what: str, seen: Mapping[str, Json], /, **expected: Json) -> None:
-    """Other fields are ignored, since an implementation may add some."""
+    """Expects these fields to have these values. Others are ignored, since an implementation may add some."""
     equal(what, {name: seen.get(name, "(absent)") for name in expected}, expected)
 
 

@@ -79,6 +79,6 @@ def handler_for(pages: dict[str, Page]) -> type[BaseHTTPRequestHandler]:
             self.do_GET()
 
         def log_message(self, format: str, *args: object) -> None:
-            """Only results are printed."""
+            """Silences the server's log, since the suite prints only results."""
 
     return Handler

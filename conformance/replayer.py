@@ -27,7 +27,7 @@ def state_of(bundle: Path) -> Json:
 
 
 def same_state(what: str, seen: Json, expected: Json) -> None:
-    """Goes record by record, since a whole state is too long to be shown."""
+    """Compares two states record by record, since a whole state is too long to show."""
     equal(f"the tables of {what}", sorted(seen), sorted(expected))
     for table in expected:
         for key in sorted({*seen[table], *expected[table]}):

@@ -15,7 +15,7 @@ from conformance.outside import Outside
 
 
 def unique_word() -> str:
-    """Consonants only, so that no stemming or number rule of a search index changes it."""
+    """A random word of consonants, so that no stemming or number rule of a search index changes it."""
     return "".join(secrets.choice("bcfhjkmpqrvwxz") for _ in range(14))
 
 
@@ -56,7 +56,7 @@ class World:
         return self._enrol("a verifier", kind="verifier", elsewhere=elsewhere)
 
     def bare_assistant(self) -> Caller:
-        """One without the grants that an assistant starts with."""
+        """An assistant without the grants that one normally starts with."""
         assistant = self.assistant()
         for grant in assistant.call("grant.list"):
             self.owner.call("grant.revoke", id=grant["id"])
@@ -69,7 +69,7 @@ class World:
         return {grant["id"]: grant for grant in self.owner.call("grant.list")}
 
     def inbox_kind(self, subject: str) -> str | None:
-        """As what the subject waits in the inbox, if it does."""
+        """The kind of inbox item that the subject is, if it is in the inbox."""
         return next((item["kind"] for item in self.owner.call("inbox.list") if item["id"] == subject), None)
 
     def last_seq(self) -> int:

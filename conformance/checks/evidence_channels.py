@@ -7,7 +7,7 @@ from conformance.world import World, unique_word
 
 
 def open_fleeting_channel(world: World, fresh_seconds: float) -> str:
-    """Its probe works and then hangs, so the daemon's own probing can make it neither fresh nor failing."""
+    """Opens a channel whose probe works once and then hangs, so the daemon's probing can't change its health."""
     page = world.outside.page("/fleeting")
     channel = open_channel(world, page, fresh_seconds)
     page.hold()

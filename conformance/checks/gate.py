@@ -57,7 +57,7 @@ def an_effect_is_checked_when_it_is_to_be_done(world: World) -> None:
 
 
 def reads(world: World, subject: str, after: int) -> list[Json]:
-    """There may be several for a channel, since the daemon also probes by itself."""
+    """Waits for the subject's reads. A channel may have several, since the daemon also probes by itself."""
 
     def look() -> list[Json]:
         return [event["data"] for event in world.events("gate.read", subject=subject, after=after)]

@@ -61,7 +61,7 @@ def damage_is_detected(world: World) -> None:
 
 
 def damages(first: Event, second: Event, title: str) -> dict[str, Replacements]:
-    """Each keeps the length, so that the file around it stays sound."""
+    """Ways to damage a ledger. Each keeps the length, so that the file around the damage stays valid."""
     line, next_line = first.line.encode(), second.line.encode()
     return {
         "an edit": {line: line.replace(b'"at":%d' % first["at"], b'"at":%d' % (first["at"] - 1))},

@@ -70,7 +70,7 @@ ENROLLED = step("principal.enrolled", OWNER, VERIFIER, kind="verifier", machine=
 
 
 def each_breaks_at_its_last_step(world: World, histories: dict[str, list[Step]]) -> None:
-    """That the last event is the one named shows that all before it were accepted."""
+    """Expects each history to be refused at its last event, which also shows that all before it were accepted."""
     refusals = {}
     for name, steps in histories.items():
         history = History(*steps)

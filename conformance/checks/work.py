@@ -224,7 +224,7 @@ def tasks_cannot_wait_for_each_other(world: World) -> None:
     for task, needs in ((first, first), (first, third), (subtask, first), (first, subtask)):
         world.owner.refused("cycle", "dependency.add", task=task, needs=needs, source="A mistake")
 
-    # A hunch that is harmless when it is voiced closes a circle when it is confirmed.
+    # An unconfirmed dependency is harmless when it is added, but confirming it would close a cycle.
     one, two = add_task(world), add_task(world)
     hunch = world.assistant().make("dependency.add", task=one, needs=two, source="A hunch")
     opposite = world.owner.attempt("dependency.add", task=two, needs=one, source="The recipe")

@@ -65,7 +65,7 @@ async function* contents(archive) {
     if (!hasShape(content, CONTENT)) throw badBundle(`${where} has a malformed line.`);
     if (content.seq <= lastSeq) throw badBundle(`${where} doesn't go on by rising seq.`);
     const body = Buffer.from(content.body, "base64");
-    // Node's decoder skips what it doesn't understand, so only the way back shows that it was base64.
+    // Node's decoder skips what it doesn't understand, so only encoding it again shows that it was base64.
     if (body.toString("base64") !== content.body) throw badBundle(`${where} has a body that isn't padded base64.`);
     lastSeq = content.seq;
     yield { seq: content.seq, salt: Buffer.from(content.salt, "hex"), body };

@@ -15,7 +15,7 @@ const sha256 = (...parts) => parts.reduce((hash, part) => hash.update(part), cre
 
 export async function replayChain({ checkpoint, headers, contents }) {
   const state = emptyState();
-  // By subject, the first event whose absent content no forgetting has excused yet. The earliest comes first.
+  // By subject, the first event whose content is absent and not yet forgotten. The earliest comes first.
   const unexcused = new Map();
   let content = (await contents.next()).value;
   let seq = 0;

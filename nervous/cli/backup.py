@@ -76,7 +76,7 @@ def import_bundle(session: TerminalSession, file: Path, name: str | None, key: I
     from nervous.cli import bundles
     from nervous.store import backup_file
 
-    if backup_file.is_one(file):
+    if backup_file.is_backup(file):
         _restore(session, file)
         return
     if not session.means_this_home():

@@ -13,6 +13,8 @@ from nervous.kernel.state import State
 
 
 class Stored(NamedTuple):
+    """An event as it is stored: its header's bytes, and its content unless it has none or that was forgotten."""
+
     line: bytes
     salt: bytes | None = None
     body: bytes | None = None
@@ -27,11 +29,13 @@ BEFORE_THE_FIRST = Head(0, NO_PREVIOUS)
 
 
 class Broken(Refusal):
-    def __init__(self, seq: int, what: str) -> None:
+    """The ledger is damaged, and `seq` is the first event at fault."""
+
+    def __init__(self, seq: int, why: str) -> None:
         super().__init__(
             Code.LEDGER_BROKEN,
-            f"The record is damaged at event {seq}: {what}.",
-            "Keep it as it is, and go back to an earlier export or backup.",
+            msg("The record is damaged at event {seq}: {why}.", seq=seq, why=why),
+            msg("Keep it as it is, and go back to an earlier export or backup."),
         )
         self.seq = seq
 
@@ -41,11 +45,13 @@ def follow(head: Head, line: bytes) -> tuple[Header, Head]:
     try:
         header = decode_strictly(line)
     except ValueError:
-        raise Broken(head.seq + 1, "its header can't be read") from None
+        raise Broken(head.seq + 1, msg("its header can't be read")) from None
     if header.seq != head.seq + 1:
-        raise Broken(head.seq + 1, f"it is missing or was moved, and event {header.seq} stands in its place")
+        raise Broken(
+            head.seq + 1, msg("it is missing or was moved, and event {seq} stands in its place", seq=header.seq)
+        )
     if header.prev != head.hash:
-        raise Broken(max(head.seq, 1), "it was changed, or the link to it from the next event was")
+        raise Broken(max(head.seq, 1), msg("it was changed, or the link to it from the next event was"))
     return header, Head(header.seq, hash_of(line))
 
 
@@ -58,9 +64,11 @@ def replay(
     """Verify the chain, the content, the contracts and the checkpoints, while folding the headers into `state`."""
     head = BEFORE_THE_FIRST
     signed = {checkpoint.seq for checkpoint in checkpoints}
+    # The hash and the public key at each event that a checkpoint names.
     seen: dict[int, tuple[str, str]] = {}
+    # For each subject, its first event whose content is missing and has not been forgotten yet.
     absent: dict[str, int] = {}
-    # Kept until the next link is checked: an event that was edited should be named as that, whatever else it breaks.
+    # A broken rule is raised only after the next link is checked, so that an edited event is reported as edited.
     fault: Broken | None = None
     for stored in events:
         header, head = follow(head, stored.line)
@@ -70,7 +78,7 @@ def replay(
             if header.content is not None:
                 absent.setdefault(header.subject, header.seq)
         elif content_digest(stored.salt, stored.body) != header.content:
-            raise Broken(header.seq, "its content was changed")
+            raise Broken(header.seq, msg("its content was changed"))
         if header.type == ContentForgotten.type:
             absent.pop(header.subject, None)
         fault = _fold(state, header, stored.line)
@@ -78,23 +86,23 @@ def replay(
             seen[header.seq] = (head.hash, system(state).public_key)
         keep(header, stored)
     if fault or head.seq == 0:
-        raise fault or Broken(1, "the ledger is empty")
+        raise fault or Broken(1, msg("the ledger is empty"))
     for checkpoint in checkpoints:
         _check_extends(state, checkpoint, head, seen)
     if absent:
-        raise Broken(min(absent.values()), "its content is missing, though it was never forgotten")
+        raise Broken(min(absent.values()), msg("its content is missing, though it was never forgotten"))
     return head
 
 
 def _fold(state: State, header: Header, line: bytes) -> Broken | None:
     if (header.type == LedgerCreated.type) != (header.seq == 1):
-        return Broken(header.seq, "a ledger is created by its first event, and by no other")
+        return Broken(header.seq, msg("a ledger is created by its first event, and by no other"))
     try:
         if header.version == 1 and (violation := invariants.violation(state, header)):
-            return Broken(header.seq, f"it breaks a contract, since {violation}")
+            return Broken(header.seq, msg("it breaks a contract, since {violation}", violation=violation))
         fold.apply(state, header, line)
     except (ValueError, LookupError, TypeError, AttributeError):
-        return Broken(header.seq, "it doesn't fit its type, or the events before it")
+        return Broken(header.seq, msg("it doesn't fit its type, or the events before it"))
     return None
 
 
@@ -110,6 +118,8 @@ def _check_extends(state: State, checkpoint: Checkpoint, head: Head, seen: dict[
             msg("Compare the ledger's fingerprint with one that you kept."),
         )
     if checkpoint.seq > head.seq:
-        raise Broken(head.seq + 1, f"the ledger was cut short, for a checkpoint names event {checkpoint.seq}")
+        raise Broken(
+            head.seq + 1, msg("the ledger was cut short, for a checkpoint names event {seq}", seq=checkpoint.seq)
+        )
     if hash_then != checkpoint.hash:
-        raise Broken(checkpoint.seq, "it, or history before it, is not what a checkpoint signed")
+        raise Broken(checkpoint.seq, msg("it, or history before it, is not what a checkpoint signed"))

@@ -1,4 +1,4 @@
-"""Contract 1: what an operation asks of its caller. Every door goes through this one check."""
+"""Contract 1: who may call an operation. The API, the pages and the command line all go through `authorize`."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class WhileStopped(Enum):
     ANYONE = "anyone"
 
 
-_KINDS_LET_IN = {
+_KINDS_ALLOWED_WHILE_STOPPED = {
     WhileStopped.NOBODY: (),
     WhileStopped.OWNER_AND_TERMINAL: ("owner", "terminal"),
     WhileStopped.PEOPLE_AND_PLUGINS: ("owner", "terminal", "plugin"),
@@ -38,10 +38,10 @@ class Authority(NamedTuple):
 
 
 def authorize(state: State, context: Context, authority: Authority, operation: str) -> None:
-    """An operation's name is the resource that a grant must cover."""
+    """Refuses a caller who may not run the operation. Its name is the resource that a grant must cover."""
     principal = known_principal(state, context.actor)
     if authority.while_stopped is not WhileStopped.ANYONE:
-        if principal.kind not in _KINDS_LET_IN[authority.while_stopped]:
+        if principal.kind not in _KINDS_ALLOWED_WHILE_STOPPED[authority.while_stopped]:
             check_running(state, context)
         live_principal(state, context.actor)
     if authority.needs == OWNER:

@@ -36,7 +36,8 @@ class BudgetRenewed(Event):
     type = "budget.renewed"
     count: Count = 0
     amount: Count = 0
-    # That use counts during the period before each of these. There are several once the clock has been set back.
+    # `count` and `amount` still apply during the period before each of these times. There are several only after the
+    # clock has been set back.
     ends: tuple[Millis, ...] = ()
 
     def apply(self, state: State, header: Header) -> None:
@@ -44,12 +45,12 @@ class BudgetRenewed(Event):
 
 
 def usage_of(state: State, grant: Grant) -> Usage:
-    """As the fold has it."""
+    """The use that the state records for the current period. The gate decides by `usage_at`."""
     return state.get(Usage, grant.id) or Usage(grant.id)
 
 
 def usage_at(now: int, state: State, grant: Grant) -> Usage:
-    """All that counts at this time, with any period that a wrong clock ended early."""
+    """The use that counts at `now`: the current period's, plus that of any period which a wrong clock ended early."""
     used = usage_of(state, grant)
     for renewal, end in _renewals_that_count(state, grant, now):
         used = Usage(grant.id, used.count + renewal.count, used.amount + renewal.amount, end, "counting")
@@ -57,6 +58,7 @@ def usage_at(now: int, state: State, grant: Grant) -> Usage:
 
 
 def affords(state: State, grant: Grant, amount: int, usage: Callable[[State, Grant], Usage] = usage_of) -> bool:
+    """Whether one more use of this amount fits the budget of the grant and of every grant above it."""
     for each in lineage(state, grant):
         if each.has_budget:
             used = usage(state, each)
@@ -67,7 +69,10 @@ def affords(state: State, grant: Grant, amount: int, usage: Callable[[State, Gra
 
 
 def charge(state: State, grant: str | None, amount: int, at: int) -> None:
-    for each in lineage(state, require(state, Grant, grant)) if grant else ():
+    """Counts one use against the grant and every grant above it. The owner acts without a grant."""
+    if not grant:
+        return
+    for each in lineage(state, require(state, Grant, grant)):
         if each.has_budget:
             used = usage_of(state, each)
             period_ends = used.expires_at or (each.period_ms and at + each.period_ms)
@@ -76,7 +81,7 @@ def charge(state: State, grant: str | None, amount: int, at: int) -> None:
 
 
 def renew(state: State, now: int) -> list[Draft]:
-    """End each period that the clock is outside of, on either side."""
+    """Ends each budget period that doesn't contain `now`, whether the clock has passed it or was set back before it."""
     drafts = []
     for usage in state.where(Usage, state="counting"):
         grant = require(state, Grant, usage.id)
@@ -97,13 +102,13 @@ def renew(state: State, now: int) -> list[Draft]:
 
 
 def _had_passed(state: State, end: int, began: int, now: int) -> bool:
-    """Whether the ledger had been beyond a period's end already when that period began."""
+    """Whether the clock was behind: an event from before the period began is stamped later than the period's end."""
     before_it = dropwhile(lambda at: at != began, state.latest_times(_EVENTS_REMEMBERED))
     return any(end <= at <= now for at in before_it)
 
 
 def _renewals_that_count(state: State, grant: Grant, at: int) -> Iterator[tuple[BudgetRenewed, int]]:
-    """Newest first, each with the time until which it counts."""
+    """The renewals whose use still counts at this time, newest first, each with the time until which it counts."""
     if grant.period_ms:
         for header in state.latest_events(grant.id, BudgetRenewed.type, _RENEWALS_REMEMBERED):
             if end := _end_after(at, header.data.get("ends", ()), grant.period_ms):

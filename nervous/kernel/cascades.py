@@ -1,4 +1,4 @@
-"""What reaches across contracts: Stop, losing an identity, forgetting, and the passing of time."""
+"""Decisions that change several kinds of record: Stop, removing a principal, forgetting, restarts and expiry."""
 
 import re
 from typing import Literal
@@ -44,21 +44,21 @@ def remove_principal(state: State, context: Context, id: str) -> list[Draft]:
 
 
 def revoke_permissions(state: State, principal: str, now: int) -> list[Draft]:
-    """Take away all that it holds and may do, but not its identity."""
-    return [*_let_go(state, principal, now), *grants.revoke_all_of(state, principal)]
+    """Revokes a principal's grants, and ends its leases, questions and unused approvals. It stays enrolled."""
+    return [*_release_work(state, principal, now), *grants.revoke_all_of(state, principal)]
 
 
 def suspend_if_due(state: State, context: Context) -> list[Draft]:
     if not suspension.is_due(state, context.actor):
         return []
-    return [suspension.PrincipalSuspended().to_draft(context.actor), *_let_go(state, context.actor, context.now)]
+    return [suspension.PrincipalSuspended().to_draft(context.actor), *_release_work(state, context.actor, context.now)]
 
 
 def forget(state: State, context: Context, id: str) -> list[Draft]:
-    """Whatever loses its content can't go on: a memory is revoked, a task cancelled, a question withdrawn."""
+    """Erases a subject's content and ends the subject: a memory is revoked, a task cancelled, a question withdrawn."""
     identity.check_owner(state, context.actor)
     if (remembered := state.get(memory.Memory, id)) is not None:
-        reached = memory.with_every_trace(state, remembered)
+        reached = memory.with_versions_and_derived(state, remembered)
         revoked = [memory.MemoryRevoked().to_draft(each.id) for each in reached if each.state != "revoked"]
         return [*revoked, *(ContentForgotten().to_draft(each.id) for each in reached)]
     task = state.get(Task, id)
@@ -73,12 +73,15 @@ def forget(state: State, context: Context, id: str) -> list[Draft]:
 
 
 def after_restart(state: State) -> list[Draft]:
-    """An effect whose intent is on record, but not its outcome, may or may not have happened."""
+    """Marks each effect that was under way as unknown, because it may or may not have happened."""
     return actions.move_all(state.where(Action, state="started"), "lose")
 
 
 def after_import(state: State, now: int) -> list[Draft]:
-    """The original may have gone on after the export. A question may have been answered there, or a grant revoked."""
+    """Stops an imported ledger, marks its pending effects as unknown, and puts its risky grants on hold.
+
+    The original may have kept running after the export, and answered a question or revoked a grant since.
+    """
     waiting = [each for each in state.where(Action, state="asked") if each.is_effect]
     risky = (grant for grant in state.where(grants.Grant, state="active") if any(map(_is_risky, grant.actions)))
     return [
@@ -89,21 +92,24 @@ def after_import(state: State, now: int) -> list[Draft]:
 
 
 def _is_risky(pattern: str) -> bool:
-    """`mail.send` counts as well as `send.mail`, and so does a pattern that could cover either."""
+    """Whether a pattern could cover an action that can't be undone. Both `mail.send` and `send.mail` count."""
     return (
         pattern.endswith("*") or pattern.startswith(RISKY) or any(word in RISKY for word in re.split("[._-]", pattern))
     )
 
 
 def expire_due(state: State, context: Context) -> list[Draft]:
-    """Record what has lapsed, so that no fold reads a clock and setting the clock back revives nothing."""
+    """Records the expiry of leases, approvals, grants, budget periods and probes, and sends reminders.
+
+    Expiry is an event so that the fold never reads a clock, and so that setting the clock back revives nothing.
+    """
     now = context.now
-    # A Stop ends every lease and approval anyway.
-    stopping = stop_everything(state, now, via="latch") if context.latched else []
-    lapsed = stopping or [
-        *leases.release(state.expiring(Task, "claimed", now), "expired", now),
-        *actions.move_all(state.expiring(Action, "approved", now), "lapse"),
-    ]
+    lapsed = stop_everything(state, now, via="latch") if context.latched else []
+    if not lapsed:  # a Stop has ended every lease and approval already
+        lapsed = [
+            *leases.release(state.expiring(Task, "claimed", now), "expired", now),
+            *actions.move_all(state.expiring(Action, "approved", now), "lapse"),
+        ]
     needless = _checks_no_longer_due(state)
     return [
         *lapsed,
@@ -111,18 +117,22 @@ def expire_due(state: State, context: Context) -> list[Draft]:
         *actions.move_all((each for each in state.expiring(Action, "asked", now) if each not in needless), "remind"),
         *grants.expire(state, now),
         *budgets.renew(state, now),
-        *channels.expire_channel_proofs(state, now),
+        *channels.expire_probes(state, now),
     ]
 
 
 def _checks_no_longer_due(state: State) -> list[Action]:
     """Questions about running a check whose task was since cancelled or sent back."""
-    asked = state.where(Action, state="asked", action=EFFECT_COMMAND)
-    due_since = ((each, require(state, Task, each.checks_task).checks_due) for each in asked if each.checks_task)
-    return [each for each, since in due_since if since is None or since > each.seq]
+    needless = []
+    for question in state.where(Action, state="asked", action=EFFECT_COMMAND):
+        if question.checks_task:
+            due_since = require(state, Task, question.checks_task).checks_due
+            if due_since is None or due_since > question.seq:
+                needless.append(question)
+    return needless
 
 
-def _let_go(state: State, principal: str, now: int) -> list[Draft]:
+def _release_work(state: State, principal: str, now: int) -> list[Draft]:
     asked = state.where(Action, state="asked", principal=principal)
     waiting = [*asked, *actions.unused_approvals(state, principal=principal)]
     claimed = state.where(Task, state="claimed", holder=principal)

@@ -1,4 +1,4 @@
-"""Contract 6: a channel is healthy only on a recent proof that crossed it."""
+"""Contract 6: channels, the connections to the outside. One is healthy only after a recent successful probe."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,13 +7,13 @@ from nervous.kernel.codes import Code
 from nervous.kernel.durations import MINUTE_MS
 from nervous.kernel.events import Draft, Event
 from nervous.kernel.header import Header, Millis, Token
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import join, msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
 Health = Literal["fresh", "failing", "stale", "closed"]
 
-# A proof from further in the future than this was made by a clock that was wrong.
+# A probe that is stamped further in the future than this was recorded by a wrong clock, and doesn't count.
 CLOCK_TOLERANCE_MS = 5 * MINUTE_MS
 
 
@@ -47,7 +47,7 @@ class ChannelOpened(Event):
 
 
 class ChannelHeartbeat(Event):
-    """A connection said that it is alive, which proves nothing."""
+    """A connection reported that it is running. Only a test shows that it works."""
 
     type = "channel.heartbeat"
 
@@ -56,7 +56,7 @@ class ChannelHeartbeat(Event):
 
 
 class ChannelStaled(Event):
-    """A connection has gone too long without proof that it works."""
+    """A connection has not been tested successfully for too long."""
 
     type = "channel.staled"
 
@@ -74,10 +74,14 @@ class ChannelClosed(Event):
 
 
 def open_channel(id: str, wanted: ChannelOpened) -> list[Draft]:
-    needed = {"an end-to-end probe": wanted.probe, "a freshness limit": wanted.fresh_ms, "a fallback": wanted.fallback}
-    missing = [name for name, value in needed.items() if not value]
-    if wanted.critical and missing:
-        cause = msg("A critical channel needs {missing}.", missing=" and ".join(missing))
+    if wanted.critical and not (wanted.probe and wanted.fresh_ms and wanted.fallback):
+        needed = {
+            msg("an end-to-end probe"): wanted.probe,
+            msg("a freshness limit"): wanted.fresh_ms,
+            msg("a fallback"): wanted.fallback,
+        }
+        missing = join(msg(" and "), (name for name, value in needed.items() if not value))
+        cause = msg("A critical channel needs {missing}.", missing=missing)
         raise Refusal(Code.CHANNEL_INCOMPLETE, cause, msg("Declare them, or don't mark the channel critical."))
     return [wanted.to_draft(id)]
 
@@ -87,12 +91,12 @@ def close_channel(state: State, id: str) -> list[Draft]:
     return [] if channel is None or channel.state == "closed" else [ChannelClosed().to_draft(id)]
 
 
-def expire_channel_proofs(state: State, now: int) -> list[Draft]:
+def expire_probes(state: State, now: int) -> list[Draft]:
     return [ChannelStaled().to_draft(channel.id) for channel in state.expiring(Channel, "proved", now)]
 
 
 def note_probe(state: State, id: str, action: str, at: int, failure: str | None) -> None:
-    """Only the channel's own probe says anything about it."""
+    """Folds a read into its channel's health. Only a read with the channel's own probe action counts."""
     channel = state.get(Channel, id)
     if channel is None or channel.state == "closed" or channel.probe != action:
         return

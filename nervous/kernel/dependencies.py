@@ -39,7 +39,7 @@ class Dependency(Record):
 
 
 class DependencyAdded(Event):
-    """One task was said to need another."""
+    """A dependency between two tasks was added."""
 
     type = "dependency.added"
     task: Id
@@ -47,8 +47,8 @@ class DependencyAdded(Event):
     confirmed: bool
 
     def apply(self, state: State, header: Header) -> None:
-        standing: DependencyState = "confirmed" if self.confirmed else "unconfirmed"
-        state.put(Dependency(header.subject, header.seq, header.actor, self.task, self.needs, standing))
+        initial: DependencyState = "confirmed" if self.confirmed else "unconfirmed"
+        state.put(Dependency(header.subject, header.seq, header.actor, self.task, self.needs, initial))
 
 
 class DependencyChanged(Event):
@@ -63,10 +63,10 @@ class DependencyChanged(Event):
 
 
 def add(state: State, context: Context, wanted: DependencyAdded, source: str) -> list[Draft]:
-    """Only the word of somebody who may amend a task holds it back. Anyone else's is unconfirmed."""
+    """Adds a dependency. It is confirmed, and so holds the task back, only if the actor may amend the task."""
     task, needs = tasks.visible(state, context, wanted.task), tasks.visible(state, context, wanted.needs)
     grants.check_granted(state, context, TASK_ADD, task.queue)
-    confirmed = wanted.confirmed and _speaks_for(state, context, task)
+    confirmed = wanted.confirmed and _may_amend(state, context, task)
     if confirmed:
         _check_no_cycle(state, task, needs.id)
     return [wanted.model_copy(update={"confirmed": confirmed}).to_draft(context.new_id("dep"), {"source": source})]
@@ -75,10 +75,7 @@ def add(state: State, context: Context, wanted: DependencyAdded, source: str) ->
 def change(state: State, context: Context, id: str, move: Literal["confirm", "withdraw"]) -> list[Draft]:
     dependency = get_or_refuse(state, Dependency, id)
     task = tasks.visible(state, context, dependency.task)
-    may_withdraw = (dependency.author == context.actor and dependency.state == "unconfirmed") or (
-        _speaks_for(state, context, task) and not is_owner(state, dependency.author)
-    )
-    if not (_speaks_for(state, context, task) if move == "confirm" else may_withdraw):
+    if not _may_change(state, context, dependency, task, move):
         check_owner(state, context.actor)
     DEPENDENCY.check(id, dependency.state, move)
     if move == "confirm":
@@ -87,7 +84,10 @@ def change(state: State, context: Context, id: str, move: Literal["confirm", "wi
 
 
 def waits_for(state: State, task: Task) -> list[str]:
-    """Its own prerequisites and its parents'. A cancelled one still holds: somebody must withdraw the dependency."""
+    """The ids of the prerequisites, of the task and of its ancestors, that are not done.
+
+    A cancelled prerequisite still counts, until somebody withdraws the dependency.
+    """
     confirmed = (
         dependency
         for each in tasks.with_ancestors(state, task)
@@ -96,12 +96,26 @@ def waits_for(state: State, task: Task) -> list[str]:
     return [each.needs for each in confirmed if require(state, Task, each.needs).state != "done"]
 
 
-def _speaks_for(state: State, context: Context, task: Task) -> bool:
+def _may_change(state: State, context: Context, dependency: Dependency, task: Task, move: str) -> bool:
+    """The rule for everybody but the owner, who may make any change."""
+    if move == "confirm":
+        return _may_amend(state, context, task)
+    if dependency.author == context.actor and dependency.state == "unconfirmed":
+        return True
+    return _may_amend(state, context, task) and not is_owner(state, dependency.author)
+
+
+def _may_amend(state: State, context: Context, task: Task) -> bool:
     return task.creator == context.actor or grants.is_granted(state, context, TASK_AMEND, task.queue)
 
 
 def _check_no_cycle(state: State, task: Task, needs: str) -> None:
-    """Would `needs` have to end after `task` starts? Searched from both sides at once, so the shorter side decides."""
+    """Refuses a dependency if `needs` can end only after `task` has started.
+
+    Each task is two points, its start and its end. A subtask lies between its parent's two points, and a prerequisite
+    ends before its dependent starts. The search goes forwards from one point and backwards from the other, a step
+    at a time, so it costs only as much as the smaller side.
+    """
     start, end = _Point(task.id, is_start=True), _Point(needs, is_start=False)
     for later, earlier in zip(_walk(state, start, _just_after), _walk(state, end, _just_before), strict=False):
         if later == end or earlier == start:

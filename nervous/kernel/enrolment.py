@@ -1,4 +1,4 @@
-"""Contract 1: founding a ledger, and giving out identities."""
+"""Contract 1: creating a ledger, and enrolling principals with their first grants."""
 
 from collections.abc import Sequence
 
@@ -24,11 +24,12 @@ def create_ledger(context: Context, ledger: str, public_key: str) -> list[Draft]
 
 
 def permanent_principals(context: Context, present: Sequence[Principal]) -> list[Draft]:
-    """Those that are lacking. The context's actor is the owner."""
+    """Enrols each permanent principal that is not in `present`. The context's actor is the owner."""
     have = {(each.kind, each.machine) for each in present}
     drafts = [] if ("owner", "here") in have else [PrincipalEnrolled(kind="owner").to_draft(context.actor)]
     for kind, machine, name, allowances in _PERMANENT:
-        drafts += [] if (kind, machine) in have else enrol(context, kind, name, allowances, machine)
+        if (kind, machine) not in have:
+            drafts += enrol(context, kind, name, allowances, machine)
     return drafts
 
 

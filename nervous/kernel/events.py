@@ -14,6 +14,8 @@ KERNEL = "sys_00000000000000000000"
 
 
 class Context(NamedTuple):
+    """All that a decision knows besides the state. `latched` means that the Stop file is set (store/latch.py)."""
+
     actor: str
     now: int
     new_id: Callable[[str], str]
@@ -21,7 +23,7 @@ class Context(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """An event that has no place in the ledger yet."""
+    """An event that has not been appended yet, and so has no number, time or actor."""
 
     type: str
     subject: str
@@ -33,7 +35,7 @@ class Draft(NamedTuple):
 class Event(BaseModel):
     """The `data` of one type of kernel event, and what it does to the state.
 
-    The docstring of each type is what the log says about it.
+    Each subclass's docstring is the sentence that Activity and the log show, and its id in the catalogs.
     """
 
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
@@ -43,7 +45,7 @@ class Event(BaseModel):
         return Draft(self.type, subject, self.__dict__, None if content is None else as_content(content))
 
     def apply(self, state: State, header: Header) -> None:
-        """Most events change a record. One that only leaves a trace keeps this."""
+        """Folds this event into the state. The default suits an event that changes no record."""
 
 
 def as_content(fields: Mapping[str, object]) -> bytes:

@@ -42,7 +42,10 @@ OPAQUE_FAMILIES = ("app.", "plugin.")
 
 
 def apply(state: State, header: Header, line: bytes | None = None) -> None:
-    """With the line, its data is held strictly to its schema, since somebody else may have written it."""
+    """Folds one event into the state.
+
+    Pass `line` for an event that another program may have written. Its data is then validated strictly.
+    """
     kind = EVENT_TYPES.get(header.type)
     if kind is not None and header.version == 1:
         event = kind.model_validate_json(data_of(line), strict=True) if line else kind.model_validate(header.data)
@@ -62,14 +65,15 @@ def apply(state: State, header: Header, line: bytes | None = None) -> None:
 
 def as_json(state: State) -> dict[str, Any]:
     """The state as contracts/state.md defines it. `derivations` only repeats each memory's parents."""
-    tables = {
-        name: {record.id: {f.name: getattr(record, f.name) for f in fields(kind)[1:]} for record in state.each(kind)}
-        for name, kind in RECORD_KINDS.items()
-        if kind is not memory.Derivation
-    }
+    tables = {name: _table_as_json(state, kind) for name, kind in RECORD_KINDS.items() if kind is not memory.Derivation}
     return tables | {"system": tables["system"][ledger.SYSTEM]}
 
 
 def stream_of(event_type: str) -> str | None:
-    """The name under which an opaque event's author follows it: plugin.NAME or app.NAME."""
+    """The stream by which an opaque event is looked up: `plugin.NAME` or `app.NAME`. A kernel event has none."""
     return ".".join(event_type.split(".")[:2]) if event_type.startswith(OPAQUE_FAMILIES) else None
+
+
+def _table_as_json(state: State, kind: type[Record]) -> dict[str, Any]:
+    names = [field.name for field in fields(kind) if field.name != "id"]
+    return {record.id: {name: getattr(record, name) for name in names} for record in state.each(kind)}

@@ -44,6 +44,7 @@ class Grant(Record):
         return self.expires_at is None or self.expires_at > now
 
     def contains(self, other: "GrantIssued") -> bool:
+        """Whether `other` allows nothing more than this grant, and ends no later."""
         outlasts = self.expires_at is not None and (other.expires_at is None or other.expires_at > self.expires_at)
         return not outlasts and all(self.covers(action, each) for action in other.actions for each in other.resources)
 
@@ -81,7 +82,7 @@ class GrantRevoked(Event):
 
 
 class GrantExpired(Event):
-    """A permission ran out."""
+    """A permission expired."""
 
     type = "grant.expired"
 
@@ -144,7 +145,7 @@ def revoke(state: State, context: Context, id: str) -> list[Draft]:
 
 
 def withdraw(state: State, id: str) -> list[Draft]:
-    """Whatever is left of a grant and of all that was delegated from it."""
+    """Revokes a grant and all that was delegated from it, without asking who may. Ended grants are skipped."""
     reached = _with_descendants(state, require(state, Grant, id))
     return [GrantRevoked().to_draft(each.id) for each in reached if not each.has_ended]
 
@@ -160,7 +161,7 @@ def expire(state: State, now: int) -> list[Draft]:
 
 
 def covering(state: State, context: Context, action: str, resource: str) -> Iterator[Grant]:
-    """The actor's grants for this. One that came through a suspended principal rests until that ends."""
+    """The actor's grants that allow this now. One delegated through a suspended principal doesn't count meanwhile."""
     for grant in state.where(Grant, principal=context.actor, state="active"):
         if grant.is_current(context.now) and grant.covers(action, resource):
             holders = (require(state, Principal, each.principal) for each in lineage(state, grant))
@@ -169,7 +170,10 @@ def covering(state: State, context: Context, action: str, resource: str) -> Iter
 
 
 def is_granted(state: State, context: Context, action: str, resource: str) -> bool:
-    """For what doesn't pass the gate. Only the gate counts against a budget, so such a grant is no use here."""
+    """Whether the actor may do something that doesn't go through the gate.
+
+    A grant with a budget doesn't count here, because only the gate charges budgets.
+    """
     return is_owner(state, context.actor) or any(
         not any(each.has_budget for each in lineage(state, grant))
         for grant in covering(state, context, action, resource)
@@ -182,6 +186,7 @@ def check_granted(state: State, context: Context, action: str, resource: str) ->
 
 
 def denial(state: State, context: Context, action: str, resource: str) -> Refusal:
+    """The refusal for an actor without a usable grant. It says so if the grant is only on hold or has expired."""
     for grant in state.where(Grant, principal=context.actor):
         if grant.state == "held" and grant.covers(action, resource):
             return Refusal(
@@ -224,7 +229,7 @@ def _with_descendants(state: State, grant: Grant) -> Iterator[Grant]:
 
 
 def _check_narrows(state: State, context: Context, wanted: GrantIssued) -> None:
-    """A budget needs no check: what a delegate uses is counted against every grant above it."""
+    """Refuses a delegation that exceeds its parent. Budgets aren't compared, since each use is charged to both."""
     parent = state.get(Grant, wanted.parent or "")
     if parent is None or parent.state != "active" or parent.principal != context.actor:
         raise Refusal(
@@ -250,7 +255,7 @@ def _check_narrows(state: State, context: Context, wanted: GrantIssued) -> None:
 
 @lru_cache(4_096)
 def _matches(patterns: tuple[str, ...], name: str) -> bool:
-    """A pattern is a name, or a prefix and a star. A narrower pattern matches a wider one as a name does."""
+    """A pattern is a name, or a prefix and a star. `name` may be a pattern too, to test that it is no wider."""
     if name.startswith(PRIVATE):
         patterns = tuple(pattern for pattern in patterns if pattern.startswith(PRIVATE))
     return any(name == pattern or (pattern.endswith("*") and name.startswith(pattern[:-1])) for pattern in patterns)

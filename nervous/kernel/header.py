@@ -27,7 +27,7 @@ Millis = Count
 
 
 def _number_up_to(limit: int) -> str:
-    """A pattern for it: shorter than the limit, the limit itself, or as long and lower at some digit."""
+    """A regular expression for 0 to `limit`: fewer digits, the limit itself, or as many with a lower one somewhere."""
     digits = str(limit)
     lower = (
         f"{digits[:place]}[0-{int(digit) - 1}][0-9]{{{len(digits) - place - 1}}}"
@@ -66,7 +66,7 @@ def encode(header: Header) -> bytes:
 
 
 def decode(line: bytes) -> Header:
-    """For a line that was checked when it was written."""
+    """Parses a line without checking it. Use it only on lines that were checked when they were stored."""
     return Header(**from_json(line))
 
 
@@ -92,7 +92,7 @@ def hash_of(line: bytes) -> str:
 
 
 def content_digest(salt: bytes, body: bytes) -> str:
-    """Salted, so that forgotten content can't be confirmed by guessing it."""
+    """The digest is salted, so that nobody can confirm a guess at forgotten content."""
     digest = hashlib.sha256(salt)
     digest.update(body)
     return digest.hexdigest()

@@ -1,4 +1,4 @@
-"""Contract 1: who is asking."""
+"""Contract 1: principals, the identities that make requests."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,7 +12,10 @@ from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
 Kind = Literal["owner", "terminal", "assistant", "verifier", "plugin", "guest", "member"]
+# Where a principal runs: on this machine, inside the daemon, or on another machine.
 Machine = Literal["here", "builtin", "elsewhere"]
+
+_OWNER_ONLY = msg("Only the owner may do this.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class PrincipalEnrolled(Event):
 
 
 class PrincipalKeyed(Event):
-    """A verifier on another machine named the key with which it signs."""
+    """A verifier on another machine registered its signing key."""
 
     type = "principal.keyed"
     public_key: Digest
@@ -67,7 +70,7 @@ class PrincipalRevoked(Event):
 
 
 def name_key(state: State, context: Context, public_key: str) -> list[Draft]:
-    """Once only, so that a stolen token can't put another key in its place."""
+    """Registers a remote verifier's public key. A key is never replaced, so a stolen token can't swap it."""
     principal = live_principal(state, context.actor)
     if principal.machine != "elsewhere" or principal.public_key not in (None, public_key):
         cause = msg("Only a verifier that was enrolled as being elsewhere names a key, and only once.")
@@ -79,7 +82,7 @@ def is_owner(state: State, actor: str) -> bool:
     return system(state).owner == actor
 
 
-def check_owner(state: State, actor: str, cause: str = "Only the owner may do this.") -> None:
+def check_owner(state: State, actor: str, cause: str = _OWNER_ONLY) -> None:
     if not is_owner(state, actor):
         raise Refusal(Code.OWNER_ONLY, cause, msg("Sign in on the page, or give the passphrase."))
 

@@ -31,12 +31,12 @@ class TaskClaimed(Event):
 
 
 class LeaseRenewed(Event):
-    """A claim was extended."""
+    """A worker extended its claim on a task."""
 
     type = "task.renewed"
 
     def apply(self, state: State, header: Header) -> None:
-        moved(state, header, "continue", expires_at=_extended(state, header))
+        moved(state, header, "continue", expires_at=_extended_expiry(state, header))
 
 
 class TaskCheckpointed(Event):
@@ -45,11 +45,11 @@ class TaskCheckpointed(Event):
     type = "task.checkpointed"
 
     def apply(self, state: State, header: Header) -> None:
-        moved(state, header, "continue", expires_at=_extended(state, header), safe_since=header.at)
+        moved(state, header, "continue", expires_at=_extended_expiry(state, header), safe_since=header.at)
 
 
 class PreemptionAsked(Event):
-    """A worker was asked to let go at its next checkpoint."""
+    """A worker was asked to release its task at the next checkpoint."""
 
     type = "task.preemption_asked"
 
@@ -58,7 +58,7 @@ class PreemptionAsked(Event):
 
 
 class TaskReleased(Event):
-    """A claim ended before the work did."""
+    """A task was released unfinished."""
 
     type = "task.released"
     reason: Reason
@@ -81,7 +81,7 @@ def claim(state: State, context: Context, id: str, lease_ms: int) -> list[Draft]
 
 
 def claim_next(state: State, context: Context, queue: str, open_tasks: Iterable[Task], lease_ms: int) -> list[Draft]:
-    """The first ready one of the queue's open tasks. One with unfinished subtasks waits for them."""
+    """Claims the first of `open_tasks` that is ready and has no unfinished subtask, if there is one."""
     grants.check_granted(state, context, TASK_WORK, queue)
     for task in open_tasks:
         if not why_not_ready(state, task, context.now) and not tasks.unfinished_subtasks(state, task):
@@ -91,13 +91,13 @@ def claim_next(state: State, context: Context, queue: str, open_tasks: Iterable[
 
 def why_not_ready(state: State, task: Task, now: int) -> str | None:
     if any(each.not_before is not None and each.not_before > now for each in tasks.with_ancestors(state, task)):
-        return f"It is too early for {task.id}."
+        return msg("It is too early for {id}.", id=task.id)
     waiting = dependencies.waits_for(state, task)
-    return f"{task.id} waits for {', '.join(waiting[:5])}." if waiting else None
+    return msg("{id} waits for {others}.", id=task.id, others=", ".join(waiting[:5])) if waiting else None
 
 
 def held(state: State, context: Context, id: str, fence: int) -> Task:
-    """The task, if the actor holds its current lease. The gate asks this too."""
+    """Returns the task if the actor holds its current lease under this fence, and refuses otherwise."""
     task = tasks.visible(state, context, id)
     if task.holder != context.actor or task.fence != fence or (task.expires_at or 0) <= context.now:
         cause = msg(
@@ -131,7 +131,7 @@ def preempt(state: State, context: Context, id: str) -> list[Draft]:
 
 
 def abort(state: State, context: Context, id: str, fence: int | None, lost: str) -> list[Draft]:
-    """By the holder, or by the owner, who needs no fence."""
+    """Ends a claim. The holder must cite its fence; the owner need not."""
     if is_owner(state, context.actor):
         task = tasks.visible(state, context, id)
         TASK.check(id, task.state, "release")
@@ -149,5 +149,5 @@ def _release(task: Task, reason: Reason, now: int) -> TaskReleased:
     return TaskReleased(reason=reason, lost_ms=max(worked_until - (task.safe_since or now), 0))
 
 
-def _extended(state: State, header: Header) -> int:
+def _extended_expiry(state: State, header: Header) -> int:
     return header.at + (require(state, Task, header.subject).lease_ms or 0)

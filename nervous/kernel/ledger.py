@@ -27,7 +27,7 @@ class System(Record):
 
 @dataclass(frozen=True, slots=True)
 class Forgotten(Record):
-    """The subject's content from before this event is gone."""
+    """Marks that the subject's content from before event `seq` has been erased."""
 
     table = "forgotten"
     seq: int
@@ -43,7 +43,7 @@ class LedgerCreated(Event):
 
     def apply(self, state: State, header: Header) -> None:
         if self.format != FORMAT:
-            raise too_new(f"The record is in format {self.format}")
+            raise too_new(self.format)
         state.put(System(SYSTEM, header.subject, self.public_key, self.owner))
 
 
@@ -59,7 +59,7 @@ class LedgerImported(Event):
 
 
 class ContentForgotten(Event):
-    """Something was erased for good."""
+    """Content was permanently erased."""
 
     type = "content.forgotten"
 
@@ -67,8 +67,14 @@ class ContentForgotten(Event):
         state.put(Forgotten(header.subject, header.seq))
 
 
-def too_new(what: str) -> Refusal:
-    cause = msg("{what}, and this version of nervous reads up to format {limit}.", what=what, limit=FORMAT)
+def too_new(format: int, what: object | None = None) -> Refusal:
+    """The refusal for data that a later release wrote. `what` is a file's path or a message that names it."""
+    cause = msg(
+        "{what} is in format {format}, and this version of nervous reads up to format {limit}.",
+        what=what or msg("The record"),
+        format=format,
+        limit=FORMAT,
+    )
     return Refusal(Code.STORE_TOO_NEW, cause, msg("Upgrade nervous. Nothing was changed."))
 
 

@@ -15,6 +15,7 @@ from nervous.kernel.messages import msg
 from nervous.kernel.permissions import MEMORY_READ, MEMORY_WRITE, SHARED
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, get_or_refuse, not_found, require
+from nervous.kernel.terms import term
 
 # From the least trusted to the most.
 Origin = Literal["outside_text", "inferred", "observed", "owner_said"]
@@ -57,7 +58,7 @@ class Derivation(Record):
 
 
 class MemoryStored(Event):
-    """Something was remembered."""
+    """A memory was saved."""
 
     type = "memory.stored"
     scope: Token
@@ -71,9 +72,21 @@ class MemoryStored(Event):
         return min([self.origin, *(require(state, Memory, id).trust for id in self.parents)], key=_rank)
 
     def apply(self, state: State, header: Header) -> None:
-        id, links = header.subject, (self.parents, self.channel, self.supersedes)
-        stamped = (header.seq, header.at, header.actor, self.scope, self.origin, self.trust(state))
-        state.put(Memory(id, *stamped, *links, "proposed" if self.is_rule else None))
+        id = header.subject
+        stored = Memory(
+            id=id,
+            seq=header.seq,
+            at=header.at,
+            author=header.actor,
+            scope=self.scope,
+            origin=self.origin,
+            trust=self.trust(state),
+            parents=self.parents,
+            channel=self.channel,
+            supersedes=self.supersedes,
+            rule="proposed" if self.is_rule else None,
+        )
+        state.put(stored)
         for parent in self.parents:
             state.put(Derivation(f"{parent}.{id}", parent, id))
         if self.supersedes is not None:
@@ -109,21 +122,21 @@ def visible(state: State, context: Context, id: str) -> Memory:
     return memory
 
 
-def usual_origin(state: State, actor: str) -> Origin:
+def default_origin(state: State, actor: str) -> Origin:
     kind = require(state, Principal, actor).kind
     if kind == "owner":
         return "owner_said"
     return "observed" if kind == "terminal" else "inferred"
 
 
-def usual_scope(sources: list[Memory]) -> str:
-    """What comes of a private memory stays private, unless its author says otherwise."""
+def default_scope(sources: list[Memory]) -> str:
+    """The default scope of a memory with these sources. A private scope comes first, and the shared one last."""
     scopes = [each.scope for each in sources]
     return min(scopes, key=lambda scope: (not scope.startswith(grants.PRIVATE), scope == SHARED), default=SHARED)
 
 
 def store(state: State, context: Context, wanted: MemoryStored, content: Mapping[str, str]) -> list[Draft]:
-    """The owner's rule is in force at once; anybody else's is a proposal."""
+    """Stores a memory. The owner's rule is in force at once; anybody else's rule is only proposed."""
     check_may_store(state, context, wanted, content)
     for parent in wanted.parents:
         if visible(state, context, parent).state != "active":
@@ -134,11 +147,9 @@ def store(state: State, context: Context, wanted: MemoryStored, content: Mapping
     if wanted.supersedes is not None:
         _check_may_correct(state, context, visible(state, context, wanted.supersedes), wanted.trust(state))
     stored = wanted.to_draft(context.new_id("mem"), content)
-    return (
-        [stored, RuleAdopted().to_draft(stored.subject)]
-        if wanted.is_rule and is_owner(state, context.actor)
-        else [stored]
-    )
+    if wanted.is_rule and is_owner(state, context.actor):
+        return [stored, RuleAdopted().to_draft(stored.subject)]
+    return [stored]
 
 
 def check_may_store(state: State, context: Context, wanted: MemoryStored, content: Mapping[str, str]) -> None:
@@ -150,11 +161,14 @@ def check_may_store(state: State, context: Context, wanted: MemoryStored, conten
             msg("Say where it came from: who said it, or where you saw it."),
         )
     if wanted.origin == "owner_said":
-        check_owner(state, context.actor, "Only the owner can record something as said by the owner.")
+        check_owner(state, context.actor, msg("Only the owner can record something as said by the owner."))
 
 
 def already_known(state: State, context: Context, wanted: MemoryStored, same_text: list[Memory]) -> Memory | None:
-    """The memory that this would only repeat. Saying a thing again must not raise its trust or bring it back."""
+    """The active memory that `wanted` would only repeat, if there is one among those with the same text.
+
+    Repeating a text must not raise its trust, and only the owner may bring back a text that was withdrawn.
+    """
     alike = [each for each in same_text if may_read(state, context, each) and each.id != wanted.supersedes]
     alike = [each for each in alike if each.rule is not None or not wanted.is_rule]
     if is_owner(state, context.actor):
@@ -163,7 +177,7 @@ def already_known(state: State, context: Context, wanted: MemoryStored, same_tex
         ]
     current = next((each for each in alike if each.state == "active"), None)
     if current is None and alike:
-        cause = msg("The same text was stored as {id}, and then {state}.", id=alike[-1].id, state=alike[-1].state)
+        cause = msg("The same text was stored as {id}, and then {state}.", id=alike[-1].id, state=term(alike[-1].state))
         raise Refusal(Code.MEMORY_WITHDRAWN, cause, msg("Only the owner can bring it back."), alike[-1].id)
     return current if wanted.supersedes is None else None
 
@@ -189,26 +203,31 @@ def adopt_rule(state: State, context: Context, id: str) -> list[Draft]:
 
 
 def with_derived(state: State, memory: Memory) -> list[Memory]:
-    """A correction of something derived still holds what was derived."""
+    """The memory, all that was derived from it, and the corrections of those, which may hold the same text."""
     found, waiting = {memory.id: memory}, [memory]
     while waiting:
         each = waiting.pop()
         later = [link.child for link in state.where(Derivation, parent=each.id)]
-        for id in [*later, each.superseded_by] if each.superseded_by and each is not memory else later:
+        if each.superseded_by and each is not memory:
+            later.append(each.superseded_by)
+        for id in later:
             if id not in found:
                 found[id] = require(state, Memory, id)
                 waiting.append(found[id])
     return list(found.values())
 
 
-def with_every_trace(state: State, memory: Memory) -> list[Memory]:
-    """All that may hold its text: the versions that it corrected, and what was derived from any of them."""
+def with_versions_and_derived(state: State, memory: Memory) -> list[Memory]:
+    """Every memory that may hold this one's text: it, its earlier versions, and all derived from any of them."""
     versions = [memory, *_earlier_versions(state, memory)]
     return list({each.id: each for version in versions for each in with_derived(state, version)}.values())
 
 
-def rests_on_a_corrected_one(state: State, memory: Memory) -> bool:
-    """However indirectly. A correction may rest on the version that it corrects."""
+def is_outdated(state: State, memory: Memory) -> bool:
+    """Whether the memory was derived, directly or not, from one that has since been corrected.
+
+    A correction that is derived from the version that it corrects is not outdated by that.
+    """
     seen = {each.id for each in _earlier_versions(state, memory)} if memory.parents else set()
     waiting = list(memory.parents)
     while waiting:
@@ -230,9 +249,12 @@ def _earlier_versions(state: State, memory: Memory) -> Iterator[Memory]:
 def _check_may_correct(state: State, context: Context, old: Memory, trust: Origin) -> None:
     MEMORY.check(old.id, old.state, "supersede")
     grants.check_granted(state, context, MEMORY_WRITE, old.scope)
-    is_anothers, is_a_persons = old.author != context.actor, require(state, Principal, old.author).is_a_person
+    is_anothers = old.author != context.actor
+    is_a_persons = require(state, Principal, old.author).is_a_person
     if old.is_in_force or (is_anothers and (is_a_persons or _rank(trust) < _rank(old.trust))):
-        check_owner(state, context.actor, "Only the owner may correct a rule, a person's memory or a more trusted one.")
+        check_owner(
+            state, context.actor, msg("Only the owner may correct a rule, a person's memory or a more trusted one.")
+        )
 
 
 def _ended(state: State, id: str, move: str, header: Header) -> Memory:

@@ -2,16 +2,17 @@
 
 from nervous.kernel.grants import EVERYTHING, PRIVATE
 
-# On an operation's name.
+# Each comment says what the resource is for the actions below it.
+# An operation's name.
 STATUS_VIEW = "status.view"
 LEDGER_VIEW = "ledger.view"
 DAILY_VIEW = "daily.view"
 DAILY_CHANGE = "daily.change"
 SHARE_VIEW = "share.view"
-# On a memory's scope.
+# A memory's scope.
 MEMORY_READ = "memory.read"
 MEMORY_WRITE = "memory.write"
-# On a task's queue.
+# A task's queue.
 TASK_VIEW = "task.view"
 TASK_ADD = "task.add"
 TASK_AMEND = "task.amend"
@@ -19,24 +20,24 @@ TASK_WORK = "task.work"
 TASK_TICK = "task.tick"
 TASK_VERIFY = "task.verify"
 TASK_PREEMPT = "task.preempt"
-# On the action asked for.
+# The action that the owner is asked about.
 GATE_ASK = "gate.ask"
-# A question that allows nothing but its answer.
+# Any resource. It asks the owner a question, and approving it allows nothing.
 ASK_OWNER = "ask.owner"
-# On a tool of an assistant's own. The last two are never granted, and so are always questions.
+# A tool of an assistant's own. The last two are never granted, and so are always questions.
 TOOL_USE = "tool.use"
 TOOL_ENABLE = "tool.enable"
 TOOL_MATCH = "tool.match"
-# For a verifier elsewhere, which follows the chain.
+# An operation's name. A verifier on another machine needs it to follow the chain.
 LEDGER_WITNESS = "ledger.witness"
-# On a channel.
+# A channel.
 CHANNEL_PROBE = "channel.probe"
 CHANNEL_HEARTBEAT = "channel.heartbeat"
-# On a place: a folder, or the beginning of an address.
+# A place: a folder, or the beginning of an address.
 CHECK_FILE = "check.file"
 CHECK_HTTP = "check.http"
 EFFECT_HTTP = "effect.http"
-# Never granted: each command is approved by the owner.
+# A grant for this is ignored: the owner approves each command.
 EFFECT_COMMAND = "effect.command"
 
 SHARED = "shared"

@@ -1,8 +1,9 @@
-"""Contract 1: whose words a caller may read, where it is allowed to know that they exist (ID-11)."""
+"""Contract 1: who may read the text of a request or a task, beyond knowing that it exists (ID-11)."""
 
 from nervous.kernel.actions import Action
 from nervous.kernel.events import Context
 from nervous.kernel.identity import Principal, check_owner, is_owner
+from nervous.kernel.messages import msg
 from nervous.kernel.queues import RUN_PREFIX
 from nervous.kernel.state import State, require
 from nervous.kernel.tasks import Task
@@ -13,7 +14,7 @@ def may_read_request(state: State, context: Context, action: Action) -> bool:
 
 
 def may_read_task(state: State, context: Context, task: Task) -> bool:
-    """More than its title and state, for a caller who may see the task."""
+    """Whether a caller who can see the task may also read more than its title and state."""
     if not task.queue.startswith(RUN_PREFIX) or context.actor in (task.creator, *task.workers):
         return True
     return require(state, Principal, context.actor).kind in ("owner", "verifier")
@@ -21,4 +22,4 @@ def may_read_task(state: State, context: Context, task: Task) -> bool:
 
 def check_may_read_task(state: State, context: Context, task: Task) -> None:
     if not may_read_task(state, context, task):
-        check_owner(state, context.actor, "A step of a run is only for the owner and whoever works on it.")
+        check_owner(state, context.actor, msg("A step of a run is only for the owner and whoever works on it."))

@@ -31,35 +31,36 @@ _FORMATS = re.compile(
 )
 # A shorter value would be found in innocent text.
 SHORTEST_SECRET = 6
-_SHORTEST_ECHO = 8
+_SHORTEST_FRAGMENT = 8
 
 
 def check_no_secret(text: str, vault_values: Iterable[str]) -> None:
-    if _FORMATS.search(text) or any(telling_part(value) in text for value in vault_values):
+    if _FORMATS.search(text) or any(search_text(value) in text for value in vault_values):
         raise Refusal(
             Code.SECRET_REFUSED,
             msg("The text holds a password, key or secret address, so it was not stored."),
             msg(
-                "Put the secret in the vault with `nervous secret set NAME`. An effect's "
-                "header can name it as {{NAME}}."
+                "Put the secret in the vault with `nervous secret set NAME`. "
+                "An effect's header can name it as {{NAME}}."
             ),
         )
 
 
 def without_secrets(text: str, vault_values: Iterable[str]) -> str:
-    """For what came back from outside, where there is nobody to refuse."""
+    """Replaces secrets by a placeholder, in text that came from outside and so can't be refused."""
     for value in vault_values:
-        text = text.replace(telling_part(value), "[secret]")
+        text = text.replace(search_text(value), "[secret]")
     return "[withheld: it held a private key]" if "PRIVATE KEY-----" in text else _FORMATS.sub("[secret]", text)
 
 
 def redact_encoded(text: str, used: Iterable[str]) -> str:
-    """For the answer to an effect that was given secrets. Any part of one goes, in the usual encodings too."""
+    """Redacts the response to an effect that used secrets. Parts of a secret go too, also in common encodings."""
     forms = [form for value in used for form in _encodings(value.encode())]
     text = text.replace("\0", "")  # UTF-16 and UTF-32, read as if they were UTF-8
-    length = min([_SHORTEST_ECHO, *map(len, forms)])
+    length = min([_SHORTEST_FRAGMENT, *map(len, forms)])
     parts = {form[start : start + length] for form in forms for start in range(len(form) - length + 1)}
-    kept, hidden_until = list[str](), -1
+    kept: list[str] = []
+    hidden_until = -1
     for place, character in enumerate(text):
         if text[place : place + length] in parts:
             if place > hidden_until:
@@ -72,8 +73,9 @@ def redact_encoded(text: str, used: Iterable[str]) -> str:
 
 def _encodings(value: bytes) -> list[str]:
     # Base64 differs with where in a group of three bytes the secret begins.
-    based = [base64.b64encode(value[skipped:]).decode().rstrip("=") for skipped in range(3)]
-    plain, url_safe = value.decode(), str.maketrans("+/", "-_")
+    in_base64 = [base64.b64encode(value[skipped:]).decode().rstrip("=") for skipped in range(3)]
+    plain = value.decode()
+    url_safe = str.maketrans("+/", "-_")
     written = [
         plain,
         plain[::-1],
@@ -83,10 +85,10 @@ def _encodings(value: bytes) -> list[str]:
         html.escape(plain),
         quote(value, safe=""),
     ]
-    return [*written, value.hex(), value.hex().upper(), *based, *(each.translate(url_safe) for each in based)]
+    return [*written, value.hex(), value.hex().upper(), *in_base64, *(each.translate(url_safe) for each in in_base64)]
 
 
-def telling_part(value: str) -> str:
-    """An address is the same secret under https:// and webcal://."""
+def search_text(value: str) -> str:
+    """The part of a secret to search for. An address loses its scheme, as https:// and webcal:// are one secret."""
     rest = value.partition("://")[2]
     return rest if len(rest) >= SHORTEST_SECRET else value

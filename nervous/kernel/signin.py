@@ -1,4 +1,4 @@
-"""Contract 1: proofs of being the owner, and the pause that follows wrong ones."""
+"""Contract 1: signing in as the owner, and the throttling that follows wrong tries."""
 
 import math
 from dataclasses import dataclass

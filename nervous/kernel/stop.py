@@ -24,7 +24,7 @@ class SystemStopped(Event):
 
 
 class SystemResumed(Event):
-    """The owner let things run again."""
+    """The owner resumed after a Stop."""
 
     type = "system.resumed"
 

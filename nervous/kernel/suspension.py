@@ -1,4 +1,4 @@
-"""Contract 5: the trace of a refusal, and the suspension of a principal that keeps trying what is forbidden."""
+"""Contract 5: recording refusals, and suspending a principal that keeps trying what is forbidden."""
 
 from dataclasses import dataclass, replace
 
@@ -11,8 +11,9 @@ from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
-# Not expiry, Stop, a budget, a lost race or an outage: a well-behaved assistant meets all of those.
-FORBIDDEN = frozenset({"no_grant", "owner_only", "wider_than_parent", "own_work", "request_changed"})
+# The refusals that count as a strike. Expiry, Stop, a budget, a lost race and an outage don't, because a
+# well-behaved assistant meets all of those.
+FORBIDDEN = frozenset({Code.NO_GRANT, Code.OWNER_ONLY, Code.WIDER_THAN_PARENT, Code.OWN_WORK, Code.REQUEST_CHANGED})
 STRIKES = 10
 WINDOW_MS = 10 * MINUTE_MS
 
@@ -63,7 +64,10 @@ def trace_of(refusal: Refusal, operation: str, actor: str) -> Draft:
 
 
 def is_due(state: State, actor: str) -> bool:
-    """Never the terminal: that would lock the person out of their own command line."""
+    """Whether the actor has enough strikes to be suspended.
+
+    Plugins and permanent principals never are. Suspending the terminal would lock a person out of their command line.
+    """
     principal, strikes = state.get(Principal, actor), state.get(Strikes, actor)
     if principal is None or principal.is_permanent or principal.kind == "plugin" or principal.state != "active":
         return False

@@ -14,6 +14,7 @@ from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_ADD, TASK_AMEND, TASK_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, not_found, require
+from nervous.kernel.terms import term
 
 TaskState = Literal["open", "claimed", "submitted", "done", "blocked", "cancelled"]
 Level = Literal["attested", "checked", "independent"]
@@ -52,7 +53,7 @@ class Task(Record):
     seq: int
     added_at: int
     moved_at: int
-    described: int  # the event that holds its current title, notes and plan
+    described: int  # the number of the event that holds its current title, notes and plan
     creator: str
     queue: str
     parent: str | None
@@ -67,21 +68,21 @@ class Task(Record):
     fence: int = 0
     lease_ms: int | None = None
     expires_at: int | None = None
-    safe_since: int | None = None  # the claim or the last checkpoint: work after this is what an abort loses
+    safe_since: int | None = None  # the time of the claim or the last checkpoint; an abort loses later work
     is_preempted: bool = False
     workers: tuple[str, ...] = ()
     # The latest submission.
     submission: int | None = None
     outcome: Outcome | None = None
     evidence: int = 0
-    checks_due: int | None = None  # the event that asked for the checks to be run
+    checks_due: int | None = None  # the number of the event that asked for the checks to be run
     checks_passed: bool = False
     reworks: int = 0
     level: Level | None = None
 
 
 def moved(state: State, header: Header, move: str, **changes: Any) -> None:
-    """Fold one move. A lease ends with the claim, and a level with being done."""
+    """Folds one move of the lifecycle. Any move that doesn't end in `claimed` clears the lease and the level."""
     task = require(state, Task, header.subject)
     target = TASK.after(task.state, move)
     if target != "claimed":
@@ -157,7 +158,7 @@ def visible(state: State, context: Context, id: str) -> Task:
 
 
 def add(state: State, context: Context, wanted: TaskAdded, content: Mapping[str, object], levels: int) -> list[Draft]:
-    """A subtask is in its parent's queue. One below the last level becomes an item on the parent's checklist."""
+    """Adds a task. A subtask joins its parent's queue, or its parent's checklist if it would be too deep."""
     if wanted.parent is None:
         grants.check_granted(state, context, TASK_ADD, wanted.queue)
         return [wanted.to_draft(context.new_id("tsk"), content)]
@@ -166,7 +167,7 @@ def add(state: State, context: Context, wanted: TaskAdded, content: Mapping[str,
     if parent.state in ("submitted", *FINISHED):
         raise Refusal(
             Code.ILLEGAL_MOVE,
-            msg("{id} is {state}.", id=parent.id, state=parent.state),
+            msg("{id} is {state}.", id=parent.id, state=term(parent.state)),
             msg("Add a task of its own instead."),
             parent.id,
         )
@@ -180,12 +181,12 @@ def add(state: State, context: Context, wanted: TaskAdded, content: Mapping[str,
 def amend(
     state: State, context: Context, task: Task, wanted: TaskAmended, content: Mapping[str, object]
 ) -> list[Draft]:
-    """Never its checks or criteria, and not once there is work to judge against what it said."""
+    """Changes a task's description, start time or queue, until it is submitted. Checks and criteria are fixed."""
     grants.check_granted(state, context, TASK_ADD if task.creator == context.actor else TASK_AMEND, task.queue)
     if task.state in ("submitted", *FINISHED):
         raise Refusal(
             Code.ILLEGAL_MOVE,
-            msg("{id} is {state}.", id=task.id, state=task.state),
+            msg("{id} is {state}.", id=task.id, state=term(task.state)),
             msg("Add a new task instead."),
             task.id,
         )
@@ -208,10 +209,10 @@ def too_deep(levels: int) -> Refusal:
 def cancel(state: State, context: Context, id: str) -> list[Draft]:
     task = visible(state, context, id)
     TASK.check(id, task.state, "cancel")
-    doomed = list(with_unfinished_subtasks(state, task))
-    if any(each.creator != context.actor for each in doomed):
-        check_owner(state, context.actor, "Only the owner may cancel a task that somebody else added.")
-    return [TaskCancelled().to_draft(each.id) for each in doomed]
+    cancelled = list(with_unfinished_subtasks(state, task))
+    if any(each.creator != context.actor for each in cancelled):
+        check_owner(state, context.actor, msg("Only the owner may cancel a task that somebody else added."))
+    return [TaskCancelled().to_draft(each.id) for each in cancelled]
 
 
 def reopen(state: State, context: Context, id: str, note: str) -> list[Draft]:

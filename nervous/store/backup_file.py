@@ -1,7 +1,8 @@
 """A whole household as one encrypted file, as contracts/backup.md specifies it.
 
-Each backup has a new age key. That key is stored in it once for each of the administrator's proofs, sealed under the
-proof's digest. So the daemon can write a backup without the passphrase, and only a proof opens it.
+Each backup has a new age key. The backup holds that key twice: sealed under the digest of the administrator's
+passphrase, and under the digest of their recovery code. The daemon stores both digests, so it can write a backup
+without being given either secret.
 """
 
 import base64
@@ -42,7 +43,7 @@ class Resident(BaseModel):
     id: Id
     name: str
     is_removed: bool
-    # Digests, as the home stores them.
+    # The digests of the passphrase and the recovery code.
     proofs: dict[Method, str] = {}
     secrets: Secrets = Secrets()
 
@@ -56,7 +57,7 @@ class Contents(BaseModel):
 
 
 class Manifest(BaseModel):
-    """All that can be read without a proof."""
+    """The part of a backup that is not encrypted."""
 
     format: int = FORMAT
     administrator: Id
@@ -77,7 +78,7 @@ class BackupWriter:
 
     @contextmanager
     def add(self, person: str, chunks: Iterator[bytes]) -> Iterator[Bundle]:
-        """Gives the bundle as it is read back from the file."""
+        """Writes a person's bundle, and yields it as read back from the file, so that the caller can verify it."""
         self._write(_entry_of(person), chunks)
         with _bundle_in(self._archive, person, self._key, self._scratch) as written:
             yield written
@@ -102,7 +103,9 @@ class BackupWriter:
 
 class Backup:
     def __init__(self, path: Path, manifest: Manifest, key: str, opened_by: Method) -> None:
-        self.path, self.manifest, self.opened_by = path, manifest, opened_by
+        self.path = path
+        self.manifest = manifest
+        self.opened_by = opened_by
         self._key = key
         with _reading(path) as archive, archive.open(_HOUSEHOLD) as entry:
             text = encryption.decrypted(entry.read(_LONGEST_SMALL_ENTRY), key)
@@ -123,26 +126,26 @@ def writing(file: IO[bytes], scratch: Path) -> Iterator[BackupWriter]:
         yield BackupWriter(archive, scratch)
 
 
-def is_one(path: Path) -> bool:
+def is_backup(path: Path) -> bool:
     with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return BACKUP_MANIFEST in archive.namelist()
     return False
 
 
 def manifest_of(path: Path) -> Manifest | None:
-    """None for a zip file that is no household's backup, such as one person's export."""
+    """Reads a backup's manifest. Returns None for another zip file, such as one person's export."""
     with _reading(path) as archive:
         if BACKUP_MANIFEST not in archive.namelist():
             return None
         with archive.open(BACKUP_MANIFEST) as entry:
             text = entry.read(_LONGEST_SMALL_ENTRY)
         if (format := _Format.model_validate_json(text).format) > FORMAT:
-            raise too_new(f"{path} is in format {format}")
+            raise too_new(format, path)
         return Manifest.model_validate_json(text)
 
 
 def unlock(path: Path, manifest: Manifest, digests: Mapping[Method, str]) -> Backup | None:
-    """None if neither digest opens it."""
+    """Opens a backup with the digest of a passphrase or recovery code. Returns None if neither fits."""
     for method, sealed in manifest.keys.items():
         try:
             data = base64.b64decode(sealed)
@@ -169,7 +172,7 @@ def _bundle_in(archive: zipfile.ZipFile, person: str, key: str, scratch: Path) -
         bundle.opened(zipped) as found,
     ):
         if found.checkpoint.ledger != person:
-            raise bundle.malformed("it holds one person's record under another's name")
+            raise bundle.malformed(msg("it holds one person's record under another's name"))
         yield found
 
 

@@ -63,7 +63,7 @@ class _Sink(io.RawIOBase):
 
 
 def write(ledger: Ledger, secrets: Mapping[str, object] | None = None) -> Iterator[bytes]:
-    """No snapshot is held between chunks, so a download that stalls holds up neither writing nor forgetting."""
+    """Yields a bundle in chunks. No snapshot is held between them, so a stalled download doesn't delay erasure."""
     sink = _Sink()
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, lines in _entries(ledger, secrets):
@@ -76,10 +76,11 @@ def write(ledger: Ledger, secrets: Mapping[str, object] | None = None) -> Iterat
 
 
 def _entries(ledger: Ledger, secrets: Mapping[str, object] | None) -> Iterator[tuple[str, Iterable[bytes]]]:
-    checkpoint, vault = ledger.sign(), list[str]()
+    checkpoint = ledger.sign()
+    vault: list[str] = []
 
     def content() -> Iterator[bytes]:
-        """If something is forgotten meanwhile, the bundle goes on to the event that says so, or it would not verify."""
+        """Yields the content. If some is forgotten meanwhile, the bundle must include that event to verify."""
         nonlocal checkpoint, vault
         written = 0
         while True:
@@ -89,7 +90,8 @@ def _entries(ledger: Ledger, secrets: Mapping[str, object] | None) -> Iterator[t
                 if not snapshot.has_forgotten_since(checkpoint.seq):
                     vault = sorted(snapshot.sealed_secrets())
                     return
-            written, checkpoint = checkpoint.seq, ledger.sign()
+            written = checkpoint.seq
+            checkpoint = ledger.sign()
 
     yield CONTENT, content()
     yield EVENTS, (line + b"\n" for _, line in _rows(ledger, _EVENT_ROWS, 0, checkpoint.seq))
@@ -100,9 +102,10 @@ def _entries(ledger: Ledger, secrets: Mapping[str, object] | None) -> Iterator[t
 
 
 def _rows(ledger: Ledger, query: str, after: int, last: int) -> Iterator[Any]:
-    """Rows that begin with their `seq` and end with their bytes, each chunk's worth from a snapshot of its own."""
+    """Yields the query's rows, with a new snapshot for each chunk. A row begins with `seq` and ends with its bytes."""
     while True:
-        page, size = [], 0
+        page = []
+        size = 0
         with ledger.snapshot() as snapshot, closing(snapshot.connection.execute(query, (after, last))) as rows:
             for row in rows:
                 page.append(row)
@@ -124,21 +127,21 @@ class Bundle:
                 Code.BAD_BUNDLE, cause, msg("To use or check it, run `nervous restore` with an empty NERVOUS_HOME.")
             )
         if len(set(names)) < len(names) or MANIFEST not in names:
-            raise malformed(f"it has no {MANIFEST}, or has one name twice")
+            raise malformed(msg("it has no {entry}, or has one name twice", entry=MANIFEST))
         manifest = self._object(MANIFEST)
         if type(manifest.get("format")) is not int or manifest["format"] < 1:
-            raise malformed(f"its {MANIFEST} names no format")
+            raise malformed(msg("its {entry} names no format", entry=MANIFEST))
         if manifest["format"] > FORMAT:
-            raise too_new(f"The bundle is in format {manifest['format']}")
+            raise too_new(manifest["format"], msg("The bundle"))
         if missing := [name for name in (CHECKPOINT, EVENTS, CONTENT) if name not in names]:
-            raise malformed(f"it has no {missing[0]}")
+            raise malformed(msg("it has no {entry}", entry=missing[0]))
         try:
             self.checkpoint = TypeAdapter(Checkpoint).validate_json(json.dumps(self._object(CHECKPOINT)), strict=True)
             self.vault = TypeAdapter(list[str]).validate_python(manifest.get("vault"))
         except ValidationError:
-            raise malformed(f"its {CHECKPOINT} or {MANIFEST} has a wrong field") from None
+            raise malformed(msg("its {entry} or {other} has a wrong field", entry=CHECKPOINT, other=MANIFEST)) from None
         if not re.fullmatch("[0-9a-f]{128}", self.checkpoint.signature):
-            raise malformed(f"its {CHECKPOINT} has no signature")
+            raise malformed(msg("its {entry} has no signature", entry=CHECKPOINT))
         if self.checkpoint.seq < 1:
             raise Refusal(Code.FOREIGN_CHECKPOINT, msg("Its checkpoint is of no event."), msg("Export it again."))
         self.secrets = self._object(SECRETS) if SECRETS in names else None
@@ -146,13 +149,14 @@ class Bundle:
     def replay(
         self, state: State, kept: Sequence[Checkpoint] = (), keep: Callable[[Header, Stored], None] = lambda *_: None
     ) -> Findings:
-        signers, last_at = [], 0
+        signers = []
+        last_at = 0
 
         def note(header: Header, stored: Stored) -> None:
             nonlocal last_at
             last_at = header.at
             if header.seq > self.checkpoint.seq:
-                raise audit.Broken(header.seq, "it comes after the checkpoint, so nobody signed it")
+                raise audit.Broken(header.seq, msg("it comes after the checkpoint, so nobody signed it"))
             if header.type in (LedgerCreated.type, LedgerImported.type):
                 signers.append((header.seq, header.data.get("public_key", "")))
             keep(header, stored)
@@ -162,7 +166,8 @@ class Bundle:
 
     def _events(self) -> Iterator[Stored]:
         content = map(_content, self._lines(CONTENT, _LONGEST_CONTENT_LINE))
-        waiting, number = next(content, None), 0
+        waiting = next(content, None)
+        number = 0
         for number, line in enumerate(self._lines(EVENTS, LONGEST_HEADER), 1):
             if waiting and waiting[0] == number:
                 yield Stored(line, *waiting[1:])
@@ -170,14 +175,16 @@ class Bundle:
             else:
                 yield Stored(line)
         if waiting and number == self.checkpoint.seq:
-            raise malformed(f"the content of event {waiting[0]} is out of order, or has no event")
+            raise malformed(msg("the content of event {seq} is out of order, or has no event", seq=waiting[0]))
 
     def _lines(self, name: str, longest: int) -> Iterator[bytes]:
         with _reading(), io.BufferedReader(self._archive.open(name), _CHUNK) as entry:  # type: ignore[type-var]
             while line := entry.readline(longest + 1):
-                # A header that is too long is that event's fault, which the replay names.
+                # A header that is too long is left to the replay, which names its event.
                 if name == CONTENT and len(line) > longest and not line.endswith(b"\n"):
-                    raise malformed(f"a line of {name} is longer than the limit of {longest:,} bytes")
+                    raise malformed(
+                        msg("a line of {entry} is longer than the limit of {limit:,} bytes", entry=name, limit=longest)
+                    )
                 yield line.removesuffix(b"\n")
 
     def _object(self, name: str) -> dict[str, Any]:
@@ -186,7 +193,7 @@ class Bundle:
         try:
             return dict(json.loads(text).items())
         except (ValueError, AttributeError, RecursionError):
-            raise malformed(f"its {name} is not a JSON object") from None
+            raise malformed(msg("its {entry} is not a JSON object", entry=name)) from None
 
 
 @contextmanager
@@ -207,7 +214,7 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise malformed(f"it is cut off, damaged or no zip file ({error})") from None
+        raise malformed(msg("it is cut off, damaged or no zip file ({error})", error=error)) from None
 
 
 def _content(line: bytes) -> tuple[int, bytes, bytes]:
@@ -218,7 +225,7 @@ def _content(line: bytes) -> tuple[int, bytes, bytes]:
         if type(seq) is not int or len(salt) != SALT_BYTES:
             raise ValueError
     except (ValueError, TypeError, KeyError, RecursionError):
-        raise malformed(f"a line of {CONTENT} can't be read") from None
+        raise malformed(msg("a line of {entry} can't be read", entry=CONTENT)) from None
     return seq, salt, body
 
 

@@ -30,10 +30,12 @@ class SteadyClock:
     """The wall clock, except that a jump is believed only once it has lasted half a minute. Sleep is no jump."""
 
     def __init__(self, wall: Clock = system_clock, elapsed: Clock = elapsed) -> None:
-        self._wall, self._elapsed = wall, elapsed
+        self._wall = wall
+        self._elapsed = elapsed
         self._lock = threading.Lock()
-        # How far the wall clock is ahead of the other: as we believe it, and since when it has said something else.
+        # The accepted difference between the wall clock and the elapsed clock.
         self._offset = wall() - elapsed()
+        # A different offset that is not accepted yet, and the elapsed time at which it was first seen.
         self._jump: tuple[int, int] | None = None
 
     def __call__(self) -> int:

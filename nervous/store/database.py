@@ -35,7 +35,7 @@ def open_for_writing(path: Path, migrations: Migrations) -> sqlite3.Connection:
 
 
 def check_not_newer(path: Path) -> None:
-    """Through a connection that can't write, so that a newer program's file stays as it is."""
+    """Refuses a file in a newer format. It uses a read-only connection, so that the file stays as it is."""
     try:
         with closing(open_for_reading(path)) as connection:
             check_format(connection, path)
@@ -46,11 +46,11 @@ def check_not_newer(path: Path) -> None:
 def check_format(connection: sqlite3.Connection, path: Path) -> None:
     (format,) = connection.execute("PRAGMA user_version").fetchone()
     if format > FORMAT:
-        raise too_new(f"{path} is in format {format}")
+        raise too_new(format, path)
 
 
 def is_corruption(error: sqlite3.DatabaseError) -> bool:
-    """As against a disk that is full, or a file that is busy."""
+    """Whether the file itself is damaged, and not merely busy or on a full disk."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 

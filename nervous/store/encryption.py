@@ -21,7 +21,7 @@ _CHUNK = 1 << 16
 
 
 def new_key() -> tuple[str, str]:
-    """The secret key, and the recipient that goes with it."""
+    """Returns a new secret key and its recipient, which is the public half."""
     identity = pyrage.x25519.Identity.generate()
     return str(identity), str(identity.to_public())
 
@@ -36,7 +36,7 @@ def recipient_from(text: str) -> Any:
 
 
 def encrypted(chunks: Iterator[bytes], recipient: Any) -> Iterator[bytes]:
-    """The library pulls from one file and pushes into another, so it gets a thread and a pipe."""
+    """Encrypts a stream. pyrage only copies from one file to another, so it runs in a thread and writes to a pipe."""
     reading, writing = os.pipe()
     source = _Source(chunks)
 
@@ -55,19 +55,19 @@ def decrypted(data: bytes, key: str) -> bytes:
     try:
         return bytes(pyrage.decrypt(data, [pyrage.x25519.Identity.from_str(key)]))
     except (pyrage.IdentityError, pyrage.DecryptError, OSError):
-        raise malformed("it is cut off or damaged") from None
+        raise malformed(msg("it is cut off or damaged")) from None
 
 
 @contextmanager
 def plain(file: IO[bytes], key: str | None, folder: Path | None = None) -> Iterator[IO[bytes]]:
-    """The zip itself. A decrypted one is in a file without a name, which is gone when it is closed."""
+    """Yields the zip file, decrypted if need be into an unnamed temporary file that is gone when it is closed."""
     is_encrypted = file.read(len(MAGIC)) == MAGIC
     file.seek(0)
     if not is_encrypted:
         yield file
         return
     if b"\n--- " not in file.read(_CHUNK):
-        raise malformed("it is cut off within its encryption header")
+        raise malformed(msg("it is cut off within its encryption header"))
     file.seek(0)
     words = re.findall(r"AGE-SECRET-KEY-\w+", (key or "").upper())
     with tempfile.TemporaryFile(dir=folder) as decrypted:
@@ -77,14 +77,15 @@ def plain(file: IO[bytes], key: str | None, folder: Path | None = None) -> Itera
             cause = msg("The file is encrypted, and no key was given that opens it.")
             raise Refusal(Code.KEY_NEEDED, cause, msg("Give the key that the export printed, with --key.")) from None
         except OSError as error:
-            raise malformed(f"it is cut off or damaged ({error})") from None
+            raise malformed(msg("it is cut off or damaged ({error})", error=error)) from None
         yield decrypted
 
 
 class _Source:
     def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._left = filter(None, chunks), memoryview(b"")
-        # The library would turn it into an OSError.
+        self._chunks = filter(None, chunks)
+        self._left = memoryview(b"")
+        # What the iterator raised is kept here, because pyrage reports it only as an OSError.
         self.failure: Exception | None = None
 
     def read(self, size: int) -> bytes:

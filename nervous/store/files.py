@@ -13,13 +13,13 @@ def write_private(path: Path, data: bytes) -> None:
 
 
 def draft_of(path: Path) -> Path:
-    """Not hidden, since it may hold private text and a kill leaves it behind."""
+    """The temporary file for `path`. It is not hidden, since a kill leaves it behind and it may hold private text."""
     return path.with_name(f"{path.name}.partial")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file is replaced whole, or not at all."""
+    """Yields a stream whose bytes replace the file atomically when the block ends without an error."""
     draft = draft_of(path)
     draft.unlink(missing_ok=True)
     try:

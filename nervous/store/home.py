@@ -42,7 +42,7 @@ class Home:
     def from_environment(cls) -> "Home":
         if chosen := os.environ.get("NERVOUS_HOME"):
             return cls(Path(chosen).expanduser().absolute())
-        import platformdirs
+        import platformdirs  # slow to import, and not needed when NERVOUS_HOME is set
 
         return cls(platformdirs.user_data_path("nervous", appauthor=False))
 
@@ -60,7 +60,7 @@ class Home:
         return self.people.is_dir()
 
     def try_lock(self) -> bool:
-        """SQLite's file lock works alike on every platform, and ends with the process that holds it."""
+        """Takes the home's lock if it is free. SQLite's file lock is portable, and ends with its process."""
         connection = sqlite3.connect(self.path / "lock", timeout=0, isolation_level=None, check_same_thread=False)
         try:
             connection.execute("PRAGMA journal_mode = OFF")
@@ -86,7 +86,7 @@ class Home:
         write_private(self._address, json.dumps(address._asdict()).encode())
 
     def address(self) -> Address | None:
-        """To be believed only while another process holds the lock."""
+        """The address that the daemon published. It is valid only while another process holds the lock."""
         try:
             return Address(**json.loads(self._address.read_bytes()))
         except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""The file behind Stop. Renaming it needs no lock, no daemon and no disk space."""
+"""The latch is a file whose name says whether Stop was pressed. Renaming it needs no lock, daemon or disk space."""
 
 import os
 from contextlib import suppress
@@ -8,18 +8,18 @@ from nervous.store.files import sync_folder
 
 
 class Latch:
-    """It is called `running`, or `stopped-` and the time of the latest Stop."""
+    """The file is called `running`, or `stopped-` followed by the time of the latest Stop."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.running_file = folder / "running"
 
     def is_set(self) -> bool:
-        # Asking for the other name would read a lost or unreadable latch as "go".
+        # Looking for `running`, not `stopped-*`, makes a lost or unreadable latch count as stopped.
         return not os.access(self.running_file, os.F_OK)
 
     def cleared_at(self) -> int | None:
-        """It differs after any Stop, even one that was undone before anybody looked."""
+        """When the latch was last cleared, or None while it is set. Any Stop changes this, even if it is over."""
         with suppress(FileNotFoundError):
             return self.running_file.stat().st_mtime_ns
         return None

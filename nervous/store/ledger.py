@@ -35,11 +35,13 @@ from nervous.store.writer import Writer
 
 T = TypeVar("T")
 
-DATABASE, _KEY, _CHECKPOINT = "ledger.db", "signing.key", "checkpoint.json"
+DATABASE = "ledger.db"
+_KEY = "signing.key"
+_CHECKPOINT = "checkpoint.json"
 
 
 def last_checkpoint(folder: Path) -> Checkpoint | None:
-    """It is kept beside the database, so that swapping in an older database shows."""
+    """The latest signed checkpoint. It is kept outside the database, so that an older database is detected."""
     path = folder / _CHECKPOINT
     try:
         return Checkpoint(**json.loads(path.read_bytes()))
@@ -52,13 +54,13 @@ def last_checkpoint(folder: Path) -> Checkpoint | None:
 
 
 def sign_verified(folder: Path, ledger: str, head: audit.Head) -> None:
-    """For a history that was verified on its way in, so that the first checkpoint need not follow it all again."""
+    """Writes the checkpoint of a history that was just verified, so that the next one need not follow it all again."""
     key = Ed25519PrivateKey.from_private_bytes((folder / _KEY).read_bytes())
     write_private(folder / _CHECKPOINT, json.dumps(asdict(Checkpoint.sign(key, ledger, *head))).encode())
 
 
 def new_signing_key(folder: Path) -> str:
-    """Gives its public half."""
+    """Writes a new signing key into the folder, and returns its public key."""
     seed = os.urandom(32)
     write_private(folder / _KEY, seed)
     return Ed25519PrivateKey.from_private_bytes(seed).public_key().public_bytes_raw().hex()
@@ -73,7 +75,7 @@ def damaged(path: Path, why: object) -> Refusal:
 
 
 def check_opens(folder: Path, connect: Callable[[Path], sqlite3.Connection] = open_for_reading) -> None:
-    """Looks without writing, so that a damaged file stays as it is and a lost one is not made anew."""
+    """Refuses a ledger whose files are lost or damaged. It only reads, so it neither changes nor recreates a file."""
     path = folder / DATABASE
     try:
         path.stat()
@@ -87,9 +89,9 @@ def check_opens(folder: Path, connect: Callable[[Path], sqlite3.Connection] = op
         raise damaged(path, error) if is_corruption(error) or has_no_tables else storage_failure(error) from None
     except (OSError, ValueError) as error:
         raise damaged(path, getattr(error, "strerror", error)) from None
-    # With no row, it is the stored state that is damaged.
+    # If the database names no key at all, the database is the damaged file.
     if key.public_key().public_bytes_raw().hex() != public_key:
-        raise damaged(folder / (_KEY if public_key else DATABASE), "the key and the record don't go together")
+        raise damaged(folder / (_KEY if public_key else DATABASE), msg("the key and the record don't go together"))
 
 
 class Ledger:
@@ -124,7 +126,7 @@ class Ledger:
 
     @contextmanager
     def snapshot(self) -> Iterator[Snapshot]:
-        """To be held briefly, and never while waiting for a caller: forgetting can't finish until it ends."""
+        """A consistent view for reading. Hold it briefly, never while waiting for a client: it delays erasure."""
         try:
             snapshot = self._readers.get_nowait()
         except Empty:
@@ -141,7 +143,7 @@ class Ledger:
             self._readers.put(snapshot)
 
     def credential(self, digest: str) -> Credential | None:
-        """Every request asks this, so what was found is remembered until a commit changes any credential."""
+        """Finds a credential by its digest. Every request does this, so hits are cached until one changes."""
         known = self.writer.known_credentials
         if digest not in known:
             with self.snapshot() as snapshot:
@@ -156,7 +158,7 @@ class Ledger:
         return self.writer.run(operation, actor, work)
 
     def append(self, operation: str, actor: str, drafts: Sequence[Draft]) -> None:
-        """For events that follow from no decision."""
+        """Appends events that need no decision on the current state."""
         self.write(operation, actor, lambda transaction: transaction.append(drafts))
 
     def is_stopped(self) -> bool:
@@ -164,7 +166,7 @@ class Ledger:
             return stop.is_stopped(snapshot.state, self.context(KERNEL))
 
     def private_digest(self, data: bytes) -> str:
-        """A digest that tells equal things apart from unequal ones, and nothing to anyone without the key."""
+        """A keyed digest. It shows whether two values are equal, but can't be used to guess one without the key."""
         return hmac.digest(self._digest_key, data, "sha256").hex()
 
     def last_checkpoint(self) -> Checkpoint | None:
@@ -178,17 +180,17 @@ class Ledger:
             return checkpoint
 
     def sign(self) -> Checkpoint:
-        """A checkpoint that is not kept. It writes nothing, so it works on a full disk."""
+        """Signs a checkpoint without saving it. This writes nothing, so it works on a full disk."""
         with self._signing, self.snapshot() as snapshot:
             return self._sign(snapshot)
 
     def _sign(self, snapshot: Snapshot) -> Checkpoint:
-        """Only a head that extends the last checkpoint: we never vouch for a rewrite."""
+        """Signs the head if it extends the last checkpoint, so that a rewritten history is never signed."""
         last = self.last_checkpoint()
         head = audit.Head(last.seq, last.hash) if last else audit.BEFORE_THE_FIRST
         lines = snapshot.lines(after=head.seq - 1)
         if last and hash_of(next(lines, b"")) != last.hash:
-            raise audit.Broken(last.seq, "it is missing, or is not what the last checkpoint signed")
+            raise audit.Broken(last.seq, msg("it is missing, or is not what the last checkpoint signed"))
         for line in lines:
             _, head = audit.follow(head, line)
         return last if last and head.seq == last.seq else Checkpoint.sign(self._key, self.id, head.seq, head.hash)

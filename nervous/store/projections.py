@@ -16,7 +16,7 @@ from nervous.kernel.header import Header, decode
 from nervous.kernel.state import R, Record
 
 _CACHED_PER_TABLE = 2_000
-_UNWRITTEN = 20_000
+_FLUSH_AFTER = 20_000
 _LATEST_EVENTS = "SELECT header FROM events WHERE subject = ? AND instr(header, ?) ORDER BY seq DESC LIMIT ?"
 
 
@@ -56,19 +56,19 @@ _MAPPINGS = {kind: _Mapping(kind) for kind in RECORD_KINDS.values()}
 
 
 def create_projections(connection: sqlite3.Connection) -> None:
-    """Without types or indexes, for a state that is only folded."""
+    """Creates the state's tables without types or indexes, for a state that is only folded and never searched."""
     for mapping in _MAPPINGS.values():
         connection.execute(mapping.create)
 
 
 class SqlState:
-    """Remembers what it has read, so an instance serves one snapshot or the one writer."""
+    """The kernel's `State` on SQLite. It caches what it reads, so each snapshot and the writer has its own."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._by_id: defaultdict[type[Record], dict[str, Any]] = defaultdict(dict)
         self._by_query: defaultdict[type[Record], dict[object, list[Any]]] = defaultdict(dict)
-        self._quiet_until: defaultdict[type[Record], dict[str, float]] = defaultdict(dict)
+        self._earliest_expiry: defaultdict[type[Record], dict[str, float]] = defaultdict(dict)
         self._events: dict[str, dict[object, list[Header]]] = {}
 
     def get(self, kind: type[R], id: str) -> R | None:
@@ -80,7 +80,8 @@ class SqlState:
         return record
 
     def where(self, kind: type[R], /, **equal: object) -> list[R]:
-        known, key = self._by_query[kind], tuple(equal.items())
+        known = self._by_query[kind]
+        key = tuple(equal.items())
         if key not in known:
             _remember(known, key, self.select(kind, f"{_condition(equal)} ORDER BY rowid", *equal.values()))
         return list(known[key])
@@ -97,12 +98,12 @@ class SqlState:
             yield from map(mapping.record, rows)
 
     def expiring(self, kind: type[R], state: str, now: int) -> list[R]:
-        # The writer asks before every commit, and nearly always nothing has.
-        if now < self._quiet_until[kind].get(state, 0):
+        # The writer asks before every commit, and nearly always nothing has expired, so the earliest expiry is cached.
+        if now < self._earliest_expiry[kind].get(state, 0):
             return []
         query = f"SELECT min(expires_at) FROM {kind.table} WHERE state = ?"
         (earliest,) = self._connection.execute(query, (state,)).fetchone()
-        self._quiet_until[kind][state] = math.inf if earliest is None else earliest
+        self._earliest_expiry[kind][state] = math.inf if earliest is None else earliest
         return self.select(kind, "state = ? AND expires_at <= ? ORDER BY expires_at", state, now)
 
     def latest_events(self, subject: str, type: str, limit: int) -> list[Header]:
@@ -128,13 +129,13 @@ class SqlState:
         self._by_query.pop(kind, None)
         self._events.pop(record.id, None)
         if (expires_at := getattr(record, "expires_at", None)) is not None:
-            quiet = self._quiet_until[kind]
-            quiet |= {state: expires_at for state, until in quiet.items() if expires_at < until}
+            earliest = self._earliest_expiry[kind]
+            earliest |= {state: expires_at for state, until in earliest.items() if expires_at < until}
 
     def discard_cache(self) -> None:
         self._by_id.clear()
         self._by_query.clear()
-        self._quiet_until.clear()
+        self._earliest_expiry.clear()
         self._events.clear()
 
 
@@ -150,7 +151,7 @@ def _remember(known: dict[Any, Any], key: object, value: object) -> None:
 
 
 class BulkState(SqlState):
-    """For folding a whole ledger in little memory: it writes its records in batches. `flush` comes last."""
+    """A state for folding a whole ledger in little memory. It writes in batches, so call `flush` at the end."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         super().__init__(connection)
@@ -161,7 +162,7 @@ class BulkState(SqlState):
 
     def put(self, record: Record) -> None:
         self._unwritten[type(record), record.id] = record
-        if len(self._unwritten) >= _UNWRITTEN:
+        if len(self._unwritten) >= _FLUSH_AFTER:
             self.flush()
 
     def flush(self) -> None:

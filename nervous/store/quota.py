@@ -12,7 +12,8 @@ from nervous.kernel.messages import msg
 from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
 
-# Each is slow, or can happen only once to something that exists, so none can fill the disk.
+# Event types that are recorded beyond the quota too.
+# Each is rare or happens once per record, so none can fill the disk.
 _ALWAYS_RECORDED = (
     "system.",
     "signin.",
@@ -41,7 +42,8 @@ _ALWAYS_DONE = (BACKUP_WRITE, "backup.arrange")
 class Quota:
     def __init__(self, caches: Path, limit: Callable[[], float]) -> None:
         """The limit is in bytes."""
-        self._caches, self._limit = caches, limit
+        self._caches = caches
+        self._limit = limit
         self._ledger_bytes = self._cache_bytes = 0
 
     @property
@@ -49,7 +51,7 @@ class Quota:
         return self._ledger_bytes + self._cache_bytes > self._limit()
 
     def measure_ledger(self, connection: sqlite3.Connection) -> None:
-        """Pages that forgetting has freed stay in the file, but are used again, so they don't count."""
+        """Measures the pages in use. Those that forgetting has freed will be reused, so they don't count."""
         size, pages, free = (
             connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_size", "page_count", "freelist_count")
         )
@@ -70,8 +72,8 @@ class Quota:
         return Refusal(
             Code.OVER_QUOTA,
             msg(
-                "Your things take more than your {self:,.0f} MB of disk, so nothing new is stored.",
-                self=self._limit() / 1000000.0,
+                "Your things take more than your {megabytes:,.0f} MB of disk, so nothing new is stored.",
+                megabytes=self._limit() / 1_000_000,
             ),
             msg("Forget what you don't need, or ask the administrator to raise household.quota_megabytes."),
         )

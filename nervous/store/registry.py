@@ -24,7 +24,7 @@ migrations = Migrations("registry")
 @migrations()
 def format_1(db: Database) -> None:
     db.execute("CREATE TABLE people (id TEXT PRIMARY KEY, name TEXT NOT NULL, is_removed INTEGER NOT NULL)")
-    # One that names a person is for setting the passphrase of a ledger that was imported.
+    # An invitation that names a person is for setting the passphrase of a ledger that was imported.
     db.execute(
         "CREATE TABLE invitations (digest TEXT PRIMARY KEY, name TEXT NOT NULL, person TEXT, expires_at INTEGER)"
     )
@@ -40,12 +40,12 @@ class Invitation(NamedTuple):
 
     @property
     def is_for_setting_up(self) -> bool:
-        """The link that the daemon prints while it has no administrator. It lasts until it has one."""
+        """Whether this is the link that the daemon prints until it has an administrator. That link never expires."""
         return self.expires_at is None
 
 
 class Registry:
-    """After each change it writes a copy beside the people's folders, from which it comes back if it is lost."""
+    """registry.db. Each change is also copied to a file beside the people's folders, in case the database is lost."""
 
     def __init__(self, connection: sqlite3.Connection, copy: Path | None = None) -> None:
         self._connection = connection
@@ -67,7 +67,7 @@ class Registry:
         registry_recovery.settle_imports(home, self.people() | self.people(removed=True))
 
     def fill(self, rows: Mapping[str, Sequence[Sequence[object]]]) -> None:
-        """For a registry that names nobody: replace these tables' rows."""
+        """Replaces the rows of these tables. It is meant for a registry that has no people yet."""
         with self._transaction():
             for table, values in rows.items():
                 self._connection.execute(f"DELETE FROM {table}")
@@ -75,14 +75,14 @@ class Registry:
                     self._connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
     def people(self, *, removed: bool = False) -> dict[str, str]:
-        """Each one's name by their id. The first is the administrator."""
+        """Each person's name by their id. The first is the administrator."""
         with self._lock:
             return dict(
                 self._connection.execute("SELECT id, name FROM people WHERE is_removed = ? ORDER BY rowid", (removed,))
             )
 
     def invite(self, invitation: Invitation) -> None:
-        """It voids any earlier one for that name."""
+        """Stores an invitation, in place of any earlier one for the same name."""
         with self._transaction():
             self._invite(invitation)
 
@@ -92,7 +92,7 @@ class Registry:
         return Invitation(*row) if row else None
 
     def admit(self, person: str, name: str, invitation: Invitation | None = None) -> None:
-        """Their earlier invitation is used up. A new one may be given, with which they will set their passphrase."""
+        """Adds a person and uses up their invitation. With a new `invitation` they can set their passphrase."""
         with self._transaction():
             self._connection.execute("DELETE FROM invitations WHERE name = ?", (name,))
             self._connection.execute(

@@ -17,7 +17,7 @@ from nervous.store.tokens import person_of
 
 FIRST_NAME = "admin"
 TABLES = ("people", "invitations", "choices")
-# In a folder that an import or a restore made, until the registry names it.
+# A marker file in a folder that an import or a restore made. It is removed once the registry names the person.
 UNADMITTED = "unadmitted"
 # Each table's rows, by its name.
 Rows = dict[str, list[Any]]
@@ -36,7 +36,7 @@ def set_aside_if_damaged(path: Path) -> None:
 
 
 def settle_imports(home: Home, named: Collection[str]) -> None:
-    """An import that was killed before the registry's commit never happened. Its folder is only a copy."""
+    """Deletes the folder of each import that was killed before the registry's commit. The folder is only a copy."""
     for mark in list(home.people.glob(f"per_*/{UNADMITTED}")):
         if mark.parent.name in named:
             mark.unlink()
@@ -45,7 +45,7 @@ def settle_imports(home: Home, named: Collection[str]) -> None:
 
 
 def recovered(home: Home) -> Rows:
-    """Nothing, for a home in which nobody has a ledger."""
+    """The registry's rows, rebuilt from its copy and the people's folders. Empty if nobody has a ledger."""
     folders = [path.parent for path in home.people.glob(f"per_*/{DATABASE}")]
     if not folders:
         return {}

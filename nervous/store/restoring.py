@@ -29,7 +29,7 @@ DELETE FROM content WHERE seq IN (
 
 
 def restore(bundle: Bundle, folder: Path, now: int, initialize: Callable[[Transaction], None]) -> Findings:
-    """Nothing here has any effect outside the folder, which the caller discards on a refusal."""
+    """Imports a bundle into `folder`, and changes nothing outside it. On a refusal the caller deletes the folder."""
     public_key = new_signing_key(folder)
     Latch(folder).clear()
     Latch(folder).set(now)

@@ -81,7 +81,7 @@ def _drop_words(connection: sqlite3.Connection, memory: Memory) -> None:
 
 
 def _words(text: str) -> str:
-    """Without case, accents or punctuation, so nothing in a query can be taken for search syntax."""
+    """Strips case, accents and punctuation from a text, so that nothing in a query can be taken for search syntax."""
     # “Wi-Fi” counts as “wi fi” and as “wifi”.
     text = " ".join([text, *(re.sub(r"\W", "", word) for word in _JOINED.findall(text))])
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).casefold().translate(_PLAIN_LETTERS)
@@ -100,8 +100,8 @@ def _terms(query: str) -> list[str]:
     for unspaced, word in _RUNS.findall(_words(query)):
         # The whole run ranks highest; its pairs find it inside a longer question.
         terms += [" ".join(unspaced), *map(" ".join, pairwise(unspaced))] if unspaced else [word]
-    telling = [term for term in terms if not _COMMON_WORD.fullmatch(term)]
-    return list(dict.fromkeys(telling or terms))[:_MOST_TERMS]
+    uncommon = [term for term in terms if not _COMMON_WORD.fullmatch(term)]
+    return list(dict.fromkeys(uncommon or terms))[:_MOST_TERMS]
 
 
 def _digest(text: str) -> bytes:

@@ -26,7 +26,7 @@ class Filter(NamedTuple):
     newest: bool = False  # which end the limit keeps
 
 
-# By stream, since a channel has far more reads than its plugin has events.
+# Searched by stream, since a channel has far more reads than its plugin has events.
 _LATEST_RENAMING = """
 SELECT body FROM events INDEXED BY events_by_stream JOIN content USING (seq)
 WHERE stream = ? AND subject = ? AND instr(CAST(header AS TEXT), '_renamed"') ORDER BY seq DESC LIMIT 1
@@ -43,7 +43,7 @@ class Snapshot:
         self._sealed: dict[str, bytes] | None = None
 
     def begin(self) -> None:
-        """Move on to the present. What was read before is kept if nothing has been committed since."""
+        """Starts a read transaction. The caches are kept if nothing has been committed since the last one."""
         self.connection.execute("BEGIN")
         (version,) = self.connection.execute("PRAGMA data_version").fetchone()
         if version != self._version:
@@ -117,9 +117,9 @@ class Snapshot:
         return unpack(from_json(self.content(seq) or b"{}"))
 
     def name_of(self, subject: str) -> str | None:
-        """By convention a subject's first content is a JSON object, with a field that says what it is.
+        """The subject's name for display, from the `name`, `title`, `summary` or `text` of its first content.
 
-        A plugin gives its channel another name with an event whose type ends in `_renamed`.
+        A plugin renames its channel with an event whose type ends in `_renamed`.
         """
         if task := self.state.get(Task, subject):
             return self.fields(task.described).get("title")

@@ -19,7 +19,7 @@ AND (SELECT state FROM tasks WHERE tasks.id = task) NOT IN ('done', 'cancelled')
 
 
 def likely_ready(state: SqlState, queue: str, now: int) -> Iterator[Task]:
-    """Open tasks, oldest first, without those that plainly wait. The kernel still decides."""
+    """Open tasks, oldest first, without those that obviously must wait. The kernel decides which is really ready."""
     return state.stream(Task, _LIKELY_READY, queue, now)
 
 

@@ -1,4 +1,4 @@
-"""One command's share of a commit: it appends events and projects them together."""
+"""What a command writes with. It appends events, and updates the stored state in the same SQLite transaction."""
 
 import os
 import sqlite3
@@ -31,7 +31,7 @@ class Receipt(NamedTuple):
 
 
 class Transaction(Snapshot):
-    """The writer has one, and points it at each command in turn."""
+    """The writer reuses one instance for all commands, and calls `begin_command` before each."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         super().__init__(connection)
@@ -44,11 +44,12 @@ class Transaction(Snapshot):
 
     def begin_command(self, context: Context) -> None:
         self.context = context
-        self.appended, self.after_commit = [], []
+        self.appended = []
+        self.after_commit = []
         self._command = new_id("cmd")
 
     def discard_cache(self) -> None:
-        """After a rollback, nothing remembered can be trusted."""
+        """Drops all that is cached. A rollback may have undone any of it."""
         super().discard_cache()
         self._head = None
 
@@ -63,10 +64,11 @@ class Transaction(Snapshot):
         return headers
 
     def create(self, drafts: Iterable[Draft]) -> str:
-        """Append the events that make something, and give its id, which is the first one's subject."""
+        """Appends the events that create something, and returns its id, which is the first event's subject."""
         return self.append(drafts)[0].subject
 
     def trace(self, refusal: Refusal, operation: str) -> None:
+        """Records a refusal, and suspends its actor if that was one too many."""
         self.append([trace_of(refusal, operation, self.context.actor)])
         self.append(cascades.suspend_if_due(self.state, self.context))
 
@@ -82,8 +84,9 @@ class Transaction(Snapshot):
         self.connection.execute("INSERT INTO receipts VALUES (?, ?, ?, ?)", receipt)
 
     def _append(self, draft: Draft) -> Header:
-        head, digest = self.head(), None
+        head = self.head()
         seq = head.seq + 1
+        digest = None
         if draft.content is not None:
             salt = os.urandom(SALT_BYTES)
             digest = content_digest(salt, draft.content)

@@ -9,14 +9,15 @@ from nervous.kernel import audit, fold
 from nervous.kernel.codes import Code
 from nervous.kernel.header import decode
 from nervous.kernel.ledger import Checkpoint
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import join, msg
 from nervous.kernel.refusal import Refusal
 from nervous.store import search
 from nervous.store.projections import BulkState, create_projections
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
-# For headers whose form has been checked. Cutting the id out is several times quicker than json_extract.
+# Events whose `subject` column differs from their header. Cutting the id out is several times quicker than
+# json_extract, and is safe once the headers' form has been checked.
 _MISFILED = """
 SELECT seq, header FROM events
 WHERE subject IS NOT CAST(substr(header, instr(header, CAST('"subject":"' AS BLOB)) + 11, 24) AS TEXT)
@@ -25,7 +26,7 @@ WHERE subject IS NOT CAST(substr(header, instr(header, CAST('"subject":"' AS BLO
 
 @contextmanager
 def scratch_state() -> Iterator[BulkState]:
-    """In a temporary file, since a long ledger's state need not fit in memory. It holds no text."""
+    """An empty state in a temporary file, since a long ledger's state may not fit in memory. It holds no text."""
     with closing(sqlite3.connect("")) as connection:
         create_projections(connection)
         yield BulkState(connection)
@@ -41,13 +42,13 @@ def verify(snapshot: Snapshot, checkpoints: Sequence[Checkpoint]) -> audit.Head:
             if any(ours != its for ours, its in zip_longest(snapshot.state.each(kind), rebuilt.each(kind)))
         ]
     if snapshot.connection.execute(_MISFILED).fetchone():
-        differing.append("the index of events")
+        differing.append(msg("the index of events"))
     if differing:
         raise Refusal(
             Code.STATE_DIFFERS,
             msg(
                 "The record is whole, but what is stored for {differing} doesn't follow from it.",
-                differing=", ".join(differing),
+                differing=join(", ", differing),
             ),
             msg("Run `nervous audit --rebuild`."),
         )

@@ -1,4 +1,32 @@
-"""A ledger's one writer: it commits all waiting commands together, a savepoint each."""
+"""A ledger's only writer. Every change to a ledger file goes through it, one transaction at a time.
+
+Threads. The writer owns the file's one read-write connection, and a thread. Whoever holds `_committing` may use the
+connection. Usually that is the writer's thread, but if nothing is waiting, `run` commits on the caller's own thread.
+Readers use other connections (`Ledger.snapshot`), and see only what is committed.
+
+Queue. A command is a function of a `Transaction`. `submit` queues it and returns a future, or refuses with `busy` if
+QUEUE_LIMIT commands are waiting. Stop has a queue of its own that is served first, so a flood can't hold it up.
+
+Batches. Syncing to disk is the slow part of a commit, so the writer takes up to BATCH_LIMIT waiting commands and runs
+them in order in one SQLite transaction, all at one reading of the clock. Before that, it records whatever has expired
+(`cascades.expire_due`) in a commit of its own, so no command sees a lease or grant that has run out.
+
+Savepoints. Each command runs in a savepoint. If it raises, only its own changes are rolled back, and a `Refusal` is
+recorded as a `request.refused` event unless the person is over their quota. If SQLite itself fails, for example on a
+full disk, the whole batch is rolled back and each of its commands fails with `storage_failed`.
+
+The latch. Stop first renames a file (latch.py), which works even when the writer is stuck or the disk is full. The
+writer looks at that file before each command, so the gate refuses from then on. If the ledger doesn't say yet that it
+is stopped, the next batch records that first.
+
+Erasure. Forgetting deletes rows, and SQLite overwrites them in the database file, but old copies stay in the
+write-ahead log. After such a commit the writer truncates that log. A reader with an older snapshot can prevent this;
+then each later commit tries again, and so does `wait_until_erased`, which tells when the text is really gone.
+
+Durability. A command's events and their effect on the stored state are committed together or not at all. Its result is
+handed back, and its `after_commit` callbacks run, only once that commit is synced to disk. A crash before then may
+lose the command or keep it, but its caller has had no answer. A crash just after it may skip the callbacks.
+"""
 
 import sqlite3
 import threading
@@ -26,7 +54,7 @@ T = TypeVar("T")
 QUEUE_LIMIT = 2_000
 # Stop waits for at most one batch.
 BATCH_LIMIT = 64
-_READERS_PATIENCE_MS = 20
+_READER_WAIT_MS = 20
 
 
 @dataclass
@@ -38,7 +66,7 @@ class _Command:
     outcome: Any = None
     after_commit: Sequence[Callable[[], object]] = ()
 
-    def conclude(self) -> Any:
+    def finish(self) -> Any:
         if isinstance(self.outcome, BaseException):
             raise self.outcome
         for follow_up in self.after_commit:
@@ -57,7 +85,7 @@ class Writer:
         self._quota = quota
         quota.measure_ledger(connection)
         self._transaction = Transaction(connection)
-        # A crash may have come between forgetting something and emptying the log.
+        # A crash may have come between forgetting something and truncating the write-ahead log.
         self._transaction.has_erased = True
         self._urgent: deque[_Queued] = deque()
         self._waiting: deque[_Queued] = deque()
@@ -71,8 +99,9 @@ class Writer:
     def submit(
         self, operation: str, actor: str, work: Callable[[Transaction], T], *, urgent: bool = False
     ) -> Future[T]:
-        """The future resolves only once the command's events, or the trace of its refusal, are durable."""
-        command, answer = _Command(operation, actor, work, urgent), Future[T]()
+        """Queues a command. The future resolves once its events, or the record of its refusal, are durable."""
+        command = _Command(operation, actor, work, urgent)
+        answer = Future[T]()
         queue = self._urgent if urgent else self._waiting
         with self._changed:
             if self._closing or len(queue) >= QUEUE_LIMIT:
@@ -84,7 +113,7 @@ class Writer:
         return answer
 
     def run(self, operation: str, actor: str, work: Callable[[Transaction], T]) -> T:
-        """The same for a caller who waits. An idle writer lends it the connection, which saves waking two threads."""
+        """Runs a command and waits. If the writer is idle, this thread commits, which saves two thread switches."""
         if self._urgent or self._waiting or self._closing or not self._committing.acquire(blocking=False):
             return self.submit(operation, actor, work).result()
         command = _Command(operation, actor, work, urgent=False)
@@ -92,15 +121,15 @@ class Writer:
             self._attempt([command])
         finally:
             self._committing.release()
-        answer: T = command.conclude()
+        answer: T = command.finish()
         return answer
 
     def wait_until_erased(self, seconds: float) -> bool:
-        """Whether what was forgotten has left the files. A reader of an older snapshot keeps it there until it ends."""
+        """Waits until forgotten content has left the files, and says whether it has. An open snapshot delays that."""
         deadline = time.monotonic() + seconds
         while True:
             with self._committing:
-                if self._closing or (self._transaction.has_erased and not self._truncate_wal(_READERS_PATIENCE_MS)):
+                if self._closing or (self._transaction.has_erased and not self._truncate_wal(_READER_WAIT_MS)):
                     return False
                 if not self._transaction.has_erased:
                     return True
@@ -126,7 +155,7 @@ class Writer:
                 self._attempt([command for command, _ in batch])
             for command, answer in batch:
                 try:
-                    answer.set_result(command.conclude())
+                    answer.set_result(command.finish())
                 except Exception as error:
                     answer.set_exception(error)
 
@@ -137,7 +166,7 @@ class Writer:
         except BaseException as error:  # the writer must outlive any one batch, and Ctrl-C must leave none open
             self._abandon(batch, error)
         if self._transaction.credentials.changes != credentials_before:
-            # A new one, since a reader may be about to put a stale find into the old.
+            # Replaced, not cleared: a reader may be about to add a credential from before this commit to the old dict.
             self.known_credentials = {}
 
     def _next_batch(self) -> list[_Queued] | None:
@@ -154,15 +183,15 @@ class Writer:
         self._connection.execute("BEGIN IMMEDIATE")
         # An urgent command is Stop itself, which records who asked for it.
         is_stop = any(command.urgent for command in batch)
-        self._sweep(Context(KERNEL, now, new_id, latched=self._latch.is_set() and not is_stop))
+        self._record_expiries(Context(KERNEL, now, new_id, latched=self._latch.is_set() and not is_stop))
         for command in batch:
             self._execute(command, Context(command.actor, now, new_id, self._latch.is_set()))
         self._quota.measure_ledger(self._connection)
         self._connection.execute("COMMIT")
         if self._transaction.has_erased:
-            self._truncate_wal(patience_ms=0)
+            self._truncate_wal(wait_ms=0)
 
-    def _sweep(self, context: Context) -> None:
+    def _record_expiries(self, context: Context) -> None:
         transaction = self._transaction
         if drafts := cascades.expire_due(transaction.state, context):
             transaction.begin_command(context)
@@ -196,12 +225,12 @@ class Writer:
         for command in batch:
             command.outcome = storage_failure(error) if isinstance(error, sqlite3.DatabaseError) else error
 
-    def _truncate_wal(self, patience_ms: int) -> bool:
-        """Deleted text stays in the write-ahead log until it is truncated. False if the disk failed.
+    def _truncate_wal(self, wait_ms: int) -> bool:
+        """Truncates the write-ahead log, which still holds deleted text. Returns False if the disk failed.
 
-        While a reader is in the way, `has_erased` stays set, and the next commit tries again.
+        If a reader prevents it, `has_erased` stays set, and the next commit tries again.
         """
-        self._connection.execute(f"PRAGMA busy_timeout = {patience_ms}")
+        self._connection.execute(f"PRAGMA busy_timeout = {wait_ms}")
         try:
             blocked, _, _ = self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         except sqlite3.DatabaseError:

@@ -1,4 +1,4 @@
-// `actions`.
+// What events do to `actions` (state.md).
 
 import { demand } from "../refusal.mjs";
 import { create, existing, plus } from "../state.mjs";

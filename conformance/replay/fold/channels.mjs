@@ -1,4 +1,4 @@
-// `channels`.
+// What events do to `channels` (state.md).
 
 import { change, changeFrom, create, plus } from "../state.mjs";
 

@@ -1,4 +1,4 @@
-// `grants` and `usage`.
+// What events do to `grants` and `usage` (state.md).
 
 import { change, changeFrom, create, existing, plus } from "../state.mjs";
 

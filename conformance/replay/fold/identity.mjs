@@ -1,4 +1,4 @@
-// `system`, `forgotten`, `attempts`, `principals` and `strikes`.
+// What events do to `system`, `forgotten`, `attempts`, `principals` and `strikes` (state.md).
 
 import { demand } from "../refusal.mjs";
 import { change, changeFrom, create, existing } from "../state.mjs";

@@ -1,4 +1,4 @@
-// `memories`.
+// What events do to `memories` (state.md).
 
 import { demand } from "../refusal.mjs";
 import { ORIGINS_BY_RISING_TRUST } from "../schema.mjs";

@@ -1,4 +1,4 @@
-// `tasks` and `dependencies`.
+// What events do to `tasks` and `dependencies` (state.md).
 
 import { demand } from "../refusal.mjs";
 import { change, create, existing, plus } from "../state.mjs";

@@ -28,7 +28,7 @@ def redact(runtime: PersonRuntime, values: list[str]) -> Redacted:
     """Each such memory is erased. One that was in use is replaced by a correction that says “[secret]”."""
     ledger, values = runtime.ledger, list(filter(_is_a_credential, values))
     # As content spells them.
-    written = (json.dumps(secrets.telling_part(value), ensure_ascii=False)[1:-1].encode() for value in values)
+    written = (json.dumps(secrets.search_text(value), ensure_ascii=False)[1:-1].encode() for value in values)
     with ledger.snapshot() as snapshot:
         found = [id for each in written for (id,) in snapshot.connection.execute(_SUBJECTS_HOLDING, (each,))]
         owner = system(snapshot.state).owner

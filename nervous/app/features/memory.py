@@ -109,8 +109,8 @@ def store(change: CommandContext, request: Remember) -> Remembered:
     old = memory.visible(state, context, request.supersedes) if request.supersedes else None
     sources = [*filter(None, [old]), *(memory.visible(state, context, id) for id in request.parents)]
     wanted = MemoryStored(
-        scope=request.scope or memory.usual_scope(sources),
-        origin=request.origin or memory.usual_origin(state, context.actor),
+        scope=request.scope or memory.default_scope(sources),
+        origin=request.origin or memory.default_origin(state, context.actor),
         parents=tuple(dict.fromkeys(request.parents)),
         channel=request.channel,
         supersedes=request.supersedes,
@@ -197,5 +197,5 @@ def memory_view(view: QueryContext, found: Memory) -> MemoryView:
         rule=found.rule,
         channel=found.channel,
         channel_health=channels.health(channel, view.context.now) if channel else None,
-        is_outdated=memory.rests_on_a_corrected_one(view.state, found),
+        is_outdated=memory.is_outdated(view.state, found),
     )

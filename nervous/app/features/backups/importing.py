@@ -89,7 +89,7 @@ def staged(
 
     def initialize_all(transaction: Transaction) -> None:
         _restore_secrets(household, secrets, transaction)
-        data = {"events": found.checkpoint.seq, "is_backup": backup_file.is_one(source)}
+        data = {"events": found.checkpoint.seq, "is_backup": backup_file.is_backup(source)}
         content = as_content({"path": str(source)})
         transaction.append([Draft(IMPORTED_FROM, transaction.context.new_id("imp"), data, content)])
         initialize(transaction)

@@ -92,7 +92,7 @@ def restore(household: Household, request: Restore) -> Arrived:
     with household.membership_lock:
         household.check_is_empty()
         invitations.require(household, request.invitation)
-        if backup_file.is_one(path):
+        if backup_file.is_backup(path):
             restored = restoring.restore(household, restoring.look_in(path), request.passphrase)
             return next(iter(restored.people.values()))
         return _set_up_from_a_bundle(household, path, request.key, request.passphrase)

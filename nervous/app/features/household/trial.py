@@ -1,4 +1,7 @@
-"""A trial with real people: whether this helps them. Taking part is a share of a few numbers with the host."""
+"""A trial of whether nervous helps the people of a household.
+
+A person takes part by sharing the query `trial.figures` with the administrator, who gets the report.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,7 +19,7 @@ from nervous.kernel import fold, invariants
 from nervous.kernel.durations import DAY_MS, MINUTE_MS
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import decode
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, sentences
 from nervous.sdk.operations import OWNER, SHARE_VIEW, Done, Nothing, Request, WhileStopped
 from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
@@ -31,8 +34,12 @@ EVENTS = {
 }
 FIGURES = "trial.figures"
 
-_FEWEST_PEOPLE, _DAYS, _FIRST_DAYS = 3, 14, 7
-_MOST_MINUTES, _FEWEST_DAYS_OPENED = 10, 3
+_MIN_PEOPLE = 3
+_TRIAL_DAYS = 14
+# To pass, two thirds must get a first result this quickly, and two thirds must open it this often in the first days.
+_MAX_MINUTES = 10
+_MIN_DAYS_OPENED = 3
+_FIRST_DAYS = 7
 
 
 class Answers(Request):
@@ -60,7 +67,7 @@ class Figures:
     @property
     def succeeded_unaided(self) -> bool:
         minutes = self.minutes_to_first_result
-        return minutes is not None and minutes <= _MOST_MINUTES and bool(self.correct) and self.helped_at_first == 0
+        return minutes is not None and minutes <= _MAX_MINUTES and bool(self.correct) and self.helped_at_first == 0
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,7 @@ class Report:
     verdict: Literal["passed", "failed", "not_yet"]
     why: str
     people: list[Participant]
-    # They were in an earlier report, and count as not having succeeded.
+    # How many people were in an earlier report and have left since. They count as not having succeeded.
     left: int
 
 
@@ -89,9 +96,11 @@ def answer(change: CommandContext, request: Answers) -> Done:
 @Query.declare(FIGURES, SHARE_VIEW, WhileStopped.ANYONE)
 def figures(view: QueryContext, request: Nothing) -> Figures:
     """Your numbers for the trial, exactly as the host would see them."""
-    snapshot, zone = view.store, ZoneInfo(profile.zone_of(view.store))
+    snapshot = view.store
+    zone = ZoneInfo(profile.zone_of(snapshot))
     began = snapshot.event(1).at
-    first_day, uses = to_datetime(began).astimezone(zone).toordinal(), usage.openings(snapshot)
+    first_day = to_datetime(began).astimezone(zone).toordinal()
+    uses = usage.openings(snapshot)
     measured = Figures(
         days_in=(view.context.now - began) // DAY_MS,
         minutes_to_first_result=(uses[0].at - began) / MINUTE_MS if uses else None,
@@ -118,17 +127,19 @@ def report(caller: Caller, request: Nothing) -> Report:
     caller.check_is_administrator()
     seen = shares.gather.run(caller, shares.Gather(among=(FIGURES,)))
     people = [Participant(each.name, each.answer and Figures(**each.answer)) for each in seen]
-    now = {each.person: bool(each.answer and each.answer["unauthorized"]) for each in seen}
+    acted_without_grant = {each.person: bool(each.answer and each.answer["unauthorized"]) for each in seen}
 
-    def count(transaction: Transaction) -> dict[str, bool]:
-        ever = {each.subject: each.data["unauthorized"] for each in transaction.events(Filter(stream="app.cohort"))}
-        new = {id: was for id, was in now.items() if id not in ever or was > ever[id]}
-        transaction.append(Draft(COUNTED, id, {"unauthorized": was}) for id, was in new.items())
-        return ever | new
+    def record_participants(transaction: Transaction) -> dict[str, bool]:
+        """Remembers everybody who has taken part, so that leaving hides neither them nor what was done."""
+        known = {each.subject: each.data["unauthorized"] for each in transaction.events(Filter(stream="app.cohort"))}
+        new = {id: acted for id, acted in acted_without_grant.items() if id not in known or (acted and not known[id])}
+        transaction.append(Draft(COUNTED, id, {"unauthorized": acted}) for id, acted in new.items())
+        return known | new
 
-    ever = caller.person.ledger.write(COUNTED, caller.actor, count)
-    left = len(ever.keys() - now.keys())
-    return Report(*_verdict([each.figures for each in people], left, any(ever.values())), people, left)
+    ever = caller.person.ledger.write(COUNTED, caller.actor, record_participants)
+    left = len(ever.keys() - acted_without_grant.keys())
+    verdict, why = _verdict([each.figures for each in people], left, any(ever.values()))
+    return Report(verdict, why, people, left)
 
 
 def _verdict(
@@ -136,24 +147,31 @@ def _verdict(
 ) -> tuple[Literal["passed", "failed", "not_yet"], str]:
     known = [each for each in everyone if each]
     if unauthorized:
-        return "failed", "Something was done outside a grant."
-    if len(everyone) + left < _FEWEST_PEOPLE:
-        return "not_yet", f"It needs {_FEWEST_PEOPLE} people, and has {len(everyone)}."
+        return "failed", msg("Something was done outside a grant.")
+    if len(everyone) + left < _MIN_PEOPLE:
+        return "not_yet", msg("It needs {needed} people, and has {count}.", needed=_MIN_PEOPLE, count=len(everyone))
     if len(known) < len(everyone):
-        return "not_yet", "Somebody’s numbers can’t be had just now."
-    if any(each.days_in < _DAYS for each in known):
-        return "not_yet", f"Not everybody has had {_DAYS} days."
+        return "not_yet", msg("Somebody’s numbers are not available right now.")
+    if any(each.days_in < _TRIAL_DAYS for each in known):
+        return "not_yet", msg("Not everybody has had {days} days.", days=_TRIAL_DAYS)
     needed = math.ceil(2 * (len(known) + left) / 3)
     unaided = sum(each.succeeded_unaided for each in known)
-    regular = sum(each.days_opened >= _FEWEST_DAYS_OPENED for each in known)
-    counts = (
-        f"{unaided} of {len(known) + left} got a correct result unaided within {_MOST_MINUTES} minutes, and {regular} "
-        f"opened it on {_FEWEST_DAYS_OPENED} of the first {_FIRST_DAYS} days. Each needs {needed}."
+    regular = sum(each.days_opened >= _MIN_DAYS_OPENED for each in known)
+    counts = msg(
+        "{unaided} of {people} got a correct result unaided within {minutes} minutes, and {regular} opened it on "
+        "{days_opened} of the first {days} days. Each needs {needed}.",
+        unaided=unaided,
+        people=len(known) + left,
+        minutes=_MAX_MINUTES,
+        regular=regular,
+        days_opened=_MIN_DAYS_OPENED,
+        days=_FIRST_DAYS,
+        needed=needed,
     )
     if min(unaided, regular) >= needed:
         return "passed", counts
     if regular >= needed and any(each.correct is None for each in known):
-        return "not_yet", f"{counts} Not everybody has answered."
+        return "not_yet", sentences(counts, msg("Not everybody has answered."))
     return "failed", counts
 
 
