@@ -112,7 +112,7 @@ def held(state: State, context: Context, id: str, fence: int) -> Task:
 
 def renew(state: State, context: Context, id: str, fence: int) -> list[Draft]:
     if held(state, context, id, fence).is_preempted:
-        cause = msg("You were asked to let go of {id}.", id=id)
+        cause = msg("You were asked to release {id}.", id=id)
         raise Refusal(Code.CHECKPOINT_WANTED, cause, msg("Leave a checkpoint before your lease ends."), id)
     return [LeaseRenewed().to_draft(id)]
 

@@ -143,7 +143,9 @@ class Bundle:
         if not re.fullmatch("[0-9a-f]{128}", self.checkpoint.signature):
             raise malformed(msg("its {entry} has no signature", entry=CHECKPOINT))
         if self.checkpoint.seq < 1:
-            raise Refusal(Code.FOREIGN_CHECKPOINT, msg("Its checkpoint is of no event."), msg("Export it again."))
+            raise Refusal(
+                Code.FOREIGN_CHECKPOINT, msg("The export's checkpoint names no event."), msg("Export it again.")
+            )
         self.secrets = self._object(SECRETS) if SECRETS in names else None
 
     def replay(

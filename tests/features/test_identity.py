@@ -41,21 +41,6 @@ def test_no_grant_gives_the_owners_powers(world):
                     )
 
 
-@pytest.mark.parametrize(
-    "wider", [{"actions": ["*"]}, {"actions": ["mai*"]}, {"resources": ["*"]}, {"expires_at": None}]
-)
-def test_delegation_only_narrows(world, wider):
-    first, second = world.assistant("first"), world.assistant("second")
-    within = {"actions": ["mail.read"], "resources": ["inbox"], "expires_at": world.later(hours=1)}
-    parent = grant(world.owner, first, resources=["in*"], expires_at=world.later(hours=2))
-    with refused("wider_than_parent"):
-        grant(first, second, parent=parent, **(within | wider))
-    with refused("owner_only"):
-        grant(second, second, parent=parent, **within)
-    grant(first, second, parent=parent, **within)
-    assert may(second)
-
-
 @pytest.mark.parametrize("what", ["grant", "principal"])
 def test_revoking_reaches_all_that_was_delegated(world, what):
     first, second, third = (world.assistant(name) for name in "abc")

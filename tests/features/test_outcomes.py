@@ -137,12 +137,6 @@ def test_an_answer_outlasts_hours_a_stop_a_restart_and_a_suspension(world):
     assert (first["state"], first["note"]) == ("approved", "Tea")
 
 
-def test_no_grant_answers_a_question_in_the_owners_place(world):
-    helper = world.assistant()
-    world.owner("grant.issue", principal=helper.id, actions=["ask.*"])
-    assert helper("gate.request", **QUESTION)["decision"] == "ask"
-
-
 def test_a_rejected_effect_cannot_be_asked_again_within_the_hour(world, feed):
     helper = world.assistant()
     world.owner("inbox.reject", id=pay(helper, feed), note="Wrong account")

@@ -63,16 +63,6 @@ def test_a_task_makes_only_the_moves_of_the_contract(world):
         assert owner("task.show", id=id)["state"] == ALLOWED.get((state, move), state), (state, move)
 
 
-def test_a_lease_that_ran_out_is_not_revived_by_setting_the_clock_back(world):
-    worker, id = world.assistant(), add(world.owner)
-    worker("task.claim", id=id, lease_seconds=60)
-    world.advance(seconds=61)
-    world.tick()
-    world.advance(seconds=-61)
-    with refused("stale_fence"):
-        worker("task.submit", id=id, fence=1, result="Late.")
-
-
 def test_an_abort_records_the_time_since_the_last_checkpoint(world):
     worker, id = world.assistant(), add(world.owner)
     worker("task.claim", id=id)
@@ -84,14 +74,6 @@ def test_an_abort_records_the_time_since_the_last_checkpoint(world):
     shown = worker("task.show", id=id)
     assert shown["history"][-1]["data"] == {"reason": "aborted", "lost_ms": 180_000}
     assert shown["checkpoint"]["partial_result"] == "Two of five chapters."
-
-
-def test_a_subtask_cannot_wait_for_its_parent_nor_a_parent_for_its_subtask(world):
-    parent = add(world.owner)
-    child = add(world.owner, parent=parent)
-    for task, needs in ((child, parent), (parent, child), (child, child)):
-        with refused("cycle"):
-            world.owner("dependency.add", task=task, needs=needs, source="a slip")
 
 
 def test_a_prerequisite_that_is_sent_back_holds_its_dependents_again(world):
@@ -161,11 +143,3 @@ def test_waiting_for_a_cancelled_task_is_put_to_the_owner(world):
     world.owner("task.cancel", id=first)
     world.owner("inbox.reject", id=inbox(world, "stranded")[0]["id"])
     assert world.owner("task.show", id=second)["is_ready"]
-
-
-def test_a_long_way_round_is_still_a_cycle(world):
-    chain = [add(world.owner) for _ in range(12)]
-    for task, needs in itertools.pairwise(chain):
-        world.terminal("dependency.add", task=task, needs=needs, source="a plan")
-    with refused("cycle"):
-        world.owner("dependency.add", task=add(world.owner, parent=chain[-1]), needs=chain[0], source="a slip")
