@@ -39,7 +39,8 @@ def remove_principal(state: State, context: Context, id: str) -> list[Draft]:
             id,
         )
     if principal.kind == "plugin":
-        raise Refusal(Code.NOT_REVOCABLE, msg("A plugin is removed by removing its card."), msg("Use `nervous card remove`."), id)
+        cause = msg("A plugin is removed by removing its card.")
+        raise Refusal(Code.NOT_REVOCABLE, cause, msg("Use `nervous card remove`."), id)
     return [*revoke_permissions(state, id, context.now), identity.PrincipalRevoked().to_draft(id)]
 
 
