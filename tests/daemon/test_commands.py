@@ -2,6 +2,8 @@
 
 import json
 
+from nervous.cli.session import TerminalSession
+
 
 def test_a_false_done_is_sent_back_and_a_true_one_is_checked(machine, tmp_path):
     machine.init()
@@ -35,3 +37,10 @@ def test_memory_and_an_approval_with_no_daemon(machine):
     assert machine.refusal("approve", question)["code"] == "owner_only"
     machine.json("approve", question, owner=True)
     assert machine.json(*request, **helper) == {"id": question, "decision": "allow"}
+
+
+def test_a_session_still_takes_an_operations_plain_name_as_plugins_for_0_1_0_pass_it(machine):
+    machine.init()
+    session = TerminalSession()
+    added = session.call("task.add", title="Buy soil")
+    assert session.call_as_owner("task.show", id=added["id"])["title"] == "Buy soil"
