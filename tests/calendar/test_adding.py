@@ -6,7 +6,7 @@ import re
 import httpx
 
 from nervous.plugins.calendar import feed as feeds
-from nervous.plugins.calendar.copies import CopyState
+from nervous.plugins.calendar.cache import CopyState
 from tests.support.feeds import SECRET
 from tests.support.google import FakeGoogle
 from tests.support.household import THEIR_PASSPHRASE, member

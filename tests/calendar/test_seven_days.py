@@ -2,8 +2,8 @@ import base64
 from datetime import date, time
 
 from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.brief.multi_day import build_briefs
 from nervous.plugins.calendar.ics.scan import scan
-from nervous.plugins.calendar.several_days import build_briefs
 from tests.support.ics import calendar, event
 from tests.support.pages import signed_in_browser
 from tests.support.world import refused

@@ -8,7 +8,7 @@ import pytest
 
 from nervous.plugins.calendar import feed as feed_module
 from nervous.plugins.calendar import limits
-from nervous.plugins.calendar.copies import CopyState
+from nervous.plugins.calendar.cache import CopyState
 from tests.support.daemon import eventually
 from tests.support.feeds import SECRET, FeedServer
 from tests.support.ics import calendar, event, titles

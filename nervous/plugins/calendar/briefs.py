@@ -9,13 +9,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from nervous.plugins.calendar import dismissals, limits, reading
+from nervous.plugins.calendar import dismissals, limits, sync
 from nervous.plugins.calendar.brief.build import Question
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
-from nervous.plugins.calendar.brief.redacting import redacted
+from nervous.plugins.calendar.brief.redaction import redacted
 from nervous.plugins.calendar.brief.wording import headline
-from nervous.plugins.calendar.copies import replace_file
-from nervous.plugins.calendar.from_copies import Stored, briefs_from_copies
+from nervous.plugins.calendar.cache import replace_file
+from nervous.plugins.calendar.from_cache import Stored, briefs_from_copies
 from nervous.plugins.calendar.sources import Added, accounts, added_calendars, copy_of, my_addresses
 from nervous.sdk.host import Health, Host, Note
 from nervous.sdk.messages import msg
@@ -49,8 +49,8 @@ def with_dismissed_lines(
     ]
     added = added_calendars(host)
     for source in added:
-        reading.restore_upload(host, source)
-    with host.exclusive(reading.BRIEFS):
+        sync.restore_upload(host, source)
+    with host.exclusive(sync.BRIEFS):
         briefs = _worked_out(host, added, questions)
         described = [describe(host, source) for source in added]
     not_fresh = [_caveat(source) for source in described if source.state != "fresh"]
@@ -76,12 +76,12 @@ def make(host: Host, day: date, reason: str) -> None:
 
 def make_after_change(host: Host) -> None:
     with suppress(Refusal):  # whoever opens the brief is told why it can't be made
-        make(host, reading.today(host) + timedelta(days=1), "change")
+        make(host, sync.today(host) + timedelta(days=1), "change")
 
 
 def refresh(host: Host, added: Sequence[Added], *, only_if_due: bool = False) -> None:
     """Read these calendars again, and make tomorrow's brief anew if one has changed."""
-    if reading.refresh_together(host, added, only_if_due=only_if_due):
+    if sync.refresh_together(host, added, only_if_due=only_if_due):
         make_after_change(host)
 
 
@@ -141,7 +141,7 @@ def _worked_out(host: Host, added: Sequence[Added], questions: Sequence[Question
     # Today is part of the key, so that no brief outlives an upgrade of the program or the zone rules by long.
     states = {stored: stored.copy.state() for stored in copies}
     versions = [(stored.id, stored.name, state.digest, state.owner) for stored, state in states.items()]
-    inputs = (_CACHE_VERSION, reading.today(host), versions)
+    inputs = (_CACHE_VERSION, sync.today(host), versions)
     folder = host.cache()
 
     def path(question: Question) -> Path:

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from pydantic import TypeAdapter
 
-from nervous.plugins.calendar import briefs, reading
+from nervous.plugins.calendar import briefs, sync
 from nervous.plugins.calendar.brief.model import Event
 from nervous.plugins.calendar.days import parse_day
 from nervous.sdk import core_api
@@ -87,7 +87,7 @@ def titles(host: Host, request: Look) -> SharedDay:
 @Operation.declare("calendar.family", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def family(host: Host, request: When) -> Family:
     """Your day beside what the others share of theirs, in your time zone."""
-    today = reading.today(host)
+    today = sync.today(host)
     look = Look(day=parse_day(request.day, today), tz=host.zone)
     columns = [Column(None, _shared(host, look, with_titles=True))]
     seen = host.relay(core_api.share_gather, among=[TITLES, BUSY], fields=look.model_dump(mode="json"))
@@ -103,7 +103,7 @@ def _widest(operations: list[str]) -> str | None:
 
 
 def _shared(host: Host, look: Look, *, with_titles: bool) -> SharedDay:
-    if not _FIRST_DAY <= look.day - reading.today(host) <= _LAST_DAY:
+    if not _FIRST_DAY <= look.day - sync.today(host) <= _LAST_DAY:
         raise Refusal(
             Code.BAD_REQUEST, msg("The family view covers only the coming week."), msg("Choose a nearer day.")
         )

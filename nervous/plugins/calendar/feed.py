@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin, urlsplit
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.cache import CopyState
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.copies import CopyState
 from nervous.plugins.calendar.network import LOOPBACK, Answer, body_of, connection, is_secure, server_error
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from nervous.plugins.calendar.brief.build import Question
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
+from nervous.plugins.calendar.brief.multi_day import build_briefs
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.plugins.calendar.ics.scan import CalendarFile, scan
 from nervous.plugins.calendar.local_files import read_path, scan_folder
-from nervous.plugins.calendar.several_days import build_briefs
 from nervous.sdk.manifest import read_manifest
 
 

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from functools import partial
 
-from nervous.plugins.calendar import briefs, reading
+from nervous.plugins.calendar import briefs, sync
 from nervous.plugins.calendar.brief.model import Event
 from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.sdk.host import Host
@@ -16,7 +16,7 @@ def brief_notices(host: Host) -> list[Notice]:
     """The latest evening brief, until its day is over."""
     made = [each.data for each in host.events(newest=_EVENTS_SEARCHED) if each.type == "brief_made"]
     days = [date.fromisoformat(str(each["day"])) for each in made if each["reason"] != "change"]
-    if not days or days[-1] < reading.today(host):
+    if not days or days[-1] < sync.today(host):
         return []
     day = days[-1]
     return [Notice(f"brief.{day}", "brief", "Your brief is ready.", partial(_in_words, host, day), f"/?day={day}")]

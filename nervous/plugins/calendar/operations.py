@@ -10,11 +10,11 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, StringConstraints
 
-from nervous.plugins.calendar import briefs, dismissals, feed, limits, names, reading, replacing, sample, sources
-from nervous.plugins.calendar.accounts import keeping
+from nervous.plugins.calendar import briefs, dismissals, feed, limits, names, replacing, sample, sources, sync
+from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.brief.model import Brief, Preparation, Source
 from nervous.plugins.calendar.days import parse_day
-from nervous.plugins.calendar.examining import Feed, Uploaded
+from nervous.plugins.calendar.fetch import Feed, Uploaded
 from nervous.plugins.calendar.ics.scan import check_size
 from nervous.plugins.calendar.replacing import Replacement
 from nervous.plugins.calendar.week import Week, days_from, week_of
@@ -135,7 +135,7 @@ def upload(host: Host, request: Upload) -> Source:
     addresses, file_name = _parse_addresses(request.me), PureWindowsPath(request.file_name).name or "upload.ics"
     check_size(file_name, len(request.file), limits.UPLOAD_BYTES)
     old = replacing.find_replaceable(host, request.replaces)
-    added = reading.add(host, "upload", Uploaded(file_name, request.file), request.name, old)
+    added = sync.add(host, "upload", Uploaded(file_name, request.file), request.name, old)
     return finish_adding(host, added, addresses)
 
 
@@ -143,15 +143,15 @@ def upload(host: Host, request: Upload) -> Source:
 def add_sample(host: Host, request: Nothing) -> Source:
     """Add a made-up calendar. It goes away when a real one is added."""
     old = next((each for each in sources.added_calendars(host) if each.kind == "sample"), None)
-    origin = Uploaded("sample.ics", sample.sample_calendar(reading.today(host)))
-    return briefs.describe(host, reading.add(host, "sample", origin, sample.NAME, old))
+    origin = Uploaded("sample.ics", sample.sample_calendar(sync.today(host)))
+    return briefs.describe(host, sync.add(host, "sample", origin, sample.NAME, old))
 
 
 @Operation.declare("calendar.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def overview(host: Host, request: Nothing) -> Overview:
     """The added calendars and their health. A feed's address is never shown."""
     added = sources.added_calendars(host)
-    accounts = {each.id: account for each in added if each.account and (account := keeping.account_of(host, each))}
+    accounts = {each.id: account for each in added if each.account and (account := store.account_of(host, each))}
     return Overview(
         calendars=[briefs.describe(host, each) for each in added],
         paths={each.id: each.path for each in added if each.path},
@@ -191,7 +191,7 @@ def refresh(host: Host, request: Refresh) -> list[Source]:
 def accept(host: Host, request: Which) -> Source:
     """Read a calendar again and use it, even though most of its upcoming events are gone."""
     source = sources.find(host, request.id)
-    if reading.refresh(host, source, accept_loss=True):
+    if sync.refresh(host, source, accept_loss=True):
         briefs.make_after_change(host)
     return briefs.describe(host, source)
 
@@ -201,8 +201,8 @@ def remove(host: Host, request: Which) -> Done:
     """Stop reading a calendar, and erase its address, its name and our copy. An account goes with its last one."""
     source = sources.find(host, request.id)
     host.forget(source.id)
-    if (account := keeping.account_of(host, source)) and not keeping.calendars_of(host, account):
-        keeping.sign_out(host, account)
+    if (account := store.account_of(host, source)) and not store.calendars_of(host, account):
+        store.sign_out(host, account)
     return Done(source.id)
 
 
@@ -221,7 +221,7 @@ def brief(host: Host, request: Ask) -> Day:
     To anybody but the owner, a private event only says "busy".
     """
     tz = checked_zone(request.tz or host.zone)
-    today = reading.today(host, tz)
+    today = sync.today(host, tz)
     day = parse_day(request.day, today)
     _read_first(host, request)
     (whole,) = briefs.with_dismissed_lines(host, [day], tz, _parse_addresses(request.me))
@@ -233,7 +233,7 @@ def brief(host: Host, request: Ask) -> Day:
 def week(host: Host, request: AskWeek) -> Week:
     """The briefs of seven days. Private events are hidden as they are in one."""
     tz = checked_zone(request.tz or host.zone)
-    today = reading.today(host, tz)
+    today = sync.today(host, tz)
     days = days_from(parse_day(request.day, today))
     _read_first(host, request)
     return week_of(briefs.briefs_for(host, days, tz, _parse_addresses(request.me)), today)
@@ -242,7 +242,7 @@ def week(host: Host, request: AskWeek) -> Week:
 @Operation.declare("calendar.dismiss", OWNER)
 def dismiss(host: Host, request: Dismiss) -> Preparation:
     """Take a line off the preparation list, also for the event's other days, or put it back."""
-    (whole,) = briefs.with_dismissed_lines(host, [parse_day(request.day, reading.today(host))])
+    (whole,) = briefs.with_dismissed_lines(host, [parse_day(request.day, sync.today(host))])
     line = dismissals.find_line(whole, request.line)
     dismissals.record(host, whole.events[line.event], line, undo=request.undo)
     return line
@@ -274,7 +274,7 @@ def finish_adding(host: Host, added: sources.Added, addresses: list[str]) -> Sou
 
 def _read_first(host: Host, request: Ask) -> None:
     if request.read_first and not host.is_stopped():
-        wanted = [each for each in sources.added_calendars(host) if each.path or reading.is_due(host, each)]
+        wanted = [each for each in sources.added_calendars(host) if each.path or sync.is_due(host, each)]
         with suppress(Refusal):  # the last good copies are still worth showing, with their ages
             briefs.refresh(host, wanted)
 
@@ -283,7 +283,7 @@ def _examples(host: Host, calendars: list[sources.Added]) -> dict[str, list[str]
     if not calendars or not host.serves_the_owner:
         return {}
     try:
-        days = briefs.briefs_for(host, days_from(reading.today(host)))
+        days = briefs.briefs_for(host, days_from(sync.today(host)))
     except Refusal:  # the list must open, so that the calendar at fault can be removed
         return {}
     events = [event for day in days for event in day.events]
@@ -297,7 +297,7 @@ def _add_feed(host: Host, text: str, name: str | None, old: sources.Added | None
         if _has_own_address(each) and _address_of(host, each) == address:
             return _already_added(each, old)
     lost = [each for each in added if _has_lost_its_address(host, each)]
-    return reading.add(host, "feed", Feed(address), name, old, lost)
+    return sync.add(host, "feed", Feed(address), name, old, lost)
 
 
 def _add_path(host: Host, text: str, name: str | None, old: sources.Added | None) -> sources.Added:
@@ -309,7 +309,7 @@ def _add_path(host: Host, text: str, name: str | None, old: sources.Added | None
     for each in sources.added_calendars(host):
         if each.path == str(path):
             return _already_added(each, old)
-    return reading.add(host, "folder" if path.is_dir() else "file", path, name, old)
+    return sync.add(host, "folder" if path.is_dir() else "file", path, name, old)
 
 
 def _already_added(known: sources.Added, old: sources.Added | None) -> sources.Added:

@@ -4,9 +4,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nervous.plugins.calendar import briefs, day_page, family, notices, operations, reading, sources
-from nervous.plugins.calendar.accounts import keeping
-from nervous.plugins.calendar.accounts import operations as account_operations
+from nervous.plugins.calendar import account_operations, briefs, family, notices, operations, pages, sources, sync
+from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.local_files import SUFFIXES
 from nervous.sdk.host import Host
 from nervous.sdk.operations import operations_in
@@ -17,7 +16,7 @@ _ON_TIME = timedelta(minutes=5)
 
 
 def read_what_is_due(host: Host) -> None:
-    due = [source for source in sources.added_calendars(host) if reading.is_due(host, source)]
+    due = [source for source in sources.added_calendars(host) if sync.is_due(host, source)]
     if due:
         briefs.refresh(host, due, only_if_due=True)
 
@@ -33,24 +32,24 @@ def read_changed_path(host: Host, path: Path) -> None:
 def make_evening_brief(host: Host, due: datetime) -> None:
     """For the day after `due`, which is today if the machine slept through the evening."""
     with suppress(Refusal):  # the last good copies still make a brief
-        reading.refresh_together(host, sources.added_calendars(host), only_if_due=True)
+        sync.refresh_together(host, sources.added_calendars(host), only_if_due=True)
     briefs.make(host, due.date() + timedelta(days=1), "evening" if host.now() - due <= _ON_TIME else "waking")
 
 
 plugin = Plugin(
     operations=operations_in(family, operations, account_operations),
     pages=[
-        Page("brief", "Brief", "home", "calendar.brief", "brief.html", day_page.present),
-        Page("week", "The week", "linked", "calendar.week", "week.html", day_page.present_week),
-        Page("sources", "Calendars", "menu", "calendar.list", "sources.html", day_page.present_sources),
+        Page("brief", "Brief", "home", "calendar.brief", "brief.html", pages.present),
+        Page("week", "The week", "linked", "calendar.week", "week.html", pages.present_week),
+        Page("sources", "Calendars", "menu", "calendar.list", "sources.html", pages.present_sources),
         Page("accounts", "Calendar accounts", "linked", "calendar.accounts", "accounts.html"),
         Page("google", "Sign in with Google", "linked", "calendar.google_link", "google.html"),
-        Page("family", "Family", "linked", "calendar.family", "family.html", day_page.present_family),
+        Page("family", "Family", "linked", "calendar.family", "family.html", pages.present_family),
         Page("reads", "What it read", "menu", "calendar.reads", "reads.html"),
     ],
     jobs=[
         EveryTick("refresh", read_what_is_due),
-        EveryTick("accounts", keeping.list_what_is_due),
+        EveryTick("accounts", store.list_what_is_due),
         OnChange("watch", watched_paths, read_changed_path, SUFFIXES),
         Daily("evening", "brief_at", make_evening_brief),
     ],

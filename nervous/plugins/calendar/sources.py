@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from nervous.plugins.calendar.accounts.model import Service
 from nervous.plugins.calendar.brief.model import LIVE_KINDS, Kind
-from nervous.plugins.calendar.copies import Copy, replace_file
+from nervous.plugins.calendar.cache import Copy, replace_file
 from nervous.sdk.host import Desk, Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal

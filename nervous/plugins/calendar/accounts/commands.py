@@ -46,7 +46,7 @@ def google_setup(session: Session, file: Path) -> None:
 @with_session
 def google(session: Session, paste: bool) -> None:
     """Sign in with Google, or sign in again, and choose calendars. It asks only to read."""
-    from nervous.plugins.calendar.accounts.landing import Landing
+    from nervous.plugins.calendar.accounts.oauth_callback import Landing
 
     offer_card(session, "calendar", _QUESTION)
     if paste:

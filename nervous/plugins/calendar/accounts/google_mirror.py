@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from nervous.plugins.calendar.accounts.google_events import Event
-from nervous.plugins.calendar.copies import replace_file
+from nervous.plugins.calendar.cache import replace_file
 
 _FILE = "google-events.json"
 _KEPT_OF_A_CANCELLED_INSTANCE = ("id", "status", "recurringEventId", "originalStartTime")

@@ -7,11 +7,11 @@ from urllib.parse import parse_qs
 
 from pydantic import TypeAdapter
 
-from nervous.plugins.calendar import limits, pace, sources
+from nervous.plugins.calendar import backoff, limits, sources
 from nervous.plugins.calendar.accounts import google_consent, google_setup
 from nervous.plugins.calendar.accounts.google_consent import not_signed_in
 from nervous.plugins.calendar.accounts.model import Consent, GoogleLogin
-from nervous.plugins.calendar.copies import replace_file
+from nervous.plugins.calendar.cache import replace_file
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
 
@@ -47,7 +47,7 @@ def finish(host: Host, address: str) -> GoogleLogin:
         return Reading(token, changed=True, bytes=0)
 
     # A channel's secret must be known before it opens, so the read that fetches the token has a channel of its own.
-    plan = ChannelPlan(host.new_id("sgn"), pace.PROBE, _LASTS, fallback="sign_in_again")
+    plan = ChannelPlan(host.new_id("sgn"), backoff.PROBE, _LASTS, fallback="sign_in_again")
     note = Note("source_added", plan.id, {"kind": sources.CONSENT}, {"kind": sources.CONSENT})
     token = host.open_channel(plan, exchange, lambda token: [note]).value
     _file(host).unlink(missing_ok=True)

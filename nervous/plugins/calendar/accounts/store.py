@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from pydantic import TypeAdapter
 
-from nervous.plugins.calendar import limits, pace
+from nervous.plugins.calendar import backoff, limits
 from nervous.plugins.calendar.accounts import google_setup, remote
 from nervous.plugins.calendar.accounts.model import DavLogin, GoogleLogin, Listed, Listing, Login, Service
+from nervous.plugins.calendar.cache import replace_file
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.copies import replace_file
 from nervous.plugins.calendar.sources import Account, Added, accounts, added_calendars
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
@@ -35,7 +35,7 @@ def sign_in(host: Host, login: Login) -> Account:
 
     with host.exclusive("adding"):
         earlier = accounts(host)
-        plan = ChannelPlan(id, pace.PROBE, _FRESH_FOR, fallback="last_good_copy", secret=secret)
+        plan = ChannelPlan(id, backoff.PROBE, _FRESH_FOR, fallback="last_good_copy", secret=secret)
         listing = host.open_channel(plan, lambda: _probe(host, login, []), notes).value
         account = Account(id, service, server, listing.user)
         _keep_listing(host, account, listing)
@@ -87,7 +87,7 @@ def list_what_is_due(host: Host) -> None:
     for account in accounts(host):
         usual_wait = _LISTED_EVERY if listed(host, account) else timedelta()
         # The gate's refusal doesn't count as a try, so it would be recorded again at every tick.
-        if pace.has_waited(host, account.id, usual_wait) and host.caller_may(pace.PROBE, account.id):
+        if backoff.has_waited(host, account.id, usual_wait) and host.caller_may(backoff.PROBE, account.id):
             with suppress(Refusal):  # its channel has the cause
                 list_again(host, account)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nervous.plugins.calendar.tappable import map_query, pieces
+from nervous.plugins.calendar.linkify import map_query, pieces
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.calendar import dismissals, tappable
+from nervous.plugins.calendar import dismissals, linkify
 from nervous.plugins.calendar.brief.model import Brief
 from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.plugins.calendar.days import clock_span
@@ -55,8 +55,8 @@ def present(answer: Day) -> dict[str, Any]:
         "dismissed": answer.dismissed,
         "replacements": answer.replacements,
         "line_id": partial(dismissals.line_id, brief),
-        "pieces": cache(tappable.pieces),
-        "map_query": cache(tappable.map_query),
+        "pieces": cache(linkify.pieces),
+        "map_query": cache(linkify.map_query),
     }
 
 

@@ -5,12 +5,12 @@ from urllib.parse import urlsplit
 
 from pydantic import Field
 
-from nervous.plugins.calendar import briefs, network, reading, sources
-from nervous.plugins.calendar.accounts import google_setup, google_sign_in, keeping
+from nervous.plugins.calendar import briefs, network, sources, sync
+from nervous.plugins.calendar.accounts import google_setup, google_sign_in, store
 from nervous.plugins.calendar.accounts.model import DavLogin, Login, Service
 from nervous.plugins.calendar.brief.model import Source
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.examining import InAccount
+from nervous.plugins.calendar.fetch import InAccount
 from nervous.plugins.calendar.operations import LONGEST_NAME, Name, finish_adding
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
@@ -127,7 +127,7 @@ def accounts(host: Host, request: Nothing) -> list[SignedIn]:
 def relist(host: Host, request: WhichAccount) -> SignedIn:
     """Ask now which calendars an account has."""
     account = _find(host, request.account)
-    keeping.list_again(host, account)
+    store.list_again(host, account)
     return _describe(host, account)
 
 
@@ -136,17 +136,17 @@ def choose(host: Host, request: Choose) -> Source:
     """Add one of an account's calendars."""
     account, wanted = _find(host, request.account), request.calendar.casefold()
     chosen = sources.only_one(
-        [each for each in keeping.listed(host, account) if wanted in (each.key, each.name.casefold())],
+        [each for each in store.listed(host, account) if wanted in (each.key, each.name.casefold())],
         if_none="The account has no such calendar.",
         if_several="Several of its calendars have that name.",
         remedy="Use a key from `nervous calendar accounts`.",
     )
     with host.exclusive("adding"):
-        for known in keeping.calendars_of(host, account):
+        for known in store.calendars_of(host, account):
             if chosen.is_at(known.remote):
                 return briefs.describe(host, known)
-        origin = InAccount(account.key, keeping.login_for(host, account), chosen.address)
-        added = reading.add(host, "feed", origin, request.name or " ".join(chosen.name.split())[:LONGEST_NAME])
+        origin = InAccount(account.key, store.login_for(host, account), chosen.address)
+        added = sync.add(host, "feed", origin, request.name or " ".join(chosen.name.split())[:LONGEST_NAME])
     return finish_adding(host, added, [])
 
 
@@ -154,21 +154,21 @@ def choose(host: Host, request: Choose) -> Source:
 def sign_out(host: Host, request: WhichAccount) -> Done:
     """Erase an account's token or password, and all that was kept of its calendars."""
     account = _find(host, request.account)
-    keeping.sign_out(host, account)
+    store.sign_out(host, account)
     return Done(account.id)
 
 
 def _sign_in(host: Host, login: Login) -> SignedIn:
-    account = keeping.sign_in(host, login)
-    briefs.refresh(host, keeping.calendars_of(host, account))
+    account = store.sign_in(host, login)
+    briefs.refresh(host, store.calendars_of(host, account))
     return _describe(host, account)
 
 
 def _describe(host: Host, account: sources.Account) -> SignedIn:
-    added = keeping.calendars_of(host, account)
+    added = store.calendars_of(host, account)
     choices = [
         Choice(each.key, each.name, next((source.id for source in added if each.is_at(source.remote)), None))
-        for each in keeping.listed(host, account)
+        for each in store.listed(host, account)
     ]
     healths = [host.health(account.id), *(host.health(source.id) for source in added)]
     is_refused = any(each.failures and each.cause in ("sign_in_again", "secret_unreadable") for each in healths)

@@ -13,8 +13,8 @@ from nervous.plugins.calendar import feed, network
 from nervous.plugins.calendar.accounts import remote
 from nervous.plugins.calendar.accounts.model import Login
 from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.cache import Copy, CopyState
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.copies import Copy, CopyState
 from nervous.plugins.calendar.ics.agenda import Calendars
 from nervous.plugins.calendar.ics.scan import STAMP_LINE, CalendarFile, scan
 from nervous.plugins.calendar.local_files import read_path, scan_folder

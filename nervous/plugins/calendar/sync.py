@@ -9,12 +9,12 @@ from datetime import date, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.calendar import dismissals, feed, limits, names, pace, replacing
-from nervous.plugins.calendar.accounts import keeping
+from nervous.plugins.calendar import backoff, dismissals, feed, limits, names, replacing
+from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.brief.model import Kind
+from nervous.plugins.calendar.cache import Copy
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.copies import Copy
-from nervous.plugins.calendar.examining import Feed, Findings, InAccount, Origin, ReadPlan, Uploaded, examine
+from nervous.plugins.calendar.fetch import Feed, Findings, InAccount, Origin, ReadPlan, Uploaded, examine
 from nervous.plugins.calendar.sources import Added, added_calendars, copy_of, find
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
@@ -106,7 +106,7 @@ def is_due(host: Host, source: Added) -> bool:
     if not source.is_live or (source.kind == "feed" and host.vault_fault()):
         return False
     usual = timedelta(minutes=host.settings["refresh_minutes"] if copy_of(host, source).exists() else 0)
-    return pace.has_waited(host, source.id, usual)
+    return backoff.has_waited(host, source.id, usual)
 
 
 def restore_upload(host: Host, source: Added) -> None:
@@ -121,7 +121,7 @@ def restore_upload(host: Host, source: Added) -> None:
 def _channel(id: str, origin: Origin) -> ChannelPlan:
     fresh_for = _UPLOAD_FRESH_FOR if isinstance(origin, Uploaded) else _FRESH_FOR
     secret = origin.address if isinstance(origin, Feed) else None
-    return ChannelPlan(id, pace.PROBE, fresh_for, fallback="last_good_copy", secret=secret)
+    return ChannelPlan(id, backoff.PROBE, fresh_for, fallback="last_good_copy", secret=secret)
 
 
 def _adding_notes(id: str, kind: Kind, origin: Origin, name: str) -> list[Note]:
@@ -141,7 +141,7 @@ def _live_origin(host: Host, source: Added) -> Origin:
     if source.path:
         return Path(source.path)
     if source.account and source.remote:
-        return InAccount(source.account, keeping.login_for(host, keeping.account_of(host, source)), source.remote)
+        return InAccount(source.account, store.login_for(host, store.account_of(host, source)), source.remote)
     return Feed(host.secret(source.id))
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from nervous.plugins.calendar.brief.build import Question, build_brief
 from nervous.plugins.calendar.brief.model import Brief, Caveat
-from nervous.plugins.calendar.copies import Copy
+from nervous.plugins.calendar.brief.multi_day import build_briefs
+from nervous.plugins.calendar.cache import Copy
 from nervous.plugins.calendar.ics.scan import CalendarFile
-from nervous.plugins.calendar.several_days import build_briefs
 from nervous.sdk.refusal import Refusal
 
 
