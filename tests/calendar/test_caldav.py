@@ -4,7 +4,7 @@ import pytest
 
 from nervous.plugins.calendar.accounts import dav
 from nervous.plugins.calendar.accounts.dav_session import may_have_password
-from nervous.plugins.calendar.accounts.model import DavLogin, Listed
+from nervous.plugins.calendar.accounts.model import DavLogin, RemoteCalendar
 from tests.support.dav import PASSWORD, USER, Radicale
 from tests.support.feeds import FeedServer
 from tests.support.ics import brief, calendar, event, titles
@@ -131,7 +131,7 @@ def test_a_control_character_in_one_event_does_not_cost_the_calendar(radicale, l
 
 
 def test_a_calendar_that_was_stored_under_another_spelling_is_still_recognised():
-    listed = Listed("https://p42-caldav.icloud.com:443/ada@example.com/home/", "Home")
+    listed = RemoteCalendar("https://p42-caldav.icloud.com:443/ada@example.com/home/", "Home")
     assert listed.is_at("https://p42-caldav.icloud.com/ada%40example.com/home/")
     assert not listed.is_at("https://p42-caldav.icloud.com/ada%40example.com/work/")
 

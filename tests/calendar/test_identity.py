@@ -5,7 +5,7 @@ from datetime import date, time
 
 import pytest
 
-from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.brief.build import BriefRequest, build_brief
 from nervous.plugins.calendar.ics.scan import scan
 from tests.support.ics import brief, calendar, event
 
@@ -21,8 +21,8 @@ def earlier(organizer, *guests):
     return invitation(f"From {organizer}", organizer, dict.fromkeys(guests, "ACCEPTED"), ":20260101T090000", None)
 
 
-def outcome(*files, **question):
-    made = brief(*files, **question)
+def outcome(*files, **request):
+    made = brief(*files, **request)
     return len(made["conflicts"]), made["address_candidates"]
 
 
@@ -92,8 +92,8 @@ def test_googles_feed_names_its_owner_even_for_a_copy_from_before_that_was_noted
 )
 def test_an_accounts_user_name_is_the_persons_but_may_not_be_their_only_address(user, others, expected):
     files = [calendar(REVIEW, DENTIST, earlier("hr", ME)), *others]
-    question = Question(date(2026, 6, 10), "Europe/Berlin", (), 15, time(8), (user,))
+    request = BriefRequest(date(2026, 6, 10), "Europe/Berlin", (), 15, time(8), (user,))
     made = build_brief(
-        {scan(data=data, name=f"{number}.ics"): str(number) for number, data in enumerate(files)}, question
+        {scan(data=data, name=f"{number}.ics"): str(number) for number, data in enumerate(files)}, request
     )
     assert (len(made.conflicts), made.address_candidates) == expected

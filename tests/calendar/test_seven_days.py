@@ -1,7 +1,7 @@
 import base64
 from datetime import date, time
 
-from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.brief.build import BriefRequest, build_brief
 from nervous.plugins.calendar.brief.multi_day import build_briefs
 from nervous.plugins.calendar.ics.scan import scan
 from tests.support.ics import calendar, event
@@ -38,9 +38,9 @@ def test_days_that_are_built_together_are_the_same_as_days_built_alone():
         event("Unreadable", ":nonsense"),
     )
     files = {scan("a.ics", WEEK): "a", scan("b.ics", others): "b"}
-    questions = [Question(date(2026, 6, day), "Europe/Berlin", (), 15, time(8)) for day in range(9, 16)]
-    together = build_briefs(files, questions)
-    assert together == [build_brief(files, question) for question in questions]
+    requests = [BriefRequest(date(2026, 6, day), "Europe/Berlin", (), 15, time(8)) for day in range(9, 16)]
+    together = build_briefs(files, requests)
+    assert together == [build_brief(files, request) for request in requests]
     assert [len(brief.warnings) for brief in together[1:4]] == [2, 2, 1]
     assert "usually begin at 08:30" in together[2].prepare[0].text
 

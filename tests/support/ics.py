@@ -2,7 +2,7 @@ from dataclasses import asdict
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.brief.build import BriefRequest, build_brief
 from nervous.plugins.calendar.ics.scan import scan
 
 
@@ -28,12 +28,12 @@ def calendar(*parts):
 
 def brief(*files, day="2026-06-10", tz="Europe/Berlin", me=()):
     scanned = {scan(f"file{number}.ics", data): f"source{number}" for number, data in enumerate(files)}
-    return asdict(build_brief(scanned, Question(date.fromisoformat(day), tz, tuple(me), 15, time(8))))
+    return asdict(build_brief(scanned, BriefRequest(date.fromisoformat(day), tz, tuple(me), 15, time(8))))
 
 
-def times(*files, **question):
+def times(*files, **request):
     """Each event as "title 09:00-10:00"."""
-    events = brief(*files, **question)["events"]
+    events = brief(*files, **request)["events"]
     return [
         f"{e['title']} " + ("all day" if e["all_day"] else f"{e['start'][11:16]}-{e['end'][11:16]}") for e in events
     ]

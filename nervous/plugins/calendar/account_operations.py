@@ -18,7 +18,7 @@ from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothin
 from nervous.sdk.refusal import Code, Refusal
 
 # Nothing is meant to listen here: the browser stops at the address, and the person copies it.
-_UNHEARD_PORT = 47437
+_UNUSED_PORT = 47437
 
 
 class SetUpGoogle(Request):
@@ -27,7 +27,7 @@ class SetUpGoogle(Request):
 
 
 class StartGoogle(Request):
-    port: int = Field(_UNHEARD_PORT, ge=1024, le=65535, description="The port on 127.0.0.1 that the browser ends on.")
+    port: int = Field(_UNUSED_PORT, ge=1024, le=65535, description="The port on 127.0.0.1 that the browser ends on.")
 
 
 class FinishGoogle(Request):
@@ -55,7 +55,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Choice:
+class CalendarChoice:
     key: str
     name: str
     source: str | None  # its id, once it has been chosen
@@ -68,7 +68,7 @@ class SignedIn:
     server: str
     user: str
     must_sign_in_again: bool
-    calendars: list[Choice]
+    calendars: list[CalendarChoice]
 
 
 @Operation.declare("calendar.google_setup", OWNER)
@@ -127,7 +127,7 @@ def accounts(host: Host, request: Nothing) -> list[SignedIn]:
 def relist(host: Host, request: WhichAccount) -> SignedIn:
     """Ask now which calendars an account has."""
     account = _find(host, request.account)
-    store.list_again(host, account)
+    store.relist(host, account)
     return _describe(host, account)
 
 
@@ -167,7 +167,7 @@ def _sign_in(host: Host, login: Login) -> SignedIn:
 def _describe(host: Host, account: sources.Account) -> SignedIn:
     added = store.calendars_of(host, account)
     choices = [
-        Choice(each.key, each.name, next((source.id for source in added if each.is_at(source.remote)), None))
+        CalendarChoice(each.key, each.name, next((source.id for source in added if each.is_at(source.remote)), None))
         for each in store.listed(host, account)
     ]
     healths = [host.health(account.id), *(host.health(source.id) for source in added)]

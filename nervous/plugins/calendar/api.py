@@ -35,17 +35,27 @@ else:
         address_candidates: list[str]
         is_redacted: bool
 
+    class CalendarChoice(TypedDict):
+        key: str
+        name: str
+        source: str | None
+
+    class CalendarOverview(TypedDict):
+        calendars: list[Source]
+        paths: dict[str, str]
+        me: list[str]
+        accounts: dict[str, Account]
+        file_names: dict[str, str]
+        lost: list[str]
+        examples: dict[str, list[str]]
+        replacements: list[Replacement]
+
     class Caveat(TypedDict):
         code: str
         message: str
         source: str | None
         uid: str | None
         private: bool
-
-    class Choice(TypedDict):
-        key: str
-        name: str
-        source: str | None
 
     class Column(TypedDict):
         name: str | None
@@ -55,7 +65,7 @@ else:
         events: list[int]
         minutes: int
 
-    class Day(TypedDict):
+    class DayBrief(TypedDict):
         brief: Brief
         today: str
         dismissed: list[Preparation]
@@ -88,16 +98,6 @@ else:
     class Link(TypedDict):
         link: str | None
 
-    class Overview(TypedDict):
-        calendars: list[Source]
-        paths: dict[str, str]
-        me: list[str]
-        accounts: dict[str, Account]
-        file_names: dict[str, str]
-        lost: list[str]
-        examples: dict[str, list[str]]
-        replacements: list[Replacement]
-
     class Preparation(TypedDict):
         kind: Literal["early_start", "invitation", "note", "attachment", "link"]
         text: str
@@ -127,7 +127,7 @@ else:
         server: str
         user: str
         must_sign_in_again: bool
-        calendars: list[Choice]
+        calendars: list[CalendarChoice]
 
     class Slot(TypedDict):
         start: str
@@ -210,7 +210,7 @@ def calendar_sample() -> Source: ...
 
 
 @endpoint("calendar.list")
-def calendar_list() -> Overview: ...
+def calendar_list() -> CalendarOverview: ...
 
 
 @endpoint("calendar.rename")
@@ -264,7 +264,7 @@ def calendar_brief(
     day: str | None = ...,
     tz: str | None = ...,
     read_first: bool | None = ...,
-) -> Day: ...
+) -> DayBrief: ...
 
 
 @endpoint("calendar.week")

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from nervous.sdk.host import Host
 
-PROBE = "calendar.read"
+READ_ACTION = "calendar.read"
 _FIRST_RETRY = timedelta(minutes=1)
 _LONGEST_RETRY = timedelta(hours=1)
 
 
-def has_waited(host: Host, channel: str, usual: timedelta) -> bool:
+def is_due(host: Host, channel: str, usual: timedelta) -> bool:
     health, wait = host.health(channel), usual
     if health.failures:
         wait = min(_FIRST_RETRY * 2 ** min(health.failures - 1, 10), _LONGEST_RETRY)

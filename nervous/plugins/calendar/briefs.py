@@ -10,13 +10,13 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from nervous.plugins.calendar import dismissals, limits, sync
-from nervous.plugins.calendar.brief.build import Question
+from nervous.plugins.calendar.brief.build import BriefRequest
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
 from nervous.plugins.calendar.brief.redaction import redacted
 from nervous.plugins.calendar.brief.wording import headline
 from nervous.plugins.calendar.cache import replace_file
-from nervous.plugins.calendar.from_cache import Stored, briefs_from_copies
-from nervous.plugins.calendar.sources import Added, accounts, added_calendars, copy_of, my_addresses
+from nervous.plugins.calendar.from_cache import CachedCalendar, briefs_from_cache
+from nervous.plugins.calendar.sources import AddedCalendar, accounts, added_calendars, copy_of, my_addresses
 from nervous.sdk.host import Health, Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
@@ -24,7 +24,7 @@ from nervous.sdk.text import ago
 
 _BRIEF = TypeAdapter(Brief)
 _BRIEFS_KEPT = 40
-_CATCHING_UP = timedelta(hours=1)
+_CATCH_UP_TIME = timedelta(hours=1)
 # Raised when a brief gains a field without which a cached one would be read wrongly.
 _CACHE_VERSION = 3
 
@@ -43,15 +43,15 @@ def with_dismissed_lines(
     """Every brief comes from here, so that only the owner is ever told what a private event is."""
     settings, zone, addresses = host.settings, tz or host.zone, tuple(me) or my_addresses(host)
     users = () if me else tuple(account.user for account in accounts(host))
-    questions = [
-        Question(day, zone, addresses, settings["tight_change_minutes"], settings["early_before"], users)
+    requests = [
+        BriefRequest(day, zone, addresses, settings["tight_change_minutes"], settings["early_before"], users)
         for day in days
     ]
     added = added_calendars(host)
     for source in added:
         sync.restore_upload(host, source)
-    with host.exclusive(sync.BRIEFS):
-        briefs = _worked_out(host, added, questions)
+    with host.exclusive(sync.BRIEFS_LOCK):
+        briefs = _cached_or_built(host, added, requests)
         described = [describe(host, source) for source in added]
     not_fresh = [_caveat(source) for source in described if source.state != "fresh"]
     skipped = [
@@ -65,7 +65,7 @@ def with_dismissed_lines(
     return briefs if host.serves_the_owner else [redacted(brief) for brief in briefs]
 
 
-def make(host: Host, day: date, reason: str) -> None:
+def prebuild(host: Host, day: date, reason: str) -> None:
     """Work a brief out ahead of time, and put on record that it was made."""
     brief = brief_for(host, day)
     if brief.sources:
@@ -74,18 +74,18 @@ def make(host: Host, day: date, reason: str) -> None:
         host.record(Note("brief_made", host.new_id("brf"), data | counts))
 
 
-def make_after_change(host: Host) -> None:
+def prebuild_after_change(host: Host) -> None:
     with suppress(Refusal):  # whoever opens the brief is told why it can't be made
-        make(host, sync.today(host) + timedelta(days=1), "change")
+        prebuild(host, sync.today(host) + timedelta(days=1), "change")
 
 
-def refresh(host: Host, added: Sequence[Added], *, only_if_due: bool = False) -> None:
+def refresh(host: Host, added: Sequence[AddedCalendar], *, only_if_due: bool = False) -> None:
     """Read these calendars again, and make tomorrow's brief anew if one has changed."""
-    if sync.refresh_together(host, added, only_if_due=only_if_due):
-        make_after_change(host)
+    if sync.refresh_all(host, added, only_if_due=only_if_due):
+        prebuild_after_change(host)
 
 
-def describe(host: Host, added: Added) -> Source:
+def describe(host: Host, added: AddedCalendar) -> Source:
     source = Source(added.id, added.name, added.kind)
     if read_at := _read_at(host, added):
         source.read_at = read_at.isoformat(timespec="seconds")
@@ -115,10 +115,10 @@ def _is_behind_after_a_stop(host: Host, health: Health) -> bool:
     resumed_at = host.resumed_at()
     if resumed_at is None or (health.tried_at and health.tried_at > resumed_at):
         return False
-    return host.now() - resumed_at < _CATCHING_UP
+    return host.now() - resumed_at < _CATCH_UP_TIME
 
 
-def _read_at(host: Host, added: Added) -> datetime | None:
+def _read_at(host: Host, added: AddedCalendar) -> datetime | None:
     if not added.is_live:
         return added.added_at
     copy = copy_of(host, added)
@@ -135,8 +135,10 @@ def _caveat(source: Source) -> Caveat:
     return Caveat(f"source_{source.state}", message, source.id)
 
 
-def _worked_out(host: Host, added: Sequence[Added], questions: Sequence[Question]) -> list[Brief]:
-    copies = [Stored(source.id, source.name, source.kind == "folder", copy_of(host, source)) for source in added]
+def _cached_or_built(host: Host, added: Sequence[AddedCalendar], requests: Sequence[BriefRequest]) -> list[Brief]:
+    copies = [
+        CachedCalendar(source.id, source.name, source.kind == "folder", copy_of(host, source)) for source in added
+    ]
     copies = [stored for stored in copies if stored.copy.exists()]
     # Today is part of the key, so that no brief outlives an upgrade of the program or the zone rules by long.
     states = {stored: stored.copy.state() for stored in copies}
@@ -144,22 +146,22 @@ def _worked_out(host: Host, added: Sequence[Added], questions: Sequence[Question
     inputs = (_CACHE_VERSION, sync.today(host), versions)
     folder = host.cache()
 
-    def path(question: Question) -> Path:
-        return folder / f"brief-{hashlib.sha256(repr((question, inputs)).encode()).hexdigest()[:32]}.json"
+    def path(request: BriefRequest) -> Path:
+        return folder / f"brief-{hashlib.sha256(repr((request, inputs)).encode()).hexdigest()[:32]}.json"
 
     briefs = {}
-    for question in questions:
+    for request in requests:
         with suppress(FileNotFoundError, ValueError):
-            briefs[question] = _BRIEF.validate_json(path(question).read_bytes())
-    if missing := [question for question in questions if question not in briefs]:
-        briefs.update(zip(missing, host.compute(limits.READ_SECONDS, briefs_from_copies, copies, missing), strict=True))
-        for question in missing:
-            replace_file(path(question), _BRIEF.dump_json(briefs[question]))
+            briefs[request] = _BRIEF.validate_json(path(request).read_bytes())
+    if missing := [request for request in requests if request not in briefs]:
+        briefs.update(zip(missing, host.compute(limits.READ_SECONDS, briefs_from_cache, copies, missing), strict=True))
+        for request in missing:
+            replace_file(path(request), _BRIEF.dump_json(briefs[request]))
         if added_calendars(host) != added:  # one was forgotten meanwhile, and its events must not come back
-            for question in missing:
-                path(question).unlink(missing_ok=True)
+            for request in missing:
+                path(request).unlink(missing_ok=True)
         _prune(folder)
-    return [briefs[question] for question in questions]
+    return [briefs[request] for request in requests]
 
 
 def _prune(folder: Path) -> None:

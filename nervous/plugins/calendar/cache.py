@@ -26,7 +26,7 @@ class CopyState:
 
 
 @dataclass(frozen=True)
-class Copy:
+class CachedCopy:
     folder: Path
 
     @property
@@ -34,7 +34,7 @@ class Copy:
         return self.folder / "copy.zip"
 
     @property
-    def _proposal(self) -> Path:
+    def _staged(self) -> Path:
         return self.folder / "proposal.zip"
 
     def exists(self) -> bool:
@@ -59,20 +59,20 @@ class Copy:
             for name in archive.namelist():
                 yield replace(scan(called or name, archive.read(name)), owner=owner)
 
-    def propose(self, files: Iterable[CalendarFile]) -> None:
+    def stage(self, files: Iterable[CalendarFile]) -> None:
         """Write the next copy beside this one. It is used only after the gate has let the read through."""
-        with self._proposal.open("wb") as stream:
+        with self._staged.open("wb") as stream:
             with zipfile.ZipFile(stream, "w") as archive:
                 for file in files:
                     archive.writestr(file.name, file.data)
             stream.flush()
             os.fsync(stream.fileno())
 
-    def adopt(self) -> None:
-        self._proposal.replace(self._archive)
+    def commit(self) -> None:
+        self._staged.replace(self._archive)
 
-    def drop_proposal(self) -> None:
-        self._proposal.unlink(missing_ok=True)
+    def discard_staged(self) -> None:
+        self._staged.unlink(missing_ok=True)
 
 
 def replace_file(path: Path, data: bytes) -> None:

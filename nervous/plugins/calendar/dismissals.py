@@ -61,7 +61,7 @@ def record(host: Host, event: Event, line: Preparation, *, undo: bool) -> None:
     sources.record_about_calendars(host, *notes)
 
 
-def carried_over(host: Host, old: str, new: str) -> list[Note]:
+def inherited_notes(host: Host, old: str, new: str) -> list[Note]:
     """For a calendar that takes the place of another."""
     keys = sorted(_dismissed_keys(host)[old])
     return [Note(_DISMISSED, new, content={"keys": keys})] if keys else []
@@ -78,7 +78,7 @@ def _keys(event: Event, line: Preparation) -> list[str]:
 
 def _dismissed_keys(host: Host) -> defaultdict[str, set[str]]:
     by_source = defaultdict[str, set[str]](set)
-    for each in sources.remembered(host, _DISMISSED, _RESTORED, in_memory=True):
+    for each in sources.stored_events(host, _DISMISSED, _RESTORED, in_memory=True):
         if each.type == _DISMISSED:
             by_source[each.subject].update(each.content["keys"])
         else:

@@ -25,7 +25,7 @@ class When(Request):
     day: str = "tomorrow"
 
 
-class Look(Request):
+class SharedDayRequest(Request):
     day: date
     tz: str
 
@@ -73,13 +73,13 @@ _SHARED_DAY: TypeAdapter[SharedDay | None] = TypeAdapter(SharedDay | None)
 
 
 @Operation.declare(BUSY, SHARE_VIEW)
-def busy_times(host: Host, request: Look) -> SharedDay:
+def busy_times(host: Host, request: SharedDayRequest) -> SharedDay:
     """When this person is busy on a day, and nothing else."""
     return _shared(host, request, with_titles=False)
 
 
 @Operation.declare(TITLES, SHARE_VIEW)
-def titles(host: Host, request: Look) -> SharedDay:
+def titles(host: Host, request: SharedDayRequest) -> SharedDay:
     """The same with titles. A private event only ever says "busy"."""
     return _shared(host, request, with_titles=True)
 
@@ -88,26 +88,27 @@ def titles(host: Host, request: Look) -> SharedDay:
 def family(host: Host, request: When) -> Family:
     """Your day beside what the others share of theirs, in your time zone."""
     today = sync.today(host)
-    look = Look(day=parse_day(request.day, today), tz=host.zone)
-    columns = [Column(None, _shared(host, look, with_titles=True))]
-    seen = host.relay(core_api.share_gather, among=[TITLES, BUSY], fields=look.model_dump(mode="json"))
+    wanted = SharedDayRequest(day=parse_day(request.day, today), tz=host.zone)
+    columns = [Column(None, _shared(host, wanted, with_titles=True))]
+    seen = host.relay(core_api.share_gather, among=[TITLES, BUSY], fields=wanted.model_dump(mode="json"))
     columns += [Column(each["name"], _SHARED_DAY.validate_python(each["answer"])) for each in seen]
     viewers = [
-        Viewer(each["person"], each["name"], _widest(each["operations"])) for each in host.relay(core_api.share_list)
+        Viewer(each["person"], each["name"], _most_revealing(each["operations"]))
+        for each in host.relay(core_api.share_list)
     ]
-    return Family(look.day, today, columns, viewers)
+    return Family(wanted.day, today, columns, viewers)
 
 
-def _widest(operations: list[str]) -> str | None:
+def _most_revealing(operations: list[str]) -> str | None:
     return next((name for name in (TITLES, BUSY) if name in operations), None)
 
 
-def _shared(host: Host, look: Look, *, with_titles: bool) -> SharedDay:
-    if not _FIRST_DAY <= look.day - sync.today(host) <= _LAST_DAY:
+def _shared(host: Host, wanted: SharedDayRequest, *, with_titles: bool) -> SharedDay:
+    if not _FIRST_DAY <= wanted.day - sync.today(host) <= _LAST_DAY:
         raise Refusal(
             Code.BAD_REQUEST, msg("The family view covers only the coming week."), msg("Choose a nearer day.")
         )
-    brief = briefs.brief_for(host, look.day, checked_zone(look.tz))
+    brief = briefs.brief_for(host, wanted.day, checked_zone(wanted.tz))
     # The sample's events are made up, and must not pass for somebody's day.
     if not brief.sources or any(source.kind == "sample" for source in brief.sources):
         return SharedDay([], is_reliable=False)

@@ -8,7 +8,7 @@ from urllib.parse import quote, urljoin, urlsplit
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.cache import CopyState
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.network import LOOPBACK, Answer, body_of, connection, is_secure, server_error
+from nervous.plugins.calendar.network import LOOPBACK, Download, body_of, connection, is_secure, server_error
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
@@ -63,22 +63,22 @@ def without_address(data: bytes, address: str) -> bytes:
     return data
 
 
-def fetch(address: str, known: CopyState) -> Answer:
+def fetch(address: str, known: CopyState) -> Download:
     conditions = {"If-None-Match": known.version, "If-Modified-Since": known.last_modified}
     headers = {name: value for name, value in conditions.items() if value and value.isascii()}
     with connection(headers | {"Accept": "text/calendar, */*;q=0.5", "User-Agent": _USER_AGENT}) as client:
         for _ in range(limits.FEED_REDIRECTS + 1):
             with client.stream("GET", address) as response:
                 if not response.has_redirect_location:
-                    return _answer(response, known)
+                    return _download_from(response, known)
                 address = _redirected(address, response.headers["location"])
     raise Refusal(CalendarCode.BAD_REDIRECT, msg("The address keeps sending us on to other addresses."), _COPY_AGAIN)
 
 
-def _answer(response: "httpx.Response", known: CopyState) -> Answer:
+def _download_from(response: "httpx.Response", known: CopyState) -> Download:
     status = response.status_code
     if status == HTTPStatus.NOT_MODIFIED and (known.version or known.last_modified):
-        return Answer(None, known.version, known.last_modified)
+        return Download(None, known.version, known.last_modified)
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
         raise Refusal(
             CalendarCode.ACCESS_DENIED,
@@ -93,7 +93,7 @@ def _answer(response: "httpx.Response", known: CopyState) -> Answer:
         raise Refusal(CalendarCode.FEED_GONE, cause, _COPY_AGAIN)
     if status != HTTPStatus.OK:
         raise server_error(status)
-    return Answer(body_of(response), response.headers.get("etag"), response.headers.get("last-modified"))
+    return Download(body_of(response), response.headers.get("etag"), response.headers.get("last-modified"))
 
 
 def _redirected(address: str, location: str) -> str:

@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 from nervous.plugins.calendar import feed, network
 from nervous.plugins.calendar.accounts import remote
 from nervous.plugins.calendar.accounts.model import Login
-from nervous.plugins.calendar.brief.build import Question, build_brief
-from nervous.plugins.calendar.cache import Copy, CopyState
+from nervous.plugins.calendar.brief.build import BriefRequest, build_brief
+from nervous.plugins.calendar.cache import CachedCopy, CopyState
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.agenda import Calendars
 from nervous.plugins.calendar.ics.scan import STAMP_LINE, CalendarFile, scan
@@ -48,17 +48,17 @@ Origin = Feed | InAccount | Uploaded | Path
 
 
 @dataclass(frozen=True)
-class ReadPlan:
+class FetchPlan:
     origin: Origin
-    copy: Copy
+    copy: CachedCopy
     today: date
     tz: str
     accept_loss: bool = False
-    other_uploads: Mapping[str, Copy] = field(default_factory=dict)  # by their ids
+    other_uploads: Mapping[str, CachedCopy] = field(default_factory=dict)  # by their ids
 
 
 @dataclass(frozen=True)
-class Findings:
+class FetchResult:
     state: CopyState
     changed: bool
     bytes: int = 0
@@ -66,48 +66,48 @@ class Findings:
     newer_copy_of: str | None = None
 
 
-def examine(plan: ReadPlan) -> Findings:
+def fetch_calendar(plan: FetchPlan) -> FetchResult:
     """Refuse, or leave a changed calendar as a proposal beside the last good copy."""
     try:
-        return _examine(plan)
+        return _fetch_and_validate(plan)
     except FileNotFoundError:
         raise Refusal(
             Code.INTERRUPTED, msg("The calendar was removed while it was read."), msg("Nothing needs doing.")
         ) from None
 
 
-def _examine(plan: ReadPlan) -> Findings:
+def _fetch_and_validate(plan: FetchPlan) -> FetchResult:
     known = plan.copy.state() if plan.copy.exists() else CopyState()
     files, state = _read(plan, known)
     state = replace(state, owner=_owner(plan.origin))
     if files is None:
-        return Findings(replace(state, cause=None, remedy=None), changed=False)
+        return FetchResult(replace(state, cause=None, remedy=None), changed=False)
     state = replace(state, digest=_digest(files))
     changed = state.digest != known.digest
     if changed:
         if known.digest and not plan.accept_loss:
             _check_nothing_vanished(plan, files)
         _check_gives_a_brief(plan, files)
-        plan.copy.propose(files)
+        plan.copy.stage(files)
     title = " ".join(files[0].title.split())[:_LONGEST_NAME]
-    return Findings(state, changed, sum(len(file.data) for file in files), title, _earlier_upload(plan, files))
+    return FetchResult(state, changed, sum(len(file.data) for file in files), title, _earlier_upload(plan, files))
 
 
-def _read(plan: ReadPlan, known: CopyState) -> tuple[list[CalendarFile] | None, CopyState]:
+def _read(plan: FetchPlan, known: CopyState) -> tuple[list[CalendarFile] | None, CopyState]:
     """No files if the server says that nothing has changed."""
     match plan.origin:
         case Feed(address):
-            answer = feed.fetch(address, known)
-            if answer.body is None:
+            download = feed.fetch(address, known)
+            if download.body is None:
                 return None, known
             # Scanned first, so that a folded address is found too.
-            data = feed.without_address(scan(network.WHAT_CAME_BACK, answer.body).data, address)
-            return [scan("feed.ics", data)], CopyState(version=answer.version, last_modified=answer.last_modified)
+            data = feed.without_address(scan(network.WHAT_CAME_BACK, download.body).data, address)
+            return [scan("feed.ics", data)], CopyState(version=download.version, last_modified=download.last_modified)
         case InAccount(login=login, calendar=calendar):
-            answer = remote.fetch(login, calendar, known.version, plan.copy.folder)
-            if answer.body is None:
-                return None, replace(known, version=answer.version)
-            return [scan("This calendar", answer.body)], CopyState(version=answer.version)
+            download = remote.fetch(login, calendar, known.version, plan.copy.folder)
+            if download.body is None:
+                return None, replace(known, version=download.version)
+            return [scan("This calendar", download.body)], CopyState(version=download.version)
         case Uploaded(file_name, data):
             return [scan(file_name, data)], CopyState()
         case folder if folder.is_dir():
@@ -130,7 +130,7 @@ def _digest(files: list[CalendarFile]) -> str:
     return digest.hexdigest()
 
 
-def _check_nothing_vanished(plan: ReadPlan, files: list[CalendarFile]) -> None:
+def _check_nothing_vanished(plan: FetchPlan, files: list[CalendarFile]) -> None:
     def upcoming(some: list[CalendarFile]) -> int:
         return Calendars(some, ZoneInfo(plan.tz)).count_from(plan.today)
 
@@ -167,13 +167,13 @@ def _vanished(what: str, before: int, after: int) -> Refusal:
     )
 
 
-def _check_gives_a_brief(plan: ReadPlan, files: list[CalendarFile]) -> None:
+def _check_gives_a_brief(plan: FetchPlan, files: list[CalendarFile]) -> None:
     """A copy that is past a day's limits is not a good one."""
-    question = Question(plan.today + timedelta(days=1), plan.tz, (), tight_change_minutes=0, early_before=time())
-    build_brief(dict.fromkeys(files, ""), question)
+    request = BriefRequest(plan.today + timedelta(days=1), plan.tz, (), tight_change_minutes=0, early_before=time())
+    build_brief(dict.fromkeys(files, ""), request)
 
 
-def _earlier_upload(plan: ReadPlan, files: list[CalendarFile]) -> str | None:
+def _earlier_upload(plan: FetchPlan, files: list[CalendarFile]) -> str | None:
     for id, copy in plan.other_uploads.items():
         if copy.exists() and any(_is_newer_copy(files[0], old) for old in copy.files()):
             return id

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, time
 from pathlib import Path
 
-from nervous.plugins.calendar.brief.build import Question
+from nervous.plugins.calendar.brief.build import BriefRequest
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
 from nervous.plugins.calendar.brief.multi_day import build_briefs
 from nervous.plugins.calendar.brief.wording import headline
@@ -21,7 +21,7 @@ def briefs_from_files(paths: Sequence[Path], days: Sequence[date], tz: str, me: 
     settings = read_manifest(Path(__file__).parent).settings
     early_before = time.fromisoformat(str(settings["early_before"].default))
     tight_change_minutes = int(settings["tight_change_minutes"].default)
-    questions = [Question(day, tz, tuple(me), tight_change_minutes, early_before) for day in days]
+    requests = [BriefRequest(day, tz, tuple(me), tight_change_minutes, early_before) for day in days]
     files: dict[CalendarFile, str] = {}
     sources, caveats = [], []
     for path in dict.fromkeys(paths):
@@ -32,7 +32,7 @@ def briefs_from_files(paths: Sequence[Path], days: Sequence[date], tz: str, me: 
             found = [scan(*each) for each in read_path(path)]
         files |= dict.fromkeys(found, str(path))
         sources.append(Source(str(path), path.name, "folder" if path.is_dir() else "file"))
-    briefs = build_briefs(files, questions)
+    briefs = build_briefs(files, requests)
     for brief in briefs:
         brief.sources = sources
         brief.warnings += caveats

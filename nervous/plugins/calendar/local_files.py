@@ -12,7 +12,7 @@ from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 SUFFIXES = (".ics", ".ical", ".icalendar", ".vcs")
-_NAMED_FILES = 20
+_MAX_SKIPPED_FILES_LISTED = 20
 
 
 def read_path(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -46,7 +46,7 @@ def scan_folder(folder: Path, once_good: Container[str] = ()) -> tuple[list[Cale
             refusals.append(refusal)
     if not files:
         raise refusals[0]
-    return files, tuple(refusal.cause for refusal in refusals[:_NAMED_FILES])
+    return files, tuple(refusal.cause for refusal in refusals[:_MAX_SKIPPED_FILES_LISTED])
 
 
 def _read(file: Path, name: str, already: int) -> bytes:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from nervous.plugins.calendar.sources import Added, added_calendars, find, record_about_calendars
+from nervous.plugins.calendar.sources import AddedCalendar, added_calendars, find, record_about_calendars
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
@@ -12,7 +12,7 @@ from nervous.sdk.refusal import Code, Refusal
 _NUMBER = re.compile(r" \(\d+\)$")
 
 
-def unique(name: str, others: Sequence[Added]) -> str:
+def unique(name: str, others: Sequence[AddedCalendar]) -> str:
     taken = {other.name.casefold() for other in others}
     candidates = [name, *(f"{name} ({number})" for number in range(2, len(others) + 2))]
     return next(candidate for candidate in candidates if candidate.casefold() not in taken)
@@ -23,13 +23,13 @@ def stem(name: str) -> str:
     return _NUMBER.sub("", name).casefold()
 
 
-def namesakes(calendars: Sequence[Added]) -> list[Added]:
+def namesakes(calendars: Sequence[AddedCalendar]) -> list[AddedCalendar]:
     """Those whose names differ only by a number."""
     counts = Counter(stem(each.name) for each in calendars)
     return [each for each in calendars if counts[stem(each.name)] > 1]
 
 
-def rename(host: Host, id_or_name: str, name: str) -> Added:
+def rename(host: Host, id_or_name: str, name: str) -> AddedCalendar:
     with host.exclusive("adding"):
         source = find(host, id_or_name)
         if unique(name, [each for each in added_calendars(host) if each.id != source.id]) != name:

@@ -22,7 +22,7 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 @dataclass(frozen=True)
-class Answer:
+class Download:
     """`version` is an ETag, a CalDAV ctag or Google's sync token. While it holds, there is no body."""
 
     body: bytes | None

@@ -37,7 +37,7 @@ class Addresses(Request):
     me: str = Field("", max_length=2000, description="Your email addresses, so that your invitations are recognised.")
 
 
-class Add(Addresses):
+class AddCalendar(Addresses):
     source: str = Field(max_length=4000, repr=False, description="An https or webcal address, or a full path.")
     name: Name | None = None
     replaces: Name | None = Field(None, description=_REPLACES)
@@ -50,15 +50,15 @@ class Upload(Addresses):
     replaces: Name | None = Field(None, description=_REPLACES)
 
 
-class Which(Request):
+class WhichCalendar(Request):
     id: Name = Field(description="A calendar's id or name.")
 
 
-class Rename(Which):
+class Rename(WhichCalendar):
     name: Name
 
 
-class Replace(Which):
+class Replace(WhichCalendar):
     keep_both: bool = False
 
 
@@ -83,7 +83,7 @@ class AskWeek(Ask):
 
 
 @dataclass(frozen=True)
-class Day:
+class DayBrief:
     """The brief, and what a page needs around it."""
 
     brief: Brief
@@ -97,7 +97,7 @@ class Day:
 
 
 @dataclass(frozen=True)
-class Overview:
+class CalendarOverview:
     calendars: list[Source]
     paths: dict[str, str]
     me: list[str]
@@ -121,12 +121,12 @@ class Read:
 
 
 @Operation.declare("calendar.add", OWNER)
-def add(host: Host, request: Add) -> Source:
+def add(host: Host, request: AddCalendar) -> Source:
     """Add a feed, a file or a folder. Adding the first one approves the card."""
     addresses, text = _parse_addresses(request.me), request.source.strip().strip("<>\"'“”")
     old = replacing.find_replaceable(host, request.replaces)
-    add_it = _add_feed if feed.is_address(text) else _add_path
-    return finish_adding(host, add_it(host, text, request.name, old), addresses)
+    add_source = _add_feed if feed.is_address(text) else _add_path
+    return finish_adding(host, add_source(host, text, request.name, old), addresses)
 
 
 @Operation.declare("calendar.upload", OWNER, max_bytes=limits.UPLOAD_BYTES * 4 // 3 + limits.MEGABYTE)
@@ -148,11 +148,11 @@ def add_sample(host: Host, request: Nothing) -> Source:
 
 
 @Operation.declare("calendar.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def overview(host: Host, request: Nothing) -> Overview:
+def overview(host: Host, request: Nothing) -> CalendarOverview:
     """The added calendars and their health. A feed's address is never shown."""
     added = sources.added_calendars(host)
     accounts = {each.id: account for each in added if each.account and (account := store.account_of(host, each))}
-    return Overview(
+    return CalendarOverview(
         calendars=[briefs.describe(host, each) for each in added],
         paths={each.id: each.path for each in added if each.path},
         me=list(sources.my_addresses(host)),
@@ -175,7 +175,7 @@ def replace(host: Host, request: Replace) -> Source:
     """Say whether a calendar replaces the earlier one that it resembles. If so, that one is erased."""
     source = replacing.answer(host, request.id, keep_both=request.keep_both)
     if not request.keep_both:
-        briefs.make_after_change(host)
+        briefs.prebuild_after_change(host)
     return briefs.describe(host, source)
 
 
@@ -188,16 +188,16 @@ def refresh(host: Host, request: Refresh) -> list[Source]:
 
 
 @Operation.declare("calendar.accept", OWNER)
-def accept(host: Host, request: Which) -> Source:
+def accept(host: Host, request: WhichCalendar) -> Source:
     """Read a calendar again and use it, even though most of its upcoming events are gone."""
     source = sources.find(host, request.id)
     if sync.refresh(host, source, accept_loss=True):
-        briefs.make_after_change(host)
+        briefs.prebuild_after_change(host)
     return briefs.describe(host, source)
 
 
 @Operation.declare("calendar.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def remove(host: Host, request: Which) -> Done:
+def remove(host: Host, request: WhichCalendar) -> Done:
     """Stop reading a calendar, and erase its address, its name and our copy. An account goes with its last one."""
     source = sources.find(host, request.id)
     host.forget(source.id)
@@ -215,7 +215,7 @@ def set_addresses(host: Host, request: Addresses) -> list[str]:
 
 
 @Operation.declare("calendar.brief", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def brief(host: Host, request: Ask) -> Day:
+def brief(host: Host, request: Ask) -> DayBrief:
     """One day's events, conflicts and preparations, from the added calendars.
 
     To anybody but the owner, a private event only says "busy".
@@ -226,7 +226,7 @@ def brief(host: Host, request: Ask) -> Day:
     _read_first(host, request)
     (whole,) = briefs.with_dismissed_lines(host, [day], tz, _parse_addresses(request.me))
     shown, dismissed = dismissals.split(host, whole)
-    return Day(shown, today, dismissed, replacing.suggested(host))
+    return DayBrief(shown, today, dismissed, replacing.suggested(host))
 
 
 @Operation.declare("calendar.week", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
@@ -262,13 +262,13 @@ def reads(host: Host, request: Nothing) -> list[Read]:
     return sorted(found, key=lambda read: -read.seq)[:_READS_SHOWN]
 
 
-def finish_adding(host: Host, added: sources.Added, addresses: list[str]) -> Source:
+def finish_adding(host: Host, added: sources.AddedCalendar, addresses: list[str]) -> Source:
     for each in sources.added_calendars(host):
         if each.kind == "sample":  # its made-up events would clash with real ones
             host.forget(each.id)
     if addresses:
         sources.set_my_addresses(host, list(dict.fromkeys([*sources.my_addresses(host), *addresses])))
-    briefs.make_after_change(host)
+    briefs.prebuild_after_change(host)
     return briefs.describe(host, added)
 
 
@@ -279,7 +279,7 @@ def _read_first(host: Host, request: Ask) -> None:
             briefs.refresh(host, wanted)
 
 
-def _examples(host: Host, calendars: list[sources.Added]) -> dict[str, list[str]]:
+def _examples(host: Host, calendars: list[sources.AddedCalendar]) -> dict[str, list[str]]:
     if not calendars or not host.serves_the_owner:
         return {}
     try:
@@ -291,7 +291,7 @@ def _examples(host: Host, calendars: list[sources.Added]) -> dict[str, list[str]
     return {id: list(dict.fromkeys(found))[:_EXAMPLES_SHOWN] for id, found in titles.items()}
 
 
-def _add_feed(host: Host, text: str, name: str | None, old: sources.Added | None) -> sources.Added:
+def _add_feed(host: Host, text: str, name: str | None, old: sources.AddedCalendar | None) -> sources.AddedCalendar:
     address, added = feed.checked_address(text), sources.added_calendars(host)
     for each in added:
         if _has_own_address(each) and _address_of(host, each) == address:
@@ -300,7 +300,7 @@ def _add_feed(host: Host, text: str, name: str | None, old: sources.Added | None
     return sync.add(host, "feed", Feed(address), name, old, lost)
 
 
-def _add_path(host: Host, text: str, name: str | None, old: sources.Added | None) -> sources.Added:
+def _add_path(host: Host, text: str, name: str | None, old: sources.AddedCalendar | None) -> sources.AddedCalendar:
     path = Path(text).expanduser() if text.startswith("~/") else Path(text)
     if not path.is_absolute() or "\0" in text:
         cause = msg("That is neither a calendar's address nor the full path of a file or folder.")
@@ -312,7 +312,7 @@ def _add_path(host: Host, text: str, name: str | None, old: sources.Added | None
     return sync.add(host, "folder" if path.is_dir() else "file", path, name, old)
 
 
-def _already_added(known: sources.Added, old: sources.Added | None) -> sources.Added:
+def _already_added(known: sources.AddedCalendar, old: sources.AddedCalendar | None) -> sources.AddedCalendar:
     if old and old.id != known.id:
         raise Refusal(
             Code.BAD_REQUEST, msg("That is the address of “{name}”.", name=known.name), msg("Nothing was changed.")
@@ -331,16 +331,16 @@ def _parse_addresses(text: str) -> list[str]:
     return addresses
 
 
-def _has_own_address(source: sources.Added) -> bool:
+def _has_own_address(source: sources.AddedCalendar) -> bool:
     return source.kind == "feed" and not source.account
 
 
-def _has_lost_its_address(host: Host, source: sources.Added) -> bool:
+def _has_lost_its_address(host: Host, source: sources.AddedCalendar) -> bool:
     """An export leaves addresses behind."""
     return _has_own_address(source) and not host.vault_fault() and _address_of(host, source) is None
 
 
-def _address_of(host: Host, source: sources.Added) -> str | None:
+def _address_of(host: Host, source: sources.AddedCalendar) -> str | None:
     try:
         return host.secret(source.id)
     except Refusal:

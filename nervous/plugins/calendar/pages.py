@@ -13,7 +13,7 @@ from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.plugins.calendar.days import clock_span
 from nervous.plugins.calendar.family import Family, Slot
 from nervous.plugins.calendar.ics.times import instant, midnight
-from nervous.plugins.calendar.operations import Day, Overview
+from nervous.plugins.calendar.operations import CalendarOverview, DayBrief
 from nervous.plugins.calendar.week import Week, is_carried_over
 
 _HOUR = timedelta(hours=1)
@@ -33,7 +33,7 @@ class Block:
     columns: int = 1
 
 
-def present(answer: Day) -> dict[str, Any]:
+def present(answer: DayBrief) -> dict[str, Any]:
     brief, day = answer.brief, date.fromisoformat(answer.brief.day)
     hours, blocks = _timeline(brief)
     shown = [block for block in blocks if block.column < _MOST_COLUMNS]
@@ -73,7 +73,7 @@ def present_week(answer: Week) -> dict[str, Any]:
     }
 
 
-def present_sources(answer: Overview) -> dict[str, Any]:
+def present_sources(answer: CalendarOverview) -> dict[str, Any]:
     names = {source.id: source.name for source in answer.calendars}
     return {"answer": answer, "replacements": answer.replacements, "source_names": names}
 

@@ -15,7 +15,7 @@ from nervous.sdk.refusal import Refusal
 _ON_TIME = timedelta(minutes=5)
 
 
-def read_what_is_due(host: Host) -> None:
+def refresh_due_calendars(host: Host) -> None:
     due = [source for source in sources.added_calendars(host) if sync.is_due(host, source)]
     if due:
         briefs.refresh(host, due, only_if_due=True)
@@ -29,11 +29,11 @@ def read_changed_path(host: Host, path: Path) -> None:
     briefs.refresh(host, [each for each in sources.added_calendars(host) if each.path == str(path)])
 
 
-def make_evening_brief(host: Host, due: datetime) -> None:
+def prebuild_evening_brief(host: Host, due: datetime) -> None:
     """For the day after `due`, which is today if the machine slept through the evening."""
     with suppress(Refusal):  # the last good copies still make a brief
-        sync.refresh_together(host, sources.added_calendars(host), only_if_due=True)
-    briefs.make(host, due.date() + timedelta(days=1), "evening" if host.now() - due <= _ON_TIME else "waking")
+        sync.refresh_all(host, sources.added_calendars(host), only_if_due=True)
+    briefs.prebuild(host, due.date() + timedelta(days=1), "evening" if host.now() - due <= _ON_TIME else "waking")
 
 
 plugin = Plugin(
@@ -48,10 +48,10 @@ plugin = Plugin(
         Page("reads", "What it read", "menu", "calendar.reads", "reads.html"),
     ],
     jobs=[
-        EveryTick("refresh", read_what_is_due),
-        EveryTick("accounts", store.list_what_is_due),
+        EveryTick("refresh", refresh_due_calendars),
+        EveryTick("accounts", store.relist_due_accounts),
         OnChange("watch", watched_paths, read_changed_path, SUFFIXES),
-        Daily("evening", "brief_at", make_evening_brief),
+        Daily("evening", "brief_at", prebuild_evening_brief),
     ],
     notices=notices.brief_notices,
 )

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from nervous.plugins.calendar import dismissals, names, sources
-from nervous.plugins.calendar.sources import Added
+from nervous.plugins.calendar.sources import AddedCalendar
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
-_ASKED, _ANSWERED = "replacement_suggested", "replacement_declined"
+_SUGGESTED, _DECLINED = "replacement_suggested", "replacement_declined"
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,17 @@ class Replacement:
 
 
 def suggestion(new: str, old: str) -> Note:
-    return Note(_ASKED, new, content={"old": old})
+    return Note(_SUGGESTED, new, content={"old": old})
 
 
 def suggested(host: Host) -> list[Replacement]:
-    latest = {each.subject: each for each in sources.remembered(host, _ASKED, _ANSWERED)}
-    unanswered = [Replacement(new, each.content["old"]) for new, each in latest.items() if each.type == _ASKED]
+    latest = {each.subject: each for each in sources.stored_events(host, _SUGGESTED, _DECLINED)}
+    unanswered = [Replacement(new, each.content["old"]) for new, each in latest.items() if each.type == _SUGGESTED]
     present = {each.id for each in sources.added_calendars(host)} if unanswered else set()
     return [each for each in unanswered if each.old in present]
 
 
-def answer(host: Host, id_or_name: str, *, keep_both: bool) -> Added:
+def answer(host: Host, id_or_name: str, *, keep_both: bool) -> AddedCalendar:
     with host.exclusive("adding"):
         new = sources.find(host, id_or_name)
         pair = next((each for each in suggested(host) if each.new == new.id), None)
@@ -39,16 +39,16 @@ def answer(host: Host, id_or_name: str, *, keep_both: bool) -> Added:
                 Code.NOT_FOUND, msg("That calendar is not waiting to replace another."), msg("Nothing was changed.")
             )
         if keep_both:
-            sources.record_about_calendars(host, Note(_ANSWERED, new.id, content={"old": pair.old}))
+            sources.record_about_calendars(host, Note(_DECLINED, new.id, content={"old": pair.old}))
         else:
             old = sources.find(host, pair.old)
-            inherited = [names.renaming(new.id, old.name), *dismissals.carried_over(host, old.id, new.id)]
+            inherited = [names.renaming(new.id, old.name), *dismissals.inherited_notes(host, old.id, new.id)]
             sources.record_about_calendars(host, *inherited)
             host.forget(old.id)
         return sources.find(host, new.id)
 
 
-def find_replaceable(host: Host, id_or_name: str | None) -> Added | None:
+def find_replaceable(host: Host, id_or_name: str | None) -> AddedCalendar | None:
     old = sources.find(host, id_or_name) if id_or_name else None
     if old and old.account:
         raise Refusal(

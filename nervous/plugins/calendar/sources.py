@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from nervous.plugins.calendar.accounts.model import Service
 from nervous.plugins.calendar.brief.model import LIVE_KINDS, Kind
-from nervous.plugins.calendar.cache import Copy, replace_file
+from nervous.plugins.calendar.cache import CachedCopy, replace_file
 from nervous.sdk.host import Desk, Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
@@ -21,7 +21,7 @@ CONSENT = "consent"
 
 
 @dataclass(frozen=True)
-class Added:
+class AddedCalendar:
     id: str
     kind: Kind
     name: str
@@ -49,7 +49,7 @@ class Account:
         return hashlib.sha256(f"{self.service} {self.server.rstrip('/')} {self.user}".casefold().encode()).hexdigest()
 
 
-class Remembered(NamedTuple):
+class StoredEvent(NamedTuple):
     """An event that has not been forgotten."""
 
     type: str
@@ -69,13 +69,13 @@ class _Indexed(NamedTuple):
     at: str
 
 
-def added_calendars(host: Host) -> list[Added]:
-    added: dict[str, Added] = {}
-    for each in remembered(host, "source_added", "source_renamed"):
+def added_calendars(host: Host) -> list[AddedCalendar]:
+    added: dict[str, AddedCalendar] = {}
+    for each in stored_events(host, "source_added", "source_renamed"):
         if each.subject in added:
             added[each.subject] = replace(added[each.subject], name=each.content["name"])
         elif each.content.get("kind") in get_args(Kind):
-            added[each.subject] = Added(id=each.subject, added_at=each.at, **each.content)
+            added[each.subject] = AddedCalendar(id=each.subject, added_at=each.at, **each.content)
     return list(added.values())
 
 
@@ -91,12 +91,12 @@ def consent_subjects(host: Host) -> list[str]:
 
 
 def my_addresses(host: Host) -> tuple[str, ...]:
-    found = remembered(host, "addresses_set")
+    found = stored_events(host, "addresses_set")
     return tuple(found[-1].content["addresses"]) if found else ()
 
 
 def set_my_addresses(host: Host, addresses: list[str]) -> None:
-    earlier = remembered(host, "addresses_set")
+    earlier = stored_events(host, "addresses_set")
     host.record(Note("addresses_set", host.new_id("adr"), content={"addresses": addresses}))
     for each in earlier:
         host.forget(each.subject)
@@ -105,20 +105,20 @@ def set_my_addresses(host: Host, addresses: list[str]) -> None:
 def record_about_calendars(host: Host, *notes: Note) -> None:
     """Content about a calendar that has just been forgotten would never be erased, so that is refused."""
 
-    def record(desk: Desk) -> None:
+    def record(transaction: Desk) -> None:
         for note in notes:
-            if desk.is_forgotten(note.subject):
+            if transaction.is_forgotten(note.subject):
                 raise Refusal(Code.NOT_FOUND, msg("That calendar has been removed."), msg("Nothing was changed."))
-            desk.note(note)
+            transaction.note(note)
 
     host.together(record)
 
 
-def copy_of(host: Host, source: Added) -> Copy:
-    return Copy(host.cache(source.id))
+def copy_of(host: Host, source: AddedCalendar) -> CachedCopy:
+    return CachedCopy(host.cache(source.id))
 
 
-def find(host: Host, id_or_name: str) -> Added:
+def find(host: Host, id_or_name: str) -> AddedCalendar:
     return only_one(
         [each for each in added_calendars(host) if id_or_name.casefold() in (each.id, each.name.casefold())],
         if_none="No calendar has that id or name.",
@@ -133,7 +133,7 @@ def only_one(found: list[T], *, if_none: str, if_several: str, remedy: str) -> T
     return found[0]
 
 
-def remembered(host: Host, *event_types: str, in_memory: bool = False) -> list[Remembered]:
+def stored_events(host: Host, *event_types: str, in_memory: bool = False) -> list[StoredEvent]:
     """`in_memory` is for events of which there may be thousands. It sees a forget a moment after the commit."""
     contents, found = host.kept(_Contents) if in_memory else _Contents(), []
     for event in _index(host):
@@ -142,12 +142,12 @@ def remembered(host: Host, *event_types: str, in_memory: bool = False) -> list[R
         if event.seq not in contents:
             contents[event.seq] = json.loads(host.content(event.seq) or b"null")
         if (content := contents[event.seq]) is not None:
-            found.append(Remembered(event.type, event.subject, datetime.fromisoformat(event.at), content))
+            found.append(StoredEvent(event.type, event.subject, datetime.fromisoformat(event.at), content))
     return found
 
 
-def _added(host: Host, kinds: Container[str]) -> list[Remembered]:
-    return [each for each in remembered(host, "source_added") if each.content["kind"] in kinds]
+def _added(host: Host, kinds: Container[str]) -> list[StoredEvent]:
+    return [each for each in stored_events(host, "source_added") if each.content["kind"] in kinds]
 
 
 def _index(host: Host) -> list[_Indexed]:

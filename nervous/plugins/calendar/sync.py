@@ -12,10 +12,10 @@ from zoneinfo import ZoneInfo
 from nervous.plugins.calendar import backoff, dismissals, feed, limits, names, replacing
 from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.brief.model import Kind
-from nervous.plugins.calendar.cache import Copy
+from nervous.plugins.calendar.cache import CachedCopy
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.fetch import Feed, Findings, InAccount, Origin, ReadPlan, Uploaded, examine
-from nervous.plugins.calendar.sources import Added, added_calendars, copy_of, find
+from nervous.plugins.calendar.fetch import Feed, FetchPlan, FetchResult, InAccount, Origin, Uploaded, fetch_calendar
+from nervous.plugins.calendar.sources import AddedCalendar, added_calendars, copy_of, find
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
@@ -24,7 +24,7 @@ _FRESH_FOR = timedelta(hours=3)
 _UPLOAD_FRESH_FOR = timedelta(days=7)
 _READS_AT_ONCE = 4
 # Held while a brief is worked out, so that no copy is swapped under it.
-BRIEFS = "briefs"
+BRIEFS_LOCK = "briefs"
 
 
 def today(host: Host, tz: str | None = None) -> date:
@@ -32,8 +32,13 @@ def today(host: Host, tz: str | None = None) -> date:
 
 
 def add(
-    host: Host, kind: Kind, origin: Origin, name: str | None, old: Added | None = None, lost: Sequence[Added] = ()
-) -> Added:
+    host: Host,
+    kind: Kind,
+    origin: Origin,
+    name: str | None,
+    old: AddedCalendar | None = None,
+    lost: Sequence[AddedCalendar] = (),
+) -> AddedCalendar:
     """Nothing is kept unless the calendar could be read. It takes the place of `old`, and of nothing else.
 
     If it resembles an earlier upload, or has the name of a feed whose address is `lost`, the person is asked.
@@ -48,53 +53,53 @@ def add(
         id = host.new_id("src")
         may_be_newer_copy = kind == "upload" and old is None
         uploads = {each.id: copy_of(host, each) for each in others if may_be_newer_copy and each.kind == "upload"}
-        plan = ReadPlan(origin, Copy(host.cache(id)), today(host), host.zone, other_uploads=uploads)
-        inherited = dismissals.carried_over(host, old.id, id) if old else []
+        plan = FetchPlan(origin, CachedCopy(host.cache(id)), today(host), host.zone, other_uploads=uploads)
+        inherited = dismissals.inherited_notes(host, old.id, id) if old else []
 
-        def notes(findings: Findings) -> list[Note]:
-            wanted = name or (old.name if old else _usual_name(origin, findings.title))
+        def notes(result: FetchResult) -> list[Note]:
+            wanted = name or (old.name if old else _default_name(origin, result.title))
             adding = _adding_notes(id, kind, origin, names.unique(wanted, others))
             if old:
                 return adding + inherited
             namesakes = (each.id for each in lost if names.stem(each.name) == names.stem(wanted))
-            similar = findings.newer_copy_of or next(namesakes, None)
+            similar = result.newer_copy_of or next(namesakes, None)
             return [*adding, replacing.suggestion(id, similar)] if similar else adding
 
         with host.exclusive(id):
             try:
-                findings = host.open_channel(_channel(id, origin), lambda: _probe(host, plan), notes).value
+                result = host.open_channel(_channel(id, origin), lambda: _fetch(host, plan), notes).value
             except Refusal:
                 shutil.rmtree(plan.copy.folder, ignore_errors=True)
                 raise
-            _keep(host, plan.copy, findings)
+            _commit(host, plan.copy, result)
         if old:
             host.forget(old.id)
         return find(host, id)
 
 
-def refresh(host: Host, source: Added, *, accept_loss: bool = False, only_if_due: bool = False) -> bool:
+def refresh(host: Host, source: AddedCalendar, *, accept_loss: bool = False, only_if_due: bool = False) -> bool:
     """Whether the calendar changed. If it can't be read, the cause is noted and the last good copy stays."""
     with host.exclusive(source.id):
         if not source.is_live or (only_if_due and not is_due(host, source)):
             return False
         copy, failures = copy_of(host, source), host.health(source.id).failures
 
-        def probe() -> Reading[Findings]:
-            return _probe(host, ReadPlan(_live_origin(host, source), copy, today(host), host.zone, accept_loss))
+        def probe() -> Reading[FetchResult]:
+            return _fetch(host, FetchPlan(_live_origin(host, source), copy, today(host), host.zone, accept_loss))
 
         try:
-            findings = host.read(source.id, probe).value
+            result = host.read(source.id, probe).value
         except Refusal as refusal:
-            copy.drop_proposal()
+            copy.discard_staged()
             if host.health(source.id).failures == failures:  # the gate said no, which is not the calendar's fault
                 raise
             copy.write_state(replace(copy.state(), cause=refusal.cause, remedy=refusal.remedy))
             return False
-        _keep(host, copy, findings)
-        return findings.changed
+        _commit(host, copy, result)
+        return result.changed
 
 
-def refresh_together(host: Host, sources: Sequence[Added], *, only_if_due: bool = False) -> bool:
+def refresh_all(host: Host, sources: Sequence[AddedCalendar], *, only_if_due: bool = False) -> bool:
     """Side by side, so that one silent server doesn't hold up the others. Each is tried, whatever the rest do."""
     with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
         attempts = [pool.submit(refresh, host, source, only_if_due=only_if_due) for source in sources]
@@ -102,26 +107,26 @@ def refresh_together(host: Host, sources: Sequence[Added], *, only_if_due: bool 
     return any(changes)
 
 
-def is_due(host: Host, source: Added) -> bool:
+def is_due(host: Host, source: AddedCalendar) -> bool:
     if not source.is_live or (source.kind == "feed" and host.vault_fault()):
         return False
     usual = timedelta(minutes=host.settings["refresh_minutes"] if copy_of(host, source).exists() else 0)
-    return backoff.has_waited(host, source.id, usual)
+    return backoff.is_due(host, source.id, usual)
 
 
-def restore_upload(host: Host, source: Added) -> None:
+def restore_upload(host: Host, source: AddedCalendar) -> None:
     """An upload's bytes are in the ledger, so its copy can be made again after the cache was dropped."""
     copy = copy_of(host, source)
     if source.is_live or copy.exists():
         return
-    plan = ReadPlan(Uploaded(source.file_name or "", _uploaded_bytes(host, source)), copy, today(host), host.zone)
-    _keep(host, copy, host.compute(limits.READ_SECONDS, examine, plan))
+    plan = FetchPlan(Uploaded(source.file_name or "", _uploaded_bytes(host, source)), copy, today(host), host.zone)
+    _commit(host, copy, host.compute(limits.READ_SECONDS, fetch_calendar, plan))
 
 
 def _channel(id: str, origin: Origin) -> ChannelPlan:
     fresh_for = _UPLOAD_FRESH_FOR if isinstance(origin, Uploaded) else _FRESH_FOR
     secret = origin.address if isinstance(origin, Feed) else None
-    return ChannelPlan(id, backoff.PROBE, fresh_for, fallback="last_good_copy", secret=secret)
+    return ChannelPlan(id, backoff.READ_ACTION, fresh_for, fallback="last_good_copy", secret=secret)
 
 
 def _adding_notes(id: str, kind: Kind, origin: Origin, name: str) -> list[Note]:
@@ -137,7 +142,7 @@ def _adding_notes(id: str, kind: Kind, origin: Origin, name: str) -> list[Note]:
     return [Note("source_added", id, {"kind": kind}, fields), *stored]
 
 
-def _live_origin(host: Host, source: Added) -> Origin:
+def _live_origin(host: Host, source: AddedCalendar) -> Origin:
     if source.path:
         return Path(source.path)
     if source.account and source.remote:
@@ -145,25 +150,25 @@ def _live_origin(host: Host, source: Added) -> Origin:
     return Feed(host.secret(source.id))
 
 
-def _uploaded_bytes(host: Host, source: Added) -> bytes:
+def _uploaded_bytes(host: Host, source: AddedCalendar) -> bytes:
     stored = next(event for event in host.events(subject=source.id) if event.type == "file_uploaded")
     return host.content(stored.seq) or b""
 
 
-def _probe(host: Host, plan: ReadPlan) -> Reading[Findings]:
-    findings = host.compute(limits.READ_SECONDS, examine, plan)
-    return Reading(findings, findings.changed, findings.bytes)
+def _fetch(host: Host, plan: FetchPlan) -> Reading[FetchResult]:
+    result = host.compute(limits.READ_SECONDS, fetch_calendar, plan)
+    return Reading(result, result.changed, result.bytes)
 
 
-def _keep(host: Host, copy: Copy, findings: Findings) -> None:
-    with host.exclusive(BRIEFS):
-        if findings.changed:
+def _commit(host: Host, copy: CachedCopy, result: FetchResult) -> None:
+    with host.exclusive(BRIEFS_LOCK):
+        if result.changed:
             with suppress(FileNotFoundError):  # removed while it was being read
-                copy.adopt()
-        copy.write_state(replace(findings.state, confirmed_at=host.now().isoformat()))
+                copy.commit()
+        copy.write_state(replace(result.state, confirmed_at=host.now().isoformat()))
 
 
-def _usual_name(origin: Origin, title: str) -> str:
+def _default_name(origin: Origin, title: str) -> str:
     if isinstance(origin, Feed):
         return title if title and "://" not in title else feed.provider(origin.address)
     if isinstance(origin, Path):

@@ -46,7 +46,7 @@ def google_setup(session: Session, file: Path) -> None:
 @with_session
 def google(session: Session, paste: bool) -> None:
     """Sign in with Google, or sign in again, and choose calendars. It asks only to read."""
-    from nervous.plugins.calendar.accounts.oauth_callback import Landing
+    from nervous.plugins.calendar.accounts.oauth_callback import CallbackServer
 
     offer_card(session, "calendar", _QUESTION)
     if paste:
@@ -54,13 +54,13 @@ def google(session: Session, paste: bool) -> None:
         click.echo("The last page won't load. That is expected: copy its address, and paste it here.", err=True)
         address = read_secret("Address")
     else:
-        with Landing() as landing:
-            link = session.call_as_owner(api.calendar_google, port=landing.server_port)["link"]
+        with CallbackServer() as server:
+            link = session.call_as_owner(api.calendar_google, port=server.server_port)["link"]
             _show_link(link)
             click.echo("Waiting. If the browser is on another machine, press Ctrl-C and add --paste.", err=True)
             if is_interactive():
                 click.launch(link)
-            address = landing.wait()
+            address = server.wait()
     _offer_calendars(session, session.call_as_owner(api.calendar_google_finish, address=address))
 
 

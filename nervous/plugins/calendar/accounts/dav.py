@@ -6,7 +6,7 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from nervous.plugins.calendar import network
 from nervous.plugins.calendar.accounts.dav_session import Multistatus, NotDav, Resource, Session, path_of
-from nervous.plugins.calendar.accounts.model import DavLogin, Listed, Listing, calendar_gone
+from nervous.plugins.calendar.accounts.model import DavLogin, Listing, RemoteCalendar, calendar_gone
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
@@ -55,7 +55,7 @@ def list_calendars(login: DavLogin) -> Listing:
     )
 
 
-def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Answer:
+def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Download:
     with network.connection() as connection:
         session = Session(connection, login)
         try:
@@ -63,7 +63,7 @@ def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Answer
             described = _propfind(session, calendar, _VERSION).resources
             current = described[0].text(_VERSION) if described else ""
             if current and current == version:
-                return network.Answer(None, version)
+                return network.Download(None, version)
             found = session.ask("REPORT", calendar, _ASK_EVENTS, depth=1).resources
         except NotDav as answer:
             if answer.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
@@ -80,7 +80,7 @@ def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Answer
             CalendarCode.CUT_OFF, msg("The calendar's server left some events out of its answer."), network.RETRY
         )
     texts = sorted(filter(None, (each.text(_DATA) for each in events)))
-    return network.Answer("\r\n".join([_EMPTY_CALENDAR, *texts, ""]).encode(), current or None)
+    return network.Download("\r\n".join([_EMPTY_CALENDAR, *texts, ""]).encode(), current or None)
 
 
 def _starting_points(server: str) -> list[str]:
@@ -91,7 +91,7 @@ def _starting_points(server: str) -> list[str]:
     return list(dict.fromkeys([server, *guesses]))
 
 
-def _calendars(session: Session, url: str) -> list[Listed]:
+def _calendars(session: Session, url: str) -> list[RemoteCalendar]:
     """The address names the user's principal, which names the homes that hold the calendars."""
     start = _propfind(session, url, _PRINCIPAL)
     subfolder = _hidden_subfolder(start)
@@ -106,7 +106,7 @@ def _calendars(session: Session, url: str) -> list[Listed]:
         listing = _propfind(session, home, _KIND, _NAME, _COMPONENTS, depth=1)
         for each in filter(_holds_events, listing.resources):
             name = each.text(_NAME) or path_of(each.href).rpartition("/")[2] or "Calendar"
-            found.append(Listed(session.resolve(listing.url, each.href, subfolder), name))
+            found.append(RemoteCalendar(session.resolve(listing.url, each.href, subfolder), name))
     return sorted(found, key=lambda each: each.name.casefold())
 
 

@@ -19,14 +19,14 @@ from nervous.plugins.calendar import limits, network
 from nervous.plugins.calendar.accounts.google_events import as_icalendar
 from nervous.plugins.calendar.accounts.google_mirror import Mirror
 from nervous.plugins.calendar.accounts.google_setup import client_refused
-from nervous.plugins.calendar.accounts.model import GoogleLogin, Listed, Listing, calendar_gone, sign_in_again
+from nervous.plugins.calendar.accounts.model import GoogleLogin, Listing, RemoteCalendar, calendar_gone, sign_in_again
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.scan import check_size
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
 _EVENTS_PER_PAGE = 2500
-_TOO_OFTEN = {"rateLimitExceeded", "userRateLimitExceeded", "quotaExceeded", "dailyLimitExceeded"}
+_RATE_LIMIT_REASONS = {"rateLimitExceeded", "userRateLimitExceeded", "quotaExceeded", "dailyLimitExceeded"}
 
 
 class _Transport:
@@ -56,11 +56,13 @@ def list_calendars(login: GoogleLogin) -> Listing:
             msg("This Google account has no calendar of its own."),
             msg("Sign in with another."),
         )
-    named = [Listed(each["id"], each.get("summaryOverride") or each.get("summary") or each["id"]) for each in entries]
+    named = [
+        RemoteCalendar(each["id"], each.get("summaryOverride") or each.get("summary") or each["id"]) for each in entries
+    ]
     return Listing(user=entries[0]["id"], calendars=named)
 
 
-def fetch(login: GoogleLogin, calendar: str, version: str | None, cache: Path) -> network.Answer:
+def fetch(login: GoogleLogin, calendar: str, version: str | None, cache: Path) -> network.Download:
     """The whole calendar with its series unexpanded, as a feed has it, so that any day can be asked for."""
     known = Mirror.load(cache)
     # A sync token can't be combined with a range of dates, and needs the same query as the read that gave it.
@@ -73,9 +75,9 @@ def fetch(login: GoogleLogin, calendar: str, version: str | None, cache: Path) -
     # The mirror is ahead of the caller's version if the last read was not accepted.
     caller_has_known = version is not None and version == known.sync_token
     if caller_has_known and mirror == replace(known, sync_token=mirror.sync_token):
-        return network.Answer(None, mirror.sync_token)
+        return network.Download(None, mirror.sync_token)
     body = as_icalendar(list(mirror.events.values()), mirror.zone, mirror.access_role)
-    return network.Answer(body, mirror.sync_token)
+    return network.Download(body, mirror.sync_token)
 
 
 def _with_changes(known: Mirror, events: Any, query: Mapping[str, object]) -> Mirror | None:
@@ -133,7 +135,7 @@ def _token_refused(error: RefreshError) -> Refusal:
 
 def _request_refused(error: HttpError) -> Refusal:
     status, text = error.status_code, error.content.decode(errors="replace")
-    if status == HTTPStatus.TOO_MANY_REQUESTS or any(f'"{reason}"' in text for reason in _TOO_OFTEN):
+    if status == HTTPStatus.TOO_MANY_REQUESTS or any(f'"{reason}"' in text for reason in _RATE_LIMIT_REASONS):
         return Refusal(
             CalendarCode.RATE_LIMITED, msg("Google is being asked too often, and wants a pause."), network.RETRY
         )

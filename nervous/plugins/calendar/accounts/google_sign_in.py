@@ -15,7 +15,7 @@ from nervous.plugins.calendar.cache import replace_file
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
 
-_LASTS = timedelta(seconds=limits.SIGN_IN_SECONDS)
+_SIGN_IN_TIMEOUT = timedelta(seconds=limits.SIGN_IN_SECONDS)
 _STARTED = TypeAdapter(tuple[datetime, Consent])
 
 
@@ -33,7 +33,7 @@ def started(host: Host) -> Consent | None:
         at, consent = _STARTED.validate_json(_file(host).read_bytes())
     except (FileNotFoundError, ValueError):
         return None
-    return consent if host.now() - at < _LASTS else None
+    return consent if host.now() - at < _SIGN_IN_TIMEOUT else None
 
 
 def finish(host: Host, address: str) -> GoogleLogin:
@@ -47,7 +47,7 @@ def finish(host: Host, address: str) -> GoogleLogin:
         return Reading(token, changed=True, bytes=0)
 
     # A channel's secret must be known before it opens, so the read that fetches the token has a channel of its own.
-    plan = ChannelPlan(host.new_id("sgn"), backoff.PROBE, _LASTS, fallback="sign_in_again")
+    plan = ChannelPlan(host.new_id("sgn"), backoff.READ_ACTION, _SIGN_IN_TIMEOUT, fallback="sign_in_again")
     note = Note("source_added", plan.id, {"kind": sources.CONSENT}, {"kind": sources.CONSENT})
     token = host.open_channel(plan, exchange, lambda token: [note]).value
     _file(host).unlink(missing_ok=True)

@@ -40,7 +40,7 @@ Login = GoogleLogin | DavLogin
 
 
 @dataclass(frozen=True)
-class Listed:
+class RemoteCalendar:
     """A calendar as its server lists it. `address` is Google's id for it, or its CalDAV URL."""
 
     address: str
@@ -59,7 +59,7 @@ class Listed:
 @dataclass(frozen=True)
 class Listing:
     user: str
-    calendars: list[Listed]
+    calendars: list[RemoteCalendar]
 
 
 @dataclass(frozen=True)

@@ -8,31 +8,31 @@ from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.accounts.google_consent import not_signed_in
 
 
-class Landing(HTTPServer):
+class CallbackServer(HTTPServer):
     timeout = 1
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.ended_on: str | None = None
+        self.callback_url: str | None = None
 
     def wait(self) -> str:
         deadline = time.monotonic() + limits.SIGN_IN_SECONDS
-        while self.ended_on is None:
+        while self.callback_url is None:
             if time.monotonic() > deadline:
                 raise not_signed_in("The browser didn't come back from Google.")
             self.handle_request()
-        return self.ended_on
+        return self.callback_url
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Landing
+    server: CallbackServer
     timeout = 2  # browsers open spare connections and leave them silent
 
     def do_GET(self) -> None:
         if "state=" not in self.path:
             self.send_error(HTTPStatus.NOT_FOUND)
             return
-        self.server.ended_on = self.path
+        self.server.callback_url = self.path
         self.send_response(HTTPStatus.OK)
         self.send_header("Content-Type", "text/plain; charset=utf-8")
         self.end_headers()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from nervous.plugins.calendar.accounts.model import GoogleLogin, Listing, Login
-from nervous.plugins.calendar.network import Answer
+from nervous.plugins.calendar.network import Download
 
 
 def list_calendars(login: Login) -> Listing:
@@ -16,7 +16,7 @@ def list_calendars(login: Login) -> Listing:
     return dav.list_calendars(login)
 
 
-def fetch(login: Login, calendar: str, version: str | None, cache: Path) -> Answer:
+def fetch(login: Login, calendar: str, version: str | None, cache: Path) -> Download:
     """`cache` is the calendar's own folder, which is erased with it."""
     if isinstance(login, GoogleLogin):
         from nervous.plugins.calendar.accounts import google_api

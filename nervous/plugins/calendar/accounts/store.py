@@ -7,17 +7,17 @@ from pydantic import TypeAdapter
 
 from nervous.plugins.calendar import backoff, limits
 from nervous.plugins.calendar.accounts import google_setup, remote
-from nervous.plugins.calendar.accounts.model import DavLogin, GoogleLogin, Listed, Listing, Login, Service
+from nervous.plugins.calendar.accounts.model import DavLogin, GoogleLogin, Listing, Login, RemoteCalendar, Service
 from nervous.plugins.calendar.cache import replace_file
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.sources import Account, Added, accounts, added_calendars
+from nervous.plugins.calendar.sources import Account, AddedCalendar, accounts, added_calendars
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _LISTED_EVERY = timedelta(days=1)
 _FRESH_FOR = timedelta(days=7)
-_LISTED = TypeAdapter(list[Listed])
+_LISTED = TypeAdapter(list[RemoteCalendar])
 
 
 def sign_in(host: Host, login: Login) -> Account:
@@ -35,10 +35,10 @@ def sign_in(host: Host, login: Login) -> Account:
 
     with host.exclusive("adding"):
         earlier = accounts(host)
-        plan = ChannelPlan(id, backoff.PROBE, _FRESH_FOR, fallback="last_good_copy", secret=secret)
+        plan = ChannelPlan(id, backoff.READ_ACTION, _FRESH_FOR, fallback="last_good_copy", secret=secret)
         listing = host.open_channel(plan, lambda: _probe(host, login, []), notes).value
         account = Account(id, service, server, listing.user)
-        _keep_listing(host, account, listing)
+        _save_listing(host, account, listing)
         for old in earlier:
             if old.key == account.key:
                 host.forget(old.id)
@@ -51,11 +51,11 @@ def sign_out(host: Host, account: Account) -> None:
     host.forget(account.id)
 
 
-def calendars_of(host: Host, account: Account) -> list[Added]:
+def calendars_of(host: Host, account: Account) -> list[AddedCalendar]:
     return [each for each in added_calendars(host) if each.account == account.key]
 
 
-def account_of(host: Host, source: Added) -> Account | None:
+def account_of(host: Host, source: AddedCalendar) -> Account | None:
     return next((each for each in reversed(accounts(host)) if each.key == source.account), None)
 
 
@@ -68,34 +68,34 @@ def login_for(host: Host, account: Account | None) -> Login:
     return DavLogin(account.server, account.user, secret)
 
 
-def listed(host: Host, account: Account) -> list[Listed]:
+def listed(host: Host, account: Account) -> list[RemoteCalendar]:
     try:
         return _LISTED.validate_json((host.cache(account.id) / "calendars.json").read_bytes())
     except (FileNotFoundError, ValueError):
         return []
 
 
-def list_again(host: Host, account: Account) -> None:
+def relist(host: Host, account: Account) -> None:
     known = listed(host, account)
     listing = host.read(account.id, lambda: _probe(host, login_for(host, account), known)).value
-    _keep_listing(host, account, listing)
+    _save_listing(host, account, listing)
 
 
-def list_what_is_due(host: Host) -> None:
+def relist_due_accounts(host: Host) -> None:
     if host.vault_fault():
         return
     for account in accounts(host):
         usual_wait = _LISTED_EVERY if listed(host, account) else timedelta()
         # The gate's refusal doesn't count as a try, so it would be recorded again at every tick.
-        if backoff.has_waited(host, account.id, usual_wait) and host.caller_may(backoff.PROBE, account.id):
+        if backoff.is_due(host, account.id, usual_wait) and host.caller_may(backoff.READ_ACTION, account.id):
             with suppress(Refusal):  # its channel has the cause
-                list_again(host, account)
+                relist(host, account)
 
 
-def _probe(host: Host, login: Login, known: list[Listed]) -> Reading[Listing]:
+def _probe(host: Host, login: Login, known: list[RemoteCalendar]) -> Reading[Listing]:
     listing = host.compute(limits.READ_SECONDS, remote.list_calendars, login)
     return Reading(listing, listing.calendars != known, len(_LISTED.dump_json(listing.calendars)))
 
 
-def _keep_listing(host: Host, account: Account, listing: Listing) -> None:
+def _save_listing(host: Host, account: Account, listing: Listing) -> None:
     replace_file(host.cache(account.id) / "calendars.json", _LISTED.dump_json(listing.calendars))

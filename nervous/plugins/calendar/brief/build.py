@@ -18,15 +18,15 @@ from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _YEARS = range(1900, 3000)
-_NAMED_FAULTS = 50
-_DAYS_OF_HABIT = 7
-_FEWEST_DAYS_OF_HABIT = 3
+_MAX_PROBLEMS_LISTED = 50
+_HISTORY_DAYS = 7
+_MIN_HISTORY_DAYS = 3
 _EARLIER_THAN_USUAL = timedelta(hours=1)
 _NEVER_EARLY_FROM = time(9)
 
 
 @dataclass(frozen=True)
-class Question:
+class BriefRequest:
     """Everything but the calendars that a brief depends on."""
 
     day: date
@@ -45,19 +45,19 @@ class Question:
             )
 
 
-def build_brief(files: dict[CalendarFile, str], question: Question, calendars: Calendars | None = None) -> Brief:
+def build_brief(files: dict[CalendarFile, str], request: BriefRequest, calendars: Calendars | None = None) -> Brief:
     """Each file comes with the id of its source. The caller adds the sources and the headline."""
-    zone = ZoneInfo(question.tz)
+    zone = ZoneInfo(request.tz)
     calendars = calendars or Calendars(list(files), zone)
-    agenda = calendars.agenda(question.day, question.day)
+    agenda = calendars.agenda(request.day, request.day)
     occurrences = sorted(agenda.occurrences, key=lambda o: (o.dates is None, o.start, o.end, o.component.uid))
-    merged, identity = appointments(occurrences, files), Identity(question.me, question.signed_in_as, files)
+    merged, identity = appointments(occurrences, files), Identity(request.me, request.signed_in_as, files)
     events = [_event(each, files, identity, zone, agenda.private) for each in merged]
     busy = {number: merged[number] for number, event in enumerate(events) if event.busy}
     slots = [Slot(number, each.occurrence.start, each.occurrence.end, each.location) for number, each in busy.items()]
-    brief = Brief(question.day.isoformat(), question.tz, events=events, conflicts=find_conflicts(slots))
-    brief.tight_changes = find_tight_changes(slots, timedelta(minutes=question.tight_change_minutes))
-    brief.prepare += _early_start(slots, question, lambda: _usual_start(calendars, question, files, identity))
+    brief = Brief(request.day.isoformat(), request.tz, events=events, conflicts=find_conflicts(slots))
+    brief.tight_changes = find_tight_changes(slots, timedelta(minutes=request.tight_change_minutes))
+    brief.prepare += _early_start(slots, request, lambda: _usual_start(calendars, request, files, identity))
     private = set(agenda.private)
     for number, (appointment, event) in enumerate(zip(merged, events, strict=True)):
         brief.prepare += preparations(number, event, appointment.texts)
@@ -101,28 +101,30 @@ def _is_busy(appointment: Appointment, identity: Identity) -> bool:
     return appointment.takes_time and appointment.response(identity.addresses_for(appointment)) != "declined"
 
 
-def _early_start(slots: list[Slot], question: Question, find_usual: Callable[[], time | None]) -> Iterator[Preparation]:
-    zone = ZoneInfo(question.tz)
-    first = next((slot for slot in slots if slot.start.astimezone(zone).date() == question.day), None)
+def _early_start(
+    slots: list[Slot], request: BriefRequest, find_usual: Callable[[], time | None]
+) -> Iterator[Preparation]:
+    zone = ZoneInfo(request.tz)
+    first = next((slot for slot in slots if slot.start.astimezone(zone).date() == request.day), None)
     if first is None:
         return
     start = first.start.astimezone(zone).time()
-    if start >= max(_NEVER_EARLY_FROM, question.early_before):
+    if start >= max(_NEVER_EARLY_FROM, request.early_before):
         return
     usual = find_usual()
     if usual is None:
-        if start < question.early_before:
+        if start < request.early_before:
             yield Preparation("early_start", f"Early start at {start:%H:%M}", first.event)
-    elif datetime.combine(question.day, usual) - datetime.combine(question.day, start) >= _EARLIER_THAN_USUAL:
+    elif datetime.combine(request.day, usual) - datetime.combine(request.day, start) >= _EARLIER_THAN_USUAL:
         text = f"Early start at {start:%H:%M}; your days usually begin at {usual:%H:%M}"
         yield Preparation("early_start", text, first.event)
 
 
-def _usual_start(calendars: Calendars, question: Question, sources: Sources, identity: Identity) -> time | None:
-    zone = ZoneInfo(question.tz)
-    since = question.day - timedelta(days=_DAYS_OF_HABIT)
+def _usual_start(calendars: Calendars, request: BriefRequest, sources: Sources, identity: Identity) -> time | None:
+    zone = ZoneInfo(request.tz)
+    since = request.day - timedelta(days=_HISTORY_DAYS)
     try:
-        week = calendars.agenda(since, question.day - timedelta(days=1))
+        week = calendars.agenda(since, request.day - timedelta(days=1))
     except Refusal:  # a crowded week before must not cost today its brief
         return None
     firsts: dict[date, time] = {}
@@ -131,19 +133,21 @@ def _usual_start(calendars: Calendars, question: Question, sources: Sources, ide
         could_be_first = not occurrence.dates and start.date() >= since and start.date() not in firsts
         if could_be_first and _is_busy(Appointment([Versions(occurrence, sources)]), identity):
             firsts[start.date()] = start.time()
-    if len(firsts) < _FEWEST_DAYS_OF_HABIT:
+    if len(firsts) < _MIN_HISTORY_DAYS:
         return None
     return sorted(firsts.values())[(len(firsts) - 1) // 2]  # the lower median
 
 
 def _caveats(agenda: Agenda, files: Sources, private: set[Component]) -> Iterator[Caveat]:
-    faults = agenda.faults
-    for component, reason, is_left_out in faults[:_NAMED_FAULTS]:
+    problems = agenda.problems
+    for component, reason, is_left_out in problems[:_MAX_PROBLEMS_LISTED]:
         file, uid, is_private = component.context.file, component.uid, component in private
         named = f"“{component.title or uid[:80]}” in {file.name}"
         if is_left_out:
             yield Caveat("unreadable_event", f"{named} could not be read: {reason}.", files[file], uid, is_private)
         else:
             yield Caveat("doubtful_event", f"Check {named}: {reason}.", files[file], uid, is_private)
-    if len(faults) > _NAMED_FAULTS:
-        yield Caveat("unreadable_event", f"{len(faults) - _NAMED_FAULTS:,} more events could not be read in full.")
+    if len(problems) > _MAX_PROBLEMS_LISTED:
+        yield Caveat(
+            "unreadable_event", f"{len(problems) - _MAX_PROBLEMS_LISTED:,} more events could not be read in full."
+        )

@@ -27,32 +27,32 @@ _MOST_CANDIDATES = 5
 class Identity:
     def __init__(self, given: Collection[str], signed_in_as: Iterable[str], sources: Sources) -> None:
         """An account's user name is one of the person's addresses, but doesn't show that they have no other."""
-        self._has_said = bool(given)
+        self._has_given_addresses = bool(given)
         self._certain = {plain_address(address) for address in (*given, *signed_in_as)}
         self._sources = sources
 
     def addresses_for(self, appointment: Appointment) -> Collection[str]:
         """The addresses that count as the person's in this appointment."""
-        if self._is_settled(appointment) or not self._is_owner_the_person(appointment):
+        if self._is_identified(appointment) or not self._is_owner_the_person(appointment):
             return self._certain
         return self._known_owners
 
     def candidates(self, busy: Iterable[Appointment]) -> list[str]:
         """Who has declined one of these and could be the person, then whose the calendars seem to be."""
-        unsure = [each for each in busy if not self._is_settled(each) and not self._is_owner_the_person(each)]
+        unsure = [each for each in busy if not self._is_identified(each) and not self._is_owner_the_person(each)]
         declined = dict.fromkeys(address for each in unsure for address in _declined_by(each))
         if not declined:
             return []
         likeliest_first = sorted(declined, key=lambda address: address not in self._known_owners)
         return list(dict.fromkeys([*likeliest_first, *sorted(self._known_owners)]))[:_MOST_CANDIDATES]
 
-    def _is_settled(self, appointment: Appointment) -> bool:
-        if self._has_said or not any(copy.lines["ATTENDEE"] for copy in appointment.copies):
+    def _is_identified(self, appointment: Appointment) -> bool:
+        if self._has_given_addresses or not any(copy.lines["ATTENDEE"] for copy in appointment.copies):
             return True
         return any(self._certain & _people(copy.lines) for copy in appointment.copies)
 
     def _is_owner_the_person(self, appointment: Appointment) -> bool:
-        return len(self._known_owners) == 1 and (self._is_plain or self._is_only_the_owners(appointment))
+        return len(self._known_owners) == 1 and (self._all_owners_are_known or self._is_only_the_owners(appointment))
 
     @cached_property
     def _owners(self) -> dict[CalendarFile, str | None]:
@@ -72,7 +72,7 @@ class Identity:
         return set(filter(None, self._owners.values()))
 
     @cached_property
-    def _is_plain(self) -> bool:
+    def _all_owners_are_known(self) -> bool:
         """Whether no other calendar could be the person's own."""
         return all(self._owners.values())
 

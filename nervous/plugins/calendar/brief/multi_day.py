@@ -6,7 +6,7 @@ from datetime import date, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from nervous.plugins.calendar import limits
-from nervous.plugins.calendar.brief.build import Question, build_brief
+from nervous.plugins.calendar.brief.build import BriefRequest, build_brief
 from nervous.plugins.calendar.brief.model import Brief
 from nervous.plugins.calendar.ics.agenda import Agenda, Calendars
 from nervous.plugins.calendar.ics.component import Component
@@ -14,37 +14,37 @@ from nervous.plugins.calendar.ics.scan import CalendarFile
 from nervous.sdk.refusal import Refusal
 
 # An early start is judged against the days before.
-_LOOKING_BACK = timedelta(days=7)
+_HISTORY = timedelta(days=7)
 
 
-class _Expanded(Calendars):
+class _PreExpandedCalendars(Calendars):
     """Answers for any days within a range from one agenda of the whole range."""
 
     def __init__(self, files: Sequence[CalendarFile], zone: tzinfo, first: date, last: date) -> None:
         super().__init__(files, zone)
         self._whole = Calendars(files, zone).agenda(first, last)
         # Whether these have a fault depends on the day, so they are worked out for each.
-        self._doubtful = {fault.component.uid for fault in self._whole.faults}
+        self._uids_with_problems = {problem.component.uid for problem in self._whole.problems}
 
     def agenda(self, first: date, last: date) -> Agenda:
         window, agenda = self._window(first, last), super().agenda(first, last)
-        sound = (each for each in self._whole.occurrences if each.component.uid not in self._doubtful)
+        sound = (each for each in self._whole.occurrences if each.component.uid not in self._uids_with_problems)
         agenda.occurrences += [each for each in sound if window.holds(each.start, each.end)]
         agenda.private |= self._whole.private
         return agenda
 
     def _components(self, uids: set[bytes]) -> Iterator[list[Component]]:
-        groups = super()._components(uids) if self._doubtful else ()
-        return (components for components in groups if components[0].uid in self._doubtful)
+        groups = super()._components(uids) if self._uids_with_problems else ()
+        return (components for components in groups if components[0].uid in self._uids_with_problems)
 
 
-def build_briefs(files: dict[CalendarFile, str], questions: Sequence[Question]) -> list[Brief]:
+def build_briefs(files: dict[CalendarFile, str], requests: Sequence[BriefRequest]) -> list[Brief]:
     """The questions differ only in their days. Past a limit, each day is built alone, and answers for itself."""
-    if len(questions) > 1:
-        days = [question.day for question in questions]
+    if len(requests) > 1:
+        days = [request.day for request in requests]
         with suppress(Refusal):
-            calendars = _Expanded(list(files), ZoneInfo(questions[0].tz), min(days) - _LOOKING_BACK, max(days))
-            briefs = [build_brief(files, question, calendars) for question in questions]
+            calendars = _PreExpandedCalendars(list(files), ZoneInfo(requests[0].tz), min(days) - _HISTORY, max(days))
+            briefs = [build_brief(files, request, calendars) for request in requests]
             if all(len(brief.events) <= limits.EVENTS_PER_DAY for brief in briefs):
                 return briefs
-    return [build_brief(files, question) for question in questions]
+    return [build_brief(files, request) for request in requests]

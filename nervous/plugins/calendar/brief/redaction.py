@@ -9,7 +9,7 @@ def redacted(brief: Brief) -> Brief:
     private = {number for number, event in enumerate(brief.events) if event.private}
     return replace(
         brief,
-        events=[_only_the_time(event) if event.private else event for event in brief.events],
+        events=[_with_time_only(event) if event.private else event for event in brief.events],
         # A tight change says that two events are in different places.
         tight_changes=[change for change in brief.tight_changes if private.isdisjoint(change.events)],
         prepare=[line for line in brief.prepare if line.event not in private],
@@ -19,7 +19,7 @@ def redacted(brief: Brief) -> Brief:
     )
 
 
-def _only_the_time(event: Event) -> Event:
+def _with_time_only(event: Event) -> Event:
     """Built anew, so that a field that is added to events is not passed on by oversight."""
     return Event(
         uid="",

@@ -19,7 +19,7 @@ from nervous.plugins.calendar.brief.sentences import (
     PERHAPS_A_TOPIC,
     RUNNING_TEXT,
     SIGNATURE,
-    Bar,
+    Threshold,
     quote,
     shortened,
 )
@@ -90,12 +90,12 @@ _BOILERPLATE = lazy_compile(
 class _Section:
     """The lines under a heading."""
 
-    bar: Bar = RUNNING_TEXT
+    threshold: Threshold = RUNNING_TEXT
     heading: str = ""
     first_item: Line | None = None
 
     def has_ended(self, line: Line) -> bool:
-        if self.first_item is None or self.bar is SIGNATURE:
+        if self.first_item is None or self.threshold is SIGNATURE:
             return False
         if self.first_item.is_bulleted:
             return not line.is_bulleted and line.indent <= self.first_item.indent
@@ -109,7 +109,7 @@ def requests_in(notes: str) -> Iterator[str]:
     section = _Section()
     lines = lines_of(notes)
     for number, line in enumerate(lines):
-        if section.has_ended(line) or (section.bar is SIGNATURE and _AFTER_SIGNATURE.match(line.text)):
+        if section.has_ended(line) or (section.threshold is SIGNATURE and _AFTER_SIGNATURE.match(line.text)):
             section = _Section()
         if _SIGN_OFF.fullmatch(line.text):
             section = _Section(SIGNATURE if number else RUNNING_TEXT)
@@ -121,7 +121,12 @@ def requests_in(notes: str) -> Iterator[str]:
             section = _section_under(heading)
         elif not _TICKED_BOX.match(line.text):
             starts_a_list = line.is_bulleted and not (number and lines[number - 1].is_bulleted)
-            if starts_a_list and section.bar is RUNNING_TEXT and not section.heading and _is_an_agenda(lines, number):
+            if (
+                starts_a_list
+                and section.threshold is RUNNING_TEXT
+                and not section.heading
+                and _is_an_agenda(lines, number)
+            ):
                 section = _Section(PERHAPS_A_TOPIC)
             section.first_item = section.first_item or line
             yield from _in_section(line, section)
@@ -156,7 +161,7 @@ def _section_under(heading: str) -> _Section:
 
 def _in_section(line: Line, section: _Section) -> Iterator[str]:
     if not section.heading:
-        yield from _in_running_text(line.text, AGENDA if _TIMETABLE_LINE.match(line.text) else section.bar)
+        yield from _in_running_text(line.text, AGENDA if _TIMETABLE_LINE.match(line.text) else section.threshold)
         return
     item, *rest = sentences_in(line.text)
     is_prose = not line.is_bulleted and line is not section.first_item and item[-1] in ".!。！"
@@ -173,11 +178,11 @@ def _is_an_item(text: str) -> bool:
     return not classes_in(text) & _DOUBTFUL_ITEM or score(text) >= _LOWEST_SCORE_OF_ITEM
 
 
-def _in_running_text(text: str, bar: Bar) -> Iterator[str]:
+def _in_running_text(text: str, threshold: Threshold) -> Iterator[str]:
     for sentence in sentences_in(text):
         if _BOILERPLATE.search(sentence.lower()):
             return
-        its_bar = AGENDA if _AGENDA_HEADING.match(sentence) else bar
+        own_threshold = AGENDA if _AGENDA_HEADING.match(sentence) else threshold
         # After a colon, semicolons part the items of a list.
         parts = [sentence] if ":" in sentence or "：" in sentence else _AFTER_SEMICOLON.split(sentence)
-        yield from filter(None, (quote(part, its_bar) for part in parts))
+        yield from filter(None, (quote(part, own_threshold) for part in parts))

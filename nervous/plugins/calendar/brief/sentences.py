@@ -27,7 +27,7 @@ _REFERS_BACK = lazy_compile(r"\b(?:own|it|them|one|some|yours)\b|自[备備带�
 _CLEARLY_NO_REQUEST = -2.5
 
 
-class Bar(NamedTuple):
+class Threshold(NamedTuple):
     """What it takes to be listed: a score in log-odds and a word of one of these classes."""
 
     score: float
@@ -37,25 +37,27 @@ class Bar(NamedTuple):
         return not self.cues.isdisjoint(classes_in(text)) and score(text) >= self.score
 
 
-RUNNING_TEXT = Bar(0, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
+RUNNING_TEXT = Threshold(0, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
 # In an agenda or a signature "Prepare the budget" asks for nothing, but "Please read it first" does.
-AGENDA = Bar(2, _EXPLICIT - {"need"})
+AGENDA = Threshold(2, _EXPLICIT - {"need"})
 # Where a bare command may be a topic, it takes a thing to bring as well.
-PERHAPS_A_TOPIC = Bar(0.2, _EXPLICIT | {"gear", "paper", "not", "by"})
-SIGNATURE = Bar(2, _EXPLICIT - {"before"})
-TITLE = Bar(1.5, _EXPLICIT)
-_CLAUSE = Bar(1.5, _EXPLICIT | {"do", "advise"})
+PERHAPS_A_TOPIC = Threshold(0.2, _EXPLICIT | {"gear", "paper", "not", "by"})
+SIGNATURE = Threshold(2, _EXPLICIT - {"before"})
+TITLE = Threshold(1.5, _EXPLICIT)
+_CLAUSE = Threshold(1.5, _EXPLICIT | {"do", "advise"})
 
 
-def quote(sentence: str, bar: Bar) -> str:
+def quote(sentence: str, threshold: Threshold) -> str:
     """The part of the sentence that asks for something, or "". One clause's request is not outweighed by the rest."""
     clauses = _CLAUSE_END.split(sentence)
-    if not bar.is_met_by(sentence) and not (len(clauses) > 1 and any(_asks(clause, bar) for clause in clauses)):
+    if not threshold.is_met_by(sentence) and not (
+        len(clauses) > 1 and any(_asks(clause, threshold) for clause in clauses)
+    ):
         return ""
     if _NO_REQUEST.match(sentence.lower()) or _is_about_cancelling(sentence):
         return ""
     if len(sentence) > LONGEST_QUOTE:
-        clauses = clauses[next((number for number, clause in enumerate(clauses) if _asks(clause, bar)), 0) :]
+        clauses = clauses[next((number for number, clause in enumerate(clauses) if _asks(clause, threshold)), 0) :]
     elif len(clauses) > 1 and classes_in(sentence).isdisjoint(_QUALIFYING):
         clauses = _without_small_talk(clauses)
     return shortened("".join(clauses).strip(" ,;，；-–—"), LONGEST_QUOTE)
@@ -70,8 +72,8 @@ def _is_about_cancelling(sentence: str) -> bool:
     return "cancel" in classes and classes.isdisjoint({"bring", "remember", "abstain", "do", "gear", "paper"})
 
 
-def _asks(clause: str, bar: Bar) -> bool:
-    return _CLAUSE.is_met_by(clause) and bar.is_met_by(clause)
+def _asks(clause: str, threshold: Threshold) -> bool:
+    return _CLAUSE.is_met_by(clause) and threshold.is_met_by(clause)
 
 
 def _without_small_talk(clauses: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-_PASSED_ON = re.compile(r"^(?:(?:fwd?|wg|tr|rv|copy|(?:updated )?invitation|转发|轉寄)\s*:\s*)+")
+_FORWARD_PREFIX = re.compile(r"^(?:(?:fwd?|wg|tr|rv|copy|(?:updated )?invitation|转发|轉寄)\s*:\s*)+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _SIGNIFICANT = re.compile(r"[\w+#]+")
 
@@ -11,7 +11,7 @@ _SIGNIFICANT = re.compile(r"[\w+#]+")
 def title_key(title: str) -> str:
     """The same for titles that differ only in case, accents, spacing, punctuation, emoji or a leading "FW:"."""
     text = _ACCENTS.sub("", unicodedata.normalize("NFKD", title)).casefold()
-    return "".join(_SIGNIFICANT.findall(_PASSED_ON.sub("", text).replace("&", "and")))
+    return "".join(_SIGNIFICANT.findall(_FORWARD_PREFIX.sub("", text).replace("&", "and")))
 
 
 def _keys(titles: str) -> frozenset[str]:

@@ -22,12 +22,12 @@ def request_in_title(title: str) -> str:
 
 def _start_of_request(title: str) -> int | None:
     """A title's first part names its event, as "Pay rent" does, so there only an explicit reminder counts."""
-    start, bar = 0, TITLE
+    start, threshold = 0, TITLE
     for part in _ASIDE.split(title):
         start = title.index(part, start)
-        if bar.is_met_by(part) and classes_in(part) - _SUBJECT:
+        if threshold.is_met_by(part) and classes_in(part) - _SUBJECT:
             return start
         start += len(part)
-        bar = PERHAPS_A_TOPIC if title.startswith((":", "："), start) else RUNNING_TEXT
+        threshold = PERHAPS_A_TOPIC if title.startswith((":", "："), start) else RUNNING_TEXT
     reminder = _REMINDER.search(title, 1)
     return reminder.start() if reminder and TITLE.is_met_by(title[reminder.start() :]) else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.ics.component import Component, Context
+from nervous.plugins.calendar.ics.component import CalendarContext, Component
 from nervous.plugins.calendar.ics.scan import CalendarFile, Entry, Scope
 from nervous.plugins.calendar.ics.series import Occurrence, Series, Window
 from nervous.plugins.calendar.ics.times import instant, midnight
@@ -22,7 +22,7 @@ _BAD_INPUT = (ValueError, OverflowError, IndexError)
 _UNIQUE_UID = 10
 
 
-class Fault(NamedTuple):
+class EventProblem(NamedTuple):
     component: Component
     reason: str
     is_left_out: bool
@@ -31,7 +31,7 @@ class Fault(NamedTuple):
 @dataclass
 class Agenda:
     occurrences: list[Occurrence] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
+    problems: list[EventProblem] = field(default_factory=list)
     private: set[Component] = field(default_factory=set)
 
 
@@ -39,7 +39,7 @@ class Calendars:
     def __init__(self, files: Sequence[CalendarFile], zone: tzinfo) -> None:
         self._files = files
         self._zone = zone
-        self._contexts: dict[Scope, Context] = {}
+        self._contexts: dict[Scope, CalendarContext] = {}
         self._parsed: dict[Entry, Component] = {}
         self._deadline = time.monotonic() + limits.EXPANSION_SECONDS
 
@@ -49,9 +49,9 @@ class Calendars:
         most = limits.EVENTS_PER_DAY * ((last - first).days + 1)
         uids = {uid for file in self._files for uid in file.uids_near(first, last)}
         for components in self._components(uids):
-            found = list(_occurrences(components, window, agenda.faults))
+            found = list(_occurrences(components, window, agenda.problems))
             agenda.occurrences += found
-            agenda.faults += _doubts(components, found, window)
+            agenda.problems += _doubts(components, found, window)
             agenda.private.update(_private(components))
             if len(agenda.occurrences) > most:
                 raise Refusal(
@@ -71,7 +71,7 @@ class Calendars:
     def count_from(self, day: date) -> int:
         """How many events are still to come. A series counts once."""
         entries = [entry for file in self._files for entry in file.entries if entry.last_day >= day.toordinal()]
-        unsure = {entry.uid for entry in entries if entry.needs_a_closer_look}
+        unsure = {entry.uid for entry in entries if entry.may_be_on_any_day}
         window = self._window(day, day + timedelta(days=366))
         running = [each for each in self._components(unsure) if any(_occurrences(each, window, []))]
         return len({entry.uid for entry in entries} - unsure) + len(running)
@@ -100,16 +100,16 @@ class Calendars:
 
     def _component(self, file: CalendarFile, entry: Entry) -> Component:
         if entry.scope not in self._contexts:
-            self._contexts[entry.scope] = Context(file, entry.scope, self._zone)
+            self._contexts[entry.scope] = CalendarContext(file, entry.scope, self._zone)
         if entry not in self._parsed:
             self._parsed[entry] = Component(entry.uid, file.block(entry), self._contexts[entry.scope])
         return self._parsed[entry]
 
 
-def _occurrences(components: list[Component], window: Window, faults: list[Fault]) -> Iterator[Occurrence]:
+def _occurrences(components: list[Component], window: Window, problems: list[EventProblem]) -> Iterator[Occurrence]:
     # A proposal of another time changes nothing until the organiser accepts it.
     components = [each for each in components if not each.context.is_proposal] or components
-    readable = [component for component in components if _is_readable(component, faults)]
+    readable = [component for component in components if _is_readable(component, problems)]
     overrides = [component for component in readable if component.is_override]
     masters = _newest([component for component in readable if not component.is_override])
     if not masters:  # an invitation to single occurrences of somebody else's series
@@ -123,7 +123,7 @@ def _occurrences(components: list[Component], window: Window, faults: list[Fault
                     seen.add(identity)
                     yield _with_older_versions(occurrence, readable, masters) if len(readable) > 1 else occurrence
         except _BAD_INPUT as error:
-            faults.append(Fault(master, str(error), is_left_out=True))
+            problems.append(EventProblem(master, str(error), is_left_out=True))
 
 
 def _with_older_versions(occurrence: Occurrence, components: list[Component], masters: list[Component]) -> Occurrence:
@@ -164,13 +164,13 @@ def _expand(master: Component, overrides: list[Component], window: Window) -> It
             yield occurrence
 
 
-def _is_readable(component: Component, faults: list[Fault]) -> bool:
+def _is_readable(component: Component, problems: list[EventProblem]) -> bool:
     try:
         _original(component)
         instant(component.start.wall, component.zone)
     except _BAD_INPUT as error:
         if not component.is_cancelled or component.is_override:
-            faults.append(Fault(component, str(error), is_left_out=True))
+            problems.append(EventProblem(component, str(error), is_left_out=True))
             return False
     return True
 
@@ -209,12 +209,12 @@ def _newest_of_each_instance(overrides: list[Component]) -> list[Component]:
     return list({_original(override): override for override in oldest_first}.values())
 
 
-def _doubts(components: list[Component], found: list[Occurrence], window: Window) -> Iterator[Fault]:
+def _doubts(components: list[Component], found: list[Occurrence], window: Window) -> Iterator[EventProblem]:
     """What is doubtful about events that are, or could be, in the window."""
     shown = {occurrence.component for occurrence in found}
     for component in components:
         if component.doubts and (component in shown or _could_be_in(component, window)):
-            yield Fault(component, "; ".join(list(dict.fromkeys(component.doubts))[:3]), is_left_out=False)
+            yield EventProblem(component, "; ".join(list(dict.fromkeys(component.doubts))[:3]), is_left_out=False)
 
 
 def _could_be_in(component: Component, window: Window) -> bool:

@@ -38,7 +38,9 @@ _ETHIOPIC_EPOCH = date(8, 8, 27)
 
 @cache
 def _gregorian(year: int) -> Year:
-    return _laid_out(date(year, 1, 1), [(MonthName(month), monthrange(year, month)[1]) for month in range(1, 13)])
+    return _consecutive_months(
+        date(year, 1, 1), [(MonthName(month), monthrange(year, month)[1]) for month in range(1, 13)]
+    )
 
 
 @cache
@@ -48,7 +50,7 @@ def _chinese(year: int) -> Year:
     if year not in _CHINESE_YEARS:
         raise ValueError(f"the Chinese calendar is known only from {_CHINESE_YEARS[0]} to {_CHINESE_YEARS[-1]}")
     lengths = [(MonthName(number, bool(leap)), days) for number, days, leap in LCalendars.iter_year_month(year)]
-    return _laid_out(LunarDate(year, 1, 1).to_solar_date(), lengths)
+    return _consecutive_months(LunarDate(year, 1, 1).to_solar_date(), lengths)
 
 
 @cache
@@ -60,7 +62,7 @@ def _hebrew(year: int) -> Year:
     names = [MonthName(number) for number in range(1, 13)]
     if len(months) > len(names):
         names.insert(5, MonthName(5, is_leap=True))
-    return _laid_out(next(months[0].iterdates()).to_pydate(), zip(names, map(len, months), strict=True))
+    return _consecutive_months(next(months[0].iterdates()).to_pydate(), zip(names, map(len, months), strict=True))
 
 
 @cache
@@ -69,10 +71,10 @@ def _ethiopic(year: int) -> Year:
     number = year - _ETHIOPIC_YEARS_BEHIND
     new_year = _ETHIOPIC_EPOCH + timedelta(days=365 * (number - 1) + number // 4)
     lengths = [30] * 12 + [6 if number % 4 == 3 else 5]
-    return _laid_out(new_year, [(MonthName(month), days) for month, days in enumerate(lengths, 1)])
+    return _consecutive_months(new_year, [(MonthName(month), days) for month, days in enumerate(lengths, 1)])
 
 
-def _laid_out(first: date, lengths: Iterable[tuple[MonthName, int]]) -> Year:
+def _consecutive_months(first: date, lengths: Iterable[tuple[MonthName, int]]) -> Year:
     months = []
     for name, days in lengths:
         months.append(Month(name, first, days))

@@ -18,7 +18,7 @@ from nervous.sdk.decoding import decode
 _REST_OF_TZID = re.compile(r"(\d\d(?:\)[^:]*+)?):(\d{8}T.*)", re.DOTALL)
 
 
-class Context:
+class CalendarContext:
     """What an event takes from the calendar around it and from the reader."""
 
     def __init__(self, file: CalendarFile, scope: Scope, reader_zone: tzinfo) -> None:
@@ -40,7 +40,7 @@ class Context:
 
 
 class Component:
-    def __init__(self, uid: bytes, block: bytes, context: Context) -> None:
+    def __init__(self, uid: bytes, block: bytes, context: CalendarContext) -> None:
         self._uid = uid
         self.context = context
         self.doubts: list[str] = []

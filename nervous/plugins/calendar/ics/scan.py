@@ -34,7 +34,7 @@ _BOUNDARY = rb"""
     (?i:(?P<edge>BEGIN|END):[ \t]*+(?P<kind>VEVENT|VCALENDAR|VTIMEZONE|VTODO|VJOURNAL|VFREEBUSY))
     [ \t]*+(?![^\n<\x00\x1a])
 """
-_LANDMARK = re.compile(rb"\n(?:" + _PLAIN_EVENT + rb"|" + _BOUNDARY + rb")", re.VERBOSE)
+_TOKEN = re.compile(rb"\n(?:" + _PLAIN_EVENT + rb"|" + _BOUNDARY + rb")", re.VERBOSE)
 _KEY_LINE = re.compile(
     NESTED_COMPONENT.encode() + rb"|\n(UID|DTSTART|DTEND|DURATION|RRULE|RDATE|RECURRENCE-ID)[ \t]*+([;:][^\n]*+)",
     re.IGNORECASE,
@@ -70,7 +70,7 @@ class Entry(NamedTuple):
     scope: Scope
 
     @property
-    def needs_a_closer_look(self) -> bool:
+    def may_be_on_any_day(self) -> bool:
         return self.last_day == _LAST_DAY
 
 
@@ -101,16 +101,16 @@ def scan(name: str, data: bytes) -> CalendarFile:
     data = unfold(data)
     file = CalendarFile(name, data, [], [])
     inside, position, closed = b"", 0, False
-    for found in _LANDMARK.finditer(data):
+    for found in _TOKEN.finditer(data):
         edge, (begins_at, ends_at) = found["edge"], found.span()
         begins = edge is None or edge.upper() == b"BEGIN"
         # Any landmark ends what came before it, so a lost BEGIN or END line loses no event.
         if begins_at > position and file.scopes:
-            _keep(file, inside or (b"" if begins else found["kind"].upper()), position, begins_at)
+            _add_block(file, inside or (b"" if begins else found["kind"].upper()), position, begins_at)
         was_inside_an_event = inside == b"VEVENT"
         inside, position, closed = b"", ends_at, False
         if edge is None:
-            _keep_plain(file, found)
+            _add_plain_event(file, found)
         elif found["kind"].upper() != b"VCALENDAR":
             inside = found["kind"].upper() if begins else b""
         elif begins:
@@ -139,7 +139,7 @@ def check_size(name: str, size: int, limit: int = limits.CALENDAR_BYTES) -> None
         )
 
 
-def _keep_plain(file: CalendarFile, found: re.Match[bytes]) -> None:
+def _add_plain_event(file: CalendarFile, found: re.Match[bytes]) -> None:
     if not file.scopes:
         return
     uid, start, end = found.group("uid", "start", "end")
@@ -148,14 +148,14 @@ def _keep_plain(file: CalendarFile, found: re.Match[bytes]) -> None:
     if uid and first and last >= first and (uid := uid.strip()):
         file.entries.append(Entry(uid, first, last, begins_at, ends_at, file.scopes[-1]))
     else:
-        _keep(file, b"VEVENT", begins_at, ends_at)
+        _add_block(file, b"VEVENT", begins_at, ends_at)
 
 
-def _keep(file: CalendarFile, kind: bytes, begins_at: int, ends_at: int) -> None:
+def _add_block(file: CalendarFile, kind: bytes, begins_at: int, ends_at: int) -> None:
     scope = file.scopes[-1]
     if kind == b"VEVENT":
         lines = {name.upper(): rest for name, rest in _KEY_LINE.findall(file.data, begins_at, ends_at)}
-        uid = lines.get(b"UID", b"").partition(b":")[2].strip() or _made_up_uid(file.data[begins_at:ends_at])
+        uid = lines.get(b"UID", b"").partition(b":")[2].strip() or _generated_uid(file.data[begins_at:ends_at])
         file.entries.append(Entry(uid, *_days_touched(lines), begins_at, ends_at, scope))
     elif kind == b"VTIMEZONE":
         scope.zone_blocks.append(file.data[begins_at:ends_at])
@@ -163,7 +163,7 @@ def _keep(file: CalendarFile, kind: bytes, begins_at: int, ends_at: int) -> None
         scope.own_lines.append(file.data[begins_at:ends_at])
 
 
-def _made_up_uid(block: bytes) -> bytes:
+def _generated_uid(block: bytes) -> bytes:
     digest = hashlib.sha256(STAMP_LINE.sub(b"", block)).hexdigest()
     return f"no-uid-{digest[:16]}".encode()
 
