@@ -7,7 +7,7 @@ from pydantic import Field
 
 from nervous.plugins.calendar import briefs, network, sources, sync
 from nervous.plugins.calendar.accounts import google_setup, google_sign_in, store
-from nervous.plugins.calendar.accounts.model import DavLogin, Login, Service
+from nervous.plugins.calendar.accounts.model import Account, DavLogin, Login, Service
 from nervous.plugins.calendar.brief.model import Source
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.fetch import InAccount
@@ -19,6 +19,7 @@ from nervous.sdk.refusal import Code, Refusal
 
 # Nothing is meant to listen here: the browser stops at the address, and the person copies it.
 _UNUSED_PORT = 47437
+_NEEDS_SIGN_IN = (CalendarCode.SIGN_IN_AGAIN, Code.SECRET_UNREADABLE)
 
 
 class SetUpGoogle(Request):
@@ -113,14 +114,16 @@ def caldav(host: Host, request: CalDav) -> SignedIn:
         return _sign_in(host, DavLogin(server, request.user, request.password))
     except Refusal as refusal:
         if refusal.code == CalendarCode.SIGN_IN_AGAIN:  # they are doing so just now
-            refusal.remedy = "Check both. Most providers want an app password, from your account's security settings."
+            refusal.remedy = msg(
+                "Check both. Most providers want an app password, from your account's security settings."
+            )
         raise
 
 
 @Operation.declare("calendar.accounts", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def accounts(host: Host, request: Nothing) -> list[SignedIn]:
     """The accounts that are signed in, with their calendars."""
-    return [_describe(host, each) for each in sources.accounts(host)]
+    return [_describe(host, each) for each in store.accounts(host)]
 
 
 @Operation.declare("calendar.relist", DAILY_CHANGE)
@@ -137,9 +140,9 @@ def choose(host: Host, request: Choose) -> Source:
     account, wanted = _find(host, request.account), request.calendar.casefold()
     chosen = sources.only_one(
         [each for each in store.listed(host, account) if wanted in (each.key, each.name.casefold())],
-        if_none="The account has no such calendar.",
-        if_several="Several of its calendars have that name.",
-        remedy="Use a key from `nervous calendar accounts`.",
+        if_none=msg("The account has no such calendar."),
+        if_several=msg("Several of the account's calendars have that name."),
+        remedy=msg("Use a key from `nervous calendar accounts`."),
     )
     with host.exclusive("adding"):
         for known in store.calendars_of(host, account):
@@ -164,21 +167,21 @@ def _sign_in(host: Host, login: Login) -> SignedIn:
     return _describe(host, account)
 
 
-def _describe(host: Host, account: sources.Account) -> SignedIn:
+def _describe(host: Host, account: Account) -> SignedIn:
     added = store.calendars_of(host, account)
     choices = [
         CalendarChoice(each.key, each.name, next((source.id for source in added if each.is_at(source.remote)), None))
         for each in store.listed(host, account)
     ]
     healths = [host.health(account.id), *(host.health(source.id) for source in added)]
-    is_refused = any(each.failures and each.cause in ("sign_in_again", "secret_unreadable") for each in healths)
+    is_refused = any(each.failures and each.cause in _NEEDS_SIGN_IN for each in healths)
     return SignedIn(account.id, account.service, account.server, account.user, is_refused, choices)
 
 
-def _find(host: Host, id_or_user: str) -> sources.Account:
+def _find(host: Host, id_or_user: str) -> Account:
     return sources.only_one(
-        [each for each in sources.accounts(host) if id_or_user.casefold() in (each.id, each.user.casefold())],
-        if_none="No account has that id or user name.",
-        if_several="Several accounts have that user name.",
-        remedy="Use an id from `nervous calendar accounts`.",
+        [each for each in store.accounts(host) if id_or_user.casefold() in (each.id, each.user.casefold())],
+        if_none=msg("No account has that id or user name."),
+        if_several=msg("Several accounts have that user name."),
+        remedy=msg("Use an id from `nervous calendar accounts`."),
     )

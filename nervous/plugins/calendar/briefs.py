@@ -1,32 +1,23 @@
 """The brief from a person's added calendars, with how far each of them can be trusted."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from nervous.plugins.calendar import dismissals, limits, sync
+from nervous.plugins.calendar import brief_cache, dismissals, sync
+from nervous.plugins.calendar.accounts.store import accounts
 from nervous.plugins.calendar.brief.build import BriefRequest
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Source
 from nervous.plugins.calendar.brief.redaction import redacted
 from nervous.plugins.calendar.brief.wording import headline
-from nervous.plugins.calendar.cache import replace_file
-from nervous.plugins.calendar.from_cache import CachedCalendar, briefs_from_cache
-from nervous.plugins.calendar.sources import AddedCalendar, accounts, added_calendars, copy_of, my_addresses
+from nervous.plugins.calendar.sources import AddedCalendar, added_calendars, copy_of, my_addresses
 from nervous.sdk.host import Health, Host, Note
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import Message, msg, sentences
 from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import ago
 
-_BRIEF = TypeAdapter(Brief)
-_BRIEFS_KEPT = 40
 _CATCH_UP_TIME = timedelta(hours=1)
-# Raised when a brief gains a field without which a cached one would be read wrongly.
-_CACHE_VERSION = 3
 
 
 def brief_for(host: Host, day: date, tz: str | None = None, me: Sequence[str] = ()) -> Brief:
@@ -51,11 +42,11 @@ def with_dismissed_lines(
     for source in added:
         sync.restore_upload(host, source)
     with host.exclusive(sync.BRIEFS_LOCK):
-        briefs = _cached_or_built(host, added, requests)
+        briefs = brief_cache.get_or_build(host, added, requests)
         described = [describe(host, source) for source in added]
     not_fresh = [_caveat(source) for source in described if source.state != "fresh"]
     skipped = [
-        Caveat("unreadable_file", f"{source.name}: {cause}", source.id)
+        Caveat("unreadable_file", _about(source.name, cause), source.id)
         for source in added
         for cause in copy_of(host, source).state().skipped
     ]
@@ -92,15 +83,19 @@ def describe(host: Host, added: AddedCalendar) -> Source:
         source.age_seconds = max(int((host.now() - read_at).total_seconds()), 0)
     health = host.health(added.id)
     if added.is_live and host.is_stopped():
-        return replace(source, state="stopped", cause="Everything is stopped.", remedy="Resume to read it again.")
+        return replace(
+            source, state="stopped", cause=msg("Everything is stopped."), remedy=msg("Resume to read it again.")
+        )
     if added.kind == "feed" and (fault := host.vault_fault()):
         return replace(source, state="failing", code=fault.code, cause=fault.cause, remedy=fault.remedy)
     if health.state == "failing":
         known = copy_of(host, added).state()
-        cause = known.cause or f"It can't be read ({health.cause})."
+        cause = known.cause or msg("It can't be read ({code}).", code=health.cause)
         return replace(source, state="failing", code=health.cause, cause=cause, remedy=known.remedy)
     if added.kind == "upload" and health.state != "fresh":
-        return replace(source, state="stale", cause="An upload doesn't follow changes.", remedy="Upload a newer copy.")
+        return replace(
+            source, state="stale", cause=msg("An upload doesn't follow changes."), remedy=msg("Upload a newer copy.")
+        )
     if added.is_live and (health.state != "fresh" or read_at is None):
         cause = msg("It has not been read lately; nervous may have been off or asleep.")
         if _is_behind_after_a_stop(host, health):
@@ -128,42 +123,12 @@ def _read_at(host: Host, added: AddedCalendar) -> datetime | None:
 
 def _caveat(source: Source) -> Caveat:
     if source.age_seconds is None:
-        shown = "There is no copy of it, so its events are missing here."
+        shown = msg("There is no copy of it, so its events are missing here.")
     else:
-        shown = f"This shows its last good copy, from {ago(source.age_seconds)}."
-    message = " ".join(filter(None, [f"{source.name}: {source.cause}", shown, source.remedy]))
+        shown = msg("This shows its last good copy, from {age}.", age=ago(source.age_seconds))
+    message = sentences(_about(source.name, source.cause or ""), shown, source.remedy)
     return Caveat(f"source_{source.state}", message, source.id)
 
 
-def _cached_or_built(host: Host, added: Sequence[AddedCalendar], requests: Sequence[BriefRequest]) -> list[Brief]:
-    copies = [
-        CachedCalendar(source.id, source.name, source.kind == "folder", copy_of(host, source)) for source in added
-    ]
-    copies = [stored for stored in copies if stored.copy.exists()]
-    # Today is part of the key, so that no brief outlives an upgrade of the program or the zone rules by long.
-    states = {stored: stored.copy.state() for stored in copies}
-    versions = [(stored.id, stored.name, state.digest, state.owner) for stored, state in states.items()]
-    inputs = (_CACHE_VERSION, sync.today(host), versions)
-    folder = host.cache()
-
-    def path(request: BriefRequest) -> Path:
-        return folder / f"brief-{hashlib.sha256(repr((request, inputs)).encode()).hexdigest()[:32]}.json"
-
-    briefs = {}
-    for request in requests:
-        with suppress(FileNotFoundError, ValueError):
-            briefs[request] = _BRIEF.validate_json(path(request).read_bytes())
-    if missing := [request for request in requests if request not in briefs]:
-        briefs.update(zip(missing, host.compute(limits.READ_SECONDS, briefs_from_cache, copies, missing), strict=True))
-        for request in missing:
-            replace_file(path(request), _BRIEF.dump_json(briefs[request]))
-        if added_calendars(host) != added:  # one was forgotten meanwhile, and its events must not come back
-            for request in missing:
-                path(request).unlink(missing_ok=True)
-        _prune(folder)
-    return [briefs[request] for request in requests]
-
-
-def _prune(folder: Path) -> None:
-    for old in sorted(folder.glob("brief-*"), key=lambda path: path.stat().st_mtime)[:-_BRIEFS_KEPT]:
-        old.unlink(missing_ok=True)
+def _about(name: str, text: str) -> Message:
+    return msg("{name}: {text}", name=name, text=text)

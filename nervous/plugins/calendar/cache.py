@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from nervous.plugins.calendar.ics.scan import CalendarFile, scan
+from nervous.sdk.messages import pack, unpack
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,12 @@ class CachedCopy:
 
     def state(self) -> CopyState:
         try:
-            return CopyState(**json.loads((self.folder / "state.json").read_bytes()))
+            return CopyState(**unpack(json.loads((self.folder / "state.json").read_bytes())))
         except (FileNotFoundError, ValueError):
             return CopyState()
 
     def write_state(self, state: CopyState) -> None:
-        replace_file(self.folder / "state.json", json.dumps(asdict(state)).encode())
+        replace_file(self.folder / "state.json", json.dumps(pack(asdict(state))).encode())
 
     def names(self) -> list[str]:
         with zipfile.ZipFile(self._archive) as archive:

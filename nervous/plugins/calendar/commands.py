@@ -3,9 +3,10 @@
 import base64
 import gc
 import json
-from datetime import datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime
 from pathlib import Path
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
@@ -21,6 +22,7 @@ from nervous.plugins.calendar.terminal import (
     source_line,
     week_lines,
 )
+from nervous.plugins.calendar.week import days_from, week_of
 from nervous.sdk import core_api
 from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.terminal import (
@@ -56,15 +58,19 @@ def brief(
     """
     if day is None:
         day = "today" if week else "tomorrow"
-    if files:
-        answer = _from_files(files, day, week, tz, me)
-        show(answer, week_lines(answer) if week else brief_lines(answer))
-        return
     call = session.call_as_owner if private else session.call
-    answer = call(api.calendar_week if week else "calendar.brief", day=day, tz=tz, me=" ".join(me), read_first=True)
+    addresses = " ".join(me)
     if week:
-        show(answer, week_lines(answer))
+        if files:
+            seven_days = _week_from_files(files, day, tz, me)
+        else:
+            seven_days = call(api.calendar_week, day=day, tz=tz, me=addresses, read_first=True)
+        show(seven_days, week_lines(seven_days))
+    elif files:
+        one_day = _brief_from_files(files, day, tz, me)
+        show(one_day, brief_lines(one_day))
     else:
+        answer = call(api.calendar_brief, day=day, tz=tz, me=addresses, read_first=True)
         show(answer["brief"], brief_lines(answer["brief"], day_notes(answer)))
 
 
@@ -88,12 +94,15 @@ def add(session: Session, source: str, name: str | None, upload: bool, replaces:
     _offer_card(session)
     if source == "-":
         source = read_secret("Address")
-    common = {"name": name, "replaces": replaces, "me": " ".join(me)}
+    addresses = " ".join(me)
     if upload:
-        added = session.call_as_owner(api.calendar_upload, **common, **_contents(Path(source)))
+        file_name, content = _read_upload(Path(source))
+        added = session.call_as_owner(
+            api.calendar_upload, file=content, file_name=file_name, name=name, replaces=replaces, me=addresses
+        )
     else:
         where = source if "://" in source else str(Path(source).expanduser().absolute())
-        added = session.call_as_owner(api.calendar_add, source=where, **common)
+        added = session.call_as_owner(api.calendar_add, source=where, name=name, replaces=replaces, me=addresses)
     listed = session.call(api.calendar_list)
     questions = replacement_lines(listed["replacements"], listed["calendars"])
     show(added, [f"Added {added['name']}. See tomorrow with `nervous brief`.", *questions])
@@ -198,28 +207,47 @@ def reads(session: Session) -> None:
     show(found, table([(local_time(r["at"]), r["outcome"], r["cause"], r["name"]) for r in found], "Nothing yet."))
 
 
-def _from_files(files: list[Path], day: str, week: bool, tz: str | None, me: list[str]) -> Any:
-    from nervous.plugins.calendar import from_files
-    from nervous.plugins.calendar.week import days_from, week_of
+def _brief_from_files(files: list[Path], day: str, tz: str | None, me: list[str]) -> api.Brief:
+    from nervous.plugins.calendar import from_files  # the parser is slow to load, and the other commands don't need it
 
-    gc.disable()  # this process is about to end, and collecting would add a tenth to its time
-    zone = checked_zone(tz) if tz else machine_zone()
-    today = datetime.now(ZoneInfo(zone)).date()
+    zone, today = _zone_and_today(tz)
     first = parse_day(day, today)
+    with _reading_files():
+        (made,) = from_files.briefs_from_files(files, [first], zone, me)
+    answer: api.Brief = json.loads(json.dumps(made, default=vars))
+    return answer
+
+
+def _week_from_files(files: list[Path], day: str, tz: str | None, me: list[str]) -> api.Week:
+    from nervous.plugins.calendar import from_files  # the parser is slow to load, and the other commands don't need it
+
+    zone, today = _zone_and_today(tz)
+    days = days_from(parse_day(day, today))
+    with _reading_files():
+        made = week_of(from_files.briefs_from_files(files, days, zone, me), today)
+    answer: api.Week = json.loads(json.dumps(vars(made) | {"today": today.isoformat()}, default=vars))
+    return answer
+
+
+def _zone_and_today(tz: str | None) -> tuple[str, date]:
+    zone = checked_zone(tz) if tz else machine_zone()
+    return zone, datetime.now(ZoneInfo(zone)).date()
+
+
+@contextmanager
+def _reading_files() -> Iterator[None]:
+    gc.disable()  # this process is about to end, and collecting garbage would add a tenth to its time
     with progress("Reading"):
-        if week:
-            days = from_files.briefs_from_files(files, days_from(first), zone, me)
-            made = vars(week_of(days, today)) | {"today": today.isoformat()}
-        else:
-            made = vars(from_files.brief_from_files(files, first, zone, me))
-    return json.loads(json.dumps(made, default=vars))
+        yield
 
 
 def _offer_card(session: Session) -> None:
     offer_card(session, "calendar", "Switch it on and add this calendar?")
 
 
-def _contents(path: Path) -> dict[str, str]:
+def _read_upload(path: Path) -> tuple[str, str]:
+    """The file's name, and its content in base64."""
+    # These load the parser, which is slow, and the other commands don't need it.
     from nervous.plugins.calendar.ics.scan import check_size
     from nervous.plugins.calendar.local_files import read_path
 
@@ -227,10 +255,10 @@ def _contents(path: Path) -> dict[str, str]:
         raise Refusal(Code.BAD_REQUEST, "A folder can't be uploaded.", "Leave out --upload, and it will be watched.")
     name, data = next(read_path(path))
     check_size(name, len(data), limits.UPLOAD_BYTES)
-    return {"file": base64.b64encode(data).decode(), "file_name": name}
+    return name, base64.b64encode(data).decode()
 
 
-def _show_sources(sources: list[dict[str, Any]]) -> None:
+def _show_sources(sources: list[api.Source]) -> None:
     rows = []
     for source in sources:
         sentences = [f"{source_line(source)}.", source["cause"], source["remedy"]]

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.sdk.dates import WEEKDAYS
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import join, msg, time_message
 from nervous.sdk.refusal import Refusal
 
 _RELATIVE = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -34,14 +34,14 @@ def long_day(day: date) -> str:
 def clock_span(start: str, end: str, day: str) -> str:
     """An event's times, with the date of an end that lies on another day. All three are in ISO form."""
     if "T" not in start:
-        return "all day"
+        return msg("all day")
     shown_day = date.fromisoformat(day)
     begins, ends = datetime.fromisoformat(start), datetime.fromisoformat(end)
 
     def clock(moment: datetime) -> str:
-        return f"{moment:%H:%M}" if moment.date() == shown_day else f"{moment.day} {moment:%b %H:%M}"
+        return f"{moment:%H:%M}" if moment.date() == shown_day else time_message(moment, weekday=False)
 
     if start == end:
         return clock(begins)
     ends_at_midnight = ends.date() == shown_day + timedelta(days=1) and (ends.hour, ends.minute) == (0, 0)
-    return f"{clock(begins)}–{'24:00' if ends_at_midnight else clock(ends)}"
+    return join("–", [clock(begins), "24:00" if ends_at_midnight else clock(ends)])

@@ -11,10 +11,11 @@ from dataclasses import replace
 from nervous.plugins.calendar import sources
 from nervous.plugins.calendar.brief.model import Brief, Event, Preparation
 from nervous.sdk.host import Host, Note
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import join, msg
 from nervous.sdk.refusal import Code, Refusal
 
 _DISMISSED, _RESTORED = "line_dismissed", "line_restored"
+_MATCHES_LISTED = 10
 
 
 def line_id(brief: Brief, line: Preparation) -> str:
@@ -23,21 +24,28 @@ def line_id(brief: Brief, line: Preparation) -> str:
 
 
 def find_line(brief: Brief, id_or_words: str) -> Preparation:
-    """Words may come from the line or its event's title, as the terminal shows them: "Title: line"."""
+    """Finds a line by its id, or by words from "Title: line", which is how the terminal shows it."""
     lines = {line_id(brief, line): line for line in brief.prepare}
     if id_or_words in lines:
         return lines[id_or_words]
     words = id_or_words.casefold()
-    said = [(f"{brief.events[line.event].title}: {line.text}".casefold(), line) for line in lines.values()]
-    exact = [line for text, line in said if words in (text, line.text.casefold())]
-    found = exact or [line for text, line in said if words in text]
+    labels = {id: f"{brief.events[line.event].title}: {line.text}" for id, line in lines.items()}
+    exact = [id for id, label in labels.items() if words in (label.casefold(), lines[id].text.casefold())]
+    found = exact or [id for id, label in labels.items() if words in label.casefold()]
     if not found:
         raise Refusal(Code.NOT_FOUND, msg("That day has no such line to prepare."), msg("Look at the brief again."))
     if len(found) > 1:
-        raise Refusal(
-            Code.NOT_FOUND, msg("Several lines have those words."), msg("Give more of them, as in “Title: line”.")
-        )
-    return found[0]
+        raise _ambiguous({id: labels[id] for id in found})
+    return lines[found[0]]
+
+
+def _ambiguous(labels: dict[str, str]) -> Refusal:
+    # The ids are listed too, because two lines can read the same.
+    rows = [f"  {id}  {label}" for id, label in labels.items()][:_MATCHES_LISTED]
+    if len(labels) > len(rows):
+        rows.append(msg("  and {count:,} more", count=len(labels) - len(rows)))
+    cause = join("\n", [msg("Several lines have those words:"), *rows])
+    return Refusal(Code.NOT_FOUND, cause, msg("Give more of the line's words, or its id."))
 
 
 def split(host: Host, brief: Brief) -> tuple[Brief, list[Preparation]]:

@@ -24,7 +24,7 @@ _PROVIDERS = {
 # Microsoft 365 sends any client that doesn't look like a browser to an error page.
 _USER_AGENT = "Mozilla/5.0 (Linux) Chrome/139"
 _LOOKS_RANDOM = re.compile(r"(?=.*\d)[\w-]{12,}")
-_COPY_AGAIN = "Copy the calendar's iCal address again, and add that. If the old one is listed, remove it."
+_COPY_AGAIN = msg("Copy the calendar's iCal address again, and add that. If the old one is listed, remove it.")
 
 
 def is_address(text: str) -> bool:

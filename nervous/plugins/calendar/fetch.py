@@ -18,9 +18,8 @@ from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.agenda import Calendars
 from nervous.plugins.calendar.ics.scan import STAMP_LINE, CalendarFile, scan
 from nervous.plugins.calendar.local_files import read_path, scan_folder
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import msg, plural
 from nervous.sdk.refusal import Code, Refusal
-from nervous.sdk.text import counted
 
 _LONGEST_NAME = 80
 _GOOGLE_SECRET_FEED = re.compile(r"/calendar/ical/([^/]+)/private-")
@@ -107,7 +106,7 @@ def _read(plan: FetchPlan, known: CopyState) -> tuple[list[CalendarFile] | None,
             download = remote.fetch(login, calendar, known.version, plan.copy.folder)
             if download.body is None:
                 return None, replace(known, version=download.version)
-            return [scan("This calendar", download.body)], CopyState(version=download.version)
+            return [scan(msg("This calendar"), download.body)], CopyState(version=download.version)
         case Uploaded(file_name, data):
             return [scan(file_name, data)], CopyState()
         case folder if folder.is_dir():
@@ -137,7 +136,7 @@ def _check_nothing_vanished(plan: FetchPlan, files: list[CalendarFile]) -> None:
     old = list(plan.copy.files())
     before, after = upcoming(old), upcoming(files)
     if _is_a_loss(before, after) or (before and not any(file.entries for file in files)):
-        raise _vanished("It", before, after)
+        raise _vanished(msg("This calendar"), before, after)
     if after >= before:  # moving events between files loses none
         return
     # In a folder, one whole calendar can go while the total hardly notices.
@@ -154,17 +153,18 @@ def _is_a_loss(before: int, after: int) -> bool:
     return (before >= 2 and after == 0) or (before - after >= 3 and after < before / 2)
 
 
-def _vanished(what: str, before: int, after: int) -> Refusal:
-    return Refusal(
-        CalendarCode.EVENTS_VANISHED,
-        msg(
-            "{what} suddenly has {value}, where it had {before:,}.",
-            what=what,
-            value=counted(after, "upcoming event"),
-            before=before,
-        ),
-        msg("If you deleted them yourself, accept the new copy under Calendars, or with `nervous calendar accept`."),
+def _vanished(name: str, before: int, after: int) -> Refusal:
+    cause = plural(
+        "{name} suddenly has {n:,} upcoming event, where it had {before:,}.",
+        "{name} suddenly has {n:,} upcoming events, where it had {before:,}.",
+        after,
+        name=name,
+        before=before,
     )
+    remedy = msg(
+        "If you deleted them yourself, accept the new copy under Calendars, or with `nervous calendar accept`."
+    )
+    return Refusal(CalendarCode.EVENTS_VANISHED, cause, remedy)
 
 
 def _check_gives_a_brief(plan: FetchPlan, files: list[CalendarFile]) -> None:

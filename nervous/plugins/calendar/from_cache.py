@@ -9,6 +9,7 @@ from nervous.plugins.calendar.brief.model import Brief, Caveat
 from nervous.plugins.calendar.brief.multi_day import build_briefs
 from nervous.plugins.calendar.cache import CachedCopy
 from nervous.plugins.calendar.ics.scan import CalendarFile
+from nervous.sdk.messages import msg, sentences
 from nervous.sdk.refusal import Refusal
 
 
@@ -34,7 +35,8 @@ def _within_limits(scanned: dict[CachedCalendar, dict[CalendarFile, str]], reque
             build_brief(scanned[each], request)
         except Refusal as refusal:
             del scanned[each]
-            caveats.append(Caveat(refusal.code, f"{each.name} is left out. {refusal.cause}", each.id))
+            message = sentences(msg("{name} is left out.", name=each.name), refusal.cause)
+            caveats.append(Caveat(refusal.code, message, each.id))
     brief = build_brief(_merged(scanned.values()), request)
     brief.warnings += caveats
     return brief

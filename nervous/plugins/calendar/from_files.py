@@ -13,10 +13,6 @@ from nervous.plugins.calendar.local_files import read_path, scan_folder
 from nervous.sdk.manifest import read_manifest
 
 
-def brief_from_files(paths: Sequence[Path], day: date, tz: str, me: Sequence[str]) -> Brief:
-    return briefs_from_files(paths, [day], tz, me)[0]
-
-
 def briefs_from_files(paths: Sequence[Path], days: Sequence[date], tz: str, me: Sequence[str]) -> list[Brief]:
     settings = read_manifest(Path(__file__).parent).settings
     early_before = time.fromisoformat(str(settings["early_before"].default))

@@ -9,15 +9,16 @@ from urllib.parse import urlsplit
 
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.ics.scan import check_size
+from nervous.plugins.calendar.ics.scan import check_size, too_large
+from nervous.sdk.http import read_capped
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
 if TYPE_CHECKING:
     import httpx
 
-WHAT_CAME_BACK = "What came back"
-RETRY = "It is tried again by itself."
+WHAT_CAME_BACK = msg("What came back")
+RETRY = msg("It is tried again by itself.")
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -43,7 +44,7 @@ def is_secure(address: str) -> bool:
 @contextmanager
 def connection(headers: Mapping[str, str] | None = None) -> Iterator["httpx.Client"]:
     """A client that follows no redirect, and whose faults become refusals."""
-    import httpx
+    import httpx  # slow to load, and only a read needs it
 
     headers = {"User-Agent": "nervous", **(headers or {})}
     try:
@@ -58,11 +59,10 @@ def connection(headers: Mapping[str, str] | None = None) -> Iterator["httpx.Clie
 
 def body_of(response: "httpx.Response") -> bytes:
     check_size(WHAT_CAME_BACK, int(response.headers.get("content-length", 0)))
-    body = bytearray()
-    for chunk in response.iter_bytes():
-        body += chunk
-        check_size(WHAT_CAME_BACK, len(body))
-    return bytes(body)
+    body = read_capped(response, limits.CALENDAR_BYTES)
+    if body.is_truncated:
+        raise too_large(WHAT_CAME_BACK, limits.CALENDAR_BYTES)
+    return body.data
 
 
 def server_error(status: int) -> Refusal:
@@ -72,7 +72,7 @@ def server_error(status: int) -> Refusal:
 
 
 def _unreachable(error: BaseException) -> Refusal:
-    import httpx
+    import httpx  # slow to load, and only a read needs it
 
     reason: BaseException | None = error
     while reason is not None and not isinstance(reason, ssl.SSLCertVerificationError):

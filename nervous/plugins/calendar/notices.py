@@ -7,6 +7,7 @@ from nervous.plugins.calendar import briefs, sync
 from nervous.plugins.calendar.brief.model import Event
 from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.sdk.host import Host
+from nervous.sdk.messages import join, msg
 from nervous.sdk.plugin import Notice
 
 _EVENTS_SEARCHED = 50
@@ -19,12 +20,15 @@ def brief_notices(host: Host) -> list[Notice]:
     if not days or days[-1] < sync.today(host):
         return []
     day = days[-1]
-    return [Notice(f"brief.{day}", "brief", "Your brief is ready.", partial(_in_words, host, day), f"/?day={day}")]
+    return [
+        Notice(f"brief.{day}", "brief", msg("Your brief is ready."), partial(_brief_text, host, day), f"/?day={day}")
+    ]
 
 
-def _in_words(host: Host, day: date) -> str:
+def _brief_text(host: Host, day: date) -> str:
     brief = briefs.brief_for(host, day)
-    return "\n".join([f"{day}: {brief.headline}", *map(_event_line, brief.events[:LINES_SHOWN])])
+    heading = msg("{day}: {headline}", day=day, headline=brief.headline)
+    return join("\n", [heading, *map(_event_line, brief.events[:LINES_SHOWN])])
 
 
 def _event_line(event: Event) -> str:

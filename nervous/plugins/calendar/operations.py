@@ -12,6 +12,7 @@ from pydantic import Field, StringConstraints
 
 from nervous.plugins.calendar import briefs, dismissals, feed, limits, names, replacing, sample, sources, sync
 from nervous.plugins.calendar.accounts import store
+from nervous.plugins.calendar.accounts.model import Account
 from nervous.plugins.calendar.brief.model import Brief, Preparation, Source
 from nervous.plugins.calendar.days import parse_day
 from nervous.plugins.calendar.fetch import Feed, Uploaded
@@ -101,7 +102,7 @@ class CalendarOverview:
     calendars: list[Source]
     paths: dict[str, str]
     me: list[str]
-    accounts: dict[str, sources.Account]  # by the id of each calendar that belongs to one
+    accounts: dict[str, Account]  # by the id of each calendar that belongs to one
     file_names: dict[str, str]
     lost: list[str]  # feeds whose address is not in the vault, as after a move
     examples: dict[str, list[str]]  # coming events, by which to tell calendars of one name apart
@@ -253,7 +254,7 @@ def reads(host: Host, request: Nothing) -> list[Read]:
     """The latest reads of the added calendars, newest first."""
     zone = ZoneInfo(host.zone)
     channels = {each.id: each.name for each in sources.added_calendars(host)}
-    channels |= {each.id: f"The list of calendars of {each.user}" for each in sources.accounts(host)}
+    channels |= {each.id: msg("The list of calendars of {user}", user=each.user) for each in store.accounts(host)}
     found = []
     for id, name in channels.items():
         for event in host.reads(id, _READS_SHOWN):

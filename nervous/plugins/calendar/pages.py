@@ -13,8 +13,9 @@ from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.plugins.calendar.days import clock_span
 from nervous.plugins.calendar.family import Family, Slot
 from nervous.plugins.calendar.ics.times import instant, midnight
-from nervous.plugins.calendar.operations import CalendarOverview, DayBrief
+from nervous.plugins.calendar.operations import CalendarOverview, DayBrief, Read
 from nervous.plugins.calendar.week import Week, is_carried_over
+from nervous.sdk.messages import Message
 
 _HOUR = timedelta(hours=1)
 # In hours. A shorter block has no room for its title.
@@ -48,6 +49,7 @@ def present(answer: DayBrief) -> dict[str, Any]:
         "spans": [clock_span(event.start, event.end, brief.day) for event in brief.events],
         "conflicting": {number for conflict in brief.conflicts for number in conflict.events},
         "source_names": {source.id: source.name for source in brief.sources},
+        "sample_ids": {source.id for source in brief.sources if source.kind == "sample"},
         "hours": hours,
         "blocks": shown,
         "left_off": len(blocks) - len(shown),
@@ -76,6 +78,11 @@ def present_week(answer: Week) -> dict[str, Any]:
 def present_sources(answer: CalendarOverview) -> dict[str, Any]:
     names = {source.id: source.name for source in answer.calendars}
     return {"answer": answer, "replacements": answer.replacements, "source_names": names}
+
+
+def present_reads(answer: list[Read]) -> dict[str, Any]:
+    # A name that is not a message is the person's own text, which must not be translated.
+    return {"answer": answer, "is_message": lambda text: isinstance(text, Message)}
 
 
 def present_family(answer: Family) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from nervous.plugins.calendar import account_operations, briefs, family, notices
 from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.local_files import SUFFIXES
 from nervous.sdk.host import Host
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import operations_in
 from nervous.sdk.plugin import Daily, EveryTick, OnChange, Page, Plugin
 from nervous.sdk.refusal import Refusal
@@ -39,13 +40,13 @@ def prebuild_evening_brief(host: Host, due: datetime) -> None:
 plugin = Plugin(
     operations=operations_in(family, operations, account_operations),
     pages=[
-        Page("brief", "Brief", "home", "calendar.brief", "brief.html", pages.present),
-        Page("week", "The week", "linked", "calendar.week", "week.html", pages.present_week),
-        Page("sources", "Calendars", "menu", "calendar.list", "sources.html", pages.present_sources),
-        Page("accounts", "Calendar accounts", "linked", "calendar.accounts", "accounts.html"),
-        Page("google", "Sign in with Google", "linked", "calendar.google_link", "google.html"),
-        Page("family", "Family", "linked", "calendar.family", "family.html", pages.present_family),
-        Page("reads", "What it read", "menu", "calendar.reads", "reads.html"),
+        Page("brief", msg("Brief"), "home", "calendar.brief", "brief.html", pages.present),
+        Page("week", msg("The week"), "linked", "calendar.week", "week.html", pages.present_week),
+        Page("sources", msg("Calendars"), "menu", "calendar.list", "sources.html", pages.present_sources),
+        Page("accounts", msg("Calendar accounts"), "linked", "calendar.accounts", "accounts.html"),
+        Page("google", msg("Sign in with Google"), "linked", "calendar.google_link", "google.html"),
+        Page("family", msg("Family"), "linked", "calendar.family", "family.html", pages.present_family),
+        Page("reads", msg("What it read"), "menu", "calendar.reads", "reads.html", pages.present_reads),
     ],
     jobs=[
         EveryTick("refresh", refresh_due_calendars),

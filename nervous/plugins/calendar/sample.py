@@ -2,7 +2,9 @@
 
 from datetime import date, timedelta
 
-NAME = "Sample calendar"
+from nervous.sdk.messages import msg
+
+NAME = msg("Sample calendar")
 
 
 def sample_calendar(today: date) -> bytes:

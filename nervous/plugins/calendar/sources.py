@@ -1,23 +1,20 @@
-"""The calendars that a person has added, their accounts and their own addresses, as the ledger has them."""
+"""The calendars that a person has added, and their own email addresses, as the ledger has them."""
 
-import hashlib
 import json
-from collections.abc import Container
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, get_args
 
-from nervous.plugins.calendar.accounts.model import Service
 from nervous.plugins.calendar.brief.model import LIVE_KINDS, Kind
 from nervous.plugins.calendar.cache import CachedCopy, replace_file
 from nervous.sdk.host import Desk, Host, Note
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import Message, msg
 from nervous.sdk.refusal import Code, Refusal
 
 T = TypeVar("T")
 
-# The kind of the short-lived channel through which a Google sign-in gets its token.
-CONSENT = "consent"
+# The action, listed in the manifest, that the gate checks before every read.
+READ_ACTION = "calendar.read"
 
 
 @dataclass(frozen=True)
@@ -34,19 +31,6 @@ class AddedCalendar:
     @property
     def is_live(self) -> bool:
         return self.kind in LIVE_KINDS
-
-
-@dataclass(frozen=True)
-class Account:
-    id: str
-    service: Service
-    server: str
-    user: str
-
-    @property
-    def key(self) -> str:
-        """Unlike the id, it is the same after signing in again."""
-        return hashlib.sha256(f"{self.service} {self.server.rstrip('/')} {self.user}".casefold().encode()).hexdigest()
 
 
 class StoredEvent(NamedTuple):
@@ -77,17 +61,6 @@ def added_calendars(host: Host) -> list[AddedCalendar]:
         elif each.content.get("kind") in get_args(Kind):
             added[each.subject] = AddedCalendar(id=each.subject, added_at=each.at, **each.content)
     return list(added.values())
-
-
-def accounts(host: Host) -> list[Account]:
-    return [
-        Account(each.subject, each.content["kind"], each.content["server"], each.content["user"])
-        for each in _added(host, get_args(Service))
-    ]
-
-
-def consent_subjects(host: Host) -> list[str]:
-    return [each.subject for each in _added(host, [CONSENT])]
 
 
 def my_addresses(host: Host) -> tuple[str, ...]:
@@ -121,13 +94,13 @@ def copy_of(host: Host, source: AddedCalendar) -> CachedCopy:
 def find(host: Host, id_or_name: str) -> AddedCalendar:
     return only_one(
         [each for each in added_calendars(host) if id_or_name.casefold() in (each.id, each.name.casefold())],
-        if_none="No calendar has that id or name.",
-        if_several="Several calendars have that name.",
-        remedy="Use an id from `nervous calendar list`.",
+        if_none=msg("No calendar has that id or name."),
+        if_several=msg("Several calendars have that name."),
+        remedy=msg("Use an id from `nervous calendar list`."),
     )
 
 
-def only_one(found: list[T], *, if_none: str, if_several: str, remedy: str) -> T:
+def only_one(found: list[T], *, if_none: Message, if_several: Message, remedy: Message) -> T:
     if len(found) != 1:
         raise Refusal(Code.NOT_FOUND, if_several if found else if_none, remedy)
     return found[0]
@@ -144,10 +117,6 @@ def stored_events(host: Host, *event_types: str, in_memory: bool = False) -> lis
         if (content := contents[event.seq]) is not None:
             found.append(StoredEvent(event.type, event.subject, datetime.fromisoformat(event.at), content))
     return found
-
-
-def _added(host: Host, kinds: Container[str]) -> list[StoredEvent]:
-    return [each for each in stored_events(host, "source_added") if each.content["kind"] in kinds]
 
 
 def _index(host: Host) -> list[_Indexed]:

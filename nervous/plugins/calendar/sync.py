@@ -15,7 +15,7 @@ from nervous.plugins.calendar.brief.model import Kind
 from nervous.plugins.calendar.cache import CachedCopy
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.fetch import Feed, FetchPlan, FetchResult, InAccount, Origin, Uploaded, fetch_calendar
-from nervous.plugins.calendar.sources import AddedCalendar, added_calendars, copy_of, find
+from nervous.plugins.calendar.sources import READ_ACTION, AddedCalendar, added_calendars, copy_of, find
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
@@ -126,7 +126,7 @@ def restore_upload(host: Host, source: AddedCalendar) -> None:
 def _channel(id: str, origin: Origin) -> ChannelPlan:
     fresh_for = _UPLOAD_FRESH_FOR if isinstance(origin, Uploaded) else _FRESH_FOR
     secret = origin.address if isinstance(origin, Feed) else None
-    return ChannelPlan(id, backoff.READ_ACTION, fresh_for, fallback="last_good_copy", secret=secret)
+    return ChannelPlan(id, READ_ACTION, fresh_for, fallback="last_good_copy", secret=secret)
 
 
 def _adding_notes(id: str, kind: Kind, origin: Origin, name: str) -> list[Note]:

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Any
 
+from nervous.plugins.calendar import api
 from nervous.plugins.calendar.brief.model import LIVE_KINDS
 from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.plugins.calendar.days import clock_span, long_day
 from nervous.sdk.terminal import Styled, redaction_line, table
 from nervous.sdk.text import ago, counted
 
-Events = list[dict[str, Any]]
 
-
-def brief_lines(brief: dict[str, Any], notes: Sequence[str] = ()) -> Iterator[str]:
+def brief_lines(brief: api.Brief, notes: Sequence[str] = ()) -> Iterator[str]:
     events = brief["events"]
     names = {source["id"]: source["name"] for source in brief["sources"]}
     yield Styled(f"{long_day(date.fromisoformat(brief['day']))} ({brief['tz']})", bold=True)
@@ -34,7 +32,7 @@ def brief_lines(brief: dict[str, Any], notes: Sequence[str] = ()) -> Iterator[st
     yield from _closing(notes, brief["is_redacted"])
 
 
-def week_lines(week: dict[str, Any]) -> Iterator[str]:
+def week_lines(week: api.Week) -> Iterator[str]:
     days = week["days"]
     warnings = list(dict.fromkeys(warning["message"] for brief in days for warning in brief["warnings"]))
     is_clear = not warnings and not any(brief["conflicts"] for brief in days)
@@ -43,19 +41,23 @@ def week_lines(week: dict[str, Any]) -> Iterator[str]:
     yield from _section("Take care", warnings)
     yield ""
     for brief in days:
-        counts = {"event": brief["events"], "conflict": brief["conflicts"], "tight change": brief["tight_changes"]}
-        summary = ", ".join(counted(len(found), noun) for noun, found in counts.items() if found) or "no events"
+        counts = {
+            "event": len(brief["events"]),
+            "conflict": len(brief["conflicts"]),
+            "tight change": len(brief["tight_changes"]),
+        }
+        summary = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "no events"
         yield Styled(f"{long_day(date.fromisoformat(brief['day']))}: {summary}", bold=bool(brief["conflicts"]))
         yield from _indented([_timed_conflict_line(each, brief) for each in brief["conflicts"]], LINES_SHOWN)
     yield from _section("What it read", [source_line(source) for source in days[0]["sources"]])
     yield from _closing([], any(brief["is_redacted"] for brief in days))
 
 
-def dismissed_lines(day: dict[str, Any]) -> list[str]:
+def dismissed_lines(day: api.DayBrief) -> list[str]:
     return [f"{day['brief']['events'][line['event']]['title']}: {line['text']}" for line in day["dismissed"]]
 
 
-def day_notes(day: dict[str, Any]) -> list[str]:
+def day_notes(day: api.DayBrief) -> list[str]:
     """What the daemon's answer says besides the brief."""
     notes = replacement_lines(day["replacements"], day["brief"]["sources"])
     if day["dismissed"]:
@@ -64,7 +66,7 @@ def day_notes(day: dict[str, Any]) -> list[str]:
     return notes
 
 
-def replacement_lines(replacements: list[dict[str, str]], sources: list[dict[str, Any]]) -> list[str]:
+def replacement_lines(replacements: list[api.Replacement], sources: list[api.Source]) -> list[str]:
     names = {source["id"]: source["name"] for source in sources}
     return [
         f"“{names[each['new']]}” may be a newer copy of “{names[each['old']]}”. To erase the older one, run "
@@ -74,25 +76,25 @@ def replacement_lines(replacements: list[dict[str, str]], sources: list[dict[str
     ]
 
 
-def source_line(source: dict[str, Any]) -> str:
+def source_line(source: api.Source) -> str:
     verb = "read" if source["kind"] in LIVE_KINDS else "added"
     age = "" if source["age_seconds"] is None else f", {verb} {ago(source['age_seconds'])}"
     trouble = "" if source["state"] == "fresh" else f": {source['state']}"
     return f"{source['name']} ({source['kind']}{age}){trouble}"
 
 
-def _conflict_line(conflict: dict[str, Any], events: Events) -> str:
+def _conflict_line(conflict: api.Conflict, events: list[api.Event]) -> str:
     first, second = (_named(number, events) for number in conflict["events"])
     return f"{first} and {second} overlap by {counted(conflict['minutes'], 'minute')}"
 
 
-def _timed_conflict_line(conflict: dict[str, Any], brief: dict[str, Any]) -> str:
+def _timed_conflict_line(conflict: api.Conflict, brief: api.Brief) -> str:
     events = (brief["events"][number] for number in conflict["events"])
     first, second = (f"{each['title']} ({clock_span(each['start'], each['end'], brief['day'])})" for each in events)
     return f"{first} and {second} overlap by {counted(conflict['minutes'], 'minute')}"
 
 
-def _address_question(brief: dict[str, Any]) -> Iterator[str]:
+def _address_question(brief: api.Brief) -> Iterator[str]:
     if candidates := brief["address_candidates"]:
         yield (
             f"Is {' or '.join(candidates)} you? Then an invitation that you declined is counted here. "
@@ -101,27 +103,30 @@ def _address_question(brief: dict[str, Any]) -> Iterator[str]:
 
 
 def _closing(notes: Sequence[str], is_redacted: bool) -> Iterator[str]:
-    if lines := [*notes, *([redaction_line("what your private events are")] if is_redacted else [])]:
+    lines = list(notes)
+    if is_redacted:
+        lines.append(redaction_line("what your private events are"))
+    if lines:
         yield ""
         yield from lines
 
 
-def _change_line(change: dict[str, Any], events: Events) -> str:
+def _change_line(change: api.TightChange, events: list[api.Event]) -> str:
     first, second = (f"{_named(number, events)} at {events[number]['location']}" for number in change["events"])
     gap = counted(change["minutes"], "minute") if change["minutes"] else "No time"
     return f"{gap} from {first} to {second}"
 
 
-def _preparation_line(preparation: dict[str, Any], events: Events) -> str:
+def _preparation_line(preparation: api.Preparation, events: list[api.Event]) -> str:
     line = f"{_named(preparation['event'], events)}: {preparation['text']}"
     return f"{line} {preparation['url']}" if preparation["url"] else line
 
 
-def _named(number: int, events: Events) -> str:
+def _named(number: int, events: list[api.Event]) -> str:
     return f"{events[number]['title']} [{number + 1}]"
 
 
-def _described(event: dict[str, Any], source_names: dict[str, str]) -> str:
+def _described(event: api.Event, source_names: dict[str, str]) -> str:
     parts = [event["title"], event["location"]]
     if event["response"] == "declined":
         parts.append("declined")

@@ -28,7 +28,7 @@ def days_from(first: date) -> list[date]:
         return [first + timedelta(days=number) for number in range(_DAYS)]
     except OverflowError:
         raise Refusal(
-            CalendarCode.BAD_DAY, msg("{first} is out of range.", first=first), msg("Choose a nearer day.")
+            CalendarCode.BAD_DAY, msg("{day} is out of range.", day=first), msg("Choose a nearer day.")
         ) from None
 
 

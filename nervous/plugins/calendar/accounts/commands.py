@@ -3,12 +3,13 @@
 import base64
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
-from nervous.plugins.calendar import api
+from nervous.plugins.calendar import api, limits
+from nervous.plugins.calendar.accounts.model import not_signed_in
 from nervous.sdk.files import read_file
+from nervous.sdk.messages import msg
 from nervous.sdk.terminal import (
     Session,
     Styled,
@@ -33,9 +34,7 @@ def google_setup(session: Session, file: Path) -> None:
 
     FILE is the JSON file of an OAuth client of type Desktop app. The page shows how to make one, under Calendars.
     """
-    from nervous.plugins.calendar.accounts.google_setup import CLIENT_FILE_BYTES
-
-    content = base64.b64encode(read_file(file, CLIENT_FILE_BYTES + 1)).decode()
+    content = base64.b64encode(read_file(file, limits.CLIENT_FILE_BYTES + 1)).decode()
     offer_card(session, "calendar", "Switch it on and set up Google?")
     done = session.call_as_owner(api.calendar_google_setup, file=content)
     show(done, "Everybody here can now sign in with Google: on the page, or with `nervous calendar google`.")
@@ -46,17 +45,16 @@ def google_setup(session: Session, file: Path) -> None:
 @with_session
 def google(session: Session, paste: bool) -> None:
     """Sign in with Google, or sign in again, and choose calendars. It asks only to read."""
-    from nervous.plugins.calendar.accounts.oauth_callback import CallbackServer
+    from nervous.plugins.calendar.accounts.oauth_callback import CallbackServer  # http.server is slow to load
 
     offer_card(session, "calendar", _QUESTION)
     if paste:
-        _show_link(session.call_as_owner(api.calendar_google)["link"])
+        _start_google_sign_in(session)
         click.echo("The last page won't load. That is expected: copy its address, and paste it here.", err=True)
         address = read_secret("Address")
     else:
         with CallbackServer() as server:
-            link = session.call_as_owner(api.calendar_google, port=server.server_port)["link"]
-            _show_link(link)
+            link = _start_google_sign_in(session, server.server_port)
             click.echo("Waiting. If the browser is on another machine, press Ctrl-C and add --paste.", err=True)
             if is_interactive():
                 click.launch(link)
@@ -111,11 +109,16 @@ def sign_out(session: Session, account: str) -> None:
 COMMANDS = [google_setup, google, caldav, accounts, choose, sign_out]
 
 
-def _show_link(link: str) -> None:
+def _start_google_sign_in(session: Session, port: int | None = None) -> str:
+    """Prints and returns the link to Google's consent page."""
+    link = session.call_as_owner(api.calendar_google, port=port)["link"]
+    if link is None:
+        raise not_signed_in(msg("The sign-in with Google could not be started."))
     click.echo(f"Open this link, choose your account and allow both kinds of reading:\n\n{link}\n", err=True)
+    return link
 
 
-def _offer_calendars(session: Session, account: dict[str, Any]) -> None:
+def _offer_calendars(session: Session, account: api.SignedIn) -> None:
     is_new = not any(each["source"] for each in account["calendars"])
     if is_new and is_interactive() and not wants_json():
         show(None, f"Signed in as {account['user']}.")
@@ -136,7 +139,7 @@ def _add(session: Session, account: str, calendars: Sequence[str]) -> None:
     show(added, f"Added {', '.join(each['name'] for each in added)}. See tomorrow with `nervous brief`.")
 
 
-def _account_lines(account: dict[str, Any]) -> Iterator[str]:
+def _account_lines(account: api.SignedIn) -> Iterator[str]:
     yield Styled(f"{account['user']} at {account['server'] or 'Google'} ({account['id']})", bold=True)
     if account["must_sign_in_again"]:
         yield Styled(f"  Sign in again with `nervous calendar {account['service']}`.", fg="yellow")

@@ -109,7 +109,7 @@ class Session:
         if isinstance(self._auth, httpx.BasicAuth) and any(each.lower().startswith("digest") for each in challenges):
             self._auth = httpx.DigestAuth(self._login.user, self._login.password)
             return self._send(method, url, body, depth)
-        raise sign_in_again("The server doesn't accept this user name and password.", "caldav")
+        raise sign_in_again(msg("The server doesn't accept this user name and password."), "caldav")
 
 
 def _is_icloud(url: httpx.URL) -> bool:

@@ -130,7 +130,7 @@ def _token_refused(error: RefreshError) -> Refusal:
         return Refusal(Code.SERVER_ERROR, msg("Google's sign-in service answered with an error."), network.RETRY)
     if code in ("invalid_client", "deleted_client"):
         return client_refused()
-    return sign_in_again("Google no longer accepts this sign-in.", "google")
+    return sign_in_again(msg("Google no longer accepts this sign-in."), "google")
 
 
 def _request_refused(error: HttpError) -> Refusal:
@@ -145,7 +145,7 @@ def _request_refused(error: HttpError) -> Refusal:
             CalendarCode.GOOGLE_NOT_SET_UP, cause, msg("The administrator can enable it in the Google Cloud console.")
         )
     if status == HTTPStatus.UNAUTHORIZED or '"insufficientPermissions"' in text:
-        return sign_in_again("This sign-in no longer allows reading your calendars.", "google")
+        return sign_in_again(msg("This sign-in no longer allows reading your calendars."), "google")
     if status == HTTPStatus.FORBIDDEN:
         return Refusal(
             CalendarCode.ACCESS_DENIED,

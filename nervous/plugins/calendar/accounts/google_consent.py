@@ -5,16 +5,11 @@ from typing import Any
 
 from nervous.plugins.calendar import limits, network
 from nervous.plugins.calendar.accounts.google_setup import client_refused
-from nervous.plugins.calendar.accounts.model import Consent, GoogleClient
-from nervous.plugins.calendar.codes import CalendarCode
+from nervous.plugins.calendar.accounts.model import Consent, GoogleClient, not_signed_in
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
 SCOPES = [f"https://www.googleapis.com/auth/calendar.{name}.readonly" for name in ("events", "calendarlist")]
-
-
-def not_signed_in(cause: str, remedy: str = "Start the sign-in again.") -> Refusal:
-    return Refusal(CalendarCode.SIGN_IN_FAILED, cause, remedy)
 
 
 def start(client: GoogleClient, redirect: str) -> Consent:
@@ -35,17 +30,17 @@ def refresh_token_for(client: GoogleClient, consent: Consent, code: str) -> str:
     except Exception as error:  # oauthlib has a class for each answer, and their texts quote it
         if getattr(error, "error", None) == "invalid_client":
             raise client_refused() from None
-        raise not_signed_in("Google didn't accept that address. Each works once, for a few minutes.") from None
+        raise not_signed_in(msg("Google didn't accept that address. Each works once, for a few minutes.")) from None
     if not set(SCOPES) <= set(token.get("scope", SCOPES)):
         cause = msg("Google was not allowed to show both your list of calendars and their events.")
-        raise not_signed_in(cause, "Start the sign-in again, and tick both boxes. Both only allow reading.")
+        raise not_signed_in(cause, msg("Start the sign-in again, and tick both boxes. Both only allow reading."))
     if not token.get("refresh_token"):
-        raise not_signed_in("Google gave no lasting sign-in.")
+        raise not_signed_in(msg("Google gave no lasting sign-in."))
     return str(token["refresh_token"])
 
 
 def _flow(client: GoogleClient, **options: object) -> Any:
-    from google_auth_oauthlib.flow import Flow
+    from google_auth_oauthlib.flow import Flow  # slow to load, and only a sign-in needs it
 
     # Both rules are ours, with plainer refusals: plain http only on loopback, and every scope granted.
     if network.is_secure(client.sign_in_url) and network.is_secure(client.token_url):

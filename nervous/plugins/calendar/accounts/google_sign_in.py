@@ -7,15 +7,16 @@ from urllib.parse import parse_qs
 
 from pydantic import TypeAdapter
 
-from nervous.plugins.calendar import backoff, limits, sources
+from nervous.plugins.calendar import limits, sources
 from nervous.plugins.calendar.accounts import google_consent, google_setup
-from nervous.plugins.calendar.accounts.google_consent import not_signed_in
-from nervous.plugins.calendar.accounts.model import Consent, GoogleLogin
+from nervous.plugins.calendar.accounts.model import Consent, GoogleLogin, not_signed_in
 from nervous.plugins.calendar.cache import replace_file
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
 
 _SIGN_IN_TIMEOUT = timedelta(seconds=limits.SIGN_IN_SECONDS)
+# The kind of the short-lived channel through which a sign-in gets its token.
+_CONSENT_KIND = "consent"
 _STARTED = TypeAdapter(tuple[datetime, Consent])
 
 
@@ -39,7 +40,7 @@ def started(host: Host) -> Consent | None:
 def finish(host: Host, address: str) -> GoogleLogin:
     client, consent = google_setup.client_from(host.settings), started(host)
     if consent is None:
-        raise not_signed_in("No sign-in is under way; it may have been started too long ago.")
+        raise not_signed_in(msg("No sign-in is under way; it may have been started too long ago."))
     code = _code_in(address, consent)
 
     def exchange() -> Reading[str]:
@@ -47,12 +48,13 @@ def finish(host: Host, address: str) -> GoogleLogin:
         return Reading(token, changed=True, bytes=0)
 
     # A channel's secret must be known before it opens, so the read that fetches the token has a channel of its own.
-    plan = ChannelPlan(host.new_id("sgn"), backoff.READ_ACTION, _SIGN_IN_TIMEOUT, fallback="sign_in_again")
-    note = Note("source_added", plan.id, {"kind": sources.CONSENT}, {"kind": sources.CONSENT})
+    plan = ChannelPlan(host.new_id("sgn"), sources.READ_ACTION, _SIGN_IN_TIMEOUT, fallback="sign_in_again")
+    note = Note("source_added", plan.id, {"kind": _CONSENT_KIND}, {"kind": _CONSENT_KIND})
     token = host.open_channel(plan, exchange, lambda token: [note]).value
     _file(host).unlink(missing_ok=True)
-    for subject in sources.consent_subjects(host):  # this one, and any that a crash left
-        host.forget(subject)
+    for event in sources.stored_events(host, "source_added"):
+        if event.content["kind"] == _CONSENT_KIND:  # this channel, and any that a crash left behind
+            host.forget(event.subject)
     return GoogleLogin(client, token)
 
 
@@ -62,12 +64,16 @@ def _code_in(address: str, consent: Consent) -> str:
     query = bare.partition("?")[2].partition("#")[0]
     fields = {name: values[0] for name, values in parse_qs(query).items()}
     if "error" in fields:
-        raise not_signed_in("Google says that the sign-in was cancelled or not allowed.")
+        raise not_signed_in(msg("Google says that the sign-in was cancelled or not allowed."))
     if "code" not in fields:
         remedy = msg("Go through Google's pages until one fails to load, and copy that page's whole address.")
-        raise not_signed_in("That is not the address that the sign-in ends on, which begins with 127.0.0.1.", remedy)
+        raise not_signed_in(
+            msg("That is not the address that the sign-in ends on, which begins with 127.0.0.1."), remedy
+        )
     if not hmac.compare_digest(fields.get("state", "").encode(), consent.state.encode()):
-        raise not_signed_in("That address belongs to another sign-in.", "Open the newest link, and sign in there.")
+        raise not_signed_in(
+            msg("That address belongs to another sign-in."), msg("Open the newest link, and sign in there.")
+        )
     return fields["code"]
 
 

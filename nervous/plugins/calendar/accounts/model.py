@@ -6,10 +6,23 @@ from typing import Literal
 from urllib.parse import unquote
 
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import Message, msg
 from nervous.sdk.refusal import Refusal
 
 Service = Literal["google", "caldav"]
+
+
+@dataclass(frozen=True)
+class Account:
+    id: str
+    service: Service
+    server: str
+    user: str
+
+    @property
+    def key(self) -> str:
+        """Identifies the account across sign-ins, each of which gets a new id."""
+        return hashlib.sha256(f"{self.service} {self.server.rstrip('/')} {self.user}".casefold().encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -72,7 +85,7 @@ class Consent:
     redirect: str
 
 
-def sign_in_again(cause: str, service: Service) -> Refusal:
+def sign_in_again(cause: Message, service: Service) -> Refusal:
     return Refusal(
         CalendarCode.SIGN_IN_AGAIN,
         cause,
@@ -83,3 +96,7 @@ def sign_in_again(cause: str, service: Service) -> Refusal:
 def calendar_gone() -> Refusal:
     cause = msg("The account no longer has this calendar; it may have been deleted, or is no longer shared with you.")
     return Refusal(CalendarCode.CALENDAR_GONE, cause, msg("Remove it under Calendars."))
+
+
+def not_signed_in(cause: Message, remedy: Message | None = None) -> Refusal:
+    return Refusal(CalendarCode.SIGN_IN_FAILED, cause, remedy or msg("Start the sign-in again."))

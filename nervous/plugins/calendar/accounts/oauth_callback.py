@@ -5,7 +5,8 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from nervous.plugins.calendar import limits
-from nervous.plugins.calendar.accounts.google_consent import not_signed_in
+from nervous.plugins.calendar.accounts.model import not_signed_in
+from nervous.sdk.messages import msg
 
 
 class CallbackServer(HTTPServer):
@@ -19,7 +20,7 @@ class CallbackServer(HTTPServer):
         deadline = time.monotonic() + limits.SIGN_IN_SECONDS
         while self.callback_url is None:
             if time.monotonic() > deadline:
-                raise not_signed_in("The browser didn't come back from Google.")
+                raise not_signed_in(msg("The browser didn't come back from Google."))
             self.handle_request()
         return self.callback_url
 

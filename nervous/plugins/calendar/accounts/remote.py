@@ -8,10 +8,10 @@ from nervous.plugins.calendar.network import Download
 
 def list_calendars(login: Login) -> Listing:
     if isinstance(login, GoogleLogin):
-        from nervous.plugins.calendar.accounts import google_api
+        from nervous.plugins.calendar.accounts import google_api  # slow to load
 
         return google_api.list_calendars(login)
-    from nervous.plugins.calendar.accounts import dav
+    from nervous.plugins.calendar.accounts import dav  # slow to load
 
     return dav.list_calendars(login)
 
@@ -19,9 +19,9 @@ def list_calendars(login: Login) -> Listing:
 def fetch(login: Login, calendar: str, version: str | None, cache: Path) -> Download:
     """`cache` is the calendar's own folder, which is erased with it."""
     if isinstance(login, GoogleLogin):
-        from nervous.plugins.calendar.accounts import google_api
+        from nervous.plugins.calendar.accounts import google_api  # slow to load
 
         return google_api.fetch(login, calendar, version, cache)
-    from nervous.plugins.calendar.accounts import dav
+    from nervous.plugins.calendar.accounts import dav  # slow to load
 
     return dav.fetch(login, calendar, version)

@@ -2,15 +2,24 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from typing import get_args
 
 from pydantic import TypeAdapter
 
 from nervous.plugins.calendar import backoff, limits
 from nervous.plugins.calendar.accounts import google_setup, remote
-from nervous.plugins.calendar.accounts.model import DavLogin, GoogleLogin, Listing, Login, RemoteCalendar, Service
+from nervous.plugins.calendar.accounts.model import (
+    Account,
+    DavLogin,
+    GoogleLogin,
+    Listing,
+    Login,
+    RemoteCalendar,
+    Service,
+)
 from nervous.plugins.calendar.cache import replace_file
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.plugins.calendar.sources import Account, AddedCalendar, accounts, added_calendars
+from nervous.plugins.calendar.sources import READ_ACTION, AddedCalendar, added_calendars, stored_events
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
@@ -18,6 +27,14 @@ from nervous.sdk.refusal import Refusal
 _LISTED_EVERY = timedelta(days=1)
 _FRESH_FOR = timedelta(days=7)
 _LISTED = TypeAdapter(list[RemoteCalendar])
+
+
+def accounts(host: Host) -> list[Account]:
+    return [
+        Account(event.subject, event.content["kind"], event.content["server"], event.content["user"])
+        for event in stored_events(host, "source_added")
+        if event.content["kind"] in get_args(Service)
+    ]
 
 
 def sign_in(host: Host, login: Login) -> Account:
@@ -35,7 +52,7 @@ def sign_in(host: Host, login: Login) -> Account:
 
     with host.exclusive("adding"):
         earlier = accounts(host)
-        plan = ChannelPlan(id, backoff.READ_ACTION, _FRESH_FOR, fallback="last_good_copy", secret=secret)
+        plan = ChannelPlan(id, READ_ACTION, _FRESH_FOR, fallback="last_good_copy", secret=secret)
         listing = host.open_channel(plan, lambda: _probe(host, login, []), notes).value
         account = Account(id, service, server, listing.user)
         _save_listing(host, account, listing)
@@ -87,7 +104,7 @@ def relist_due_accounts(host: Host) -> None:
     for account in accounts(host):
         usual_wait = _LISTED_EVERY if listed(host, account) else timedelta()
         # The gate's refusal doesn't count as a try, so it would be recorded again at every tick.
-        if backoff.is_due(host, account.id, usual_wait) and host.caller_may(backoff.READ_ACTION, account.id):
+        if backoff.is_due(host, account.id, usual_wait) and host.caller_may(READ_ACTION, account.id):
             with suppress(Refusal):  # its channel has the cause
                 relist(host, account)
 

@@ -14,7 +14,7 @@ from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.agenda import Agenda, Calendars
 from nervous.plugins.calendar.ics.component import Component
 from nervous.plugins.calendar.ics.scan import CalendarFile
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import msg, plural
 from nervous.sdk.refusal import Refusal
 
 _YEARS = range(1900, 3000)
@@ -41,7 +41,7 @@ class BriefRequest:
             raise Refusal(
                 CalendarCode.BAD_DAY,
                 msg("{day} is out of range.", day=self.day),
-                msg("Choose a year from {limit} to {limit2}.", limit=_YEARS[0], limit2=_YEARS[-1]),
+                msg("Choose a year from {first} to {last}.", first=_YEARS[0], last=_YEARS[-1]),
             )
 
 
@@ -114,9 +114,11 @@ def _early_start(
     usual = find_usual()
     if usual is None:
         if start < request.early_before:
-            yield Preparation("early_start", f"Early start at {start:%H:%M}", first.event)
+            yield Preparation("early_start", msg("Early start at {time}", time=f"{start:%H:%M}"), first.event)
     elif datetime.combine(request.day, usual) - datetime.combine(request.day, start) >= _EARLIER_THAN_USUAL:
-        text = f"Early start at {start:%H:%M}; your days usually begin at {usual:%H:%M}"
+        text = msg(
+            "Early start at {time}; your days usually begin at {usual}", time=f"{start:%H:%M}", usual=f"{usual:%H:%M}"
+        )
         yield Preparation("early_start", text, first.event)
 
 
@@ -139,15 +141,18 @@ def _usual_start(calendars: Calendars, request: BriefRequest, sources: Sources, 
 
 
 def _caveats(agenda: Agenda, files: Sources, private: set[Component]) -> Iterator[Caveat]:
-    problems = agenda.problems
-    for component, reason, is_left_out in problems[:_MAX_PROBLEMS_LISTED]:
-        file, uid, is_private = component.context.file, component.uid, component in private
-        named = f"“{component.title or uid[:80]}” in {file.name}"
+    for component, reason, is_left_out in agenda.problems[:_MAX_PROBLEMS_LISTED]:
+        file = component.context.file
+        title = component.title or component.uid[:80]
         if is_left_out:
-            yield Caveat("unreadable_event", f"{named} could not be read: {reason}.", files[file], uid, is_private)
+            code = "unreadable_event"
+            text = msg("“{title}” in {name} could not be read: {reason}.", title=title, name=file.name, reason=reason)
         else:
-            yield Caveat("doubtful_event", f"Check {named}: {reason}.", files[file], uid, is_private)
-    if len(problems) > _MAX_PROBLEMS_LISTED:
-        yield Caveat(
-            "unreadable_event", f"{len(problems) - _MAX_PROBLEMS_LISTED:,} more events could not be read in full."
+            code = "doubtful_event"
+            text = msg("Check “{title}” in {name}: {reason}.", title=title, name=file.name, reason=reason)
+        yield Caveat(code, text, files[file], component.uid, private=component in private)
+    if (unlisted := len(agenda.problems) - _MAX_PROBLEMS_LISTED) > 0:
+        text = plural(
+            "{n:,} more event could not be read in full.", "{n:,} more events could not be read in full.", unlisted
         )
+        yield Caveat("unreadable_event", text)

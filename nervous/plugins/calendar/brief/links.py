@@ -10,6 +10,8 @@ from urllib.parse import unquote
 
 from nervous.plugins.calendar.brief.patterns import lazy_compile
 
+# The properties in which a calendar declares an event's call.
+CALL_PROPERTIES = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
 # The host may hold no "@" or backslash, which would make a link go elsewhere than it seems to.
 WEB_ADDRESS = lazy_compile(
     r"""https?://([\w.-]++)(?::\d++)?(?![@\\:])([/?#][^\s<>"'\\\u3000-\u303f\uff00-\uffef]*+)?""",

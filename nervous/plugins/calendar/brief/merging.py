@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nervous.plugins.calendar import limits
+from nervous.plugins.calendar.brief.links import CALL_PROPERTIES
 from nervous.plugins.calendar.brief.model import Response
 from nervous.plugins.calendar.brief.notes import decode_entities, plain_text
 from nervous.plugins.calendar.brief.places import is_same_place, place_of
@@ -32,7 +33,6 @@ _RESPONSES: dict[str, Response] = {
 }
 # Somebody who is invited twice and declines the duplicate is still going.
 _STRONGEST_FIRST: tuple[Response, ...] = ("accepted", "tentative", "declined", "unanswered")
-_CALL_PROPERTIES = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
 
 
 def calendar_of(file: CalendarFile, sources: Sources) -> tuple[str, str, str]:
@@ -76,7 +76,7 @@ class Versions:
     @cached_property
     def calls(self) -> list[Property]:
         for copy in self.copies:
-            if lines := [line for name in _CALL_PROPERTIES for line in copy.texts[name] if line.text]:
+            if lines := [line for name in CALL_PROPERTIES for line in copy.texts[name] if line.text]:
                 return lines
         return []
 
@@ -152,7 +152,7 @@ class Appointment:
             return self.copies[0].texts
         lines = Properties(list)
         for copy in reversed(self.copies):
-            lines |= {name: found for name, found in copy.texts.items() if found and name not in _CALL_PROPERTIES}
+            lines |= {name: found for name, found in copy.texts.items() if found and name not in CALL_PROPERTIES}
         attachments = [line for copy in self.copies for line in copy.texts["ATTACH"]]
         lines["ATTACH"] = list({line.value.strip(): line for line in attachments}.values())
         declared = [line for entry in self.entries for line in entry.calls]

@@ -5,14 +5,14 @@ from itertools import chain
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-from nervous.plugins.calendar.brief.links import WEB_ADDRESS, join_links
+from nervous.plugins.calendar.brief.links import CALL_PROPERTIES, WEB_ADDRESS, join_links
 from nervous.plugins.calendar.brief.model import Event, Preparation
 from nervous.plugins.calendar.brief.notes import plain_text
 from nervous.plugins.calendar.brief.requests import requests_in
 from nervous.plugins.calendar.brief.titles import request_in_title
 from nervous.plugins.calendar.ics.lines import Properties, Property
+from nervous.sdk.messages import msg
 
-_MEETING_PROPERTIES = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL")
 _LINES_PER_EVENT = 20
 _LONGEST_FILE_NAME = 200
 
@@ -21,16 +21,17 @@ def preparations(number: int, event: Event, texts: Properties) -> Iterator[Prepa
     if event.response == "declined" or texts["X-NERVOUS-NOT-A-MEETING"]:
         return
     if event.response == "unanswered":
-        yield Preparation("invitation", "Answer the invitation", number)
+        yield Preparation("invitation", msg("Answer the invitation"), number)
     for request in requests_of(event.title, event.location, event.notes):
         yield Preparation("note", request, number)
     for attachment in texts["ATTACH"][:_LINES_PER_EVENT]:
         address = WEB_ADDRESS.match(attachment.value.strip())
         name = _file_name(attachment)[:_LONGEST_FILE_NAME]
-        yield Preparation("attachment", f"Look at {name}", number, address[0] if address else None)
-    declared = [line.text for name in _MEETING_PROPERTIES for line in texts[name]]
+        text = msg("Look at {file}", file=name) if name else msg("Look at the attachment")
+        yield Preparation("attachment", text, number, address[0] if address else None)
+    declared = [line.text for name in CALL_PROPERTIES for line in texts[name]]
     for link in join_links(declared, event.location, f"{texts.text('URL')}\n{event.notes}"):
-        yield Preparation("link", f"Join on {link.service}", number, link.url)
+        yield Preparation("link", msg("Join on {service}", service=link.service), number, link.url)
 
 
 def requests_of(title: str, location: str, notes: str) -> list[str]:
@@ -52,4 +53,4 @@ def _file_name(attachment: Property) -> str:
     address = WEB_ADDRESS.match(attachment.value.strip())
     after_host = address[2] if address and address[2] else ""
     path = PurePosixPath(unquote(after_host.partition("?")[0]))
-    return path.name if path.suffix else "the attachment"
+    return path.name if path.suffix else ""

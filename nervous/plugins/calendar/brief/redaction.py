@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from nervous.plugins.calendar.brief.model import Brief, Caveat, Event
+from nervous.sdk.messages import msg
 
 
 def redacted(brief: Brief) -> Brief:
@@ -39,4 +40,4 @@ def _with_time_only(event: Event) -> Event:
 
 
 def _unnamed(warning: Caveat) -> Caveat:
-    return Caveat(warning.code, "A private event could not be read in full.", warning.source, private=True)
+    return Caveat(warning.code, msg("A private event could not be read in full."), warning.source, private=True)

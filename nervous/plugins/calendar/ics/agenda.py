@@ -10,16 +10,18 @@ from typing import NamedTuple
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.component import CalendarContext, Component
+from nervous.plugins.calendar.ics.errors import reason_of
 from nervous.plugins.calendar.ics.scan import CalendarFile, Entry, Scope
 from nervous.plugins.calendar.ics.series import Occurrence, Series, Window
 from nervous.plugins.calendar.ics.times import instant, midnight
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import join, msg
 from nervous.sdk.refusal import Refusal
 
 # What malformed input makes date arithmetic and dateutil raise.
 _BAD_INPUT = (ValueError, OverflowError, IndexError)
 # A UID of fewer characters, such as "7" or "event-7", may well be used by another script too.
 _UNIQUE_UID = 10
+_MAX_REASONS = 3
 
 
 class EventProblem(NamedTuple):
@@ -57,9 +59,9 @@ class Calendars:
                 raise Refusal(
                     CalendarCode.TOO_MANY_EVENTS,
                     msg(
-                        "There are more than the limit of {limit:,} events on {first}.",
+                        "There are more than the limit of {limit:,} events on {day}.",
                         limit=limits.EVENTS_PER_DAY,
-                        first=first,
+                        day=first,
                     ),
                     msg(
                         "Leave out the calendar that fills the day, such as {name}.",
@@ -123,7 +125,7 @@ def _occurrences(components: list[Component], window: Window, problems: list[Eve
                     seen.add(identity)
                     yield _with_older_versions(occurrence, readable, masters) if len(readable) > 1 else occurrence
         except _BAD_INPUT as error:
-            problems.append(EventProblem(master, str(error), is_left_out=True))
+            problems.append(EventProblem(master, reason_of(error), is_left_out=True))
 
 
 def _with_older_versions(occurrence: Occurrence, components: list[Component], masters: list[Component]) -> Occurrence:
@@ -170,7 +172,7 @@ def _is_readable(component: Component, problems: list[EventProblem]) -> bool:
         instant(component.start.wall, component.zone)
     except _BAD_INPUT as error:
         if not component.is_cancelled or component.is_override:
-            problems.append(EventProblem(component, str(error), is_left_out=True))
+            problems.append(EventProblem(component, reason_of(error), is_left_out=True))
             return False
     return True
 
@@ -214,7 +216,8 @@ def _doubts(components: list[Component], found: list[Occurrence], window: Window
     shown = {occurrence.component for occurrence in found}
     for component in components:
         if component.doubts and (component in shown or _could_be_in(component, window)):
-            yield EventProblem(component, "; ".join(list(dict.fromkeys(component.doubts))[:3]), is_left_out=False)
+            reasons = list(dict.fromkeys(component.doubts))[:_MAX_REASONS]
+            yield EventProblem(component, join("; ", reasons), is_left_out=False)
 
 
 def _could_be_in(component: Component, window: Window) -> bool:

@@ -10,6 +10,8 @@ from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
 
+from nervous.sdk.messages import msg
+
 
 class MonthName(NamedTuple):
     """As in BYMONTH, where 5L is the leap month that follows month 5."""
@@ -45,17 +47,18 @@ def _gregorian(year: int) -> Year:
 
 @cache
 def _chinese(year: int) -> Year:
-    from borax.calendars import LCalendars, LunarDate
+    from borax.calendars import LCalendars, LunarDate  # slow to load
 
     if year not in _CHINESE_YEARS:
-        raise ValueError(f"the Chinese calendar is known only from {_CHINESE_YEARS[0]} to {_CHINESE_YEARS[-1]}")
+        first, last = _CHINESE_YEARS[0], _CHINESE_YEARS[-1]
+        raise ValueError(msg("the Chinese calendar is known only from {first} to {last}", first=first, last=last))
     lengths = [(MonthName(number, bool(leap)), days) for number, days, leap in LCalendars.iter_year_month(year)]
     return _consecutive_months(LunarDate(year, 1, 1).to_solar_date(), lengths)
 
 
 @cache
 def _hebrew(year: int) -> Year:
-    from pyluach import hebrewcal
+    from pyluach import hebrewcal  # slow to load
 
     months = list(hebrewcal.Year(year + _HEBREW_YEARS_AHEAD).itermonths())
     # The RFC counts from Tishrei, and calls Adar I the leap month.

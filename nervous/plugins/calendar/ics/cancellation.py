@@ -1,7 +1,7 @@
 """Meetings that only their title marks as cancelled.
 
 Outlook keeps a cancelled meeting in the calendar, still CONFIRMED. It marks the time free, and puts a word and
-a colon before the title, in the organiser's language.
+a colon before the title, in the organiser's language. People who cancel by hand often write a dash instead.
 """
 
 import re
@@ -14,7 +14,8 @@ _PREFIX = re.compile(
     r"|annullat[oa]|geannuleerd"
     r"|inställ[td]|avbokat|annulleret|aflyst|avlyst|peruutettu|peruttu|anulowan[eo]|odwołan[eo]|zrušen[oé]"
     r"|lemondva|visszavonva|anulată?|otkazano|preklicano|[iİı]ptal edildi|ακυρώθηκε|отменен[оа]?|скасовано"
-    r"|dibatalkan|đã hủy|ยกเลิกแล้ว|בוטלה?|מבוטלת?|تم الإلغاء|已取消|取消|キャンセル(?:済み)?|取り消し|취소됨)\s*[:：]",
+    r"|dibatalkan|đã hủy|ยกเลิกแล้ว|בוטלה?|מבוטלת?|تم الإلغاء|已取消|取消|キャンセル(?:済み)?|取り消し|취소됨)"
+    r"(?:\s*[:：–—]|\s+-|-(?![a-z]))",  # a colon or a dash, but not the hyphen of "Cancelled-flight refund"
     re.IGNORECASE,
 )
 

@@ -13,6 +13,7 @@ from nervous.plugins.calendar.ics.scan import CalendarFile, Scope
 from nervous.plugins.calendar.ics.times import Length, Stamp, instant, midnight, parse_length, parse_stamp
 from nervous.plugins.calendar.ics.zones import Zones
 from nervous.sdk.decoding import decode
+from nervous.sdk.messages import Message, msg
 
 # TZID=(UTC+01:00) Amsterdam:20260610T090000, whose first colon should have been inside quotes.
 _REST_OF_TZID = re.compile(r"(\d\d(?:\)[^:]*+)?):(\d{8}T.*)", re.DOTALL)
@@ -43,13 +44,13 @@ class Component:
     def __init__(self, uid: bytes, block: bytes, context: CalendarContext) -> None:
         self._uid = uid
         self.context = context
-        self.doubts: list[str] = []
+        self.doubts: list[Message] = []
         self.has_unread_repeats = False
         self._block = block
         # Times and rules are ASCII, so they are read without finding the text's encoding.
         self.lines = parse_properties(block.decode("latin-1"))
         if len({line.value for line in self.lines["DTSTART"]}) > 1:
-            self.doubts.append("it has several starts, so the file may have run two events together")
+            self.doubts.append(msg("it has several starts, so the file may have run two events together"))
 
     @cached_property
     def texts(self) -> Properties:
@@ -111,13 +112,13 @@ class Component:
 
     @cached_property
     def recurrence_id(self) -> Stamp:
-        return self._required("RECURRENCE-ID", "the occurrence that it changes")
+        return self._required("RECURRENCE-ID", msg("the occurrence that it changes"))
 
     @cached_property
     def start(self) -> Stamp:
         if self.is_override and not self.lines.one("DTSTART"):
             return self.recurrence_id
-        start = self._required("DTSTART", "its start")
+        start = self._required("DTSTART", msg("its start"))
         if self.lines.text("X-MICROSOFT-CDO-ALLDAYEVENT").upper() == "TRUE" and start.could_be_midnight:
             return self._as_date(start)
         if start.zone is None and not start.is_date and self.context.has_unknown_zone:
@@ -136,10 +137,10 @@ class Component:
         try:
             length = self._stated_length()
         except (ValueError, OverflowError):
-            self.doubts.append("its end can't be read, so only its start is shown")
+            self.doubts.append(msg("its end can't be read, so only its start is shown"))
             return usual
         if length.roughly < timedelta():
-            self.doubts.append("it ends before it starts, so only its start is shown")
+            self.doubts.append(msg("it ends before it starts, so only its start is shown"))
         return length if length.roughly > timedelta() else usual
 
     def listed(self, name: str) -> Iterator[tuple[Stamp, Length | None]]:
@@ -152,7 +153,9 @@ class Component:
                     stamp = self._as_declared(line, parse_stamp(begins, zone))
                     yield stamp, self._period(stamp, ends, zone) if ends else None
                 except (ValueError, OverflowError):
-                    self.doubts.append(f"one of its {name} dates can't be read ({value[:40]})")
+                    self.doubts.append(
+                        msg("one of its {field} dates can't be read ({value})", field=name, value=value[:40])
+                    )
 
     def _period(self, start: Stamp, end: str, zone: tzinfo | None) -> Length:
         return parse_length(end) if "P" in end.upper() else self._between(start, parse_stamp(end, zone))
@@ -177,14 +180,16 @@ class Component:
             wall = midnight(wall.date() + timedelta(days=1))
         return Length(exact=instant(wall, end.zone or zone) - instant(start.wall, zone))
 
-    def _required(self, name: str, what: str) -> Stamp:
+    def _required(self, name: str, description: Message) -> Stamp:
         line = self.lines.one(name)
         if line is None:
-            raise ValueError(f"{what} is missing")
+            raise ValueError(msg("{field} is missing", field=description))
         try:
             return self._stamp(line)
         except ValueError:
-            raise ValueError(f"{what} is not a valid date ({line.value[:40]})") from None
+            raise ValueError(
+                msg("{field} is not a valid date ({value})", field=description, value=line.value[:40])
+            ) from None
 
     def _stamp(self, line: Property) -> Stamp:
         zone, value = self._zone_and_value(line)
@@ -203,7 +208,11 @@ class Component:
 
     def _doubt_zone(self, tzid: str) -> None:
         name = decode(tzid.encode("latin-1"))[:80]
-        self.doubts.append(f"its time zone “{name}” is unknown, so it is read as {self.context.floating_zone}")
+        self.doubts.append(
+            msg(
+                "its time zone “{name}” is unknown, so it is read as {zone}", name=name, zone=self.context.floating_zone
+            )
+        )
 
     def _as_declared(self, line: Property, stamp: Stamp) -> Stamp:
         """VALUE=DATE holds even where the exporter added a midnight."""

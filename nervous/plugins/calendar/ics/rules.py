@@ -14,6 +14,7 @@ from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.ics.calendar_systems import SYSTEMS
 from nervous.plugins.calendar.ics.rscale import SKIPS, ScaledRule, parse_month_names
 from nervous.plugins.calendar.ics.times import Stamp, midnight, parse_stamp
+from nervous.sdk.messages import msg
 
 _FREQUENCIES = {name: number for number, name in enumerate(rrule.FREQNAMES)}
 _FIXED_PERIODS = {
@@ -47,7 +48,7 @@ _GREGORIAN_CYCLE_YEARS = 400
 
 class TooFrequent(ValueError):
     def __init__(self) -> None:
-        super().__init__(f"it repeats more than the limit of {limits.REPEATS_PER_DAY} times a day")
+        super().__init__(msg("it repeats more than the limit of {limit} times a day", limit=limits.REPEATS_PER_DAY))
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,10 @@ class Rule:
                 yield wall
             elif steps > limits.COUNTED_REPEATS:
                 raise ValueError(
-                    f"it takes more than the limit of {limits.COUNTED_REPEATS:,} repeats to reach this day"
+                    msg(
+                        "it takes more than the limit of {limit:,} repeats to reach this day",
+                        limit=limits.COUNTED_REPEATS,
+                    )
                 )
 
     def _walls(self, low: datetime, high: datetime) -> Iterator[datetime]:
@@ -134,7 +138,7 @@ class Rule:
         period = _FIXED_PERIODS.get(self.frequency, timedelta(days=1))
         is_within_a_day = period < timedelta(days=1)
         if is_within_a_day and self.filters.keys() & {"bysetpos", "byyearday", "bymonthday", "byweekno"}:
-            raise ValueError("its rule picks days of the month or year and repeats within a day")
+            raise ValueError(msg("its rule picks days of the month or year and repeats within a day"))
         repeats = 1
         for part, (step, choices) in _TIME_PARTS.items():
             if part in self.filters:
@@ -153,7 +157,7 @@ def parse_rule(text: str, start: Stamp, zone: tzinfo) -> Rule:
     try:
         return _build_scaled(parts, start, zone) if is_scaled else _build(parts, start, zone)
     except (ValueError, KeyError, OverflowError):
-        raise ValueError(f"its rule for repeating is not valid ({text[:80]})") from None
+        raise ValueError(msg("its rule for repeating is not valid ({rule})", rule=text[:80])) from None
 
 
 def _needs_scaling(parts: dict[str, str]) -> bool:
@@ -166,9 +170,11 @@ def _needs_scaling(parts: dict[str, str]) -> bool:
     if not goes_by_months and not parts.keys() & {"BYMONTH", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"}:
         return False
     if scale not in SYSTEMS:
-        raise ValueError(f"it repeats by a calendar that is not supported ({scale[:40]})")
+        raise ValueError(msg("it repeats by a calendar that is not supported ({name})", name=scale[:40]))
     if not can_be_scaled:
-        raise ValueError(f"its rule counts days or weeks within the {scale.title()} calendar, which is not supported")
+        raise ValueError(
+            msg("its rule counts days or weeks within the {name} calendar, which is not supported", name=scale.title())
+        )
     return True
 
 

@@ -16,7 +16,7 @@ from nervous.plugins.calendar.codes import CalendarCode
 from nervous.plugins.calendar.ics.lines import NESTED_COMPONENT, parse_properties, unfold
 from nervous.plugins.calendar.ics.times import parse_length
 from nervous.sdk.decoding import decode
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import Message, msg
 from nervous.sdk.refusal import Refusal
 
 # Nearly every event is single and written by the book. One match takes such an event whole, at a
@@ -120,23 +120,33 @@ def scan(name: str, data: bytes) -> CalendarFile:
         else:
             closed = True
         if len(file.entries) > limits.EVENTS_PER_FILE:
-            raise _too_many(name, f"{limits.EVENTS_PER_FILE:,} events")
+            raise _too_many(
+                msg("{name} holds more than the limit of {limit:,} events.", name=name, limit=limits.EVENTS_PER_FILE)
+            )
     if not file.scopes:
         raise _not_a_calendar(name, data)
     if not closed:
         raise _cut_off(name)
     if [entry.last_day for entry in file.entries].count(_LAST_DAY) > limits.SERIES_PER_FILE:
-        raise _too_many(name, f"{limits.SERIES_PER_FILE:,} repeating or irregular events")
+        raise _too_many(
+            msg(
+                "{name} holds more than the limit of {limit:,} repeating or irregular events.",
+                name=name,
+                limit=limits.SERIES_PER_FILE,
+            )
+        )
     return file
 
 
 def check_size(name: str, size: int, limit: int = limits.CALENDAR_BYTES) -> None:
     if size > limit:
-        raise Refusal(
-            CalendarCode.CALENDAR_TOO_LARGE,
-            msg("{name} is larger than the limit of {limit} MB.", name=name, limit=limit // limits.MEGABYTE),
-            msg("Export a shorter range of dates, or one calendar at a time."),
-        )
+        raise too_large(name, limit)
+
+
+def too_large(name: str, limit: int) -> Refusal:
+    cause = msg("{name} is larger than the limit of {limit} MB.", name=name, limit=limit // limits.MEGABYTE)
+    remedy = msg("Export a shorter range of dates, or one calendar at a time.")
+    return Refusal(CalendarCode.CALENDAR_TOO_LARGE, cause, remedy)
 
 
 def _add_plain_event(file: CalendarFile, found: re.Match[bytes]) -> None:
@@ -204,12 +214,8 @@ def _cut_off(name: str) -> Refusal:
     return Refusal(CalendarCode.CUT_OFF, cause, msg("Download or export it again."))
 
 
-def _too_many(name: str, what: str) -> Refusal:
-    return Refusal(
-        CalendarCode.TOO_MANY_EVENTS,
-        msg("{name} holds more than the limit of {what}.", name=name, what=what),
-        msg("Export a shorter range of dates."),
-    )
+def _too_many(cause: Message) -> Refusal:
+    return Refusal(CalendarCode.TOO_MANY_EVENTS, cause, msg("Export a shorter range of dates."))
 
 
 def _not_a_calendar(name: str, data: bytes) -> Refusal:
@@ -226,9 +232,8 @@ def _not_a_calendar(name: str, data: bytes) -> Refusal:
             msg("{name} is a zip archive.", name=name),
             msg("Unzip it and use the .ics files inside."),
         )
-    cause = (
-        msg("{name} is not a calendar: it has no BEGIN:VCALENDAR line.", name=name)
-        if head
-        else msg("{name} is empty.", name=name)
-    )
+    if head:
+        cause = msg("{name} is not a calendar: it has no BEGIN:VCALENDAR line.", name=name)
+    else:
+        cause = msg("{name} is empty.", name=name)
     return Refusal(CalendarCode.NOT_A_CALENDAR, cause, msg("Export the calendar in iCalendar (.ics) format."))

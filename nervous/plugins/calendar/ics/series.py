@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from nervous.plugins.calendar import limits
 from nervous.plugins.calendar.ics.component import Component
+from nervous.plugins.calendar.ics.errors import reason_of
 from nervous.plugins.calendar.ics.rules import Rule, TooFrequent, parse_rule
 from nervous.plugins.calendar.ics.times import Length, Stamp, instant, midnight, wall_of
+from nervous.sdk.messages import msg
 
 # Room for a clock change between a wall time and the edge of the window.
 _CLOCK_SLACK = timedelta(hours=3)
@@ -154,5 +156,7 @@ class Series:
                 rules.append(parse_rule(text, self._master.start, self._master.zone))
             except ValueError as error:
                 self._master.has_unread_repeats = True
-                self._master.doubts.append(f"{error}, so its repeats may be wrong or missing")
+                self._master.doubts.append(
+                    msg("{reason}, so its repeats may be wrong or missing", reason=reason_of(error))
+                )
         return rules
