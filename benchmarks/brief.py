@@ -1,4 +1,4 @@
-"""`nervous brief FILE` on large generated calendars, beside the usual pair of libraries."""
+"""Times `nervous brief FILE` on large generated calendars, against icalendar with recurring-ical-events."""
 
 import json
 import random
@@ -34,7 +34,7 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
 
 
 def write_calendar(path: Path, events: int) -> None:
-    """Five years of events in the shape of a Google export. The first 500 repeat."""
+    """Writes five years of events in the shape of a Google export. The first 500 repeat."""
     chance = random.Random(events)
     with path.open("w", encoding="utf-8", newline="\r\n") as file:
         file.write("BEGIN:VCALENDAR\nVERSION:2.0\nPRODID:-//nervous//benchmark//EN\n")

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.ics import calendar, tomorrow
+from tests.support.ics import calendar, event, tomorrow
 from tests.support.world import PASSPHRASE
 
 pytestmark = pytest.mark.long
@@ -111,7 +111,6 @@ def test_calendars_of_one_name_are_kept_renamed_and_replaced(phone, machine, own
         owner("calendar.upload", file=file, file_name=name)
 
     def rename(panel, name):
-        panel.get_by_text(say("Rename…")).click()
         panel.locator("[name=name]").fill(name)
         panel.get_by_role("button", name=say("Rename"), exact=True).click()
 
@@ -127,9 +126,10 @@ def test_calendars_of_one_name_are_kept_renamed_and_replaced(phone, machine, own
     sams = phone.locator("section", has_text="sam.ics")
     expect(sams).to_contain_text("Judo")
     look(f"namesakes-{locale}")
+    sams.get_by_text(say("Rename…")).click()
     rename(sams, "Calendar")
     expect(phone.get_by_role("alert")).to_contain_text(say("has that name"))
-    rename(sams, "Sam")
+    rename(sams, "Sam")  # the refused form is still open
     expect(sams.locator("h2")).to_have_text("Sam")
 
     upload("later.ics", DENTIST)
@@ -211,3 +211,36 @@ def test_the_brief_asks_which_address_is_mine(phone, owner, look):
     phone.get_by_role("button", name="jo@example.org").click()
     expect(phone.get_by_role("heading", level=1)).to_contain_text("No conflicts")
     expect(phone.get_by_text("Is one of these you?")).to_have_count(0)
+
+
+@pytest.mark.parametrize("locale", ["zh-CN"])
+def test_what_the_brief_says_is_translated_also_when_it_comes_from_the_cache(phone, machine, owner, feed, look):
+    feed.body = calendar(
+        SWIMMING,
+        DENTIST,
+        tomorrow("Run", "0600", "0700", "ATTACH;FILENAME=route.pdf:https://example.org/route.pdf"),
+        tomorrow("Ferry", "2200", None, "DURATION:PT10H", "RRULE:FREQ=SOMETIMES"),
+        event("Party", ":soon"),
+    )
+    owner("calendar.add", source=feed.url, name="Club")  # this builds tomorrow's brief and caches it
+    feed.body = b"<html>Sign in</html>"
+    owner("calendar.refresh")
+
+    phone.reload()
+    look("translated-brief")
+    expect(phone.locator("h1")).to_have_text("最近的可用副本中1 处冲突，但副本可能已过时")
+    for words in (
+        "返回的内容",
+        "这里显示的是刚刚的可用副本",
+        "开始时间不是有效日期",
+        "它的重复规则无效",
+        "06:00 就要开始",
+        "查看 route.pdf",
+    ):
+        expect(phone.locator("main")).to_contain_text(words)
+    expect(phone.locator(".event", has_text="Ferry")).to_contain_text(re.compile(r"22:00.\d+月\d+日 08:00"))
+
+    for path, words in (("week", "Club：返回的内容"), ("sources", "返回的内容")):
+        phone.goto(f"{machine.url}/calendar/{path}")
+        look(f"translated-{path}")
+        expect(phone.locator("main")).to_contain_text(words)

@@ -149,7 +149,7 @@ def test_early_means_early_for_this_person():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_cannot_give_a_true_brief_is_refused(data, code):
+def test_a_file_that_cannot_give_a_correct_brief_is_refused(data, code):
     with refused(code):
         brief(data)
 

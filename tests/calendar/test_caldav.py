@@ -125,7 +125,7 @@ def test_an_address_that_would_expose_the_password_is_refused(world, server):
     assert PASSWORD not in str(caught.value)
 
 
-def test_a_control_character_in_one_event_does_not_cost_the_calendar(radicale, login):
+def test_a_control_character_in_one_event_does_not_fail_the_calendar(radicale, login):
     radicale.rewrite = lambda body: body.replace(b"SUMMARY:Piano", b"SUMMARY:Pia\x0bno")
     assert titles(brief(dav.fetch(login, home(login), None).body)) == ["Piano"]
 
@@ -137,7 +137,7 @@ def test_a_calendar_that_was_stored_under_another_spelling_is_still_recognised()
 
 
 @pytest.mark.long
-def test_a_changed_password_is_mended_by_signing_in_again_and_removal_erases_it(world, radicale):
+def test_signing_in_again_fixes_a_changed_password_and_removal_erases_it(world, radicale):
     def sign_in(password):
         return world.owner("calendar.caldav", server=radicale.url, user=USER, password=password)
 

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from nervous.sdk.refusal import Refusal
 from tests.support.ics import calendar, event, tomorrow
 from tests.support.world import refused
 
@@ -40,13 +41,13 @@ def test_a_line_stays_dismissed_for_its_series_until_it_is_put_back(world, dismi
 
 
 @pytest.mark.parametrize("change", [{"uid": "made-up-anew"}, {"title": "Swimming, level 2"}])
-def test_it_stays_dismissed_when_the_feed_changes_the_uid_or_the_title(world, feed, dismissed, change):
+def test_a_line_stays_dismissed_when_the_feed_changes_the_uid_or_the_title(world, feed, dismissed, change):
     feed.body = swimming(**change)
     world.terminal("calendar.refresh")
     assert lines(world) == ["Please bring your goggles."]
 
 
-def test_it_goes_with_its_calendar(world, feed, dismissed):
+def test_a_dismissal_is_erased_with_its_calendar(world, feed, dismissed):
     world.owner("calendar.remove", id="Club")
     world.owner("calendar.add", source=feed.url)
     assert len(lines(world)) == 2
@@ -62,6 +63,16 @@ def test_only_the_owner_dismisses_and_only_one_line_and_not_after_a_stop(world, 
     with refused("stopped"):
         world.owner("calendar.dismiss", line="goggles")
     assert lines(world) == ["Please bring your goggles."]
+
+
+def test_ambiguous_words_list_the_matching_lines_with_ids_that_dismiss_them(world, dismissed):
+    with pytest.raises(Refusal) as raised:
+        world.owner("calendar.dismiss", line="bring")
+    matches = dict(row.split(maxsplit=1) for row in raised.value.cause.splitlines()[1:])
+    assert list(matches.values()) == ["Swimming: Please bring a towel.", "Swimming: Please bring your goggles."]
+
+    world.owner("calendar.dismiss", line=list(matches)[1])
+    assert lines(world) == []
 
 
 @pytest.mark.long

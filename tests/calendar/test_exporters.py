@@ -93,7 +93,7 @@ def test_quoted_printable_from_old_phones():
     assert titles(brief(data)) == ["Café au lait"]
 
 
-def test_an_alarm_lends_the_event_nothing():
+def test_an_alarms_properties_are_not_taken_for_the_events():
     alarm = "BEGIN:VALARM\nUID:alarm\nSUMMARY:Ring\nDURATION:PT5H\nEND:VALARM"
     data = calendar(f"BEGIN:VEVENT\n{alarm}\nUID:real\nSUMMARY:Real\nDTSTART:20260610T090000\nEND:VEVENT")
     assert times(data) == ["Real 09:00-09:00"]

@@ -132,7 +132,7 @@ def test_an_unticked_box_is_named(google, client):
     assert "tick both boxes" in caught.value.remedy
 
 
-def test_a_wrong_client_is_the_administrators_to_mend(google, client, login):
+def test_a_wrong_oauth_client_is_referred_to_the_administrator(google, client, login):
     wrong = GoogleClient(**vars(client) | {"secret": "mistyped"})
     with refused("google_not_set_up"):
         token_from(google, wrong)
@@ -184,7 +184,7 @@ def test_after_each_kind_of_change_the_calendar_is_as_a_whole_download_gives_it(
         assert answer.body == google_api.fetch(login, ME, None, tmp_path_factory.mktemp("empty")).body
 
 
-def test_a_moved_instance_does_not_outlive_a_series_that_was_deleted_without_a_word_of_it(google, fetch):
+def test_a_moved_instance_is_dropped_when_google_reports_only_its_series_as_deleted(google, fetch):
     google.put([DAILY, MOVED])
     version = fetch().version
     google.calendars[ME] = ("Ada", [DAILY])
@@ -239,7 +239,7 @@ def test_the_daemon_downloads_only_changes_also_after_a_restart_and_a_refused_re
     assert len(google.sent) == 4
 
 
-def test_passing_faults_are_waited_out_with_doubling_pauses(google, fetch, sleeps):
+def test_temporary_errors_are_retried_with_doubling_pauses(google, fetch, sleeps):
     google.faults = [error(429, "rateLimitExceeded"), error(503, "backendError"), error(403, "userRateLimitExceeded")]
     assert titles(brief(fetch().body)) == ["Piano"]
     assert sleeps == [2, 4, 8]
@@ -257,7 +257,7 @@ def test_passing_faults_are_waited_out_with_doubling_pauses(google, fetch, sleep
         ((200, "Welcome to the hotel"), "server_error", False),
     ],
 )
-def test_a_lasting_fault_has_its_own_refusal(google, fetch, sleeps, fault, code, is_retried):
+def test_a_permanent_error_has_its_own_refusal(google, fetch, sleeps, fault, code, is_retried):
     google.faults = [fault] * 9
     with refused(code):
         fetch()

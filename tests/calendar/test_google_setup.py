@@ -67,7 +67,7 @@ def test_members_are_offered_google_only_once_it_is_set_up_and_nobody_is_shown_t
 
 
 @pytest.mark.long
-def test_it_holds_for_a_member_after_a_restart_and_after_a_restore(world, google, tmp_path):
+def test_the_setup_works_for_a_member_after_a_restart_and_after_a_restore(world, google, tmp_path):
     ann = member(world, "Ann")
     set_up(world.owner)
     world.restart()

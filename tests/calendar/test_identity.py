@@ -1,4 +1,4 @@
-"""Whose invitations they are, when the person has given no address."""
+"""Working out which guest is the person, when they have given no email address."""
 
 import json
 from datetime import date, time
@@ -46,7 +46,7 @@ def test_a_calendar_that_shows_whose_it_is_needs_no_address(sign):
         earlier("sam", "colleague@example.org") + "\n" + earlier("kim", ME),
     ],
 )
-def test_otherwise_the_conflict_stays_and_the_brief_asks(sign):
+def test_with_an_unknown_owner_the_conflict_stays_and_the_brief_asks(sign):
     mine = calendar(sign, REVIEW, DENTIST)
     assert outcome(mine) == (1, [ME])
     assert outcome(mine, me=[ME]) == (0, [])

@@ -69,13 +69,13 @@ def test_events_that_may_be_two_still_conflict(one, other):
     assert len(two_calendars(one, other)["conflicts"]) == 1
 
 
-def test_namesakes_in_one_calendar_stay_two_and_each_takes_one_copy():
+def test_same_titles_in_one_calendar_stay_two_and_each_merges_with_one_copy():
     first, second = (calendar(*(at_nine("Swimming", uid=f"{name}{n}") for n in range(2))) for name in "ab")
     assert [each["sources"] for each in brief(first)["events"]] == [["source0"]] * 2
     assert [each["sources"] for each in brief(first, second)["events"]] == [["source0", "source1"]] * 2
 
 
-def test_separate_entries_pool_what_they_know():
+def test_merged_events_combine_their_details():
     mine = ["Review", "DESCRIPTION:Park behind.", "LOCATION:Town Hall", "TRANSP:TRANSPARENT", DECLINED]
     made = two_calendars(mine, ["Review", "DESCRIPTION:Second floor.", f"LOCATION:{ZOOM}", ACCEPTED], me=ME)
     (found,) = made["events"]
@@ -125,7 +125,7 @@ def test_a_bare_change_to_one_occurrence_keeps_the_notes_of_the_series():
     assert (found["start"][11:16], found["notes"]) == ("11:00", "Please bring the figures.")
 
 
-def test_strangers_that_share_a_short_uid_lend_each_other_nothing():
+def test_unrelated_events_that_share_a_short_uid_are_not_merged():
     made = brief(calendar(event("A", "0900", None, *FULL, uid="1")), calendar(event("B", "1100", uid="1")))
     assert [(each["title"], each["location"]) for each in made["events"]] == [("A", "Town Hall"), ("B", "")]
 

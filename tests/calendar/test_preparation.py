@@ -179,7 +179,7 @@ def test_a_verb_is_known_in_forms_that_are_not_listed(word, name):
     assert classes_in(word) == {name}
 
 
-def test_the_development_invitations_meet_the_marks():
+def test_the_development_invitations_meet_the_accuracy_targets():
     invitations = json.loads(Path(train.__file__).with_name("development.json").read_text(encoding="utf-8"))
     results = list(evaluate.results(invitations))
     assert np.mean([result.is_right for result in results if result.is_wanted]) >= 0.85

@@ -107,8 +107,9 @@ def test_one_calendar_gives_the_same_brief_by_all_three_routes(world, feed, goog
     world.configure(google.config)
     feed.body = calendar(*(part for each in OBJECTS for part in each))
 
-    # Google comes first, as it tells which address is mine.
+    # Google's sign-in says which address is mine. That is erased with the account, so the other routes are told.
     from_google = briefs_of(by_google(world.owner, google))
+    world.owner("calendar.me", me=ME)
     from_caldav = briefs_of(by_caldav(world.owner, radicale))
     from_feed = briefs_of(world.owner("calendar.add", source=feed.url))
 
@@ -125,7 +126,7 @@ def test_one_calendar_gives_the_same_brief_by_all_three_routes(world, feed, goog
 
 
 @pytest.mark.long
-def test_a_member_reaches_accounts_only_within_their_bounds(world, google, radicale):
+def test_a_member_reaches_a_private_address_only_if_the_household_allows_it(world, google, radicale):
     world.configure(google.config)
     invitation = world.owner("person.invite", name="Kim")["url"].rpartition("/")[2]
     id = world.nobody("person.create", invitation=invitation, passphrase=PASSPHRASE, tz="Europe/Berlin")["id"]

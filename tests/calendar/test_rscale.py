@@ -60,7 +60,7 @@ def test_a_rule_falls_on_its_known_days(rule, expected):
     assert days(expected[:8], rule, last_year) == expected
 
 
-def test_exclusions_and_overrides_apply_at_the_time_on_the_wall():
+def test_exclusions_and_overrides_apply_at_the_local_time():
     rule = "RRULE:RSCALE=CHINESE;FREQ=YEARLY"
     data = calendar(
         event("Dinner", ";TZID=Asia/Shanghai:19500926T180000", None, rule, "EXDATE:20251006T100000Z"),

@@ -118,7 +118,7 @@ def test_only_the_owner_accepts_that_events_are_really_gone(world, feed, added):
     assert tomorrow(world)["headline"] == "No events"
 
 
-def test_events_passing_into_the_past_are_no_loss(world, feed, added):
+def test_events_that_pass_into_the_past_do_not_count_as_vanished(world, feed, added):
     world.advance(days=10)
     feed.body = calendar(event("New", ":20260701T090000"))
     assert world.terminal("calendar.refresh")[0]["state"] == "fresh"

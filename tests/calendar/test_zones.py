@@ -92,6 +92,6 @@ def test_the_two_passes_of_a_repeated_hour_dont_conflict():
     assert brief(calendar(first, second), day="2026-10-25")["conflicts"] == []
 
 
-def test_an_event_two_dates_away_on_its_own_wall_is_found():
+def test_an_event_two_dates_away_in_its_own_zone_is_found():
     data = calendar(event("A", ";TZID=Pacific/Kiritimati:20260612T003000"))
     assert times(data, tz="Pacific/Pago_Pago") == ["A 23:30-23:30"]

@@ -79,7 +79,7 @@ class FakeGoogle(Serving):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        # By name, as Google is, since a member's bounds treat a name and a number differently.
+        # A host name, as Google has, because a member's sandbox checks names and IP addresses differently.
         self.url = f"http://localhost:{self._server.server_port}"
 
     def __exit__(self, *error):

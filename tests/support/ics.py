@@ -18,7 +18,7 @@ def event(title, start, end=None, *lines, uid=None):
 
 def tomorrow(title, start, end, *lines):
     day = datetime.now(ZoneInfo("Europe/Berlin")) + timedelta(days=1)
-    return event(title, f":{day:%Y%m%d}T{start}00", f":{day:%Y%m%d}T{end}00", *lines)
+    return event(title, f":{day:%Y%m%d}T{start}00", end and f":{day:%Y%m%d}T{end}00", *lines)
 
 
 def calendar(*parts):

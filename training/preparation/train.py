@@ -56,7 +56,7 @@ def read_examples() -> list[Example]:
 
 
 def train(examples: list[Example]) -> NDArray[np.int8]:
-    """Logistic regression with an L2 penalty, by Nesterov's gradient descent from zero. Nothing is random."""
+    """Fits a logistic regression with an L2 penalty, by Nesterov's gradient descent from zero. Nothing is random."""
     matrix = Matrix(examples)
     labels = np.array([example.is_request for example in examples], dtype=np.float64)
     step_size = 30 / len(examples)

@@ -1,4 +1,4 @@
-"""Signing in to accounts, and choosing which of their calendars are read."""
+"""The operations that sign in to an account and choose which of its calendars are read."""
 
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -83,13 +83,16 @@ def set_up_google(host: Host, request: SetUpGoogle) -> Done:
 
 @Operation.declare("calendar.google", OWNER)
 def start_google(host: Host, request: StartGoogle) -> Link:
-    """Start signing in with Google. The person opens the link, and calendar.google_finish takes where it ends."""
+    """Start signing in with Google.
+
+    The person opens the link. Then pass the address that their browser ends on to calendar.google_finish.
+    """
     return Link(google_sign_in.start(host, request.port).link)
 
 
 @Operation.declare("calendar.google_link", OWNER)
 def google_link(host: Host, request: Nothing) -> Link:
-    """The link of the Google sign-in that is under way, if one is."""
+    """The link of the Google sign-in that is in progress, if there is one."""
     consent = google_sign_in.started(host)
     return Link(consent.link if consent else None)
 
@@ -113,7 +116,7 @@ def caldav(host: Host, request: CalDav) -> SignedIn:
     try:
         return _sign_in(host, DavLogin(server, request.user, request.password))
     except Refusal as refusal:
-        if refusal.code == CalendarCode.SIGN_IN_AGAIN:  # they are doing so just now
+        if refusal.code == CalendarCode.SIGN_IN_AGAIN:  # "sign in again" is no help to somebody who is signing in
             refusal.remedy = msg(
                 "Check both. Most providers want an app password, from your account's security settings."
             )
@@ -128,7 +131,7 @@ def accounts(host: Host, request: Nothing) -> list[SignedIn]:
 
 @Operation.declare("calendar.relist", DAILY_CHANGE)
 def relist(host: Host, request: WhichAccount) -> SignedIn:
-    """Ask now which calendars an account has."""
+    """Ask an account's server now for its list of calendars."""
     account = _find(host, request.account)
     store.relist(host, account)
     return _describe(host, account)
@@ -137,7 +140,8 @@ def relist(host: Host, request: WhichAccount) -> SignedIn:
 @Operation.declare("calendar.choose", OWNER)
 def choose(host: Host, request: Choose) -> Source:
     """Add one of an account's calendars."""
-    account, wanted = _find(host, request.account), request.calendar.casefold()
+    account = _find(host, request.account)
+    wanted = request.calendar.casefold()
     chosen = sources.only_one(
         [each for each in store.listed(host, account) if wanted in (each.key, each.name.casefold())],
         if_none=msg("The account has no such calendar."),
@@ -169,10 +173,10 @@ def _sign_in(host: Host, login: Login) -> SignedIn:
 
 def _describe(host: Host, account: Account) -> SignedIn:
     added = store.calendars_of(host, account)
-    choices = [
-        CalendarChoice(each.key, each.name, next((source.id for source in added if each.is_at(source.remote)), None))
-        for each in store.listed(host, account)
-    ]
+    choices = []
+    for remote in store.listed(host, account):
+        source_id = next((source.id for source in added if remote.is_at(source.remote)), None)
+        choices.append(CalendarChoice(remote.key, remote.name, source_id))
     healths = [host.health(account.id), *(host.health(source.id) for source in added)]
     is_refused = any(each.failures and each.cause in _NEEDS_SIGN_IN for each in healths)
     return SignedIn(account.id, account.service, account.server, account.user, is_refused, choices)

@@ -1,4 +1,4 @@
-"""The brief from a person's added calendars, with how far each of them can be trusted."""
+"""Builds a person's briefs from their added calendars, and adds the health of each calendar."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -25,14 +25,21 @@ def brief_for(host: Host, day: date, tz: str | None = None, me: Sequence[str] = 
 
 
 def briefs_for(host: Host, days: Sequence[date], tz: str | None = None, me: Sequence[str] = ()) -> list[Brief]:
+    """The briefs of these days, without the lines that the person has dismissed."""
     return [dismissals.split(host, brief)[0] for brief in with_dismissed_lines(host, days, tz, me)]
 
 
 def with_dismissed_lines(
     host: Host, days: Sequence[date], tz: str | None = None, me: Sequence[str] = ()
 ) -> list[Brief]:
-    """Every brief comes from here, so that only the owner is ever told what a private event is."""
-    settings, zone, addresses = host.settings, tz or host.zone, tuple(me) or my_addresses(host)
+    """The briefs of these days, with every preparation line.
+
+    Every brief of added calendars is made here, so this is the one place that hides private events from callers other
+    than the owner.
+    """
+    settings = host.settings
+    zone = tz or host.zone
+    addresses = tuple(me) or my_addresses(host)
     users = () if me else tuple(account.user for account in accounts(host))
     requests = [
         BriefRequest(day, zone, addresses, settings["tight_change_minutes"], settings["early_before"], users)
@@ -51,13 +58,14 @@ def with_dismissed_lines(
         for cause in copy_of(host, source).state().skipped
     ]
     for brief in briefs:
-        brief.sources, brief.warnings = described, not_fresh + brief.warnings + skipped
+        brief.sources = described
+        brief.warnings = not_fresh + brief.warnings + skipped
         brief.headline = headline(brief)
     return briefs if host.serves_the_owner else [redacted(brief) for brief in briefs]
 
 
 def prebuild(host: Host, day: date, reason: str) -> None:
-    """Work a brief out ahead of time, and put on record that it was made."""
+    """Builds a brief ahead of time, so that it is in the cache, and records a `brief_made` event."""
     brief = brief_for(host, day)
     if brief.sources:
         data = {"day": int(f"{day:%Y%m%d}"), "reason": reason, "events": len(brief.events)}
@@ -66,17 +74,18 @@ def prebuild(host: Host, day: date, reason: str) -> None:
 
 
 def prebuild_after_change(host: Host) -> None:
-    with suppress(Refusal):  # whoever opens the brief is told why it can't be made
+    with suppress(Refusal):  # the same refusal is shown when the person opens the brief
         prebuild(host, sync.today(host) + timedelta(days=1), "change")
 
 
 def refresh(host: Host, added: Sequence[AddedCalendar], *, only_if_due: bool = False) -> None:
-    """Read these calendars again, and make tomorrow's brief anew if one has changed."""
+    """Reads these calendars again, and rebuilds tomorrow's brief if any has changed."""
     if sync.refresh_all(host, added, only_if_due=only_if_due):
         prebuild_after_change(host)
 
 
 def describe(host: Host, added: AddedCalendar) -> Source:
+    """A calendar's health: how old its copy is and, unless it is fresh, the cause and the remedy."""
     source = Source(added.id, added.name, added.kind)
     if read_at := _read_at(host, added):
         source.read_at = read_at.isoformat(timespec="seconds")
@@ -106,7 +115,10 @@ def describe(host: Host, added: AddedCalendar) -> Source:
 
 
 def _is_behind_after_a_stop(host: Host, health: Health) -> bool:
-    """After a resume, what is due is read within seconds. If it wasn't, the Stop is no longer the reason."""
+    """Whether a Stop explains why a calendar is stale.
+
+    Due calendars are read within seconds of a resume, so a Stop that ended long ago is not the reason.
+    """
     resumed_at = host.resumed_at()
     if resumed_at is None or (health.tried_at and health.tried_at > resumed_at):
         return False

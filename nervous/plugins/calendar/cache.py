@@ -1,4 +1,4 @@
-"""The last good copy of a calendar, and what is known about it. All of it is cache."""
+"""The last good copy of each calendar, and the result of its latest read. All of it can be downloaded again."""
 
 import json
 import os
@@ -28,6 +28,8 @@ class CopyState:
 
 @dataclass(frozen=True)
 class CachedCopy:
+    """One calendar's cache folder. A new version is staged beside the copy, and then committed or discarded."""
+
     folder: Path
 
     @property
@@ -55,13 +57,14 @@ class CachedCopy:
             return archive.namelist()
 
     def files(self, called: str | None = None) -> Iterator[CalendarFile]:
+        """Scans the copy's files. `called` replaces their names in warnings."""
         owner = self.state().owner
         with zipfile.ZipFile(self._archive) as archive:
             for name in archive.namelist():
                 yield replace(scan(called or name, archive.read(name)), owner=owner)
 
     def stage(self, files: Iterable[CalendarFile]) -> None:
-        """Write the next copy beside this one. It is used only after the gate has let the read through."""
+        """Writes the next copy beside the current one. The caller commits it once the gate has accepted the read."""
         with self._staged.open("wb") as stream:
             with zipfile.ZipFile(stream, "w") as archive:
                 for file in files:
@@ -77,8 +80,9 @@ class CachedCopy:
 
 
 def replace_file(path: Path, data: bytes) -> None:
+    """Writes a cache file atomically, and ignores a failure."""
     draft = path.with_name(f".{os.urandom(8).hex()}")
-    with suppress(OSError):  # it is cache: the folder may just have been forgotten, or the disk be full
+    with suppress(OSError):  # the calendar may just have been forgotten, or the disk may be full
         draft.write_bytes(data)
         draft.replace(path)
     draft.unlink(missing_ok=True)

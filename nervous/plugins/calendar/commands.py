@@ -186,7 +186,7 @@ def accept(session: Session, id: str) -> None:
 @click.argument("id")
 @with_session
 def remove(session: Session, id: str) -> None:
-    """Stop reading a calendar, and erase its address and our copy."""
+    """Stop reading a calendar, and erase its address and the cached copy."""
     show(session.call_as_owner(api.calendar_remove, id=id), "Removed. The calendar itself is untouched.")
 
 
@@ -202,7 +202,7 @@ def me(session: Session, emails: list[str]) -> None:
 @calendar.command()
 @with_session
 def reads(session: Session) -> None:
-    """List what it read, newest first."""
+    """List the latest reads of the calendars, newest first."""
     found = session.call(api.calendar_reads)
     show(found, table([(local_time(r["at"]), r["outcome"], r["cause"], r["name"]) for r in found], "Nothing yet."))
 

@@ -1,4 +1,4 @@
-"""Days and times as a person names and reads them."""
+"""Parses the day that a person asks for, and formats days and times for reading."""
 
 from datetime import date, datetime, timedelta
 
@@ -32,7 +32,7 @@ def long_day(day: date) -> str:
 
 
 def clock_span(start: str, end: str, day: str) -> str:
-    """An event's times, with the date of an end that lies on another day. All three are in ISO form."""
+    """An event's start and end. A time that isn't on `day` gets its date. Arguments are in ISO form."""
     if "T" not in start:
         return msg("all day")
     shown_day = date.fromisoformat(day)

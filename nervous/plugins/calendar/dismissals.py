@@ -14,12 +14,13 @@ from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import join, msg
 from nervous.sdk.refusal import Code, Refusal
 
-_DISMISSED, _RESTORED = "line_dismissed", "line_restored"
+_DISMISSED = "line_dismissed"
+_RESTORED = "line_restored"
 _MATCHES_LISTED = 10
 
 
 def line_id(brief: Brief, line: Preparation) -> str:
-    """The same on every day of a series."""
+    """An id for a preparation line, which is the same on every day of a repeating event."""
     return _keys(brief.events[line.event], line)[0]
 
 
@@ -52,7 +53,8 @@ def split(host: Host, brief: Brief) -> tuple[Brief, list[Preparation]]:
     """The brief without its dismissed lines, and those lines."""
     if not brief.prepare or not (by_source := _dismissed_keys(host)):
         return brief, []
-    kept, dismissed = [], []
+    kept = []
+    dismissed = []
     for line in brief.prepare:
         event = brief.events[line.event]
         keys = _keys(event, line)
@@ -64,19 +66,21 @@ def split(host: Host, brief: Brief) -> tuple[Brief, list[Preparation]]:
 
 
 def record(host: Host, event: Event, line: Preparation, *, undo: bool) -> None:
-    event_type, content = _RESTORED if undo else _DISMISSED, {"keys": _keys(event, line)}
+    event_type = _RESTORED if undo else _DISMISSED
+    content = {"keys": _keys(event, line)}
     notes = [Note(event_type, source, content=content) for source in event.sources]
     sources.record_about_calendars(host, *notes)
 
 
 def inherited_notes(host: Host, old: str, new: str) -> list[Note]:
-    """For a calendar that takes the place of another."""
+    """The events that copy the dismissals of calendar `old` to the calendar that replaces it."""
     keys = sorted(_dismissed_keys(host)[old])
     return [Note(_DISMISSED, new, content={"keys": keys})] if keys else []
 
 
 def _keys(event: Event, line: Preparation) -> list[str]:
-    # An early start goes on to name the usual one, which drifts from week to week.
+    """The digests that identify a line. The line is dismissed if any of them has been recorded."""
+    # After its semicolon, an early start names the usual start, which changes from week to week.
     text = line.text.partition(";")[0] if line.kind == "early_start" else line.text
     series = [f"uid {event.uid}"]
     if line.kind == "note":  # some feeds give every instance, or every download, a new UID

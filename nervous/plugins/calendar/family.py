@@ -1,4 +1,4 @@
-"""The family's view of a day. What leaves a person's ledger is decided here, on their side."""
+"""The family's view of a day. Each person's own plugin decides what the others are shown."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -15,10 +15,12 @@ from nervous.sdk.operations import OWNER, SHARE_VIEW, Operation, Request, WhileS
 from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.zones import checked_zone
 
-BUSY, TITLES = "calendar.shared_busy", "calendar.shared_titles"
+BUSY = "calendar.shared_busy"
+TITLES = "calendar.shared_titles"
 
-# A share is for the days at hand, and not for reading through somebody's past.
-_FIRST_DAY, _LAST_DAY = timedelta(days=-1), timedelta(days=8)
+# A share covers only nearby days, so that nobody can read through another person's past.
+_FIRST_DAY = timedelta(days=-1)
+_LAST_DAY = timedelta(days=8)
 
 
 class When(Request):
@@ -34,7 +36,7 @@ class SharedDayRequest(Request):
 class Slot:
     start: str
     end: str
-    title: str | None  # None reads "busy"
+    title: str | None  # None is shown as "busy"
     busy_all_day: bool = False
 
 
@@ -80,7 +82,7 @@ def busy_times(host: Host, request: SharedDayRequest) -> SharedDay:
 
 @Operation.declare(TITLES, SHARE_VIEW)
 def titles(host: Host, request: SharedDayRequest) -> SharedDay:
-    """The same with titles. A private event only ever says "busy"."""
+    """When this person is busy on a day, with the events' titles. A private event only says "busy"."""
     return _shared(host, request, with_titles=True)
 
 
@@ -109,7 +111,7 @@ def _shared(host: Host, wanted: SharedDayRequest, *, with_titles: bool) -> Share
             Code.BAD_REQUEST, msg("The family view covers only the coming week."), msg("Choose a nearer day.")
         )
     brief = briefs.brief_for(host, wanted.day, checked_zone(wanted.tz))
-    # The sample's events are made up, and must not pass for somebody's day.
+    # The sample's events are made up, and must not be shown as somebody's real day.
     if not brief.sources or any(source.kind == "sample" for source in brief.sources):
         return SharedDay([], is_reliable=False)
     slots = [slot for event in brief.events if (slot := _slot(event, with_titles))]

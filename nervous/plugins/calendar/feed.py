@@ -1,4 +1,4 @@
-"""Fetches a calendar feed, with GET and nothing else. No message here may quote the address."""
+"""Downloads a calendar feed, using only GET. The address is a secret, so no message here may quote it."""
 
 import re
 from http import HTTPStatus
@@ -51,11 +51,11 @@ def provider(address: str) -> str:
 
 
 def without_address(data: bytes, address: str) -> bytes:
-    """Some feeds quote their own address, in one form or another. It must not reach the cache or the page."""
+    """Removes the feed's secret address from its content, so that it reaches neither the cache nor a page."""
     parts = urlsplit(address)
     rest = parts.path + (f"?{parts.query}" if parts.query else "")
     whole = [f"{parts.netloc.rpartition('@')[2]}{rest}"] if rest[1:] else []
-    # Google's addresses hold the person's email address too, which the brief needs.
+    # Only random-looking parts are removed singly. Google's addresses also hold an email address, which is needed.
     steps = [step.removesuffix(".ics") for step in re.split(r"[/?&=]", rest)]
     keys = [step for step in steps if _LOOKS_RANDOM.fullmatch(step)]
     for secret in [*whole, *(quote(each, safe="") for each in whole), *keys]:

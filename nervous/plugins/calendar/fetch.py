@@ -1,4 +1,4 @@
-"""Reads a source and judges what came back. This runs in a process of its own."""
+"""Downloads or reads one calendar, and checks that it is fit to replace the cached copy. Runs in a subprocess."""
 
 import hashlib
 import re
@@ -66,7 +66,7 @@ class FetchResult:
 
 
 def fetch_calendar(plan: FetchPlan) -> FetchResult:
-    """Refuse, or leave a changed calendar as a proposal beside the last good copy."""
+    """Reads the calendar and, if it has changed, stages it in the cache. Raises a refusal if it is unusable."""
     try:
         return _fetch_and_validate(plan)
     except FileNotFoundError:
@@ -93,13 +93,13 @@ def _fetch_and_validate(plan: FetchPlan) -> FetchResult:
 
 
 def _read(plan: FetchPlan, known: CopyState) -> tuple[list[CalendarFile] | None, CopyState]:
-    """No files if the server says that nothing has changed."""
+    """The calendar's files and its new state. The files are None if the server says that nothing has changed."""
     match plan.origin:
         case Feed(address):
             download = feed.fetch(address, known)
             if download.body is None:
                 return None, known
-            # Scanned first, so that a folded address is found too.
+            # Scanning unfolds long lines, so that an address that spans two of them is removed too.
             data = feed.without_address(scan(network.WHAT_CAME_BACK, download.body).data, address)
             return [scan("feed.ics", data)], CopyState(version=download.version, last_modified=download.last_modified)
         case InAccount(login=login, calendar=calendar):
@@ -117,7 +117,7 @@ def _read(plan: FetchPlan, known: CopyState) -> tuple[list[CalendarFile] | None,
 
 
 def _owner(origin: Origin) -> str:
-    """Google's secret address names the calendar's owner, even after the calendar is renamed."""
+    """The email address within a Google feed's address. It names the owner even after the calendar is renamed."""
     found = _GOOGLE_SECRET_FEED.search(origin.address) if isinstance(origin, Feed) else None
     return unquote(found[1]) if found else ""
 
@@ -130,6 +130,8 @@ def _digest(files: list[CalendarFile]) -> str:
 
 
 def _check_nothing_vanished(plan: FetchPlan, files: list[CalendarFile]) -> None:
+    """Refuses a version that has lost most of its upcoming events, which is usually a fault at the source."""
+
     def upcoming(some: list[CalendarFile]) -> int:
         return Calendars(some, ZoneInfo(plan.tz)).count_from(plan.today)
 
@@ -139,7 +141,7 @@ def _check_nothing_vanished(plan: FetchPlan, files: list[CalendarFile]) -> None:
         raise _vanished(msg("This calendar"), before, after)
     if after >= before:  # moving events between files loses none
         return
-    # In a folder, one whole calendar can go while the total hardly notices.
+    # In a folder, one file can lose all its events while the total hardly changes.
     for file in old:
         if len(file.entries) <= 1:
             continue
@@ -149,7 +151,7 @@ def _check_nothing_vanished(plan: FetchPlan, files: list[CalendarFile]) -> None:
 
 
 def _is_a_loss(before: int, after: int) -> bool:
-    """Deleting one's only appointment, or two of three, is everyday life."""
+    """Whether the drop is suspicious. Deleting the only appointment, or two of three, is normal."""
     return (before >= 2 and after == 0) or (before - after >= 3 and after < before / 2)
 
 
@@ -168,12 +170,13 @@ def _vanished(name: str, before: int, after: int) -> Refusal:
 
 
 def _check_gives_a_brief(plan: FetchPlan, files: list[CalendarFile]) -> None:
-    """A copy that is past a day's limits is not a good one."""
+    """Builds tomorrow's brief, so that a version that exceeds a day's limits is refused before it is cached."""
     request = BriefRequest(plan.today + timedelta(days=1), plan.tz, (), tight_change_minutes=0, early_before=time())
     build_brief(dict.fromkeys(files, ""), request)
 
 
 def _earlier_upload(plan: FetchPlan, files: list[CalendarFile]) -> str | None:
+    """The id of an earlier upload of which this one seems to be a newer copy."""
     for id, copy in plan.other_uploads.items():
         if copy.exists() and any(_is_newer_copy(files[0], old) for old in copy.files()):
             return id
@@ -181,7 +184,7 @@ def _earlier_upload(plan: FetchPlan, files: list[CalendarFile]) -> str | None:
 
 
 def _is_newer_copy(new: CalendarFile, old: CalendarFile) -> bool:
-    """It goes by the same name, and half of the old one's events are still in it."""
+    """Whether `new` has the name of `old` and at least half of its events."""
     if new.data == old.data:
         return True
     if new.title != old.title or (not old.title and new.name != old.name):

@@ -1,4 +1,4 @@
-"""Works a brief out from stored copies. It runs in a process of its own, so it imports little."""
+"""Builds briefs from the cached calendars. It runs in a subprocess, so it imports as little as possible."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -21,7 +21,11 @@ class CachedCalendar(NamedTuple):
 
 
 def briefs_from_cache(copies: Sequence[CachedCalendar], requests: Sequence[BriefRequest]) -> list[Brief]:
-    """A calendar that is past a limit on a day is named and left out of it, so that it doesn't hide the others."""
+    """One brief for each request.
+
+    A calendar that exceeds a limit on some day is left out of that day with a warning, so that the others are still
+    shown.
+    """
     scanned = {each: _scanned(each) for each in copies}
     with suppress(Refusal):
         return build_briefs(_merged(scanned.values()), requests)
@@ -43,7 +47,7 @@ def _within_limits(scanned: dict[CachedCalendar, dict[CalendarFile, str]], reque
 
 
 def _scanned(stored: CachedCalendar) -> dict[CalendarFile, str]:
-    """A warning names a folder's file by its own name, and any other by its calendar's."""
+    """A calendar's files, each with its id. Warnings name a folder's files by file name, and others by the calendar."""
     files = stored.copy.files(called=None if stored.is_folder else stored.name)
     return dict.fromkeys(files, stored.id)
 

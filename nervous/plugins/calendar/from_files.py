@@ -1,4 +1,4 @@
-"""`nervous brief FILE`: a pure function of local files, with no home and nothing stored."""
+"""Builds the briefs for `nervous brief FILE`, from local files alone. It needs no daemon and stores nothing."""
 
 from collections.abc import Sequence
 from datetime import date, time
@@ -19,7 +19,8 @@ def briefs_from_files(paths: Sequence[Path], days: Sequence[date], tz: str, me: 
     tight_change_minutes = int(settings["tight_change_minutes"].default)
     requests = [BriefRequest(day, tz, tuple(me), tight_change_minutes, early_before) for day in days]
     files: dict[CalendarFile, str] = {}
-    sources, caveats = [], []
+    sources = []
+    caveats = []
     for path in dict.fromkeys(paths):
         if path.is_dir():
             found, skipped = scan_folder(path)

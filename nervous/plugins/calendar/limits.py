@@ -1,4 +1,4 @@
-"""Every bound on calendar input. docs/calendar.md lists them for users."""
+"""Every limit on calendar input. docs/calendar.md lists them for users."""
 
 MEGABYTE = 1_000_000
 

@@ -1,4 +1,4 @@
-"""Finds what can be tapped in a calendar's text. It makes no markup: the template escapes every piece."""
+"""Finds web addresses, email addresses and phone numbers in text. It makes no markup: the template escapes it."""
 
 import re
 from typing import NamedTuple
@@ -42,7 +42,8 @@ class Piece(NamedTuple):
 
 def pieces(text: str) -> list[Piece]:
     """The whole text, cut around its web addresses, email addresses and phone numbers."""
-    found, done = [], 0
+    found = []
+    done = 0
     for match in _ADDRESS.finditer(text):
         if link := _link(match):
             found += [Piece(text[done : match.start()]), link]
@@ -51,7 +52,7 @@ def pieces(text: str) -> list[Piece]:
 
 
 def map_query(location: str) -> str | None:
-    """What to look for on a map, escaped for an address. A call is on no map."""
+    """The URL-encoded words to search for on a map, or None if the location is a call or names no place."""
     words = " ".join(piece.text for piece in pieces(location) if not piece.href)
     place = " ".join(words.split()).strip(" ,;:()<>-·")
     return quote(place, safe="", errors="replace") if place and not is_a_call(location) else None
@@ -72,7 +73,7 @@ def _link(match: re.Match[str]) -> Piece | None:
 
 
 def _without_punctuation(address: str) -> str:
-    """The sentence's own punctuation, and a bracket that the address didn't open."""
+    """Strips the sentence's punctuation from an address's end, and a closing bracket that it didn't open."""
     address = address.rstrip(".,;:!?'")
     last = address[-1]
     if last in _CLOSING and address.count(last) > address.count(_CLOSING[last]):

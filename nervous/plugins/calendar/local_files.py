@@ -21,7 +21,8 @@ def read_path(path: Path) -> Iterator[tuple[str, bytes]]:
         if not path.is_dir():
             yield path.name, _read(path, path.name, already=0)
             return
-        files, total = _calendar_files(path), 0
+        files = _calendar_files(path)
+        total = 0
         if not files:
             raise Refusal(
                 CalendarCode.NOT_A_CALENDAR,
@@ -35,8 +36,12 @@ def read_path(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def scan_folder(folder: Path, once_good: Container[str] = ()) -> tuple[list[CalendarFile], tuple[str, ...]]:
-    """A stray file is passed over, with the cause. One that was once good fails the read, which keeps its events."""
-    files, refusals = [], []
+    """The folder's calendar files, and the reason for each file that was skipped as unreadable.
+
+    A file named in `once_good` is never skipped. It fails the whole read, so that its events stay in the cached copy.
+    """
+    files = []
+    refusals = []
     for name, data in read_path(folder):
         try:
             files.append(scan(name, data))

@@ -1,4 +1,4 @@
-"""What calendars are called. No two of a person's calendars have the same name."""
+"""The names of calendars. No two of a person's calendars have the same name."""
 
 import re
 from collections import Counter
@@ -13,18 +13,19 @@ _NUMBER = re.compile(r" \(\d+\)$")
 
 
 def unique(name: str, others: Sequence[AddedCalendar]) -> str:
+    """`name`, with a number after it if another calendar already has it."""
     taken = {other.name.casefold() for other in others}
     candidates = [name, *(f"{name} ({number})" for number in range(2, len(others) + 2))]
     return next(candidate for candidate in candidates if candidate.casefold() not in taken)
 
 
 def stem(name: str) -> str:
-    """What “Calendar” and “calendar (2)” have in common."""
+    """The name without its number or case, so that “Calendar” and “calendar (2)” give the same."""
     return _NUMBER.sub("", name).casefold()
 
 
 def namesakes(calendars: Sequence[AddedCalendar]) -> list[AddedCalendar]:
-    """Those whose names differ only by a number."""
+    """The calendars whose name differs from another's only by a number."""
     counts = Counter(stem(each.name) for each in calendars)
     return [each for each in calendars if counts[stem(each.name)] > 1]
 

@@ -1,4 +1,4 @@
-"""What feeds and accounts share in talking to a server. No message here may quote an address."""
+"""HTTP helpers for feeds and accounts. An address may be a secret, so no message here may quote one."""
 
 import ssl
 from collections.abc import Iterator, Mapping
@@ -24,7 +24,10 @@ LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 @dataclass(frozen=True)
 class Download:
-    """`version` is an ETag, a CalDAV ctag or Google's sync token. While it holds, there is no body."""
+    """What a server sent. `version` is an ETag, a CalDAV ctag or Google's sync token.
+
+    `body` is None if the calendar has not changed since that version.
+    """
 
     body: bytes | None
     version: str | None
@@ -32,7 +35,7 @@ class Download:
 
 
 def is_secure(address: str) -> bool:
-    """Whether what is sent there is hidden from the network."""
+    """Whether the address is https, or plain http to this machine."""
     try:
         parts = urlsplit(address)
         is_hidden = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK)
@@ -43,7 +46,7 @@ def is_secure(address: str) -> bool:
 
 @contextmanager
 def connection(headers: Mapping[str, str] | None = None) -> Iterator["httpx.Client"]:
-    """A client that follows no redirect, and whose faults become refusals."""
+    """An HTTP client that follows no redirects. Its errors are raised as refusals."""
     import httpx  # slow to load, and only a read needs it
 
     headers = {"User-Agent": "nervous", **(headers or {})}

@@ -1,4 +1,4 @@
-"""The evening's brief, as news for whichever plugin carries news."""
+"""Announces the evening's brief as a notice, which a notification plugin can deliver."""
 
 from datetime import date, datetime
 from functools import partial
@@ -14,7 +14,7 @@ _EVENTS_SEARCHED = 50
 
 
 def brief_notices(host: Host) -> list[Notice]:
-    """The latest evening brief, until its day is over."""
+    """A notice of the latest evening brief, until that brief's day is over."""
     made = [each.data for each in host.events(newest=_EVENTS_SEARCHED) if each.type == "brief_made"]
     days = [date.fromisoformat(str(each["day"])) for each in made if each["reason"] != "change"]
     if not days or days[-1] < sync.today(host):

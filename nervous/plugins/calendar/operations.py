@@ -1,4 +1,4 @@
-"""What can be asked of the calendar plugin. Nothing here can write to a calendar."""
+"""The operations on calendars and briefs. None of them can write to a calendar."""
 
 import re
 from contextlib import suppress
@@ -85,7 +85,7 @@ class AskWeek(Ask):
 
 @dataclass(frozen=True)
 class DayBrief:
-    """The brief, and what a page needs around it."""
+    """A day's brief, with its dismissed lines and the questions that the page asks."""
 
     brief: Brief
     today: date
@@ -124,7 +124,8 @@ class Read:
 @Operation.declare("calendar.add", OWNER)
 def add(host: Host, request: AddCalendar) -> Source:
     """Add a feed, a file or a folder. Adding the first one approves the card."""
-    addresses, text = _parse_addresses(request.me), request.source.strip().strip("<>\"'“”")
+    addresses = _parse_addresses(request.me)
+    text = request.source.strip().strip("<>\"'“”")
     old = replacing.find_replaceable(host, request.replaces)
     add_source = _add_feed if feed.is_address(text) else _add_path
     return finish_adding(host, add_source(host, text, request.name, old), addresses)
@@ -133,7 +134,8 @@ def add(host: Host, request: AddCalendar) -> Source:
 @Operation.declare("calendar.upload", OWNER, max_bytes=limits.UPLOAD_BYTES * 4 // 3 + limits.MEGABYTE)
 def upload(host: Host, request: Upload) -> Source:
     """Add a calendar file's contents. It doesn't follow later changes, so the brief shows its age."""
-    addresses, file_name = _parse_addresses(request.me), PureWindowsPath(request.file_name).name or "upload.ics"
+    addresses = _parse_addresses(request.me)
+    file_name = PureWindowsPath(request.file_name).name or "upload.ics"
     check_size(file_name, len(request.file), limits.UPLOAD_BYTES)
     old = replacing.find_replaceable(host, request.replaces)
     added = sync.add(host, "upload", Uploaded(file_name, request.file), request.name, old)
@@ -167,7 +169,7 @@ def overview(host: Host, request: Nothing) -> CalendarOverview:
 
 @Operation.declare("calendar.rename", OWNER)
 def rename(host: Host, request: Rename) -> Source:
-    """Give a calendar another name, here only."""
+    """Give a calendar another name. The name changes only in nervous, not at the calendar's source."""
     return briefs.describe(host, names.rename(host, request.id, request.name))
 
 
@@ -199,7 +201,10 @@ def accept(host: Host, request: WhichCalendar) -> Source:
 
 @Operation.declare("calendar.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def remove(host: Host, request: WhichCalendar) -> Done:
-    """Stop reading a calendar, and erase its address, its name and our copy. An account goes with its last one."""
+    """Stop reading a calendar, and erase its address, its name and the cached copy.
+
+    Removing an account's last calendar also signs out of the account.
+    """
     source = sources.find(host, request.id)
     host.forget(source.id)
     if (account := store.account_of(host, source)) and not store.calendars_of(host, account):
@@ -232,7 +237,7 @@ def brief(host: Host, request: Ask) -> DayBrief:
 
 @Operation.declare("calendar.week", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def week(host: Host, request: AskWeek) -> Week:
-    """The briefs of seven days. Private events are hidden as they are in one."""
+    """The briefs of seven days. Private events are hidden as they are in calendar.brief."""
     tz = checked_zone(request.tz or host.zone)
     today = sync.today(host, tz)
     days = days_from(parse_day(request.day, today))
@@ -258,12 +263,14 @@ def reads(host: Host, request: Nothing) -> list[Read]:
     found = []
     for id, name in channels.items():
         for event in host.reads(id, _READS_SHOWN):
-            at, data = event.at.astimezone(zone), event.data
+            at = event.at.astimezone(zone)
+            data = event.data
             found.append(Read(event.seq, at, id, name, data["outcome"], data["cause"], data["bytes"]))
     return sorted(found, key=lambda read: -read.seq)[:_READS_SHOWN]
 
 
 def finish_adding(host: Host, added: sources.AddedCalendar, addresses: list[str]) -> Source:
+    """Removes the sample, saves any new email addresses and rebuilds tomorrow's brief."""
     for each in sources.added_calendars(host):
         if each.kind == "sample":  # its made-up events would clash with real ones
             host.forget(each.id)
@@ -281,6 +288,7 @@ def _read_first(host: Host, request: Ask) -> None:
 
 
 def _examples(host: Host, calendars: list[sources.AddedCalendar]) -> dict[str, list[str]]:
+    """A few titles of upcoming events in each calendar, which help to tell calendars of one name apart."""
     if not calendars or not host.serves_the_owner:
         return {}
     try:
@@ -288,12 +296,16 @@ def _examples(host: Host, calendars: list[sources.AddedCalendar]) -> dict[str, l
     except Refusal:  # the list must open, so that the calendar at fault can be removed
         return {}
     events = [event for day in days for event in day.events]
-    titles = {each.id: [e.title for e in events if each.id in e.sources] for each in calendars}
-    return {id: list(dict.fromkeys(found))[:_EXAMPLES_SHOWN] for id, found in titles.items()}
+    examples = {}
+    for calendar in calendars:
+        titles = dict.fromkeys(event.title for event in events if calendar.id in event.sources)
+        examples[calendar.id] = list(titles)[:_EXAMPLES_SHOWN]
+    return examples
 
 
 def _add_feed(host: Host, text: str, name: str | None, old: sources.AddedCalendar | None) -> sources.AddedCalendar:
-    address, added = feed.checked_address(text), sources.added_calendars(host)
+    address = feed.checked_address(text)
+    added = sources.added_calendars(host)
     for each in added:
         if _has_own_address(each) and _address_of(host, each) == address:
             return _already_added(each, old)
@@ -337,7 +349,7 @@ def _has_own_address(source: sources.AddedCalendar) -> bool:
 
 
 def _has_lost_its_address(host: Host, source: sources.AddedCalendar) -> bool:
-    """An export leaves addresses behind."""
+    """Whether a feed's address is missing from the vault. That happens after a move: exports hold no secrets."""
     return _has_own_address(source) and not host.vault_fault() and _address_of(host, source) is None
 
 

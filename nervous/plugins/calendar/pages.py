@@ -1,4 +1,4 @@
-"""Lays a brief out for the page: the day's links, and a timeline in which overlaps sit side by side."""
+"""Prepares the values that the templates show, including the timeline in which overlapping events sit side by side."""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _MOST_COLUMNS = 6
 
 @dataclass
 class Block:
-    """`top` and `height` are hours from the top of the timeline."""
+    """An event's rectangle on the timeline. `top` and `height` are in hours."""
 
     event: int
     top: float
@@ -35,7 +35,8 @@ class Block:
 
 
 def present(answer: DayBrief) -> dict[str, Any]:
-    brief, day = answer.brief, date.fromisoformat(answer.brief.day)
+    brief = answer.brief
+    day = date.fromisoformat(answer.brief.day)
     hours, blocks = _timeline(brief)
     shown = [block for block in blocks if block.column < _MOST_COLUMNS]
     return {
@@ -93,8 +94,9 @@ def present_family(answer: Family) -> dict[str, Any]:
 
 
 def _timeline(brief: Brief) -> tuple[list[str], list[Block]]:
-    """The hour labels and the blocks. It runs in elapsed time, so a day of 23 or 25 hours is drawn truly."""
-    zone, day = ZoneInfo(brief.tz), date.fromisoformat(brief.day)
+    """The hour labels and the blocks. Positions use elapsed time, so a day of 23 or 25 hours is drawn correctly."""
+    zone = ZoneInfo(brief.tz)
+    day = date.fromisoformat(brief.day)
     begins, ends = instant(midnight(day), zone), instant(midnight(day + timedelta(days=1)), zone)
     blocks = []
     for number, event in enumerate(brief.events):
@@ -114,13 +116,15 @@ def _timeline(brief: Brief) -> tuple[list[str], list[Block]]:
 
 
 def _assign_columns(blocks: list[Block]) -> None:
+    """Puts each block into the first free column. Blocks that overlap one another share the width equally."""
     group: list[Block] = []
     free_from: dict[int, float] = {}  # by column
     for block in sorted(blocks, key=lambda block: (block.top, -block.height)):
         top = block.top + 1e-9  # back to back is not an overlap, whatever the rounding
         if all(end <= top for end in free_from.values()):
             _share_width(group, len(free_from))
-            group, free_from = [], {}
+            group = []
+            free_from = {}
         block.column = next((column for column, end in free_from.items() if end <= top), len(free_from))
         free_from[block.column] = block.top + block.height
         group.append(block)

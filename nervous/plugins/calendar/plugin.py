@@ -31,7 +31,7 @@ def read_changed_path(host: Host, path: Path) -> None:
 
 
 def prebuild_evening_brief(host: Host, due: datetime) -> None:
-    """For the day after `due`, which is today if the machine slept through the evening."""
+    """Builds the brief for the day after `due`. That is today if the machine slept through the evening."""
     with suppress(Refusal):  # the last good copies still make a brief
         sync.refresh_all(host, sources.added_calendars(host), only_if_due=True)
     briefs.prebuild(host, due.date() + timedelta(days=1), "evening" if host.now() - due <= _ON_TIME else "waking")

@@ -1,4 +1,4 @@
-"""One calendar takes the place of another only when the person says so. Where it seems meant to, they are asked."""
+"""Replacing one calendar with another. A likely replacement is suggested, and happens only if the person agrees."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,8 @@ from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
-_SUGGESTED, _DECLINED = "replacement_suggested", "replacement_declined"
+_SUGGESTED = "replacement_suggested"
+_DECLINED = "replacement_declined"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ def suggestion(new: str, old: str) -> Note:
 
 
 def suggested(host: Host) -> list[Replacement]:
+    """The suggested replacements that the person has not answered yet."""
     latest = {each.subject: each for each in sources.stored_events(host, _SUGGESTED, _DECLINED)}
     unanswered = [Replacement(new, each.content["old"]) for new, each in latest.items() if each.type == _SUGGESTED]
     present = {each.id for each in sources.added_calendars(host)} if unanswered else set()
@@ -31,6 +33,7 @@ def suggested(host: Host) -> list[Replacement]:
 
 
 def answer(host: Host, id_or_name: str, *, keep_both: bool) -> AddedCalendar:
+    """Applies the person's answer to a suggested replacement, and returns the new calendar."""
     with host.exclusive("adding"):
         new = sources.find(host, id_or_name)
         pair = next((each for each in suggested(host) if each.new == new.id), None)

@@ -9,7 +9,8 @@ NAME = msg("Sample calendar")
 
 def sample_calendar(today: date) -> bytes:
     tomorrow = today + timedelta(days=1)
-    week_before, day_after = tomorrow - timedelta(weeks=1), tomorrow + timedelta(days=1)
+    week_before = tomorrow - timedelta(weeks=1)
+    day_after = tomorrow + timedelta(days=1)
     draft = "ATTACH;FILENAME=Draft budget.pdf:https://example.com/draft-budget.pdf"
     events = [
         _event("Morning check-in", week_before, "0900", "0915", "https://meet.google.com/sample", repeats="DAILY"),
@@ -29,7 +30,7 @@ def sample_calendar(today: date) -> bytes:
 def _event(
     title: str, day: date, start: str, end: str, location: str, notes: str = "", repeats: str = "WEEKLY"
 ) -> list[str]:
-    """The times float, so they fit any zone."""
+    """An event's lines. Its times have no zone, so they suit every reader."""
     return [
         f"SUMMARY:{title}",
         f"DTSTART:{day:%Y%m%d}T{start}00",

@@ -1,4 +1,4 @@
-"""The calendars that a person has added, and their own email addresses, as the ledger has them."""
+"""Reads the added calendars and the person's email addresses from the plugin's events."""
 
 import json
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class AddedCalendar:
     path: str | None = None
     file_name: str | None = None
     account: str | None = None  # an Account's key
-    remote: str | None = None  # what that account calls it
+    remote: str | None = None  # the calendar's id or URL in that account
 
     @property
     def is_live(self) -> bool:
@@ -34,7 +34,7 @@ class AddedCalendar:
 
 
 class StoredEvent(NamedTuple):
-    """An event that has not been forgotten."""
+    """One of the plugin's events, whose content has not been forgotten."""
 
     type: str
     subject: str
@@ -43,7 +43,7 @@ class StoredEvent(NamedTuple):
 
 
 class _Contents(dict[int, dict[str, Any] | None]):
-    """By event number. Content never changes, and the host drops this when any is forgotten."""
+    """Events' content by event number. Content never changes, and the host drops this cache when any is forgotten."""
 
 
 class _Indexed(NamedTuple):
@@ -76,7 +76,10 @@ def set_my_addresses(host: Host, addresses: list[str]) -> None:
 
 
 def record_about_calendars(host: Host, *notes: Note) -> None:
-    """Content about a calendar that has just been forgotten would never be erased, so that is refused."""
+    """Records the events in one transaction.
+
+    It refuses if a calendar has just been forgotten, because new content about that calendar would never be erased.
+    """
 
     def record(transaction: Desk) -> None:
         for note in notes:
@@ -101,14 +104,20 @@ def find(host: Host, id_or_name: str) -> AddedCalendar:
 
 
 def only_one(found: list[T], *, if_none: Message, if_several: Message, remedy: Message) -> T:
+    """The single item of `found`, or a refusal with the cause that applies."""
     if len(found) != 1:
         raise Refusal(Code.NOT_FOUND, if_several if found else if_none, remedy)
     return found[0]
 
 
 def stored_events(host: Host, *event_types: str, in_memory: bool = False) -> list[StoredEvent]:
-    """`in_memory` is for events of which there may be thousands. It sees a forget a moment after the commit."""
-    contents, found = host.kept(_Contents) if in_memory else _Contents(), []
+    """The events of these types whose content has not been forgotten, oldest first.
+
+    `in_memory` caches the content, for types that may have thousands of events. That cache is dropped a moment after a
+    forget commits, not at once.
+    """
+    contents = host.kept(_Contents) if in_memory else _Contents()
+    found = []
     for event in _index(host):
         if event.type not in event_types:
             continue
@@ -120,12 +129,13 @@ def stored_events(host: Host, *event_types: str, in_memory: bool = False) -> lis
 
 
 def _index(host: Host) -> list[_Indexed]:
-    """Follows the plugin's events by cursor, so that years of briefs aren't read again at every tick."""
+    """The plugin's events without `brief_made`. A file caches them, so that each tick reads only the new ones."""
     path = host.cache() / "index.json"
     try:
         cursor, rows = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
-        cursor, rows = 0, []
+        cursor = 0
+        rows = []
     index = [_Indexed(*row) for row in rows]
     if events := host.events(after=cursor):
         index += [_Indexed(e.seq, e.type, e.subject, e.at.isoformat()) for e in events if e.type != "brief_made"]

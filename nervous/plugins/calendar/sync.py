@@ -1,4 +1,4 @@
-"""Adding calendars and reading them again, always through the gate."""
+"""Adds calendars and keeps their cached copies up to date. Every read passes the gate."""
 
 import shutil
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from nervous.sdk.refusal import Refusal
 _FRESH_FOR = timedelta(hours=3)
 _UPLOAD_FRESH_FOR = timedelta(days=7)
 _READS_AT_ONCE = 4
-# Held while a brief is worked out, so that no copy is swapped under it.
+# This lock is held while a brief is built, so that no cached copy is replaced meanwhile.
 BRIEFS_LOCK = "briefs"
 
 
@@ -39,9 +39,10 @@ def add(
     old: AddedCalendar | None = None,
     lost: Sequence[AddedCalendar] = (),
 ) -> AddedCalendar:
-    """Nothing is kept unless the calendar could be read. It takes the place of `old`, and of nothing else.
+    """Reads a calendar and adds it, in place of `old` if that is given. Nothing is stored if the read fails.
 
-    If it resembles an earlier upload, or has the name of a feed whose address is `lost`, the person is asked.
+    If the calendar resembles an earlier upload, or has the name of a feed whose address is `lost`, a replacement is
+    suggested. The person decides later.
     """
     with host.exclusive("adding"):
         others = [each for each in added_calendars(host) if old is None or each.id != old.id]
@@ -78,11 +79,15 @@ def add(
 
 
 def refresh(host: Host, source: AddedCalendar, *, accept_loss: bool = False, only_if_due: bool = False) -> bool:
-    """Whether the calendar changed. If it can't be read, the cause is noted and the last good copy stays."""
+    """Reads a calendar again, and returns whether it changed.
+
+    If the read fails, its cause is saved and the last good copy stays.
+    """
     with host.exclusive(source.id):
         if not source.is_live or (only_if_due and not is_due(host, source)):
             return False
-        copy, failures = copy_of(host, source), host.health(source.id).failures
+        copy = copy_of(host, source)
+        failures = host.health(source.id).failures
 
         def probe() -> Reading[FetchResult]:
             return _fetch(host, FetchPlan(_live_origin(host, source), copy, today(host), host.zone, accept_loss))
@@ -91,7 +96,7 @@ def refresh(host: Host, source: AddedCalendar, *, accept_loss: bool = False, onl
             result = host.read(source.id, probe).value
         except Refusal as refusal:
             copy.discard_staged()
-            if host.health(source.id).failures == failures:  # the gate said no, which is not the calendar's fault
+            if host.health(source.id).failures == failures:  # the gate refused, so the calendar is not at fault
                 raise
             copy.write_state(replace(copy.state(), cause=refusal.cause, remedy=refusal.remedy))
             return False
@@ -100,7 +105,10 @@ def refresh(host: Host, source: AddedCalendar, *, accept_loss: bool = False, onl
 
 
 def refresh_all(host: Host, sources: Sequence[AddedCalendar], *, only_if_due: bool = False) -> bool:
-    """Side by side, so that one silent server doesn't hold up the others. Each is tried, whatever the rest do."""
+    """Refreshes calendars in parallel, so that one silent server doesn't delay the rest. Returns whether any changed.
+
+    Every calendar is tried, even if another raises.
+    """
     with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
         attempts = [pool.submit(refresh, host, source, only_if_due=only_if_due) for source in sources]
     changes = [attempt.result() for attempt in attempts]
@@ -115,7 +123,7 @@ def is_due(host: Host, source: AddedCalendar) -> bool:
 
 
 def restore_upload(host: Host, source: AddedCalendar) -> None:
-    """An upload's bytes are in the ledger, so its copy can be made again after the cache was dropped."""
+    """Rebuilds an upload's cached copy from the ledger, if the cache has been dropped."""
     copy = copy_of(host, source)
     if source.is_live or copy.exists():
         return

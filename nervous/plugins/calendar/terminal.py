@@ -1,4 +1,4 @@
-"""A brief, as lines for the terminal. It takes the brief's JSON, whether from files or from the daemon."""
+"""Formats briefs for the terminal. It takes their JSON form, which is the same from files and from the daemon."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -58,7 +58,7 @@ def dismissed_lines(day: api.DayBrief) -> list[str]:
 
 
 def day_notes(day: api.DayBrief) -> list[str]:
-    """What the daemon's answer says besides the brief."""
+    """The lines to print after a brief: suggested replacements, and how many lines are dismissed."""
     notes = replacement_lines(day["replacements"], day["brief"]["sources"])
     if day["dismissed"]:
         count = counted(len(day["dismissed"]), "dismissed line")

@@ -1,4 +1,4 @@
-"""Seven days at once, to see where the conflicts are."""
+"""The briefs of seven days together, which show where the conflicts are."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -33,11 +33,12 @@ def days_from(first: date) -> list[date]:
 
 
 def is_carried_over(conflict: Conflict, day: Brief) -> bool:
+    """Whether the conflict began before this day."""
     return all(day.events[number].start < day.day for number in conflict.events)
 
 
 def week_of(days: list[Brief], today: date) -> Week:
-    """The headline follows a day's rules. A conflict that runs past midnight is on two days, and counts once."""
+    """Adds a headline by the same rules as a day's. A conflict that runs past midnight counts once."""
     whole = Brief(days[0].day, days[0].tz, sources=days[0].sources)
     for day in days:
         whole.events += day.events

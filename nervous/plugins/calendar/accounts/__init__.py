@@ -1,1 +1,1 @@
-"""Calendars behind a sign-in: Google Calendar and CalDAV. Each becomes iCalendar text, as a feed is."""
+"""Google Calendar and CalDAV accounts. Their calendars are converted to iCalendar text, and then read like a feed."""

@@ -1,4 +1,4 @@
-"""The words of `nervous calendar` that sign in to an account and choose its calendars."""
+"""The subcommands of `nervous calendar` that sign in to an account and choose its calendars."""
 
 import base64
 from collections.abc import Iterator, Sequence
@@ -101,7 +101,7 @@ def choose(session: Session, account: str, calendars: list[str]) -> None:
 @click.argument("account")
 @with_session
 def sign_out(session: Session, account: str) -> None:
-    """Erase an account's token or password, and our copies of its calendars."""
+    """Erase an account's token or password, and the cached copies of its calendars."""
     done = session.call_as_owner(api.calendar_sign_out, account=account)
     show(done, "Signed out. The calendars themselves are untouched.")
 

@@ -31,7 +31,7 @@ _NEXTCLOUD_PAGE = re.compile(r"/(index\.php|remote\.php|apps|login|settings)(/.*
 
 
 def list_calendars(login: DavLogin) -> Listing:
-    faults = []
+    refusals = []
     with network.connection() as connection:
         session = Session(connection, login)
         for url in _starting_points(login.server):
@@ -41,25 +41,22 @@ def list_calendars(login: DavLogin) -> Listing:
             except NotDav:
                 continue
             except Refusal as refusal:
-                if (
-                    refusal.code == CalendarCode.SIGN_IN_AGAIN
-                ):  # more tries with a wrong password could lock the account
+                # More tries with a wrong password could lock the account.
+                if refusal.code == CalendarCode.SIGN_IN_AGAIN:
                     raise
-                if url == login.server or not url.endswith(_NEXTCLOUD_DAV):  # a wrong guess of ours is no fault
-                    faults.append(refusal)
+                if url == login.server or not url.endswith(_NEXTCLOUD_DAV):  # a failed guess is not worth reporting
+                    refusals.append(refusal)
+    if refusals:
+        raise refusals[-1]
     remedy = msg("Check the CalDAV address in your provider's settings, and that the account has a calendar.")
-    raise (
-        faults[-1]
-        if faults
-        else Refusal(CalendarCode.NO_CALENDARS, msg("No calendar was found at that address."), remedy)
-    )
+    raise Refusal(CalendarCode.NO_CALENDARS, msg("No calendar was found at that address."), remedy)
 
 
 def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Download:
     with network.connection() as connection:
         session = Session(connection, login)
         try:
-            # Asked first, so that a change during the read is seen by the next one.
+            # The version is fetched before the events, so that the next read notices a change made during this one.
             described = _propfind(session, calendar, _VERSION).resources
             current = described[0].text(_VERSION) if described else ""
             if current and current == version:
@@ -84,15 +81,17 @@ def fetch(login: DavLogin, calendar: str, version: str | None) -> network.Downlo
 
 
 def _starting_points(server: str) -> list[str]:
+    """The addresses at which to look for the account, in order: the one that was typed, then the usual ones."""
     folder = _NEXTCLOUD_PAGE.sub("", urlsplit(server).path).rstrip("/")
-    well_known, nextcloud = urljoin(server, _WELL_KNOWN), urljoin(server, folder + _NEXTCLOUD_DAV)
+    well_known = urljoin(server, _WELL_KNOWN)
+    nextcloud = urljoin(server, folder + _NEXTCLOUD_DAV)
     # If the server is in a subfolder, the host's well-known path may belong to another program.
     guesses = [nextcloud, well_known] if folder else [well_known, nextcloud]
     return list(dict.fromkeys([server, *guesses]))
 
 
 def _calendars(session: Session, url: str) -> list[RemoteCalendar]:
-    """The address names the user's principal, which names the homes that hold the calendars."""
+    """Follows `url` to the user's principal, the principal to its calendar homes, and lists their calendars."""
     start = _propfind(session, url, _PRINCIPAL)
     subfolder = _hidden_subfolder(start)
 
@@ -111,14 +110,20 @@ def _calendars(session: Session, url: str) -> list[RemoteCalendar]:
 
 
 def _hidden_subfolder(answer: Multistatus) -> str:
-    """What a proxy cuts off our paths. It shows where the server's own name for an address is shorter than ours."""
+    """The prefix that a proxy strips from request paths, or "".
+
+    It is detected when the server reports a shorter path for a resource than the one that was requested.
+    """
     ours = path_of(answer.url)
     theirs = path_of(urljoin(answer.url, answer.resources[0].href)) if answer.resources else ours
     return quote(ours.removesuffix(theirs)) if ours.endswith(theirs) and ours != _WELL_KNOWN else ""
 
 
 def _holds_events(resource: Resource) -> bool:
-    """To a server, a list of reminders is a calendar too. One that names no components takes all kinds."""
+    """Whether a resource is a calendar of events, and not a list of reminders.
+
+    A calendar that names no component types accepts all of them.
+    """
     components = [each.get("name") for each in resource.within(_COMPONENTS, _CALDAV + "comp")]
     return bool(resource.within(_KIND, _CALDAV + "calendar")) and (not components or "VEVENT" in components)
 

@@ -28,7 +28,7 @@ _CONTROL_CHARACTERS = bytes(code for code in range(32) if code not in b"\t\n\r")
 
 
 class NotDav(Exception):
-    """What answers at this address doesn't speak WebDAV."""
+    """The server's answer at this address is not WebDAV."""
 
     def __init__(self, status: int) -> None:
         self.status = status
@@ -59,19 +59,21 @@ class Multistatus:
 
 
 def may_have_password(server: str, url: str) -> bool:
+    """Whether the password for `server` may be sent to `url`: the same origin, or another host of iCloud's."""
     named, wanted = httpx.URL(server), httpx.URL(url)
     is_same = (named.scheme, named.host, named.port) == (wanted.scheme, wanted.host, wanted.port)
     return is_same or (_is_icloud(named) and _is_icloud(wanted))
 
 
 def path_of(url: str) -> str:
-    """For comparing, since servers differ in what they percent-encode and in the final slash."""
+    """A URL's path, normalized for comparing. Servers differ in percent-encoding and in the final slash."""
     return unquote(urlsplit(url).path).rstrip("/")
 
 
 class Session:
     def __init__(self, client: httpx.Client, login: DavLogin) -> None:
-        self._client, self._login = client, login
+        self._client = client
+        self._login = login
         self._auth: httpx.Auth = httpx.BasicAuth(login.user, login.password)
 
     def ask(self, method: Method, url: str, body: str, depth: int) -> Multistatus:
@@ -88,7 +90,7 @@ class Session:
         raise _sent_elsewhere()
 
     def resolve(self, base: str, href: str, subfolder: str = "") -> str:
-        """The address at which to ask for something that the server named."""
+        """The URL to request for an href or a redirect. It is always on a host that may be sent the password."""
         target = urlsplit(urljoin(base, href))
         if href.startswith("/") or "://" in href:  # a relative one has the subfolder from `base`
             target = target._replace(path=subfolder + target.path)
@@ -147,6 +149,6 @@ def _resource(response: Element) -> Resource:
 
 
 def _status(element: Element) -> int | None:
-    """From a line such as "HTTP/1.1 404 Not Found"."""
+    """The code in a status line such as "HTTP/1.1 404 Not Found"."""
     words = element.findtext("{DAV:}status", "").split()
     return next((int(word) for word in words if word.isdecimal()), None)

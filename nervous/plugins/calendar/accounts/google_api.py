@@ -30,10 +30,11 @@ _RATE_LIMIT_REASONS = {"rateLimitExceeded", "userRateLimitExceeded", "quotaExcee
 
 
 class _Transport:
-    """Stands in for httplib2, which connects by name and so can't be held to a member's bounds."""
+    """Replaces httplib2 in Google's client. httplib2 connects by host name, which a member's sandbox can't check."""
 
     def __init__(self, client: httpx.Client) -> None:
-        self._client, self._received = client, 0
+        self._client = client
+        self._received = 0
 
     def request(
         self, uri: str, method: str = "GET", body: Any = None, headers: Mapping[str, str] | None = None, **_: object
@@ -63,7 +64,10 @@ def list_calendars(login: GoogleLogin) -> Listing:
 
 
 def fetch(login: GoogleLogin, calendar: str, version: str | None, cache: Path) -> network.Download:
-    """The whole calendar with its series unexpanded, as a feed has it, so that any day can be asked for."""
+    """Downloads a calendar's changes, and returns the whole calendar as iCalendar text.
+
+    Repeating events are left unexpanded, as in a feed, so that a brief can be built for any day.
+    """
     known = Mirror.load(cache)
     # A sync token can't be combined with a range of dates, and needs the same query as the read that gave it.
     query = {"calendarId": calendar, "maxResults": _EVENTS_PER_PAGE}
@@ -81,7 +85,7 @@ def fetch(login: GoogleLogin, calendar: str, version: str | None, cache: Path) -
 
 
 def _with_changes(known: Mirror, events: Any, query: Mapping[str, object]) -> Mirror | None:
-    """None if the whole calendar has to be downloaded."""
+    """The mirror with Google's latest changes applied, or None if the whole calendar has to be downloaded."""
     if known.sync_token is None:
         return None
     try:
@@ -94,7 +98,7 @@ def _with_changes(known: Mirror, events: Any, query: Mapping[str, object]) -> Mi
 
 
 def _pages(collection: Any, **query: object) -> Iterator[dict[str, Any]]:
-    """A short or empty page is not the end. Only a missing nextPageToken is."""
+    """Every page of a list request. Only a missing nextPageToken ends the list; a short or empty page doesn't."""
     request = collection.list(**query)
     while request is not None:
         page = request.execute(num_retries=limits.GOOGLE_RETRIES)
@@ -134,7 +138,8 @@ def _token_refused(error: RefreshError) -> Refusal:
 
 
 def _request_refused(error: HttpError) -> Refusal:
-    status, text = error.status_code, error.content.decode(errors="replace")
+    status = error.status_code
+    text = error.content.decode(errors="replace")
     if status == HTTPStatus.TOO_MANY_REQUESTS or any(f'"{reason}"' in text for reason in _RATE_LIMIT_REASONS):
         return Refusal(
             CalendarCode.RATE_LIMITED, msg("Google is being asked too often, and wants a pause."), network.RETRY

@@ -1,4 +1,4 @@
-"""OAuth with Google: the link to its consent page, and the code that comes back. It runs in a process of its own."""
+"""OAuth with Google: makes the link to the consent page, and exchanges the code for a token. Runs in a subprocess."""
 
 import os
 from typing import Any
@@ -27,7 +27,7 @@ def refresh_token_for(client: GoogleClient, consent: Consent, code: str) -> str:
         raise Refusal(
             Code.OFFLINE, msg("Google can't be reached."), msg("Check the connection, and try again.")
         ) from None
-    except Exception as error:  # oauthlib has a class for each answer, and their texts quote it
+    except Exception as error:  # oauthlib has many error classes, and their texts quote Google's response
         if getattr(error, "error", None) == "invalid_client":
             raise client_refused() from None
         raise not_signed_in(msg("Google didn't accept that address. Each works once, for a few minutes.")) from None
@@ -42,7 +42,7 @@ def refresh_token_for(client: GoogleClient, consent: Consent, code: str) -> str:
 def _flow(client: GoogleClient, **options: object) -> Any:
     from google_auth_oauthlib.flow import Flow  # slow to load, and only a sign-in needs it
 
-    # Both rules are ours, with plainer refusals: plain http only on loopback, and every scope granted.
+    # The plugin makes these two checks itself, with clearer refusals: https except on loopback, and all scopes granted.
     if network.is_secure(client.sign_in_url) and network.is_secure(client.token_url):
         os.environ["OAUTHLIB_INSECURE_TRANSPORT"] = "1"
     os.environ["OAUTHLIB_RELAX_TOKEN_SCOPE"] = "1"

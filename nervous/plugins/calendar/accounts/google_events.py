@@ -44,8 +44,9 @@ def _identity(event: Event) -> Iterator[str]:
 
 
 def _times(event: Event, cancelled: list[dict[str, str]], calendar_zone: str | None) -> Iterator[str]:
-    start, rules = event.get("start", {}), event.get("recurrence", [])
-    # A series keeps its time on the wall when the clocks change, so it needs its zone and not an offset.
+    start = event.get("start", {})
+    rules = event.get("recurrence", [])
+    # A series keeps its local time when the clocks change, so it needs its zone and not an offset.
     yield from _time("DTSTART", start, start.get("timeZone", calendar_zone) if rules else None)
     yield from _time("DTEND", event.get("end", {}))
     yield from _time("RECURRENCE-ID", event.get("originalStartTime", {}))
@@ -59,7 +60,7 @@ def _times(event: Event, cancelled: list[dict[str, str]], calendar_zone: str | N
 
 
 def _time(name: str, when: dict[str, str], zone: str | None = None) -> Iterator[str]:
-    """What can't be converted is passed on as it came, and the brief then names the event in a warning."""
+    """A date or time property. A value that can't be converted is marked unreadable, so that the brief warns of it."""
     if not when:
         return
     try:
@@ -70,7 +71,7 @@ def _time(name: str, when: dict[str, str], zone: str | None = None) -> Iterator[
 
 
 def _written_time(when: dict[str, str], zone: str | None) -> str:
-    """All that follows the property's name."""
+    """The parameters and value of a date or time property."""
     if "date" in when:
         return f";VALUE=DATE:{date.fromisoformat(when['date']).isoformat().replace('-', '')}"
     moment = datetime.fromisoformat(when["dateTime"])
@@ -91,7 +92,10 @@ def _texts(event: Event, access_role: str | None) -> Iterator[str]:
 
 
 def _people(event: Event) -> Iterator[str]:
-    """By address. Google's `self` marks the calendar's owner, who on a shared calendar is somebody else."""
+    """The organizer and the attendees, by email address.
+
+    Google's `self` flag is ignored. It marks the calendar's owner, who on a shared calendar is somebody else.
+    """
     if organizer := event.get("organizer", {}).get("email"):
         yield f"ORGANIZER:mailto:{organizer}"
     for attendee in event.get("attendees", []):

@@ -1,7 +1,7 @@
-"""Our copy of a Google calendar's events, kept so that a read needs to download only what has changed.
+"""A local copy of a Google calendar's events, which lets a read download only what has changed.
 
-The events and their sync token are one file. So the token always fits the events, whether or not the read that
-fetched them was then accepted, and a file that is lost or out of date only costs a longer download.
+The events and their sync token are saved in one file, so the token always matches the events, even if the read that
+fetched them was then refused. If the file is lost or out of date, the next download is just longer.
 """
 
 import json
@@ -35,7 +35,7 @@ class Mirror:
         replace_file(folder / _FILE, json.dumps(vars(self)).encode())
 
     def updated(self, pages: Sequence[dict[str, Any]]) -> "Mirror":
-        """With the pages of one events.list applied, in order: an event that is edited meanwhile can come twice."""
+        """A mirror with the pages of one events.list applied in order. An event edited meanwhile can come twice."""
         events = dict(self.events)
         for event in (event for page in pages for event in page.get("items", [])):
             if event.get("status") != "cancelled":
@@ -47,10 +47,10 @@ class Mirror:
         return Mirror(pages[-1].get("nextSyncToken"), pages[0].get("timeZone"), pages[0].get("accessRole"), events)
 
     def is_doubtful_after(self, earlier: "Mirror") -> bool:
-        """Whether the changes that led here may not be all that changed."""
-        # A series is gone but a moved instance of it is not: it was deleted too, or is all that one is still asked to.
+        """Whether Google's list of changes since `earlier` may be incomplete, so that a full download is needed."""
+        # A moved instance remains of a deleted series. It may be deleted too, or the person may be invited to it alone.
         gone = earlier.events.keys() - self.events.keys()
         live = (event for event in self.events.values() if event.get("status") != "cancelled")
         has_orphans = any(event.get("recurringEventId") in gone for event in live)
-        # Another role shows more or less of every event.
+        # A different access role changes how much of every event is visible.
         return has_orphans or self.access_role != earlier.access_role

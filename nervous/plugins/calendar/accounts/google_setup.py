@@ -19,7 +19,8 @@ _CREDENTIAL = re.compile(r"[\w.~+/=-]{1,500}", re.ASCII)
 
 
 def client_from(settings: Mapping[str, Any]) -> GoogleClient:
-    id, secret = settings["google_client_id"].strip(), settings["google_client_secret"].strip()
+    id = settings["google_client_id"].strip()
+    secret = settings["google_client_secret"].strip()
     if not (id and secret):
         remedy = sentences(_SET_IT_UP, msg("Until then, add the calendar by its secret iCal address."))
         raise Refusal(
@@ -39,7 +40,10 @@ def client_refused() -> Refusal:
 
 
 def settings_in(client_file: bytes) -> dict[str, str]:
-    """The addresses in the file are ignored, so that a file can't decide where people's sign-ins are sent."""
+    """The client id and secret in a client file, as settings.
+
+    The file's URLs are ignored, so that a file can't decide where people's sign-ins are sent.
+    """
     found = _json_object(client_file)
     if "web" in found:
         raise _wrong_file(msg("That client is of type Web application, which can't sign in here."))

@@ -22,7 +22,7 @@ _STARTED = TypeAdapter(tuple[datetime, Consent])
 
 def start(host: Host, port: int) -> Consent:
     client = google_setup.client_from(host.settings)
-    if fault := host.vault_fault():  # better now than after the person has been to Google
+    if fault := host.vault_fault():  # fail before the person has gone through Google's pages
         raise fault
     consent = host.compute(limits.READ_SECONDS, google_consent.start, client, f"http://127.0.0.1:{port}/")
     replace_file(_file(host), _STARTED.dump_json((host.now(), consent)))
@@ -30,6 +30,7 @@ def start(host: Host, port: int) -> Consent:
 
 
 def started(host: Host) -> Consent | None:
+    """The sign-in that is in progress, unless it has timed out."""
     try:
         at, consent = _STARTED.validate_json(_file(host).read_bytes())
     except (FileNotFoundError, ValueError):
@@ -38,7 +39,8 @@ def started(host: Host) -> Consent | None:
 
 
 def finish(host: Host, address: str) -> GoogleLogin:
-    client, consent = google_setup.client_from(host.settings), started(host)
+    client = google_setup.client_from(host.settings)
+    consent = started(host)
     if consent is None:
         raise not_signed_in(msg("No sign-in is under way; it may have been started too long ago."))
     code = _code_in(address, consent)
@@ -59,7 +61,10 @@ def finish(host: Host, address: str) -> GoogleLogin:
 
 
 def _code_in(address: str, consent: Consent) -> str:
-    """The address is never opened. Phones leave out its http:// and add line breaks, so only its query counts."""
+    """The authorization code in the address that the browser ended on.
+
+    The address is never opened. Only its query is read, because phones leave out the http:// and add line breaks.
+    """
     bare = "".join(address.split()).strip("<>\"'“”")
     query = bare.partition("?")[2].partition("#")[0]
     fields = {name: values[0] for name, values in parse_qs(query).items()}

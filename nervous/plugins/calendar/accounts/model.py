@@ -1,4 +1,4 @@
-"""What passes between the daemon and the process that talks to an account's server."""
+"""The accounts' data types, which pass between the daemon and the subprocess that talks to a server."""
 
 import hashlib
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Account:
 
 @dataclass(frozen=True)
 class GoogleClient:
-    """The administrator's OAuth client, and where Google is. It comes from config.toml and from no request."""
+    """The administrator's OAuth client, and Google's URLs. These come from config.toml, never from a request."""
 
     id: str
     secret: str = field(repr=False)
@@ -64,7 +64,7 @@ class RemoteCalendar:
         return hashlib.sha256(self.address.encode()).hexdigest()[:8]
 
     def is_at(self, address: str | None) -> bool:
-        """Two spellings of a URL can differ in what is percent-encoded, and in naming the default port."""
+        """Whether `address` names this calendar, ignoring percent-encoding, the default port and a final slash."""
         ours, theirs = (unquote(each).replace(":443/", "/", 1).rstrip("/") for each in (self.address, address or ""))
         return ours == theirs
 
@@ -77,7 +77,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Consent:
-    """A Google sign-in that has been started. Without the code that Google gives the person, it opens nothing."""
+    """A Google sign-in that has been started. It gives no access without the code that Google shows the person."""
 
     link: str
     state: str

@@ -1,4 +1,4 @@
-"""Where Google sends the browser back to, when the command runs on the same machine."""
+"""A loopback server that receives Google's redirect, for a command that runs on the browser's machine."""
 
 import time
 from http import HTTPStatus
@@ -40,4 +40,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"You can close this tab and go back to the terminal.")
 
     def log_message(self, format: str, *args: object) -> None:
-        """The address holds the code."""
+        """Logs nothing, because the request's path holds the authorization code."""

@@ -1,4 +1,7 @@
-"""Asks an account's server. These run in a process of their own, the only one that imports the client libraries."""
+"""Sends a request to Google or to a CalDAV server, whichever the login is for.
+
+These functions run in a subprocess, so the daemon never loads the client libraries.
+"""
 
 from pathlib import Path
 
@@ -17,7 +20,7 @@ def list_calendars(login: Login) -> Listing:
 
 
 def fetch(login: Login, calendar: str, version: str | None, cache: Path) -> Download:
-    """`cache` is the calendar's own folder, which is erased with it."""
+    """Downloads one calendar. `cache` is that calendar's own folder, which is erased with it."""
     if isinstance(login, GoogleLogin):
         from nervous.plugins.calendar.accounts import google_api  # slow to load
 

@@ -1,4 +1,4 @@
-"""A person's accounts. Each is a channel that holds the secret, and is proved by listing its calendars."""
+"""Stores a person's accounts. Each is a channel that holds the secret, and is tested by listing its calendars."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -38,12 +38,19 @@ def accounts(host: Host) -> list[Account]:
 
 
 def sign_in(host: Host, login: Login) -> Account:
-    """Nothing is kept unless it works. It takes the place of an earlier sign-in, whose calendars carry on."""
+    """Lists the account's calendars, and stores the account only if that works.
+
+    It replaces an earlier sign-in to the same account, and the calendars that were chosen then are kept.
+    """
     service: Service
     if isinstance(login, GoogleLogin):
-        service, server, secret = "google", "", login.refresh_token
+        service = "google"
+        server = ""
+        secret = login.refresh_token
     else:
-        service, server, secret = "caldav", login.server, login.password
+        service = "caldav"
+        server = login.server
+        secret = login.password
     id = host.new_id("acc")
 
     def notes(listing: Listing) -> list[Note]:
@@ -86,6 +93,7 @@ def login_for(host: Host, account: Account | None) -> Login:
 
 
 def listed(host: Host, account: Account) -> list[RemoteCalendar]:
+    """The account's calendars as they were last listed, from the cache."""
     try:
         return _LISTED.validate_json((host.cache(account.id) / "calendars.json").read_bytes())
     except (FileNotFoundError, ValueError):
@@ -105,7 +113,7 @@ def relist_due_accounts(host: Host) -> None:
         usual_wait = _LISTED_EVERY if listed(host, account) else timedelta()
         # The gate's refusal doesn't count as a try, so it would be recorded again at every tick.
         if backoff.is_due(host, account.id, usual_wait) and host.caller_may(READ_ACTION, account.id):
-            with suppress(Refusal):  # its channel has the cause
+            with suppress(Refusal):  # the cause is recorded in the channel's health
                 relist(host, account)
 
 

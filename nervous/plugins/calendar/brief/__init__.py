@@ -1,1 +1,1 @@
-"""Turns calendars into one day's brief. Pure: files in, a brief out."""
+"""Turns calendar files into one day's brief. Nothing here touches the ledger or the network."""

@@ -1,4 +1,4 @@
-"""From calendar files to one day's brief."""
+"""Builds one day's brief from calendar files."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -46,12 +46,13 @@ class BriefRequest:
 
 
 def build_brief(files: dict[CalendarFile, str], request: BriefRequest, calendars: Calendars | None = None) -> Brief:
-    """Each file comes with the id of its source. The caller adds the sources and the headline."""
+    """`files` maps each file to its source's id. The caller fills in the brief's sources and headline."""
     zone = ZoneInfo(request.tz)
     calendars = calendars or Calendars(list(files), zone)
     agenda = calendars.agenda(request.day, request.day)
     occurrences = sorted(agenda.occurrences, key=lambda o: (o.dates is None, o.start, o.end, o.component.uid))
-    merged, identity = appointments(occurrences, files), Identity(request.me, request.signed_in_as, files)
+    merged = appointments(occurrences, files)
+    identity = Identity(request.me, request.signed_in_as, files)
     events = [_event(each, files, identity, zone, agenda.private) for each in merged]
     busy = {number: merged[number] for number, event in enumerate(events) if event.busy}
     slots = [Slot(number, each.occurrence.start, each.occurrence.end, each.location) for number, each in busy.items()]
@@ -73,7 +74,8 @@ def _event(
 ) -> Event:
     occurrence = appointment.occurrence
     start, end = occurrence.dates or (occurrence.start.astimezone(zone), occurrence.end.astimezone(zone))
-    all_day, is_busy = occurrence.dates is not None, _is_busy(appointment, identity)
+    all_day = occurrence.dates is not None
+    is_busy = _is_busy(appointment, identity)
     held_by = list(dict.fromkeys(sources[copy.context.file] for copy in appointment.copies))
     return Event(
         uid=occurrence.component.uid,
@@ -104,6 +106,7 @@ def _is_busy(appointment: Appointment, identity: Identity) -> bool:
 def _early_start(
     slots: list[Slot], request: BriefRequest, find_usual: Callable[[], time | None]
 ) -> Iterator[Preparation]:
+    """A preparation line if the day starts early: earlier than usual or, with no usual time, than the setting."""
     zone = ZoneInfo(request.tz)
     first = next((slot for slot in slots if slot.start.astimezone(zone).date() == request.day), None)
     if first is None:
@@ -112,22 +115,23 @@ def _early_start(
     if start >= max(_NEVER_EARLY_FROM, request.early_before):
         return
     usual = find_usual()
+    clock = f"{start:%H:%M}"
     if usual is None:
         if start < request.early_before:
-            yield Preparation("early_start", msg("Early start at {time}", time=f"{start:%H:%M}"), first.event)
+            yield Preparation("early_start", msg("Early start at {time}", time=clock), first.event)
     elif datetime.combine(request.day, usual) - datetime.combine(request.day, start) >= _EARLIER_THAN_USUAL:
-        text = msg(
-            "Early start at {time}; your days usually begin at {usual}", time=f"{start:%H:%M}", usual=f"{usual:%H:%M}"
-        )
+        usual_clock = f"{usual:%H:%M}"
+        text = msg("Early start at {time}; your days usually begin at {usual}", time=clock, usual=usual_clock)
         yield Preparation("early_start", text, first.event)
 
 
 def _usual_start(calendars: Calendars, request: BriefRequest, sources: Sources, identity: Identity) -> time | None:
+    """The median start of the first busy event over the previous week, or None if too few days had one."""
     zone = ZoneInfo(request.tz)
     since = request.day - timedelta(days=_HISTORY_DAYS)
     try:
         week = calendars.agenda(since, request.day - timedelta(days=1))
-    except Refusal:  # a crowded week before must not cost today its brief
+    except Refusal:  # today's brief must not fail because the previous week exceeds a limit
         return None
     firsts: dict[date, time] = {}
     for occurrence in sorted(week.occurrences, key=lambda each: each.start):

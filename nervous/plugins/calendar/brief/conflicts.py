@@ -21,7 +21,7 @@ class Slot(NamedTuple):
 
 
 def find_conflicts(slots: list[Slot]) -> list[Conflict]:
-    """The slots come in order of their starts."""
+    """Every pair of slots that overlap. `slots` must be sorted by start."""
     conflicts: list[Conflict] = []
     running: list[Slot] = []
     for slot in slots:
@@ -45,7 +45,7 @@ def find_conflicts(slots: list[Slot]) -> list[Conflict]:
 
 
 def find_tight_changes(slots: list[Slot], at_most: timedelta) -> list[TightChange]:
-    """Compare each event that has a place with the next one that has. A call between them moves nobody."""
+    """Compares each event that has a place with the next one that has. Calls are skipped: they need no travel."""
     placed = [(slot, place) for slot in slots if (place := place_of(slot.location))]
     starts = [slot.start for slot, _ in placed]
     changes = []

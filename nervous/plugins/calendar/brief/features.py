@@ -75,7 +75,7 @@ def _classes(words: list[str]) -> list[str | None]:
 
 
 def _denies_a_need(classes: list[str]) -> bool:
-    """As in "is not required" and "no ticket needed", but not "must not eat" or "not provided and must be bought"."""
+    """True for "is not required" and "no ticket needed". False for "must not eat" or "not provided, must buy"."""
     after_not = classes[classes.index("not") :][:_REACH_OF_NOT] if "not" in classes else []
     return "need" in after_not and "provided" not in after_not
 
@@ -90,7 +90,7 @@ def _clauses(classes: list[str | None]) -> Iterator[list[str | None]]:
             start = position
 
 
-# A sentence is often asked about twice running: for its classes, then for its score.
+# A sentence is often split twice in a row: for its classes, and then for its score.
 @lru_cache(maxsize=1)
 def _words(sentence: str) -> list[str]:
     text = _ACCENT.sub("", unicodedata.normalize("NFKD", sentence.casefold())).replace("’", "'")
@@ -106,7 +106,10 @@ def _words(sentence: str) -> list[str]:
 
 
 def _with_phrases(words: list[str]) -> list[str]:
-    known, joined, start = _word_classes(), [], 0
+    """Joins words with underscores where they form a phrase that word_classes.txt lists."""
+    known = _word_classes()
+    joined = []
+    start = 0
     while start < len(words):
         length = _LONGEST_PHRASE
         while length > 1 and "_".join(words[start : start + length]) not in known:
@@ -117,8 +120,10 @@ def _with_phrases(words: list[str]) -> list[str]:
 
 
 def _segmented(run: str) -> list[str]:
-    """Chinese has no spaces: take the longest known word, or else one character."""
-    known, words, start = _word_classes(), [], 0
+    """Splits Chinese, which has no spaces, into words: the longest known word at each point, or else one character."""
+    known = _word_classes()
+    words = []
+    start = 0
     while start < len(run):
         length = _LONGEST_CHINESE_WORD
         while length > 1 and run[start : start + length] not in known:

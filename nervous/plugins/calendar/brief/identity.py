@@ -1,7 +1,7 @@
-"""Which guest is the person, when they have given no address.
+"""Works out which guest of an invitation is the person, when they have given no email address.
 
-A calendar often shows whose it is. But it may be a partner's, and what the partner declined the person may still
-attend. So a calendar's owner is taken for the person only where that can hide nothing, and otherwise we ask.
+A calendar often shows who owns it. But the owner may be a partner, and the person may attend what the partner declined.
+So the owner is assumed to be the person only where that can't hide a conflict. Otherwise the brief asks.
 """
 
 import re
@@ -26,7 +26,7 @@ _MOST_CANDIDATES = 5
 
 class Identity:
     def __init__(self, given: Collection[str], signed_in_as: Iterable[str], sources: Sources) -> None:
-        """An account's user name is one of the person's addresses, but doesn't show that they have no other."""
+        """`signed_in_as` holds the accounts' user names. Each is the person's address, but they may have others."""
         self._has_given_addresses = bool(given)
         self._certain = {plain_address(address) for address in (*given, *signed_in_as)}
         self._sources = sources
@@ -38,7 +38,7 @@ class Identity:
         return self._known_owners
 
     def candidates(self, busy: Iterable[Appointment]) -> list[str]:
-        """Who has declined one of these and could be the person, then whose the calendars seem to be."""
+        """Addresses to ask the person about: guests who declined a busy appointment, then the calendars' owners."""
         unsure = [each for each in busy if not self._is_identified(each) and not self._is_owner_the_person(each)]
         declined = dict.fromkeys(address for each in unsure for address in _declined_by(each))
         if not declined:
@@ -47,6 +47,7 @@ class Identity:
         return list(dict.fromkeys([*likeliest_first, *sorted(self._known_owners)]))[:_MOST_CANDIDATES]
 
     def _is_identified(self, appointment: Appointment) -> bool:
+        """Whether no guess is needed: the person gave an address, there are no guests, or one is known to be them."""
         if self._has_given_addresses or not any(copy.lines["ATTENDEE"] for copy in appointment.copies):
             return True
         return any(self._certain & _people(copy.lines) for copy in appointment.copies)
@@ -56,7 +57,7 @@ class Identity:
 
     @cached_property
     def _owners(self) -> dict[CalendarFile, str | None]:
-        """For each file of a calendar that could be somebody's own, as a list of holidays can't."""
+        """Each file's owner, or None if unknown. Calendars that can't be personal, such as holidays, are left out."""
         calendars = defaultdict(list)
         for file in self._sources:
             calendars[calendar_of(file, self._sources)].append(file)
@@ -73,11 +74,11 @@ class Identity:
 
     @cached_property
     def _all_owners_are_known(self) -> bool:
-        """Whether no other calendar could be the person's own."""
+        """Whether every calendar that could be the person's own has a known owner."""
         return all(self._owners.values())
 
     def _is_only_the_owners(self, appointment: Appointment) -> bool:
-        """Whether the owner is its only guest, and no other calendar holds it."""
+        """Whether the owner is the appointment's only guest, and no calendar of unknown owner holds it."""
         return all(
             self._owners.get(copy.context.file) and _people(copy.lines) - {organizer(copy.lines)} <= self._known_owners
             for copy in appointment.copies
@@ -85,13 +86,14 @@ class Identity:
 
 
 def _named_owner(file: CalendarFile) -> str | None:
-    """Google names a person's main calendar by their address, and Outlook's export has a line for it."""
+    """The owner that the file itself names. Google uses the address as the calendar's name; Outlook has X-OWNER."""
     header = parse_properties(file.scopes[0].header.decode("latin-1"))
     names = map(plain_address, (file.owner, file.title, header.text("X-OWNER")))
     return next(filter(_PERSONAL_ADDRESS.fullmatch, names), None)
 
 
 def _guest_of_every_invitation(files: Sequence[CalendarFile]) -> str | None:
+    """The one person who is on every invitation, if those come from at least two other organizers."""
     organizers: set[str] = set()
     on_all: set[str] | None = None
     for lines in islice(_invitations(files), limits.INVITATIONS_COMPARED):

@@ -35,7 +35,8 @@ _LABEL = lazy_compile(r"[^\s:：]{1,20}(?: [^\s:：]{1,20}){0,2} ?(?::(?:\s|$)|�
 _UNFINISHED = lazy_compile(
     r"(?:\b(?:an?|the|your|their|and|or|to|of|for|with|please|und|mit|et|de|y|con)|[，、])$", re.IGNORECASE
 )
-_NARROWEST_WRAP, _WIDEST_WRAP = 48, 100
+_NARROWEST_WRAP = 48
+_WIDEST_WRAP = 100
 _WRAP_SLACK = 4
 
 _SENTENCE_END = lazy_compile(
@@ -61,7 +62,7 @@ class Line(NamedTuple):
 
 
 def lines_of(notes: str) -> list[Line]:
-    """Without blank lines and quoted replies, and with hard-wrapped lines joined again."""
+    """The lines of the notes, without blank lines and quoted replies, and with hard-wrapped lines joined again."""
     lines: list[Line] = []
     follows_a_gap = False
     for line in _unwrapped(_without_quoted_mail(notes).splitlines()):
@@ -95,7 +96,7 @@ def _has_inline_list(line: str) -> bool:
 
 
 def sentences_in(text: str) -> Iterator[str]:
-    """Capital letters are not relied on: many notes have none."""
+    """Splits text into sentences. It doesn't rely on capital letters, because many notes have none."""
     start = 0
     for end in _SENTENCE_END.finditer(text):
         if not _is_abbreviation(text[max(start, end.start() - _CONTEXT) : end.start()], end):
@@ -114,7 +115,10 @@ def _is_abbreviation(before: str, end: re.Match[str]) -> bool:
 
 
 def _without_quoted_mail(notes: str) -> str:
-    """What a reply quotes is out of date. A forwarded mail, or one pasted alone, is the invitation itself."""
+    """Drops the mail that a reply quotes, which is out of date.
+
+    A forwarded mail, or one pasted alone, is kept, because it is the invitation itself.
+    """
     header = _REPLY_HEADER.search(notes)
     above = notes[: header.start()] if header else notes
     own = "\n".join(line for line in above.splitlines() if not line.startswith(">"))
@@ -124,6 +128,7 @@ def _without_quoted_mail(notes: str) -> str:
 
 
 def _continues(previous: str, text: str, margin: int) -> bool:
+    """Whether `text` is the rest of a sentence that was hard-wrapped after `previous`."""
     if previous[-1] in ".!?:。！？：；" or _LABEL.match(text) or text.startswith(("[", "☐")):
         return False
     if _UNFINISHED.search(previous[-_CONTEXT:]) and (text[0].islower() or len(previous) >= _NARROWEST_WRAP // 2):
@@ -144,5 +149,5 @@ def _is_chinese(character: str) -> bool:
 
 
 def _width(line: str) -> int:
-    """A Chinese character takes two columns, and three bytes."""
+    """A line's width in columns. A Chinese character takes two columns and three bytes."""
     return (len(line) + len(line.encode(errors="replace"))) // 2

@@ -1,4 +1,4 @@
-"""Calls: the links that join them, and the locations that name one instead of a place."""
+"""Finds the links that join a call, and recognises locations that name a call instead of a place."""
 
 import base64
 import re
@@ -123,7 +123,8 @@ class JoinLink(NamedTuple):
 def join_links(declared: list[str], location: str, text: str) -> list[JoinLink]:
     """One link for each call, best first. `declared` are the addresses that the calendar itself marks as calls.
 
-    Calls can't be told from stale ones, so several are offered. Of two links to one call, that with a passcode wins.
+    Several are offered, because a current link can't be told from an outdated one. Of two links to one call, the one
+    with a passcode is chosen.
     """
     known: dict[tuple[str, str], JoinLink] = {}
     guessed: list[JoinLink] = []
@@ -167,7 +168,10 @@ def _unwrapped(url: str) -> str:
 
 
 def _restored(url: str, encoded: str) -> str | None:
-    """URL Defense puts "*" for a character and "**A" onwards for a run, and appends them all in base64."""
+    """Decodes a URL Defense link.
+
+    URL Defense replaces one character with "*" and a run with "**A" onwards, and appends the originals in base64.
+    """
     try:
         characters = iter(base64.urlsafe_b64decode(encoded + "==").decode())
     except ValueError:
@@ -187,7 +191,10 @@ def _service(address: re.Match[str]) -> str | None:
 
 
 def _call_id(address: re.Match[str]) -> str:
-    """Teams gives one meeting a long and a short address that share nothing, so all of its links are one call."""
+    """A key that is the same for links to one call.
+
+    All Teams links get the same key, because a meeting's long and short addresses have nothing in common.
+    """
     if "teams." in address[1].lower():
         return ""
     path, _, query = address[2].partition("?")

@@ -1,8 +1,8 @@
-"""One appointment from its copies in several calendars.
+"""Merges the copies of an appointment in several calendars into one.
 
-Copies are found in two ways. Those with one UID are versions of one event, and the agenda has already taken its
-times and cancellation from the newest. Those with different UIDs were entered separately, and are matched here
-by title, times and place.
+Copies are found in two ways. Copies with the same UID are versions of one event, and the agenda has already taken the
+times and cancellation from the newest. Copies with different UIDs were entered separately, and are matched here by
+title, times and place.
 """
 
 from collections import defaultdict
@@ -36,14 +36,14 @@ _STRONGEST_FIRST: tuple[Response, ...] = ("accepted", "tentative", "declined", "
 
 
 def calendar_of(file: CalendarFile, sources: Sources) -> tuple[str, str, str]:
-    """A folder is one source, but holds a calendar for each subfolder and calendar name."""
+    """A key for the calendar that a file belongs to. A folder holds one for each subfolder and calendar name."""
     return sources[file], file.name.rpartition("/")[0], file.title
 
 
 class Versions:
-    """One occurrence under one UID: the newest version in each calendar, and the newest of all first.
+    """The versions of one occurrence under one UID: the newest from each calendar, with the newest of all first.
 
-    An older version in the same calendar was replaced by an edit, and lends nothing.
+    An older version in the same calendar was replaced by an edit, so nothing is taken from it.
     """
 
     def __init__(self, occurrence: Occurrence, sources: Sources) -> None:
@@ -69,7 +69,7 @@ class Versions:
 
     @property
     def notes(self) -> list[str]:
-        """The organiser's rewritten notes replace the earlier ones. SEQUENCE is the organiser's to raise."""
+        """The notes of each copy, except those that the organiser has since rewritten, as a higher SEQUENCE shows."""
         written = [(copy, notes) for copy in self.copies if (notes := _notes(copy))]
         return [notes for copy, notes in written if copy.sequence >= written[0][0].sequence]
 
@@ -91,10 +91,11 @@ class Versions:
 
     @property
     def takes_time(self) -> bool:
-        """An all-day event must say so, since birthdays and holidays often say nothing."""
+        """Whether the event is marked busy. An all-day event must say so, since birthdays and holidays often don't."""
         transparency = status = ""
         for copy in self.copies:
-            transparency, status = copy.lines.text("TRANSP"), copy.lines.text("X-MICROSOFT-CDO-BUSYSTATUS")
+            transparency = copy.lines.text("TRANSP")
+            status = copy.lines.text("X-MICROSOFT-CDO-BUSYSTATUS")
             if transparency or status:
                 break
         shown_as = (transparency or status).upper()
@@ -103,7 +104,7 @@ class Versions:
         return shown_as not in ("TRANSPARENT", "FREE")
 
     def response(self, me: Collection[str]) -> Response | None:
-        """The latest answer, unless the organiser has asked again or moved it since."""
+        """The person's latest answer, unless the organiser has since asked again or moved the event."""
         found = [(copy, response) for copy in self.copies if (response := _response(copy.lines, me))]
         if found and found[0][1] == "declined" and self._has_moved_since(found[0][0]):
             return None
@@ -171,7 +172,7 @@ class Appointment:
 
 
 def appointments(occurrences: Iterable[Occurrence], sources: Sources) -> list[Appointment]:
-    """In the order of the occurrences."""
+    """Groups the occurrences that are the same appointment, and keeps their order."""
     found: list[Appointment] = []
     alike: dict[object, list[Appointment]] = defaultdict(list)
     for occurrence in occurrences:
@@ -188,8 +189,8 @@ def appointments(occurrences: Iterable[Occurrence], sources: Sources) -> list[Ap
 
 
 def _is_same_appointment(one: Versions, other: Versions) -> bool:
-    """For two with the same title and times. In doubt they stay two, since merging them could hide a conflict."""
-    # Two in one file were put there side by side: a lesson for each child, or a double booking.
+    """Whether two events with the same title and times are one. In doubt they aren't: merging can hide a conflict."""
+    # Two events in one file are deliberate: a lesson for each child, or a double booking.
     if {copy.context.file for copy in one.copies} & {copy.context.file for copy in other.copies}:
         return False
     if is_placeholder(one.title) or (one.inviter and other.inviter and one.inviter != other.inviter):

@@ -1,4 +1,4 @@
-"""The brief, as `nervous brief --json` prints it. Numbers under `event` and `events` index its events."""
+"""The brief, as `nervous brief --json` prints it. The fields `event` and `events` hold indexes into `Brief.events`."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -7,7 +7,7 @@ from typing import Literal
 Kind = Literal["file", "folder", "feed", "upload", "sample"]
 Response = Literal["accepted", "tentative", "declined", "unanswered"]
 
-# Those that can be read again.
+# The kinds that are read again when they change.
 LIVE_KINDS = ("file", "folder", "feed")
 
 

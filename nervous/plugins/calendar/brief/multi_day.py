@@ -18,16 +18,17 @@ _HISTORY = timedelta(days=7)
 
 
 class _PreExpandedCalendars(Calendars):
-    """Answers for any days within a range from one agenda of the whole range."""
+    """Expands a whole range of days once, and answers for any days within it from that result."""
 
     def __init__(self, files: Sequence[CalendarFile], zone: tzinfo, first: date, last: date) -> None:
         super().__init__(files, zone)
         self._whole = Calendars(files, zone).agenda(first, last)
-        # Whether these have a fault depends on the day, so they are worked out for each.
+        # An event's problems depend on the day, so events that have any are expanded again for each day.
         self._uids_with_problems = {problem.component.uid for problem in self._whole.problems}
 
     def agenda(self, first: date, last: date) -> Agenda:
-        window, agenda = self._window(first, last), super().agenda(first, last)
+        window = self._window(first, last)
+        agenda = super().agenda(first, last)
         sound = (each for each in self._whole.occurrences if each.component.uid not in self._uids_with_problems)
         agenda.occurrences += [each for each in sound if window.holds(each.start, each.end)]
         agenda.private |= self._whole.private
@@ -39,7 +40,10 @@ class _PreExpandedCalendars(Calendars):
 
 
 def build_briefs(files: dict[CalendarFile, str], requests: Sequence[BriefRequest]) -> list[Brief]:
-    """The questions differ only in their days. Past a limit, each day is built alone, and answers for itself."""
+    """The briefs for requests that differ only in their days.
+
+    If the range exceeds a limit, each day is built separately, so that the limit is checked for each day.
+    """
     if len(requests) > 1:
         days = [request.day for request in requests]
         with suppress(Refusal):

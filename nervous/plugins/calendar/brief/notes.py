@@ -20,14 +20,14 @@ _BREAK_TAG = lazy_compile(
     re.IGNORECASE,
 )
 _CELL_END = lazy_compile(r"</t[dh]>", re.IGNORECASE)
-# Only with its semicolon, or "&copy=1" in an address would become "©=1".
+# An entity needs its semicolon. Otherwise "&copy=1" in an address would become "©=1".
 _ENTITY = lazy_compile(r"&(?:[a-zA-Z][a-zA-Z\d]{1,30}|#\d{1,7}|#[xX][\da-fA-F]{1,6});")
 _ODD_SPACE = lazy_compile("[\xa0\u2000-\u200a\u202f\u205f]")
 _INVISIBLE = lazy_compile("[\xad\u200b\u2060\ufeff]")
 
 
 def plain_text(notes: str) -> str:
-    """Google and Outlook put HTML into a field that is meant for text. Others leave only its entities there."""
+    """Removes HTML and odd spaces. Google and Outlook put HTML into the notes, and others leave its entities there."""
     notes = notes[: limits.NOTES_CHARACTERS]
     if "<" in notes and _TAG.search(notes):
         notes = _without_tags(notes)

@@ -1,6 +1,6 @@
 """Regular expressions that are compiled on first use.
 
-Compiling all of the preparation list's takes about 30 ms, and a small brief uses few of them.
+Compiling all of the preparation list's patterns takes about 30 ms, and a small brief uses few of them.
 """
 
 import re

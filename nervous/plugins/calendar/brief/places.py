@@ -43,7 +43,7 @@ _STREET = lazy_compile(r"(?:\b(?:st|rd|ave|blvd|dr|ln|sq|pl|ct|hwy|way|rue|calle
 
 @lru_cache(maxsize=1000)
 def place_of(location: str) -> Place:
-    """Of "Town Hall (also on Teams)", the town hall."""
+    """The place in a location, without calls, links and phone numbers. "Town Hall (also on Teams)" is the town hall."""
     if not location or is_a_call(location):
         return ()
     text = " ".join(location.casefold().split())
@@ -65,7 +65,7 @@ def _normalized(part: str) -> str:
 
 
 def _up_to_the_street(place: Place) -> Place:
-    """Each calendar has its own way with the town, postcode and country that follow a street and number."""
+    """Drops the town, postcode and country after a street and number, because calendars write them differently."""
     for number, part in enumerate(place):
         if _STREET.search(part) and any(map(str.isdigit, part)):
             return place[: number + 1] + tuple(later for later in place[number + 1 :] if _ROOM.match(later))

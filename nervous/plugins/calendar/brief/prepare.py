@@ -35,7 +35,7 @@ def preparations(number: int, event: Event, texts: Properties) -> Iterator[Prepa
 
 
 def requests_of(title: str, location: str, notes: str) -> list[str]:
-    """What an event's own words ask for. The notes are plain text."""
+    """The requests in an event's title, location and notes. `notes` must be plain text."""
     found: dict[str, None] = {}
     for request in chain([request_in_title(plain_text(title)), request_in_title(location)], requests_in(notes)):
         if request:

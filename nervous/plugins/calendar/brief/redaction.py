@@ -1,4 +1,4 @@
-"""A brief for anybody but its owner: of a private event, only the time is left."""
+"""Hides private events from anybody but the owner, and leaves only their times."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ def redacted(brief: Brief) -> Brief:
 
 
 def _with_time_only(event: Event) -> Event:
-    """Built anew, so that a field that is added to events is not passed on by oversight."""
+    """Builds a new event field by field, so that a field added to `Event` later is not passed on by mistake."""
     return Event(
         uid="",
         title="busy" if event.busy or event.all_day else "private",

@@ -1,7 +1,7 @@
 """Finds what an event asks a person to bring or do beforehand, and quotes it.
 
-The classifier scores each sentence. The sentence's place in the notes decides what score is enough: little under
-"What to bring", and much in an agenda or a signature. Legal footers and meeting services' text are never listed.
+The classifier scores each sentence. The sentence's place in the notes decides what score it needs: a low one under
+"What to bring", a high one in an agenda or a signature. Legal footers and meeting services' text are never listed.
 """
 
 import re
@@ -28,7 +28,7 @@ from nervous.plugins.calendar.brief.sentences import (
 _DOUBTFUL_ITEM = {"provided", "needless", "courtesy", "contact", "cancel", "happens", "will", "not"}
 _LOWEST_SCORE_OF_ITEM = -2.5
 _ITEMS_SAMPLED = 10
-# "Things we will go over:", "Done last time:"
+# Word classes of headings that ask nothing of the reader, such as "Things we will go over:" and "Done last time:".
 _NOT_THE_READERS_PART = {"we", "intend", "will", "already", "after", "provided", "needless"}
 _SHORTEST_AGENDA = 3
 _LONGEST_AGENDA_ITEM = 60
@@ -47,7 +47,7 @@ _REQUEST_HEADING = lazy_compile(
     r"|mitbringen|packliste|à apporter|à prévoir|qué (?:traer|llevar)|所需(?:材料|物品)|[携攜]带物品|会前准备)\W*+",
     re.IGNORECASE,
 )
-# Headings over what happens at or after the event, or what others see to.
+# Headings over what happens at or after the event, or what others provide.
 _AGENDA_HEADING = lazy_compile(
     r"\W*+(?:(?:(?:\w++['’]s|the|our|meeting|session|discussion|draft|proposed|rough) )?"
     r"(?:agenda|topics|plan|schedule|programme|program|itinerary|objectives|goals|outline)"
@@ -183,6 +183,6 @@ def _in_running_text(text: str, threshold: Threshold) -> Iterator[str]:
         if _BOILERPLATE.search(sentence.lower()):
             return
         own_threshold = AGENDA if _AGENDA_HEADING.match(sentence) else threshold
-        # After a colon, semicolons part the items of a list.
+        # After a colon, semicolons separate the items of a list.
         parts = [sentence] if ":" in sentence or "：" in sentence else _AFTER_SEMICOLON.split(sentence)
         yield from filter(None, (quote(part, own_threshold) for part in parts))

@@ -28,7 +28,7 @@ _CLEARLY_NO_REQUEST = -2.5
 
 
 class Threshold(NamedTuple):
-    """What it takes to be listed: a score in log-odds and a word of one of these classes."""
+    """What a sentence needs in order to be listed: at least this score in log-odds, and a word of a class in `cues`."""
 
     score: float
     cues: frozenset[str]
@@ -40,7 +40,7 @@ class Threshold(NamedTuple):
 RUNNING_TEXT = Threshold(0, _EXPLICIT | {"do", "done", "advise", "not", "by", "gear", "paper", "work", "food", "own"})
 # In an agenda or a signature "Prepare the budget" asks for nothing, but "Please read it first" does.
 AGENDA = Threshold(2, _EXPLICIT - {"need"})
-# Where a bare command may be a topic, it takes a thing to bring as well.
+# Where a bare command may be a topic, the sentence must also ask explicitly or name a thing to bring.
 PERHAPS_A_TOPIC = Threshold(0.2, _EXPLICIT | {"gear", "paper", "not", "by"})
 SIGNATURE = Threshold(2, _EXPLICIT - {"before"})
 TITLE = Threshold(1.5, _EXPLICIT)
@@ -48,7 +48,7 @@ _CLAUSE = Threshold(1.5, _EXPLICIT | {"do", "advise"})
 
 
 def quote(sentence: str, threshold: Threshold) -> str:
-    """The part of the sentence that asks for something, or "". One clause's request is not outweighed by the rest."""
+    """The part of the sentence that asks for something, or "". A request in any one clause is enough."""
     clauses = _CLAUSE_END.split(sentence)
     if not threshold.is_met_by(sentence) and not (
         len(clauses) > 1 and any(_asks(clause, threshold) for clause in clauses)
@@ -77,7 +77,10 @@ def _asks(clause: str, threshold: Threshold) -> bool:
 
 
 def _without_small_talk(clauses: list[str]) -> list[str]:
-    """Chinese, above all, joins with commas what English would make into sentences."""
+    """Drops leading and trailing clauses that ask for nothing.
+
+    This matters most in Chinese, which joins with commas what English writes as separate sentences.
+    """
     kept = [number for number, clause in enumerate(clauses) if not _is_small_talk(clause)]
     if not kept:
         return clauses

@@ -9,7 +9,7 @@ _SIGNIFICANT = re.compile(r"[\w+#]+")
 
 
 def title_key(title: str) -> str:
-    """The same for titles that differ only in case, accents, spacing, punctuation, emoji or a leading "FW:"."""
+    """A key that is equal for titles that differ only in case, accents, spacing, punctuation, emoji or "FW:"."""
     text = _ACCENTS.sub("", unicodedata.normalize("NFKD", title)).casefold()
     return "".join(_SIGNIFICANT.findall(_FORWARD_PREFIX.sub("", text).replace("&", "and")))
 
@@ -38,5 +38,5 @@ def is_placeholder(title: str) -> bool:
 
 
 def is_generic(title: str) -> bool:
-    """Whether it says only what kind of event this is. Two people can each have a "Call" at four."""
+    """Whether the title only names a kind of event. Two people can each have a different "Call" at four."""
     return title_key(title) in _GENERIC

@@ -15,14 +15,18 @@ _SUBJECT = {"work", "event", "article", "for", "and", "day"}
 
 
 def request_in_title(title: str) -> str:
-    """From where the request begins to the end of the title, or "" if there is none."""
+    """The title from the start of its request to its end, or "" if it holds no request."""
     start = _start_of_request(title)
     return "" if start is None else shortened(_STRAY_BRACKET.sub(r"\1", title[start:]).strip(), LONGEST_QUOTE)
 
 
 def _start_of_request(title: str) -> int | None:
-    """A title's first part names its event, as "Pay rent" does, so there only an explicit reminder counts."""
-    start, threshold = 0, TITLE
+    """The index at which a request begins.
+
+    A title's first part names the event, as "Pay rent" does, so only an explicit reminder counts there.
+    """
+    start = 0
+    threshold = TITLE
     for part in _ASIDE.split(title):
         start = title.index(part, start)
         if threshold.is_met_by(part) and classes_in(part) - _SUBJECT:

@@ -4,7 +4,7 @@ from nervous.plugins.calendar.brief.model import Brief
 from nervous.sdk.messages import Message, msg, plural
 from nervous.sdk.text import ago
 
-# Of conflicts and the like. The JSON has them all.
+# How many conflicts, tight changes or events a list shows. The JSON has them all.
 LINES_SHOWN = 50
 
 

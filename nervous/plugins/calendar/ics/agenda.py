@@ -1,4 +1,4 @@
-"""What several calendars hold for a range of days, each occurrence once and in its newest version."""
+"""Lists the occurrences in several calendars over a range of days, each once and in its newest version."""
 
 import time
 from collections import defaultdict
@@ -82,7 +82,7 @@ class Calendars:
         return Window(instant(midnight(first), self._zone), instant(midnight(last + timedelta(days=1)), self._zone))
 
     def _components(self, uids: set[bytes]) -> Iterator[list[Component]]:
-        """Everything under each UID, however far away: a newer version may have moved it."""
+        """Parses every event with each of these UIDs, whatever its date, because a newer version may have moved it."""
         grouped = defaultdict(list)
         for file in self._files:
             for entry in file.entries:
@@ -109,13 +109,15 @@ class Calendars:
 
 
 def _occurrences(components: list[Component], window: Window, problems: list[EventProblem]) -> Iterator[Occurrence]:
+    """The occurrences of the components of one UID. What can't be read is appended to `problems`."""
     # A proposal of another time changes nothing until the organiser accepts it.
     components = [each for each in components if not each.context.is_proposal] or components
     readable = [component for component in components if _is_readable(component, problems)]
     overrides = [component for component in readable if component.is_override]
     masters = _newest([component for component in readable if not component.is_override])
     if not masters:  # an invitation to single occurrences of somebody else's series
-        masters, overrides = _newest_of_each_instance(overrides), []
+        masters = _newest_of_each_instance(overrides)
+        overrides = []
     seen = set()
     for master in masters:
         try:
@@ -130,7 +132,8 @@ def _occurrences(components: list[Component], window: Window, problems: list[Eve
 
 def _with_older_versions(occurrence: Occurrence, components: list[Component], masters: list[Component]) -> Occurrence:
     """Adds the other versions of this instance, newest first, and then those of its series."""
-    shown, master = occurrence.component, occurrence.master
+    shown = occurrence.component
+    master = occurrence.master
     is_one_event = len(masters) == 1 and len(master.uid) >= _UNIQUE_UID
 
     def is_a_version(other: Component) -> bool:
@@ -144,7 +147,10 @@ def _with_older_versions(occurrence: Occurrence, components: list[Component], ma
 
 
 def _private(components: list[Component]) -> list[Component]:
-    """Every version and changed occurrence of a private event is private, whether or not it says so or can be read."""
+    """The private components of one UID.
+
+    Every version and changed occurrence of a private event is private, even if it doesn't say so or can't be read.
+    """
     marked = [each for each in components if each.is_private]
     if not marked:
         return []
@@ -178,7 +184,7 @@ def _is_readable(component: Component, problems: list[EventProblem]) -> bool:
 
 
 def _original(component: Component) -> object:
-    """Which instance an override stands for, the same however its zone is spelled."""
+    """The start of the instance that an override replaces, in UTC. It is None for any other component."""
     if not component.is_override:
         return None
     stamp = component.recurrence_id
@@ -186,7 +192,11 @@ def _original(component: Component) -> object:
 
 
 def _newest(masters: list[Component]) -> list[Component]:
-    """Usually one. But scripts number their events from 1, and none of those may be lost for sharing a UID."""
+    """The newest version of each event under one UID.
+
+    That is usually a single event. But scripts that number their events from 1 reuse UIDs, and none of those events may
+    be lost.
+    """
     if len(masters) < 2:
         return masters
     newest = max(masters, key=lambda master: master.version)
@@ -212,7 +222,7 @@ def _newest_of_each_instance(overrides: list[Component]) -> list[Component]:
 
 
 def _doubts(components: list[Component], found: list[Occurrence], window: Window) -> Iterator[EventProblem]:
-    """What is doubtful about events that are, or could be, in the window."""
+    """The warnings about events that are in the window, or could be."""
     shown = {occurrence.component for occurrence in found}
     for component in components:
         if component.doubts and (component in shown or _could_be_in(component, window)):

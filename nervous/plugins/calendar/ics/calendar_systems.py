@@ -14,7 +14,7 @@ from nervous.sdk.messages import msg
 
 
 class MonthName(NamedTuple):
-    """As in BYMONTH, where 5L is the leap month that follows month 5."""
+    """A month as BYMONTH names it, where 5L is the leap month that follows month 5."""
 
     number: int
     is_leap: bool = False

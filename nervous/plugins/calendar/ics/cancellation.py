@@ -25,7 +25,10 @@ def has_cancelled_prefix(title: str) -> bool:
 
 
 def could_be_cancelled_meeting(lines: Properties) -> bool:
-    """A person can type the same word on a reminder of their own, which has no guests and is busy or all day."""
+    """Whether the event looks like a meeting: it has guests, or is timed and marked free.
+
+    A person can type the same prefix on a reminder of their own, which must stay in the brief.
+    """
     status = lines.text("X-MICROSOFT-CDO-BUSYSTATUS").upper()
     if lines["ATTENDEE"] or (status and lines["ORGANIZER"]):
         return True

@@ -1,4 +1,4 @@
-"""One VEVENT: when it is, which version it is, and what was wrong with it."""
+"""Parses one VEVENT: its times, its version, and warnings about what could not be read."""
 
 import math
 import re
@@ -20,7 +20,7 @@ _REST_OF_TZID = re.compile(r"(\d\d(?:\)[^:]*+)?):(\d{8}T.*)", re.DOTALL)
 
 
 class CalendarContext:
-    """What an event takes from the calendar around it and from the reader."""
+    """The settings that an event takes from its VCALENDAR, and the reader's time zone."""
 
     def __init__(self, file: CalendarFile, scope: Scope, reader_zone: tzinfo) -> None:
         header = parse_properties(scope.header.decode("latin-1"))
@@ -41,6 +41,8 @@ class CalendarContext:
 
 
 class Component:
+    """One VEVENT, parsed on demand. Reading a damaged property adds a warning to `doubts` or raises `ValueError`."""
+
     def __init__(self, uid: bytes, block: bytes, context: CalendarContext) -> None:
         self._uid = uid
         self.context = context
@@ -65,7 +67,7 @@ class Component:
         return " ".join(self.texts.text("SUMMARY")[: limits.TITLE_CHARACTERS].split())
 
     def is_newer_than(self, other: "Component") -> bool:
-        """A series and its overrides each count their own SEQUENCE, so the time of the edit says more."""
+        """Compares LAST-MODIFIED before SEQUENCE, because a series and its overrides count SEQUENCE separately."""
         mine, theirs = self.lines.text("LAST-MODIFIED"), other.lines.text("LAST-MODIFIED")
         if mine and theirs and mine != theirs:
             return mine > theirs
@@ -79,13 +81,13 @@ class Component:
 
     @property
     def _title_alone(self) -> str:
-        """An ASCII title is read without decoding the whole event."""
+        """The title. If it is ASCII, the rest of the event is not decoded."""
         title = self.lines.text("SUMMARY")
         return title if title.isascii() else self.title
 
     @property
     def is_private(self) -> bool:
-        """By RFC 5545, a class that we don't know is private too."""
+        """Whether CLASS is anything but PUBLIC. RFC 5545 says to treat an unknown class as private."""
         return any(line.value.strip().upper() not in ("", "PUBLIC") for line in self.lines["CLASS"])
 
     @property
@@ -196,11 +198,13 @@ class Component:
         return self._as_declared(line, parse_stamp(value, zone))
 
     def _zone_and_value(self, line: Property) -> tuple[tzinfo | None, str]:
-        tzid, value = line.parameters.get("TZID"), line.value.strip()
+        tzid = line.parameters.get("TZID")
+        value = line.value.strip()
         if not tzid or "T" not in value.upper():
             return None, value
         if rest := _REST_OF_TZID.fullmatch(value):
-            tzid, value = f"{tzid}:{rest[1]}", rest[2]
+            tzid = f"{tzid}:{rest[1]}"
+            value = rest[2]
         zone = self.context.zones.find(tzid)
         if zone is None and not value.endswith("Z"):
             self._doubt_zone(tzid)
@@ -215,7 +219,7 @@ class Component:
         )
 
     def _as_declared(self, line: Property, stamp: Stamp) -> Stamp:
-        """VALUE=DATE holds even where the exporter added a midnight."""
+        """Turns a midnight into a date if the line says VALUE=DATE, since some exporters add a time anyway."""
         if stamp.is_date or line.parameters.get("VALUE", "").upper() != "DATE" or not stamp.could_be_midnight:
             return stamp
         return self._as_date(stamp)

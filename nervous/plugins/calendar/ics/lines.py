@@ -1,4 +1,4 @@
-"""Content lines: from an exporter's bytes to named properties."""
+"""Unfolds iCalendar's content lines, and parses them into named properties."""
 
 import codecs
 import io
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nervous.sdk.decoding import decode
 
-# An alarm, say. Its UID, SUMMARY and DURATION are not the event's.
+# A component within an event, such as an alarm. Its UID, SUMMARY and DURATION are not the event's.
 NESTED_COMPONENT = r"\nBEGIN:[^\n]*+(?>(?:\n(?!BEGIN:|END:)[^\n]*+)*)\nEND:[^\n]*+"
 
 _NESTED = re.compile(NESTED_COMPONENT, re.IGNORECASE)
@@ -47,7 +47,7 @@ class Property(NamedTuple):
 
 class Properties(defaultdict[str, list[Property]]):
     def one(self, name: str) -> Property | None:
-        """Of a line that should be there once but is repeated, the last holds."""
+        """The last non-empty property of this name, for a property that should appear only once."""
         return next((found for found in reversed(self[name]) if found.value.strip()), None)
 
     def text(self, name: str) -> str:
@@ -70,8 +70,9 @@ def unfold(data: bytes) -> bytes:
     head = data[:_HEAD_BYTES]
     line_end = b"\r" if head.count(b"\r") > 3 * head.count(b"\n") else b"\n"
     head = _with_line_feeds(head, line_end)
-    # Written by a template, so an indent before a property's name isn't a fold.
-    is_indented, is_spaced = bool(_INDENTED_STRUCTURE.search(head)), b"\n\n" in head
+    # In a file written from an indented template, an indent before a property's name isn't a fold.
+    is_indented = bool(_INDENTED_STRUCTURE.search(head))
+    is_spaced = b"\n\n" in head
     unfolded, start = io.BytesIO(), 0
     # A piece at a time, so that a large file is in memory twice rather than four times.
     while start < len(data):
@@ -91,12 +92,12 @@ def unfold(data: bytes) -> bytes:
 
 
 def _with_line_feeds(data: bytes, line_end: bytes) -> bytes:
-    """It also drops the NULs with which some exporters pad a value."""
+    """Turns line ends into line feeds, and drops the NULs with which some exporters pad a value."""
     return (data.replace(b"\r", b"\n") if line_end == b"\r" else data).translate(None, b"\r\0")
 
 
 def parse_properties(block: str) -> Properties:
-    """Read a component's own properties. Lines that make no sense are passed over."""
+    """A component's own properties, without those of nested components. Malformed lines are skipped."""
     entries: list[tuple[str, str, list[str]]] = []
     for line in _NESTED.sub("", block).split("\n"):
         match = _LINE.match(line)

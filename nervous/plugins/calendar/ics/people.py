@@ -22,7 +22,7 @@ def organizer(lines: Properties) -> str:
 
 
 def guests(lines: Properties) -> Iterator[Guest]:
-    """A guest with two addresses comes twice."""
+    """The attendees. A guest with two addresses is listed once for each."""
     for line in lines["ATTENDEE"]:
         parameters = line.parameters
         status = parameters.get("PARTSTAT", "NEEDS-ACTION").upper()
@@ -31,6 +31,6 @@ def guests(lines: Properties) -> Iterator[Guest]:
 
 
 def _addresses(line: Property) -> list[str]:
-    """iCloud gives an opaque value, and the address as a parameter."""
+    """A person's email addresses. iCloud puts an opaque id into the value, and the address into a parameter."""
     both = [plain_address(line.value), plain_address(line.parameters.get("EMAIL", ""))]
     return [address for address in dict.fromkeys(both) if "@" in address] or both[:1]

@@ -29,7 +29,7 @@ class ScaledRule:
     filters: dict[str, Any]  # the other BY parts, named as in dateutil
 
     def walls(self, low: datetime, high: datetime) -> Iterator[datetime]:
-        """In order and each once: all from low to high, and perhaps a few on either side."""
+        """The local start times from `low` to `high`, in order and each once. A few on either side may be included."""
         previous = datetime.min
         # SKIP can move a day into the year before or after its own.
         years = range(self.system.year_of(self.start.date()), self.system.year_of(high.date() + _DAY) + 1)
@@ -69,15 +69,13 @@ class ScaledRule:
         whole_year = self.system.months(year)
         year_span = whole_year[0].first, whole_year[-1].last
         counts_in_year = self.is_yearly and not self.month_names
-        return sorted(
-            {
-                day
-                for month in months
-                for day in self._days_in(month)
-                if self._fits_year_day(day, *year_span)
-                and self._fits_weekday(day, *(year_span if counts_in_year else (month.first, month.last)))
-            }
-        )
+        days = set()
+        for month in months:
+            weekday_span = year_span if counts_in_year else (month.first, month.last)
+            for day in self._days_in(month):
+                if self._fits_year_day(day, *year_span) and self._fits_weekday(day, *weekday_span):
+                    days.add(day)
+        return sorted(days)
 
     def _days_in(self, month: Month) -> Iterator[date]:
         for number in self._day_numbers(month):

@@ -64,7 +64,7 @@ class Rule:
     _counted: list[Iterator[datetime]] = field(default_factory=list, compare=False)
 
     def between(self, low: datetime, high: datetime) -> Iterator[datetime]:
-        """The wall times in [low, high], in order. The rule's start is one only if it fits the rule."""
+        """The local start times from `low` to `high`, inclusive. DTSTART is included only if it fits the rule."""
         high = min(high, self.until)
         if high < max(low, self.start):
             return
@@ -89,7 +89,8 @@ class Rule:
             return self._up_to_count(self.scaled.walls(self.start, high))
         if self.count is None and not self.filters and self.frequency in _FIXED_PERIODS:
             # Most rules are this plain, and dateutil would work out a whole year for each.
-            start, step = self._start_near(low), _FIXED_PERIODS[self.frequency] * self.interval
+            start = self._start_near(low)
+            step = _FIXED_PERIODS[self.frequency] * self.interval
             return (start + step * number for number in range((high - start) // step + 1))
         if self.count is None:
             return self._expand(self._start_near(low), high)
@@ -100,11 +101,11 @@ class Rule:
         return walls
 
     def _up_to_count(self, walls: Iterator[datetime]) -> Iterator[datetime]:
-        """The start counts as the first occurrence even where it doesn't fit the rule."""
+        """Applies COUNT. DTSTART counts as the first occurrence even if it doesn't fit the rule."""
         return islice(chain([self.start], (wall for wall in walls if wall > self.start)), self.count)
 
     def _start_near(self, low: datetime) -> datetime:
-        """Skip whole periods, which changes no later occurrence."""
+        """A later start for the same rule, shortly before `low`. Skipping whole periods changes no later occurrence."""
         if self.frequency not in _FIXED_PERIODS or low <= self.start:
             return self.start
         step = _FIXED_PERIODS[self.frequency] * self.interval
@@ -127,7 +128,7 @@ class Rule:
         return (wall.replace(year=wall.year - years) for wall, _ in groupby(heapq.merge(*expansions)))
 
     def _alternatives(self) -> list[dict[str, Any]]:
-        """BYDAY=1MO,WE means either. dateutil would want both at once."""
+        """The filters to expand separately. BYDAY=1MO,WE means either, but dateutil would require both."""
         days = self.filters.get("byweekday", [])
         numbered, plain = [day for day in days if day.n], [day for day in days if not day.n]
         if numbered and plain:
@@ -135,6 +136,7 @@ class Rule:
         return [self.filters]
 
     def _check_density(self) -> None:
+        """Raises `ValueError` for a rule that would be too expensive to expand."""
         period = _FIXED_PERIODS.get(self.frequency, timedelta(days=1))
         is_within_a_day = period < timedelta(days=1)
         if is_within_a_day and self.filters.keys() & {"bysetpos", "byyearday", "bymonthday", "byweekno"}:
@@ -179,7 +181,8 @@ def _needs_scaling(parts: dict[str, str]) -> bool:
 
 
 def _build_scaled(parts: dict[str, str], start: Stamp, zone: tzinfo) -> Rule:
-    system, skip = SYSTEMS[parts.get("RSCALE", "GREGORIAN")], parts.get("SKIP", "OMIT")
+    system = SYSTEMS[parts.get("RSCALE", "GREGORIAN")]
+    skip = parts.get("SKIP", "OMIT")
     if skip not in SKIPS:
         raise ValueError(skip)
     rule = _build({name: value for name, value in parts.items() if name != "BYMONTH"}, start, zone)
@@ -189,7 +192,8 @@ def _build_scaled(parts: dict[str, str], start: Stamp, zone: tzinfo) -> Rule:
 
 
 def _build(parts: dict[str, str], start: Stamp, zone: tzinfo) -> Rule:
-    frequency, interval = parts["FREQ"], int(parts.get("INTERVAL", 1))
+    frequency = parts["FREQ"]
+    interval = int(parts.get("INTERVAL", 1))
     if frequency not in _FREQUENCIES or interval < 1:
         raise ValueError(frequency)
     filters: dict[str, Any] = {

@@ -1,7 +1,21 @@
-"""One quick pass over a file, which finds each event and the days that it could touch.
+"""Indexes an iCalendar file without parsing it.
 
-A brief needs a few dozen events out of perhaps 100,000, so nothing is parsed here. Whatever
-isn't plainly a single event on known days is marked for a closer look on every day.
+A brief needs a few dozen events out of perhaps 100,000, and parsing them all would take seconds. So the scanner records
+only where each event is and which days it could touch. `agenda.py` then parses the events near the day.
+
+The scanner first unfolds the file, so that each property is on one line. Then one regular expression, `_TOKEN`, walks
+through the bytes and finds two kinds of token. A plain event is a well-formed VEVENT that doesn't repeat; one match
+captures its UID and dates. A boundary is any other BEGIN or END line of a top-level component. The bytes between two
+tokens are a block: an event, a time zone definition, or the calendar's own properties. Every token ends the block
+before it, so a missing BEGIN or END line loses no event.
+
+Each event becomes an `Entry` with its UID, its byte range, and its first and last day. The days come from the digits of
+DTSTART and DTEND, ignoring time zones, so `uids_near` adds two days on each side. An event that repeats, or whose dates
+aren't plain, is indexed as touching every day. The index may therefore offer an event that isn't on the day, but must
+never miss one that is.
+
+A file that doesn't end with END:VCALENDAR is refused, because a download that was cut off would look like a calendar
+with fewer events.
 """
 
 import hashlib
@@ -19,8 +33,8 @@ from nervous.sdk.decoding import decode
 from nervous.sdk.messages import Message, msg
 from nervous.sdk.refusal import Refusal
 
-# Nearly every event is single and written by the book. One match takes such an event whole, at a
-# third of the cost of the general way, which gives the same entry.
+# Nearly every event is single and well formed. One match captures such an event whole, at a
+# third of the cost of `_add_block`, which would give the same entry.
 _PLAIN_EVENT = rb"""
     BEGIN:VEVENT(?P<body>(?>(?:\n(?:
         (?![BDERUa-z])[^\n]*+ | (?:DESCRIPTION|DTSTAMP|URL|RECURRENCE-ID(?![^\n]*?(?i:RANGE)))[^\n]*+
@@ -62,6 +76,8 @@ class Scope:
 
 
 class Entry(NamedTuple):
+    """Where one VEVENT is in the file. The days are date ordinals, and `begins_at` and `ends_at` are byte offsets."""
+
     uid: bytes
     first_day: int
     last_day: int
@@ -91,6 +107,7 @@ class CalendarFile:
         return self.data[entry.begins_at : entry.ends_at]
 
     def uids_near(self, first: date, last: date) -> set[bytes]:
+        """The UIDs of the events that could touch any day from `first` to `last`."""
         low, high = first.toordinal() - _ZONE_SLACK_DAYS, last.toordinal() + _ZONE_SLACK_DAYS
         return {entry.uid for entry in self.entries if entry.first_day <= high and entry.last_day >= low}
 
@@ -100,15 +117,21 @@ def scan(name: str, data: bytes) -> CalendarFile:
     check_size(name, len(data))
     data = unfold(data)
     file = CalendarFile(name, data, [], [])
-    inside, position, closed = b"", 0, False
+    inside = b""  # the kind of the component whose BEGIN line came last, until the next token
+    position = 0
+    closed = False
     for found in _TOKEN.finditer(data):
-        edge, (begins_at, ends_at) = found["edge"], found.span()
+        edge = found["edge"]  # None for a plain event
+        begins_at, ends_at = found.span()
         begins = edge is None or edge.upper() == b"BEGIN"
-        # Any landmark ends what came before it, so a lost BEGIN or END line loses no event.
         if begins_at > position and file.scopes:
-            _add_block(file, inside or (b"" if begins else found["kind"].upper()), position, begins_at)
+            # If a block's BEGIN line is missing, its END line says what kind it is.
+            kind = inside if inside or begins else found["kind"].upper()
+            _add_block(file, kind, position, begins_at)
         was_inside_an_event = inside == b"VEVENT"
-        inside, position, closed = b"", ends_at, False
+        inside = b""
+        position = ends_at
+        closed = False
         if edge is None:
             _add_plain_event(file, found)
         elif found["kind"].upper() != b"VCALENDAR":
@@ -162,6 +185,7 @@ def _add_plain_event(file: CalendarFile, found: re.Match[bytes]) -> None:
 
 
 def _add_block(file: CalendarFile, kind: bytes, begins_at: int, ends_at: int) -> None:
+    """Files the bytes between two tokens by their kind. Tasks, journal entries and free/busy blocks are dropped."""
     scope = file.scopes[-1]
     if kind == b"VEVENT":
         lines = {name.upper(): rest for name, rest in _KEY_LINE.findall(file.data, begins_at, ends_at)}
@@ -202,7 +226,7 @@ def _day_of(line: bytes) -> int:
 
 @lru_cache(maxsize=20_000)
 def _day_number(digits: bytes | None) -> int:
-    """0 for a date that is missing or not in the calendar."""
+    """The ordinal of a YYYYMMDD date, or 0 if it is missing or invalid."""
     try:
         return date.fromisoformat((digits or b"").decode()).toordinal()
     except ValueError:

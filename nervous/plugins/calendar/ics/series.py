@@ -44,7 +44,7 @@ class Occurrence(NamedTuple):
 
 
 class Series:
-    """An instance is named by its original wall time in the master's zone."""
+    """A repeating event. Each instance is identified by its original local start time in the master's zone."""
 
     def __init__(self, master: Component, overrides: list[Component]) -> None:
         self._master = master
@@ -68,11 +68,12 @@ class Series:
                 yield from self._following(pattern, since, until, window)
 
     def _patterns(self) -> list[tuple[datetime, Component]]:
-        """The master, then each "this and future" change, with the instance from which it holds."""
+        """The master and each "this and future" override, in order, with the instance from which each applies."""
         changes = [(self._instance_changed_by(o), o) for o in self._overrides.values() if o.changes_later_ones]
         return [(datetime.min, self._master), *sorted(changes, key=lambda change: change[0])]
 
     def _following(self, pattern: Component, since: datetime, until: datetime, window: Window) -> Iterator[Occurrence]:
+        """The occurrences in the window that `pattern` governs: the instances from `since` up to `until`."""
         master = self._master
         shift = timedelta() if pattern is master else pattern.start.wall_in(master.zone) - since
         low = wall_of(window.start, master.zone) - shift - _CLOCK_SLACK
@@ -110,7 +111,7 @@ class Series:
         )
 
     def _still_applies(self, override: Component) -> bool:
-        """An override goes with its instance, unless it was written after the series last changed."""
+        """Whether an override is still valid. It is dropped with its instance, unless it is newer than the series."""
         if override.is_newer_than(self._master):
             return True
         instance = self._instance_changed_by(override)
@@ -125,17 +126,22 @@ class Series:
         return datetime.combine(stamp.wall, start.wall.time()) if stamp.is_date else stamp.wall_in(self._master.zone)
 
     def _excluded_instance(self, stamp: Stamp) -> datetime:
-        """Exchange names a timed instance by the midnight of its day."""
+        """The instance that an EXDATE names. Exchange names a timed instance by the midnight of its day."""
         instance = self._instance(stamp)
         return self._by_its_day(instance) if instance.time() == time() else instance
 
     def _instance_changed_by(self, override: Component) -> datetime:
-        """One that was written for the series as it is means that day's instance, even at a wrong time."""
+        """The instance that an override replaces.
+
+        If the override was written for the current version of the series, the right day is enough, even at a wrong
+        time.
+        """
         instance = self._instance(override.recurrence_id)
         is_current = override.sequence >= self._master.sequence or instance.time() == time()
         return self._by_its_day(instance) if is_current else instance
 
     def _by_its_day(self, instance: datetime) -> datetime:
+        """The only instance on the same day as `instance`, if there is exactly one. Otherwise `instance` itself."""
         if instance.time() == self._master.start.wall.time():
             return instance
         that_day = self._instances_on(instance.date())

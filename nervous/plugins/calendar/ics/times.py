@@ -1,4 +1,4 @@
-"""Dates, times and lengths as written, and the instants that they mean."""
+"""Parses dates, times and durations. In this package a "wall" time is a local time without a zone."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
@@ -14,11 +14,12 @@ _LENGTH = re.compile(
 _OFFSET = re.compile(r"([+-]?)(\d\d?):?(\d\d)?:?(\d\d)?", re.ASCII)
 
 # Exporters write year 1 and year 9999 for "always" and "never"; arithmetic on those overflows.
-_FIRST_YEAR, _LAST_YEAR = 4, 9600
+_FIRST_YEAR = 4
+_LAST_YEAR = 9600
 
 
 class Stamp(NamedTuple):
-    """A time on the wall and the zone of that wall. The zone is None where the file names none."""
+    """A local time and its zone. The zone is None if the file names none."""
 
     wall: datetime
     zone: tzinfo | None
@@ -31,12 +32,15 @@ class Stamp(NamedTuple):
 
     @property
     def could_be_midnight(self) -> bool:
-        """Exchange writes a local midnight in UTC."""
+        """Whether this could be a local midnight. Exchange writes those in UTC, so they fall on any quarter hour."""
         wall = self.wall
         return wall.time() == time() or (self.zone is UTC and wall.minute % 15 == 0 and wall.second == 0)
 
     def as_date(self, home: tzinfo) -> date:
-        """The day meant, for a time given where a date belongs. East of Greenwich, midnight is on the day before."""
+        """The day meant by a time that stands where a date belongs.
+
+        East of Greenwich, a local midnight written in UTC falls on the day before.
+        """
         local = self.wall_in(home)
         if local.time() == time():
             return local.date()
@@ -46,7 +50,7 @@ class Stamp(NamedTuple):
 
 
 class Length(NamedTuple):
-    """Days follow the wall clock across a clock change; hours don't (RFC 5545, 3.3.6)."""
+    """A duration. Days keep the local time across a clock change, and hours don't (RFC 5545, 3.3.6)."""
 
     days: int = 0
     exact: timedelta = timedelta()
@@ -60,7 +64,10 @@ class Length(NamedTuple):
 
 
 def instant(wall: datetime, zone: tzinfo) -> datetime:
-    """A repeated hour means its first pass, and a skipped one the offset before it (RFC 5545, 3.3.5)."""
+    """A local time in UTC.
+
+    A repeated hour means its first pass, and a skipped hour uses the offset before the change (RFC 5545, 3.3.5).
+    """
     return wall.replace(tzinfo=zone, fold=0).astimezone(UTC)
 
 

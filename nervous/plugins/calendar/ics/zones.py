@@ -107,6 +107,7 @@ class Zones:
         return self._found[tzid]
 
     def _candidates(self, name: str) -> Iterator[tzinfo | None]:
+        """The ways to interpret a zone's name, best first. Each is None if it doesn't apply."""
         # An IANA place name beats the file's own rules, which exporters cut short or let go out of date.
         # A bare "EST" or "CET" doesn't: the file may well mean summer time too.
         if "/" in name or name == "UTC":
@@ -127,7 +128,7 @@ class Zones:
 
 @lru_cache(maxsize=200)
 def _zone_defined_by(definition: tuple[str, ...]) -> tzinfo | None:
-    """Each file of a folder repeats the same definition, whose rules begin in 1601."""
+    """Parses a VTIMEZONE. It is cached because each file of a folder repeats it, and its rules begin in 1601."""
     head, *observances = map(parse_properties, definition)
     with suppress(ValueError, OverflowError):
         return FileZone(observances)
@@ -172,7 +173,7 @@ def _named_offset(name: str) -> tzinfo | None:
 
 
 def _displayed_zone(name: str) -> tzinfo | None:
-    """Outlook's "(UTC+01:00) Amsterdam, Berlin, Bern" and "Eastern Time (US & Canada)"."""
+    """The zone for Outlook's display names: "(UTC+01:00) Amsterdam, Berlin" or "Eastern Time (US & Canada)"."""
     match = _DISPLAY_NAME.fullmatch(name)
     places = match[2] if match else name
     if region := _US_REGION.fullmatch(places):
