@@ -18,7 +18,7 @@ from tests.support.ics import calendar, event, times
 def days(start, rule, last_year):
     file = scan("a.ics", calendar(event("A", f":{start}", None, f"RRULE:{rule}")))
     agenda = Calendars([file], UTC).agenda(date.fromisoformat(start), date(last_year, 12, 31))
-    assert agenda.faults == []
+    assert agenda.problems == []
     return " ".join(sorted(f"{each.start:%Y%m%d}" for each in agenda.occurrences))
 
 
