@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks.measure import Row, compare
 from nervous.plugins.graphs.judging import cycle
 from nervous.plugins.graphs.judging.mathematics import UNKNOWN, normalised
-from nervous.plugins.graphs.judging.terms import Ledger, Terms
+from nervous.plugins.graphs.judging.spec import Ledger, Terms
 
 _CAUSES, _TESTS = [f"cause {n}" for n in range(4)], [f"test {n}" for n in range(10)]
 # How often a test is right, and how often the declared likelihoods say that it is.

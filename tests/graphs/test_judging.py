@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from nervous.plugins.graphs.judging import cycle, mathematics
 from nervous.plugins.graphs.judging.certificate import certificate
-from nervous.plugins.graphs.judging.terms import Ledger, Terms
+from nervous.plugins.graphs.judging.spec import Ledger, Terms
 
 SHARP = {"a": {"yes": 0.99, "no": 0.01}, "b": {"yes": 0.01, "no": 0.99}}
 ALL = ["a", "b", "unknown"]

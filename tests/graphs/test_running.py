@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from nervous.plugins.graphs import runs
-from nervous.plugins.graphs.flow import reducing
-from nervous.plugins.graphs.flow.history import Parcel
+from nervous.plugins.graphs.routing import reducer
+from nervous.plugins.graphs.routing.history import Parcel
 from tests.support.graphs import node, python, sending, toml
 from tests.support.work import hand_in, inbox
 from tests.support.world import files_holding, refused
@@ -70,7 +70,7 @@ def test_nobody_but_the_owner_gets_past_the_human(world, start):
 
 
 def test_the_gate_rule_holds_at_run_time_without_the_check(start, monkeypatch):
-    monkeypatch.setattr(runs.checking, "check", lambda graph: None)
+    monkeypatch.setattr(runs.validation, "check", lambda graph: None)
     run = start(GATED | {"send": sending("ok", "draft")})
     run.answer()
     assert (run.sent, "no human's confirm" in run.show()["why"]) == ([], True)
@@ -240,7 +240,7 @@ def test_reduce_never_averages_and_keeps_dissent():
         senders = [
             SimpleNamespace(id=f"m{n}", artifact=each, parcel=Parcel(evidence=[n])) for n, each in enumerate(said)
         ]
-        return reducing.reduce(senders)
+        return reducer.reduce(senders)
 
     old, new = {"date": "2025-01-01"}, {"date": "2026-01-01"}
     for winner in ({"primary": True, **old}, new, {"direct": True, **old}):

@@ -2,7 +2,7 @@ import sys
 
 import tomlkit
 
-from nervous.plugins.graphs.shape import analysis, loading
+from nervous.plugins.graphs.definition import analysis, loader
 from tests.support.work import inbox
 
 
@@ -27,7 +27,7 @@ def sending(*needs, then="", **fields):
 
 
 def checked(nodes, files=None, **top):
-    return analysis.report(loading.load("g.toml", ({"g.toml": toml(nodes, **top)} | (files or {})).__getitem__))
+    return analysis.report(loader.load("g.toml", ({"g.toml": toml(nodes, **top)} | (files or {})).__getitem__))
 
 
 class Running:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from nervous.plugins.graphs.flow.history import Instance
 from nervous.plugins.graphs.judging import mathematics
+from nervous.plugins.graphs.routing.history import Instance
 from nervous.plugins.graphs.runs import Run
 
 _CAUSE = re.compile(r"cause:\s*(.+)")

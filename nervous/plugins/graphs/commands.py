@@ -29,8 +29,8 @@ from nervous.sdk.terminal import (
 from nervous.sdk.text import as_json, printable
 
 if TYPE_CHECKING:
-    from nervous.plugins.graphs.shape.analysis import Report
-    from nervous.plugins.graphs.shape.graph import Graph
+    from nervous.plugins.graphs.definition.analysis import Report
+    from nervous.plugins.graphs.definition.graph import Graph
 
 _FILE = click.Path(path_type=Path, readable=False)
 _LINES_OF_A_RESULT = 40
@@ -48,8 +48,8 @@ def graph() -> None:
 @with_session
 def check(session: Session, file: Path, mermaid: bool) -> None:
     """Prove that nothing risky in FILE can happen without a human's confirm. Nothing is run or stored."""
-    from nervous.plugins.graphs.shape import analysis
-    from nervous.plugins.graphs.shape.mermaid import flowchart
+    from nervous.plugins.graphs.definition import analysis
+    from nervous.plugins.graphs.definition.mermaid import flowchart
 
     loaded, _ = _read(file)
     report = analysis.report(loaded)
@@ -193,14 +193,14 @@ def calibrate(session: Session, loop: str) -> None:
 
 def _read(file: Path) -> tuple["Graph", dict[str, Any]]:
     """The graph, and the version to send: the text of every file that loading it read."""
-    from nervous.plugins.graphs.shape import loading
+    from nervous.plugins.graphs.definition import loader
 
     texts: dict[str, str] = {}
 
     def read(name: str) -> str:
         return texts.setdefault(name, _text_of(file.parent, name))
 
-    loaded = loading.load(file.name, read)
+    loaded = loader.load(file.name, read)
     return loaded, {"name": file.name, "files": texts, "folder": str(file.parent.absolute())}
 
 

@@ -12,17 +12,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from nervous.plugins.graphs import halting, runs, waiting
-from nervous.plugins.graphs.allowance import Allowance
-from nervous.plugins.graphs.bookkeeping import Books
-from nervous.plugins.graphs.flow import reducing
-from nervous.plugins.graphs.flow.attempts import Start
-from nervous.plugins.graphs.flow.history import Instance, Parcel
-from nervous.plugins.graphs.flow.looping import Loop
-from nervous.plugins.graphs.flow.routing import Ending, Router
-from nervous.plugins.graphs.labour import work
-from nervous.plugins.graphs.labour.job import Failed, Job, given_to, plain_parcel
-from nervous.plugins.graphs.shape.model import Node
+from nervous.plugins.graphs import lifecycle, polling, runs
+from nervous.plugins.graphs.budget import Allowance
+from nervous.plugins.graphs.definition.model import Node
+from nervous.plugins.graphs.execution import runner
+from nervous.plugins.graphs.execution.job import Failed, Job, given_to, plain_parcel
+from nervous.plugins.graphs.routing import reducer
+from nervous.plugins.graphs.routing.attempts import Start
+from nervous.plugins.graphs.routing.history import Instance, Parcel
+from nervous.plugins.graphs.routing.loop_steps import Loop
+from nervous.plugins.graphs.routing.router import Ending, Router
+from nervous.plugins.graphs.task_recorder import Books
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, ProgramHost
 from nervous.sdk.messages import msg
@@ -96,7 +96,7 @@ class Driver:
                 next_look = time.monotonic() + _LOOK_AROUND_SECONDS
             step = host.together(partial(self._step, host.now().timestamp(), is_looking))
             for job in step.jobs:
-                self._working[pool.submit(work.do, host, job)] = job.instance
+                self._working[pool.submit(runner.do, host, job)] = job.instance
             if self._working and (step.jobs or not step.has_moved):
                 wait(self._working, _LOOK_AROUND_SECONDS, FIRST_COMPLETED)
             elif not step.has_moved:
@@ -126,14 +126,14 @@ class Driver:
         owner_has_decided = False
         if is_looking:
             self._look_around(desk, now)
-            owner_has_decided = halting.hear_the_owner(desk, self.run)
+            owner_has_decided = lifecycle.hear_the_owner(desk, self.run)
         has_any_ended = self._close_ended(list(self._under_way.values()))
         if owner_has_decided or self.run.state != "running":
             return _Step(has_moved=owner_has_decided or has_any_ended)
         step = self._start(desk, now)
         step.has_moved |= has_any_ended
         if ending := self._ending(now, step.has_moved):
-            halting.halt(desk, self.run, ending)
+            lifecycle.halt(desk, self.run, ending)
             step.has_moved = True
         return step
 
@@ -151,7 +151,7 @@ class Driver:
         for instance in self._under_way.values():
             if instance.id in busy or not instance.is_under_way:
                 continue
-            waiting.look_at(desk, self.run, self._books, instance, now)
+            polling.look_at(desk, self.run, self._books, instance, now)
             if instance.is_under_way and self._is_needless(desk, instance):
                 self._books.give_up(desk, instance, Failed("interrupted", "It is no longer needed."), now)
 
@@ -217,7 +217,7 @@ class Driver:
             return Loop(self.run.graph, self.run.history, start.node, node.terms).take_step(given)
         if node.is_risky or node.run or node.function or node.kind == "agent":
             return None
-        return reducing.reduce(start.senders) if node.kind == "reduce" else plain_parcel(node, given)
+        return reducer.reduce(start.senders) if node.kind == "reduce" else plain_parcel(node, given)
 
     def _job(self, instance: Instance, node: Node, given: dict[str, Any], now: float) -> Job:
         graph = self.run.graph

@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic import Field
 
-from nervous.plugins.graphs import certificates, driver, halting, questions, runs, views
-from nervous.plugins.graphs.flow.history import RunState
+from nervous.plugins.graphs import certificates, driver, lifecycle, questions, runs, views
+from nervous.plugins.graphs.routing.history import RunState
 from nervous.plugins.graphs.runs import Files, Run
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note, ProgramHost
@@ -110,13 +110,13 @@ def advance(host: ProgramHost, request: Which) -> Done:
 @Operation.declare("graph.continue", OWNER)
 def go_on(host: ProgramHost, request: Which) -> Done:
     """Let a paused or stopped run go on, with its limits afresh. Only what failed is tried again."""
-    return _record(host, _unfinished(host, request.id), halting.continued(request.id))
+    return _record(host, _unfinished(host, request.id), lifecycle.continued(request.id))
 
 
 @Operation.declare("graph.end", OWNER)
 def end(host: ProgramHost, request: Which) -> Done:
     """End a run for good. An effect that has begun is left to finish."""
-    return _record(host, _unfinished(host, request.id), halting.ended_by_the_owner(request.id))
+    return _record(host, _unfinished(host, request.id), lifecycle.ended_by_the_owner(request.id))
 
 
 @Operation.declare("graph.modify", ANYONE)

@@ -1,7 +1,7 @@
 """The plugin's operations, pages and job."""
 
 from nervous.plugins.graphs import driver, operations, runs
-from nervous.plugins.graphs.picture import picture_of
+from nervous.plugins.graphs.diagram import picture_of
 from nervous.plugins.graphs.views import RunView
 from nervous.sdk.host import ProgramHost
 from nervous.sdk.operations import operations_in

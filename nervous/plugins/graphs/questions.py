@@ -4,11 +4,11 @@ from typing import Any
 
 import networkx
 
-from nervous.plugins.graphs.flow.history import Instance
-from nervous.plugins.graphs.labour.job import passed_on
+from nervous.plugins.graphs.definition.graph import Graph
+from nervous.plugins.graphs.definition.model import Node
+from nervous.plugins.graphs.execution.job import passed_on
+from nervous.plugins.graphs.routing.history import Instance
 from nervous.plugins.graphs.runs import Run
-from nervous.plugins.graphs.shape.graph import Graph
-from nervous.plugins.graphs.shape.model import Node
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk
 from nervous.sdk.messages import msg

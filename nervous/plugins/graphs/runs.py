@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import Field
 
-from nervous.plugins.graphs.flow.history import History, Instance, Parcel, RunState
-from nervous.plugins.graphs.shape import checking, loading
-from nervous.plugins.graphs.shape.graph import Graph
+from nervous.plugins.graphs.definition import loader, validation
+from nervous.plugins.graphs.definition.graph import Graph
+from nervous.plugins.graphs.routing.history import History, Instance, Parcel, RunState
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, ProgramHost, Recorded
 from nervous.sdk.messages import msg
@@ -30,16 +30,16 @@ class Files(Request):
     def graph(self) -> Graph:
         def read(path: str) -> str:
             if path not in self.files:
-                raise loading.bad_graph(path, "it was not sent along")
+                raise loader.bad_graph(path, "it was not sent along")
             return self.files[path]
 
-        return loading.load(self.name, read)
+        return loader.load(self.name, read)
 
 
 def version_of(host: ProgramHost, files: Files) -> dict[str, Any]:
     """Checks a graph, and binds its commands to their scripts as they are now."""
     graph = files.graph()
-    checking.check(graph)
+    validation.check(graph)
     if not Path(files.folder).is_absolute():
         raise Refusal(Code.BAD_REQUEST, msg("The graph's folder is not a full path."), msg("Give one."))
     if any(node.function or node.is_cli_agent for node in graph.nodes.values()):

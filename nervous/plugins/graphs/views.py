@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
-from nervous.plugins.graphs import halting
-from nervous.plugins.graphs.flow.history import History, Instance, RunState
-from nervous.plugins.graphs.flow.routing import Router
+from nervous.plugins.graphs import lifecycle
+from nervous.plugins.graphs.definition import mermaid
+from nervous.plugins.graphs.definition.model import at_path
+from nervous.plugins.graphs.routing.history import History, Instance, RunState
+from nervous.plugins.graphs.routing.router import Router
 from nervous.plugins.graphs.runs import Run
-from nervous.plugins.graphs.shape import mermaid
-from nervous.plugins.graphs.shape.model import at_path
 
 _FAILURES = ("failed", "missed", "stuck")
 _FINISHED = ("done", "skipped", "rejected")
@@ -127,7 +127,7 @@ def redacted(view: RunView, run: Run) -> RunView:
 
 
 def _needed(run: Run, nodes: list[NodeView]) -> list[str]:
-    needed = [halting.NEEDED[run.reason]] if run.state in ("paused", "stopped") else []
+    needed = [lifecycle.NEEDED[run.reason]] if run.state in ("paused", "stopped") else []
     needed += [f"{node.name} waits for your answer to {node.question}." for node in nodes if node.state == "asking"]
     doubtful = (node.name for node in nodes if node.state == "unknown")
     needed += [f"It is not known whether {name} happened. Say so in the inbox." for name in doubtful]

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from nervous.plugins.graphs.judging import mathematics, verdict
-from nervous.plugins.graphs.judging.case import Case, ConcernKind
 from nervous.plugins.graphs.judging.measures import measure
-from nervous.plugins.graphs.judging.terms import Terms
+from nervous.plugins.graphs.judging.spec import Terms
+from nervous.plugins.graphs.judging.state import Case, ConcernKind
 
 _CAUTION = (
     "Low entropy is not correctness. It rests on the declared likelihoods, and on the cause being among those listed."

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from nervous.plugins.graphs.judging import mathematics, verdict
-from nervous.plugins.graphs.judging.case import Case, Concern, ConcernKind, Evidence
 from nervous.plugins.graphs.judging.mathematics import UNKNOWN
 from nervous.plugins.graphs.judging.measures import covered, measure
-from nervous.plugins.graphs.judging.terms import Ledger, Terms
+from nervous.plugins.graphs.judging.spec import Ledger, Terms
+from nervous.plugins.graphs.judging.state import Case, Concern, ConcernKind, Evidence
 
 MOST_CYCLES = 50
 _UNKNOWN_AT_FIRST = 0.15

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from nervous.plugins.graphs.judging import mathematics
-from nervous.plugins.graphs.judging.case import Case
 from nervous.plugins.graphs.judging.mathematics import UNKNOWN, Belief
-from nervous.plugins.graphs.judging.terms import Terms
+from nervous.plugins.graphs.judging.spec import Terms
+from nervous.plugins.graphs.judging.state import Case
 
 
 @dataclass(frozen=True)

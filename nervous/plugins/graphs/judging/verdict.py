@@ -1,9 +1,9 @@
 """Whether a loop passes, and where it goes if it doesn't."""
 
 from nervous.plugins.graphs.judging import mathematics
-from nervous.plugins.graphs.judging.case import Case, Route
 from nervous.plugins.graphs.judging.measures import Measures
-from nervous.plugins.graphs.judging.terms import Terms
+from nervous.plugins.graphs.judging.spec import Terms
+from nervous.plugins.graphs.judging.state import Case, Route
 
 
 def conditions(terms: Terms, case: Case, now: Measures) -> dict[str, bool]:

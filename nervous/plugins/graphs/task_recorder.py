@@ -4,12 +4,12 @@ import json
 from typing import Any
 
 from nervous.plugins.graphs import questions
-from nervous.plugins.graphs.flow.attempts import Start
-from nervous.plugins.graphs.flow.history import Instance, Parcel, State
-from nervous.plugins.graphs.labour import agents
-from nervous.plugins.graphs.labour.job import Failed, passed_on
+from nervous.plugins.graphs.definition.model import Node
+from nervous.plugins.graphs.execution import agents
+from nervous.plugins.graphs.execution.job import Failed, passed_on
+from nervous.plugins.graphs.routing.attempts import Start
+from nervous.plugins.graphs.routing.history import Instance, Parcel, State
 from nervous.plugins.graphs.runs import Run
-from nervous.plugins.graphs.shape.model import Node
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note
 from nervous.sdk.messages import msg

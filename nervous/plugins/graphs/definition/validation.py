@@ -7,8 +7,8 @@ from itertools import pairwise
 import networkx
 
 from nervous.plugins.graphs.codes import GraphCode
-from nervous.plugins.graphs.shape.graph import Graph
-from nervous.plugins.graphs.shape.model import Edge, Node
+from nervous.plugins.graphs.definition.graph import Graph
+from nervous.plugins.graphs.definition.model import Edge, Node
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 

@@ -7,9 +7,9 @@ import jsonschema
 import referencing
 
 from nervous.plugins.graphs.codes import GraphCode
-from nervous.plugins.graphs.flow.history import Failure, Parcel
-from nervous.plugins.graphs.labour import agents, functions
-from nervous.plugins.graphs.labour.job import Failed, Job, Unclear, parcel_from, plain_parcel, run_program
+from nervous.plugins.graphs.execution import agents, functions
+from nervous.plugins.graphs.execution.job import Failed, Job, Unclear, parcel_from, plain_parcel, run_program
+from nervous.plugins.graphs.routing.history import Failure, Parcel
 from nervous.sdk.host import Effect, Note, ProgramHost
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from nervous.plugins.graphs.codes import GraphCode
-from nervous.plugins.graphs.shape import loops
-from nervous.plugins.graphs.shape.graph import Graph
-from nervous.plugins.graphs.shape.model import MOST_NODES, Edge, Node, Written
+from nervous.plugins.graphs.definition import loop_expansion
+from nervous.plugins.graphs.definition.graph import Graph
+from nervous.plugins.graphs.definition.model import MOST_NODES, Edge, Node, Written
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
@@ -150,7 +150,9 @@ def _flattened(
             yield from _flattened(inner, (*files, path), inside, _called_as(name, needs), read)
             needs = tuple(_renamed(edge, inside) for edge in inner.required or _exits(inner))
         elif node.terms is not None and node.step is None:
-            inner = _validated(f"{files[-1]}, loop {name}", {"goal": written.goal, "nodes": loops.nodes_of(node.terms)})
+            inner = _validated(
+                f"{files[-1]}, loop {name}", {"goal": written.goal, "nodes": loop_expansion.nodes_of(node.terms)}
+            )
             yield from _flattened(inner, files, inside, _called_as(name, needs), read)
             node = Node(kind="graph")
             needs = (Edge(node=f"{inside}decide"),)

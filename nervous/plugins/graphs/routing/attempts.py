@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nervous.plugins.graphs.flow.history import History, Instance
-from nervous.plugins.graphs.flow.inputs import WAITING, Arrival, Gates, Result, gates_of, joined_gates
-from nervous.plugins.graphs.shape.graph import Graph, digest
+from nervous.plugins.graphs.definition.graph import Graph, digest
+from nervous.plugins.graphs.routing.history import History, Instance
+from nervous.plugins.graphs.routing.inputs import WAITING, Arrival, Gates, Result, gates_of, joined_gates
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from nervous.plugins.graphs.flow.attempts import Start
-from nervous.plugins.graphs.flow.history import Failure, Instance, Parcel
-from nervous.plugins.graphs.shape.graph import last_part
-from nervous.plugins.graphs.shape.model import Node
+from nervous.plugins.graphs.definition.graph import last_part
+from nervous.plugins.graphs.definition.model import Node
+from nervous.plugins.graphs.routing.attempts import Start
+from nervous.plugins.graphs.routing.history import Failure, Instance, Parcel
 from nervous.sdk import outcomes
 from nervous.sdk.host import ProgramHost, Ran
 

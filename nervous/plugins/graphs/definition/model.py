@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from nervous.plugins.graphs.judging.terms import Terms
+from nervous.plugins.graphs.judging.spec import Terms
 
 MOST_NODES = 2_000
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
-from nervous.plugins.graphs.flow.attempts import Start, next_step
-from nervous.plugins.graphs.flow.history import History, Instance
-from nervous.plugins.graphs.flow.inputs import BLOCKED, WAITING, Arrival, Gates, Result, gates_of, joined_gates
-from nervous.plugins.graphs.shape.graph import Graph, digest
-from nervous.plugins.graphs.shape.model import at_path
+from nervous.plugins.graphs.definition.graph import Graph, digest
+from nervous.plugins.graphs.definition.model import at_path
+from nervous.plugins.graphs.routing.attempts import Start, next_step
+from nervous.plugins.graphs.routing.history import History, Instance
+from nervous.plugins.graphs.routing.inputs import BLOCKED, WAITING, Arrival, Gates, Result, gates_of, joined_gates
 
 MOST_ITEMS = 10_000
 _MOST_ORIGINS = 20

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from nervous.plugins.graphs import questions, runs
-from nervous.plugins.graphs.flow.routing import Ending
+from nervous.plugins.graphs.routing.router import Ending
 from nervous.plugins.graphs.runs import Run
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note

@@ -3,7 +3,7 @@
 from typing import Any
 
 from nervous.plugins.graphs.judging.cycle import MOST_CYCLES
-from nervous.plugins.graphs.judging.terms import Ledger, Terms
+from nervous.plugins.graphs.judging.spec import Ledger, Terms
 
 JUDGES = ("judge 1", "judge 2")
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from nervous.plugins.graphs.flow.history import Instance, Parcel
+from nervous.plugins.graphs.routing.history import Instance, Parcel
 
 Finding = dict[str, Any]
 

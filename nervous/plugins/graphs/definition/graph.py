@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import networkx
 
-from nervous.plugins.graphs.shape.model import Edge, Limits, Node, Written
+from nervous.plugins.graphs.definition.model import Edge, Limits, Node, Written
 
 
 def digest(*values: object) -> str:

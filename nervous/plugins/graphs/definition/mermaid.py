@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from nervous.plugins.graphs.shape.graph import Graph, Link
-from nervous.plugins.graphs.shape.model import Node
+from nervous.plugins.graphs.definition.graph import Graph, Link
+from nervous.plugins.graphs.definition.model import Node
 
 
 def flowchart(graph: Graph, states: Mapping[str, str]) -> list[str]:

@@ -1,7 +1,7 @@
 """What a run may still use before it pauses for its owner: agent calls, money and time."""
 
-from nervous.plugins.graphs.flow.history import Instance
-from nervous.plugins.graphs.flow.routing import Ending
+from nervous.plugins.graphs.routing.history import Instance
+from nervous.plugins.graphs.routing.router import Ending
 from nervous.plugins.graphs.runs import Run
 
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from nervous.plugins.graphs.flow.history import History, Instance, Parcel
+from nervous.plugins.graphs.definition.graph import Graph, digest, last_part
+from nervous.plugins.graphs.definition.loop_expansion import JUDGES
 from nervous.plugins.graphs.judging import cycle
-from nervous.plugins.graphs.judging.case import Case
 from nervous.plugins.graphs.judging.certificate import certificate
-from nervous.plugins.graphs.judging.terms import Ledger, Terms
-from nervous.plugins.graphs.shape.graph import Graph, digest, last_part
-from nervous.plugins.graphs.shape.loops import JUDGES
+from nervous.plugins.graphs.judging.spec import Ledger, Terms
+from nervous.plugins.graphs.judging.state import Case
+from nervous.plugins.graphs.routing.history import History, Instance, Parcel
 
 _REVISION = re.compile(r"(goal|hypothesis)\s*[:：]\s*(.+)", re.IGNORECASE)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from nervous.plugins.graphs.flow.history import Instance
-from nervous.plugins.graphs.shape.graph import Graph, digest, last_part
-from nervous.plugins.graphs.shape.model import Edge, at_path
+from nervous.plugins.graphs.definition.graph import Graph, digest, last_part
+from nervous.plugins.graphs.definition.model import Edge, at_path
+from nervous.plugins.graphs.routing.history import Instance
 
 # The confirms on the paths to something, or None if one path has none.
 Gates = frozenset[str] | None

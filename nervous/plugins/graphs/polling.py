@@ -5,10 +5,10 @@ from typing import Any
 from pydantic import JsonValue
 
 from nervous.plugins.graphs import questions, runs
-from nervous.plugins.graphs.bookkeeping import Books
-from nervous.plugins.graphs.flow.history import Instance, Parcel
-from nervous.plugins.graphs.labour.job import Failed
+from nervous.plugins.graphs.execution.job import Failed
+from nervous.plugins.graphs.routing.history import Instance, Parcel
 from nervous.plugins.graphs.runs import Run
+from nervous.plugins.graphs.task_recorder import Books
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk
 

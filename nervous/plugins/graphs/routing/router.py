@@ -8,13 +8,13 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from nervous.plugins.graphs.flow import inputs
-from nervous.plugins.graphs.flow.attempts import Start, next_step
-from nervous.plugins.graphs.flow.fanning import Fan
-from nervous.plugins.graphs.flow.history import History, Instance, RunState
-from nervous.plugins.graphs.flow.inputs import BLOCKED, WAITING, Arrival, Result
-from nervous.plugins.graphs.flow.rounds import Rounds
-from nervous.plugins.graphs.shape.graph import Graph, digest
+from nervous.plugins.graphs.definition.graph import Graph, digest
+from nervous.plugins.graphs.routing import inputs
+from nervous.plugins.graphs.routing.attempts import Start, next_step
+from nervous.plugins.graphs.routing.fan_out import Fan
+from nervous.plugins.graphs.routing.history import History, Instance, RunState
+from nervous.plugins.graphs.routing.inputs import BLOCKED, WAITING, Arrival, Result
+from nervous.plugins.graphs.routing.rounds import Rounds
 
 _FAILURES_NAMED = 5
 

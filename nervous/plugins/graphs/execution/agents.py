@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from nervous.plugins.graphs.flow.history import Parcel
-from nervous.plugins.graphs.labour.job import Failed, Job, Unclear, from_json, run_program
-from nervous.plugins.graphs.shape.model import Node
+from nervous.plugins.graphs.definition.model import Node
+from nervous.plugins.graphs.execution.job import Failed, Job, Unclear, from_json, run_program
+from nervous.plugins.graphs.routing.history import Parcel
 from nervous.sdk import outcomes
 from nervous.sdk.host import ProgramHost
 

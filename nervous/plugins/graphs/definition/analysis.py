@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import networkx
 import numpy
 
-from nervous.plugins.graphs.shape.checking import Fault, dominating_gates, faults_of
-from nervous.plugins.graphs.shape.graph import Graph
+from nervous.plugins.graphs.definition.graph import Graph
+from nervous.plugins.graphs.definition.validation import Fault, dominating_gates, faults_of
 
 _BOTTLENECKS_NAMED = 5
 _SAMPLED_SOURCES = 200

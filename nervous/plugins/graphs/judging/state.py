@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from nervous.plugins.graphs.judging.mathematics import UNKNOWN
-from nervous.plugins.graphs.judging.terms import Ledger
+from nervous.plugins.graphs.judging.spec import Ledger
 
 Route = Literal["pass", "verify", "rework", "replan", "human"]
 ConcernKind = Literal["risk", "open_item", "drift"]

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from nervous.plugins.graphs.flow.history import History, Instance
-from nervous.plugins.graphs.flow.inputs import Result, is_taken
-from nervous.plugins.graphs.shape.graph import Graph, digest
+from nervous.plugins.graphs.definition.graph import Graph, digest
+from nervous.plugins.graphs.routing.history import History, Instance
+from nervous.plugins.graphs.routing.inputs import Result, is_taken
 
 
 class Rounds:
