@@ -1,4 +1,4 @@
-"""No-op function nodes, beside LangGraph with its SQLite saver and a sync after each step."""
+"""Times graphs of no-op function nodes, against LangGraph with its SQLite saver and a sync after each step."""
 
 import operator
 import sqlite3
@@ -19,8 +19,9 @@ from benchmarks.household import Bench, new_bench
 from benchmarks.measure import Row, compare, interleaved
 from nervous.daemon import in_process
 
-CHAIN, WIDTH = 100, 1_000
-_NOTHING = {"kind": "function", "function": "f.py:nothing"}
+CHAIN = 100
+WIDTH = 1_000
+_NO_OP = {"kind": "function", "function": "f.py:nothing"}
 
 
 class _State(TypedDict):
@@ -29,22 +30,27 @@ class _State(TypedDict):
 
 def rows(folder: Path, quick: bool) -> Iterator[Row]:
     rounds = 1 if quick else 5
-    chain = {f"n{n}": _NOTHING | {"needs": [f"n{n - 1}"] if n else []} for n in range(CHAIN)}
+    chain = {f"n{n}": _NO_OP | {"needs": [f"n{n - 1}"] if n else []} for n in range(CHAIN)}
     with new_bench(folder / "graphs") as bench:
         bench.call(bench.owner, "inbox.approve", id="graph")
-        ours = partial(_ours, bench, folder)
-        ours({"warm": _NOTHING})
+        ours = partial(_time_nervous, bench, folder)
+        ours({"warm": _NO_OP})
         yield compare(
-            f"Graph: a chain of {CHAIN}", *interleaved(partial(ours, chain), _peer(folder, _chain()), rounds), "ms", 1
+            f"Graph: a chain of {CHAIN}",
+            *interleaved(partial(ours, chain), _langgraph_timer(folder, _chain()), rounds),
+            "ms",
+            1,
         )
         for batch in (1, 50):
-            each = _NOTHING | {"needs": ["list"], "for_each": "list", "batch": batch}
+            each = _NO_OP | {"needs": ["list"], "for_each": "list", "batch": batch}
             wide = {"list": {"kind": "data", "value": list(range(WIDTH))}, "each": each}
             name = f"Graph: a fan-out of {WIDTH:,}, {'a task for each' if batch == 1 else f'in batches of {batch}'}"
-            yield compare(name, *interleaved(partial(ours, wide), _peer(folder, _fan_out()), rounds), "ms", 3)
+            yield compare(
+                name, *interleaved(partial(ours, wide), _langgraph_timer(folder, _fan_out()), rounds), "ms", 3
+            )
 
 
-def _ours(bench: Bench, folder: Path, nodes: dict[str, Any]) -> float:
+def _time_nervous(bench: Bench, folder: Path, nodes: dict[str, Any]) -> float:
     files = {
         "g.toml": tomlkit.dumps({"goal": "Nothing", "nodes": nodes}),
         "f.py": "def nothing(given): return given.get('item')",
@@ -59,14 +65,15 @@ def _ours(bench: Bench, folder: Path, nodes: dict[str, Any]) -> float:
     return took * 1000
 
 
-def _peer(folder: Path, graph: Any) -> Callable[[], float]:
+def _langgraph_timer(folder: Path, graph: Any) -> Callable[[], float]:
     connection = sqlite3.connect(folder / f"{uuid4()}.db", check_same_thread=False)
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
     compiled = graph.compile(checkpointer=SqliteSaver(connection))
 
     def run() -> float:
-        began, config = time.perf_counter(), {"configurable": {"thread_id": str(uuid4())}, "recursion_limit": 2 * CHAIN}
+        began = time.perf_counter()
+        config = {"configurable": {"thread_id": str(uuid4())}, "recursion_limit": 2 * CHAIN}
         compiled.invoke({"results": []}, config, durability="sync")
         return (time.perf_counter() - began) * 1000
 

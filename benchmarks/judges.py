@@ -1,4 +1,4 @@
-"""Simulated problems with a known cause: the loop beside a vote and an average of scores, given the same tests."""
+"""Compares the loop with a majority vote and an average of scores, on simulated problems with a known cause."""
 
 import random
 from collections import Counter
@@ -10,11 +10,14 @@ from typing import NamedTuple
 from benchmarks.measure import Row, compare
 from nervous.plugins.graphs.judging import cycle
 from nervous.plugins.graphs.judging.mathematics import UNKNOWN, normalised
-from nervous.plugins.graphs.judging.spec import Ledger, Terms
+from nervous.plugins.graphs.judging.report import JudgeReport
+from nervous.plugins.graphs.judging.spec import LoopSpec
 
-_CAUSES, _TESTS = [f"cause {n}" for n in range(4)], [f"test {n}" for n in range(10)]
+_CAUSES = [f"cause {n}" for n in range(4)]
+_TESTS = [f"test {n}" for n in range(10)]
 # How often a test is right, and how often the declared likelihoods say that it is.
-_TRULY, _DECLARED = 0.88, 0.9
+_TRUE_ACCURACY = 0.88
+_DECLARED_ACCURACY = 0.9
 _PASSING_SCORE = 0.7
 # How much of the judges' bias they share, and whether the cause is one that nobody listed.
 _SETTINGS = {"independent judges": (0.0, False), "correlated judges": (0.9, False), "an unlisted cause": (0.5, True)}
@@ -55,45 +58,48 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
             yield compare(title, next(rates), next(rates), "%", 5)
 
 
-def _solve(chance: random.Random, shared: float, is_unlisted: bool) -> _Solved:
-    breaks = {cause: {test for test in _TESTS if chance.random() < 0.5} for cause in [*_CAUSES, "unlisted"]}
-    truth = "unlisted" if is_unlisted else chance.choice(_CAUSES)
-    outcomes = {test: "fail" if (test in breaks[truth]) == (chance.random() < _TRULY) else "pass" for test in _TESTS}
-    common = {cause: chance.gauss(0, 1) for cause in _CAUSES}
+def _solve(rng: random.Random, shared: float, is_unlisted: bool) -> _Solved:
+    breaks = {cause: {test for test in _TESTS if rng.random() < 0.5} for cause in [*_CAUSES, "unlisted"]}
+    truth = "unlisted" if is_unlisted else rng.choice(_CAUSES)
+    outcomes = {
+        test: "fail" if (test in breaks[truth]) == (rng.random() < _TRUE_ACCURACY) else "pass" for test in _TESTS
+    }
+    common = {cause: rng.gauss(0, 1) for cause in _CAUSES}
     biases = [
-        {cause: shared**0.5 * common[cause] + (1 - shared) ** 0.5 * chance.gauss(0, 1) for cause in _CAUSES}
+        {cause: shared**0.5 * common[cause] + (1 - shared) ** 0.5 * rng.gauss(0, 1) for cause in _CAUSES}
         for _ in range(3)
     ]
 
-    def scores(bias: dict[str, float], seen: dict[str, str]) -> dict[str, float]:
-        """A judge reads the evidence rightly, but leans."""
+    def scores(bias: dict[str, float], observed: dict[str, str]) -> dict[str, float]:
+        """A judge reads the evidence correctly, but has a bias toward some causes."""
         fits = {
-            cause: sum((test in breaks[cause]) == (outcome == "fail") for test, outcome in seen.items())
+            cause: sum((test in breaks[cause]) == (outcome == "fail") for test, outcome in observed.items())
             for cause in _CAUSES
         }
         return normalised({cause: 9 ** fits[cause] * 2.718 ** (1.5 * bias[cause]) for cause in _CAUSES})
 
     def row(is_broken: bool) -> dict[str, float]:
-        return {"fail": _DECLARED, "pass": 1 - _DECLARED} if is_broken else {"fail": 1 - _DECLARED, "pass": _DECLARED}
+        expected, other = ("fail", "pass") if is_broken else ("pass", "fail")
+        return {expected: _DECLARED_ACCURACY, other: 1 - _DECLARED_ACCURACY}
 
     tests = {
         test: {"step": {}, "likelihoods": {cause: row(test in breaks[cause]) for cause in _CAUSES}} for test in _TESTS
     }
-    terms = Terms.model_validate({"hypotheses": dict.fromkeys(_CAUSES, 1), "judges": [{}, {}], "tests": tests})
-    case = cycle.opened(terms, "Find the cause", 1)
-    while case.route == "verify":
-        kept = ([cause for cause, score in scores(bias, case.seen).items() if score > 0.02] for bias in biases[:2])
-        case = cycle.expand(terms, case, [Ledger(goal_version=1, surviving=[*each, UNKNOWN]) for each in kept])
-        case = cycle.contract(terms, case, {test: (outcomes[test], None) for test in case.chosen})
+    spec = LoopSpec.model_validate({"hypotheses": dict.fromkeys(_CAUSES, 1), "judges": [{}, {}], "tests": tests})
+    state = cycle.initial_state(spec, "Find the cause", 1)
+    while state.route == "verify":
+        kept = ([cause for cause, score in scores(bias, state.observed).items() if score > 0.02] for bias in biases[:2])
+        state = cycle.expand(spec, state, [JudgeReport(goal_version=1, surviving=[*each, UNKNOWN]) for each in kept])
+        state = cycle.contract(spec, state, {test: (outcomes[test], None) for test in state.chosen})
 
-    given = [scores(bias, case.seen) for bias in biases]
+    given = [scores(bias, state.observed) for bias in biases]
     ((voted, votes),) = Counter(max(each, key=each.__getitem__) for each in given).most_common(1)
     score, best = max((mean(each[cause] for each in given), cause) for cause in _CAUSES)
-    loop = _Verdict(case.route == "pass", case.leading != truth)
+    loop = _Verdict(state.route == "pass", state.leading != truth)
     return _Solved(
         loop,
         _Verdict(votes >= 2, voted != truth),
         _Verdict(score >= _PASSING_SCORE, best != truth),
         score,
-        len(case.evidence),
+        len(state.evidence),
     )

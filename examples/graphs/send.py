@@ -1,4 +1,4 @@
-"""Stands for a send: it adds what was confirmed to outbox.txt."""
+"""A stand-in for sending something: it appends the confirmed text to outbox.txt."""
 
 import json
 import sys

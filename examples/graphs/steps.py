@@ -1,4 +1,4 @@
-"""The examples' functions. Each gets one object, and gives an artifact or a whole message."""
+"""The examples' functions. Each takes the node's input, and returns an artifact or a whole message."""
 
 import ast
 import re
@@ -20,7 +20,7 @@ def count_words(given: Given) -> Given:
 
 
 def recount(given: Given) -> Given:
-    """By another method, sending back only what differs."""
+    """Counts by another method, and sends back the items whose counts differ."""
     found = given["inputs"]["count"]
     again = [len(re.findall(r"\S+", Path(each["subject"]).read_text("utf-8"))) for each in found]
     return {"redo": [number for number, each in enumerate(found) if each["value"] != again[number]]}
@@ -55,8 +55,7 @@ def count_lines(given: Given) -> Given:
 
 
 def free_hours(given: Given) -> list[int]:
-    """A person's own hours, less those that a neighbour has ruled out."""
+    """A person's free hours, without those that a neighbour has ruled out."""
     offers = [given["inputs"]["diaries"][given["node"]], *(message["artifact"] for message in given["feedback"])]
-    return sorted(
-        hour for hour, votes in Counter(hour for offer in offers for hour in offer).items() if votes == len(offers)
-    )
+    votes = Counter(hour for offer in offers for hour in offer)
+    return sorted(hour for hour, count in votes.items() if count == len(offers))

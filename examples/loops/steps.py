@@ -1,11 +1,12 @@
 """The loop's tests, which really run the program, and two judges that need no model."""
 
 import runpy
+from collections.abc import Callable
 from typing import Any
 
 Given = dict[str, Any]
 
-# What is asked, the right answer, and the faults that would make it wrong.
+# For each test: the arguments, the right price, and the faults that would make the price wrong.
 CASES = {
     "light_near": ((500, "1010"), 5, {"rates"}),
     "whole_kilos": ((2000, "1010"), 9, {"rounding", "rates", "surcharge"}),
@@ -22,24 +23,26 @@ def run_case(given: Given) -> str:
 
 
 def by_failures(given: Given) -> Given:
-    """Rules out what can't explain a failure."""
-    return _ledger(given, lambda hypothesis, test, outcome: outcome == "fail" and hypothesis not in CASES[test][2])
+    """A judge that rules out each hypothesis which can't explain a failed test."""
+    return _report(given, lambda hypothesis, test, outcome: outcome == "fail" and hypothesis not in CASES[test][2])
 
 
 def by_passes(given: Given) -> Given:
-    """Rules out what would have broken a case that passed."""
-    return _ledger(given, lambda hypothesis, test, outcome: outcome == "pass" and hypothesis in CASES[test][2])
+    """A judge that rules out each hypothesis which would have broken a test that passed."""
+    return _report(given, lambda hypothesis, test, outcome: outcome == "pass" and hypothesis in CASES[test][2])
 
 
-def _ledger(given: Given, rules_out: Any) -> Given:
+def _report(given: Given, rules_out: Callable[[str, str, str], bool]) -> Given:
     dossier = given["inputs"]["dossier"]
     named = [each for each in dossier["hypotheses"] if each != "unknown"]
-    gone = {
-        each: test for each in named for test, outcome in dossier["evidence"].items() if rules_out(each, test, outcome)
-    }
+    eliminated = {}
+    for hypothesis in named:
+        for test, outcome in dossier["evidence"].items():
+            if rules_out(hypothesis, test, outcome):
+                eliminated[hypothesis] = test
     return {
         "goal_version": dossier["goal_version"],
         "prior": dossier["hypotheses"],
-        "eliminated": gone,
-        "surviving": [each for each in dossier["hypotheses"] if each not in gone],
+        "eliminated": eliminated,
+        "surviving": [each for each in dossier["hypotheses"] if each not in eliminated],
     }

@@ -15,7 +15,7 @@ def faults(nodes, **more):
     return [(fault.code, fault.path) for fault in checked(nodes, **more).faults]
 
 
-def test_the_path_around_the_human_is_named_and_else_the_gate():
+def test_the_report_names_the_gate_or_the_path_that_avoids_it():
     nodes = {"a": DATA, "ok": HUMAN, "b": node("function", "ok"), "send": sending("b")}
     assert (faults(nodes), checked(nodes).gates) == ([], {"send": "ok"})
     assert faults(nodes | {"b": node("function", "ok", "a")}) == [("ungated", ["a", "b", "send"])]
@@ -35,7 +35,7 @@ def test_the_path_around_the_human_is_named_and_else_the_gate():
         ({"kind": "function", "effect": "share"}, True),
     ],
 )
-def test_what_is_risky(fields, is_risky):
+def test_which_nodes_count_as_risky(fields, is_risky):
     assert faults({"a": fields}) == [("ungated", ["a"])] * is_risky
 
 
@@ -53,7 +53,7 @@ def test_what_is_risky(fields, is_risky):
         ("risky_cycle", {"x": sending("ok", {"node": "x", "max_rounds": 2})}),
     ],
 )
-def test_faults(code, nodes):
+def test_each_kind_of_fault_is_found(code, nodes):
     assert code in dict(faults({"a": DATA, "ok": HUMAN} | nodes))
 
 
@@ -82,7 +82,7 @@ def test_the_proof_agrees_with_walking_every_path(drawn):
         assert report.gates[name] == (always[-1] if always else None)
 
 
-def test_nested_graphs_are_looked_into_and_collapsed_like_cycles():
+def test_a_nested_graph_is_checked_and_counts_as_one_layer_like_a_cycle():
     nodes = {
         "a": DATA,
         "x": node("function", "a", {"node": "y", "max_rounds": 2}),
@@ -96,7 +96,7 @@ def test_nested_graphs_are_looked_into_and_collapsed_like_cycles():
         checked(nodes, {"inner.toml": toml({"again": node("graph", file="g.toml")})})
 
 
-def test_figures_of_a_chain_and_that_it_is_not_worth_it():
+def test_a_chain_has_bottlenecks_and_is_not_worth_a_graph():
     report = checked({"n0": DATA} | {f"n{n}": node("function", f"n{n - 1}") for n in range(1, 5)})
     assert report.algebraic_connectivity == pytest.approx(2 - 2 * math.cos(math.pi / 5), abs=1e-6)
     assert (report.bottlenecks, report.is_worth_it) == (["n2", "n1", "n3"], False)

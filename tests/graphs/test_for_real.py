@@ -1,4 +1,4 @@
-"""The real command and daemon, the examples, and other people's programs."""
+"""Runs graphs through the real command and daemon: the examples, crashes, and real assistant programs."""
 
 import json
 import shutil
@@ -71,7 +71,7 @@ def test_after_a_kill_no_finished_node_runs_again_and_no_effect_repeats(machine,
     assert len((tmp_path / "sent").read_text().splitlines()) == 1
 
 
-def test_stop_ends_a_node_and_resume_takes_it_up_again(machine, tmp_path):
+def test_stop_kills_a_node_and_resume_restarts_it(machine, tmp_path):
     once = "if not os.path.exists('pid'): print(os.getpid(), file=open('pid', 'w'), flush=True); time.sleep(60)\nsay(1)"
     (tmp_path / "g.toml").write_text(toml({"a": python(once)}))
     machine.serve().init()

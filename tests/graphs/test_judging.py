@@ -6,26 +6,28 @@ from hypothesis import strategies as st
 
 from nervous.plugins.graphs.judging import cycle, mathematics
 from nervous.plugins.graphs.judging.certificate import certificate
-from nervous.plugins.graphs.judging.spec import Ledger, Terms
+from nervous.plugins.graphs.judging.report import JudgeReport
+from nervous.plugins.graphs.judging.spec import LoopSpec
 
 SHARP = {"a": {"yes": 0.99, "no": 0.01}, "b": {"yes": 0.01, "no": 0.99}}
 ALL = ["a", "b", "unknown"]
 
 
-def terms_with(count=6, likelihoods=SHARP, test=None, **more):
+def spec_with(count=6, likelihoods=SHARP, test=None, **more):
     tests = {f"t{n}": {"step": {}, "likelihoods": likelihoods} | (test or {}) for n in range(count)}
-    return Terms.model_validate({"hypotheses": {"a": 1, "b": 1}, "judges": [{}, {}], "tests": tests} | more)
+    return LoopSpec.model_validate({"hypotheses": {"a": 1, "b": 1}, "judges": [{}, {}], "tests": tests} | more)
 
 
-def settle(terms, outcome=lambda test: "yes", first=None, second=None):
-    case = cycle.opened(terms, "A goal", 1)
-    while case.route not in ("pass", "human"):
-        ledgers = [
-            Ledger(**{"goal_version": 1, "surviving": ALL} | (said(case) if said else {})) for said in (first, second)
+def run_loop(spec, outcome=lambda test: "yes", first=None, second=None):
+    state = cycle.initial_state(spec, "A goal", 1)
+    while state.route not in ("pass", "human"):
+        reports = [
+            JudgeReport(**{"goal_version": 1, "surviving": ALL} | (said(state) if said else {}))
+            for said in (first, second)
         ]
-        case = cycle.expand(terms, case, ledgers)
-        case = cycle.contract(terms, case, {test: (outcome(test), None) for test in case.chosen})
-    return case
+        state = cycle.expand(spec, state, reports)
+        state = cycle.contract(spec, state, {test: (outcome(test), None) for test in state.chosen})
+    return state
 
 
 def test_the_reference_entropies_and_fanos_floor():
@@ -43,49 +45,49 @@ def test_the_reference_entropies_and_fanos_floor():
 
 def test_a_new_hypothesis_takes_from_unknown_and_the_rise_is_credited():
     assert mathematics.expanded({"a": 0.8, "unknown": 0.2}, ["c"], 0.005) == {"a": 0.8, "unknown": 0.1, "c": 0.1}
-    terms, quiet = terms_with(tests_a_cycle=1), Ledger(goal_version=1, surviving=ALL)
+    spec, quiet = spec_with(tests_a_cycle=1), JudgeReport(goal_version=1, surviving=ALL)
     before = cycle.contract(
-        terms, cycle.expand(terms, cycle.opened(terms, "", 1), [quiet, quiet]), {"t0": ("yes", None)}
+        spec, cycle.expand(spec, cycle.initial_state(spec, "", 1), [quiet, quiet]), {"t0": ("yes", None)}
     )
-    after = cycle.expand(terms, before, [quiet, Ledger(goal_version=1, surviving=ALL, exposed=list("cdef"))])
+    after = cycle.expand(spec, before, [quiet, JudgeReport(goal_version=1, surviving=ALL, exposed=list("cdef"))])
     assert after.potential - before.potential == pytest.approx(after.curve[-1][1] - before.curve[-1][1])
-    assert cycle.contract(terms, after, {"t1": ("yes", None)}).route == "verify"
+    assert cycle.contract(spec, after, {"t1": ("yes", None)}).route == "verify"
 
 
 def test_evidence_passes_and_one_lineage_or_a_known_copy_counts_once():
-    assert settle(terms_with()).route == "pass"
-    copies = settle(terms_with(test={"lineage": "one log"}))
+    assert run_loop(spec_with()).route == "pass"
+    copies = run_loop(spec_with(test={"lineage": "one log"}))
     assert (copies.route, len(copies.evidence)) == ("human", 1)
     same = {"a": {"yes,yes": 0.9, "no,no": 0.1}, "b": {"yes,yes": 0.1, "no,no": 0.9}}
-    model = terms_with(2, None, joint=[{"tests": ["t0", "t1"], "likelihoods": same}]).models["t1"]
+    model = spec_with(2, None, joint=[{"tests": ["t0", "t1"], "likelihoods": same}]).likelihood_models["t1"]
     assert model.of(["a", "b"], "t1", "yes", {}) == {"a": 0.9, "b": 0.1}
     assert model.of(ALL, "t1", "yes", {"t0": "yes"}) == dict.fromkeys(ALL, 1)
 
 
-def test_judges_cannot_talk_it_into_a_pass():
-    def sure(case):
+def test_judges_cannot_cause_a_pass_without_evidence():
+    def sure(state):
         return {"surviving": ["a"], "eliminated": {"b": "a test that never ran"}, "provenance": ["a blog"]}
 
-    case = settle(terms_with(test_budget=0), first=sure, second=sure)
-    assert (case.route, case.belief["a"]) == ("human", case.belief["b"])
-    flags = " ".join(case.flags)
+    state = run_loop(spec_with(test_budget=0), first=sure, second=sure)
+    assert (state.route, state.belief["a"]) == ("human", state.belief["b"])
+    flags = " ".join(state.flags)
     assert all(part in flags for part in ("without new evidence", "dropped b", "no room", "share sources"))
     with pytest.raises(ValueError, match="confidence"):
-        Ledger(goal_version=1, surviving=ALL, confidence=0.99)
+        JudgeReport(goal_version=1, surviving=ALL, confidence=0.99)
 
 
 @pytest.mark.parametrize(
     "said", [{"violated": ["x"]}, {"tail_risks": {"x": "critical"}}, {"open_items": {"x": "critical"}}]
 )
 def test_one_concern_blocks_until_later_evidence_settles_it(said):
-    assert settle(terms_with(), first=lambda case: said if case.cycle == 0 else {}).route == "human"
-    settled = settle(terms_with(), first=lambda case: said if case.cycle == 0 else {"resolved": {"x": "t0"}})
+    assert run_loop(spec_with(), first=lambda state: said if state.cycle == 0 else {}).route == "human"
+    settled = run_loop(spec_with(), first=lambda state: said if state.cycle == 0 else {"resolved": {"x": "t0"}})
     assert (settled.route == "pass") == ("violated" not in said) == any("withdrew" in flag for flag in settled.flags)
 
 
 def test_an_outcome_that_nobody_foresaw_goes_to_the_human():
-    case = settle(terms_with(), lambda test: "it caught fire")
-    assert (case.route, case.leading) == ("human", "unknown")
+    state = run_loop(spec_with(), lambda test: "it caught fire")
+    assert (state.route, state.leading) == ("human", "unknown")
 
 
 def test_the_action_is_by_utility_within_the_cap():
@@ -95,34 +97,34 @@ def test_the_action_is_by_utility_within_the_cap():
 
 
 def test_without_likelihoods_there_is_no_entropy_and_progress_is_pareto():
-    terms = terms_with(2, None, {"covers": {"works": "yes"}}, criteria=["works"])
-    passed = certificate(terms, settle(terms))
+    spec = spec_with(2, None, {"covers": {"works": "yes"}}, criteria=["works"])
+    passed = certificate(spec, run_loop(spec))
     assert (passed["verdict"], {"entropy", "support", "fano_floor_on_error"} & passed.keys()) == ("pass", set())
-    assert settle(terms, lambda test: "no").route == "human"
+    assert run_loop(spec, lambda test: "no").route == "human"
 
 
 @settings(max_examples=80, deadline=None, database=None)
 @given(st.randoms(use_true_random=False))
-def test_it_always_ends_within_its_bound(chance):
-    def anything(case):
+def test_a_loop_always_ends_within_its_bound(chance):
+    def anything(state):
         return {
             "exposed": [str(chance.random())] * chance.randint(0, 1),
             "surviving": chance.sample(ALL, chance.randint(0, 3)),
         }
 
-    terms = terms_with(30, tests_a_cycle=1, test_budget=99, eta=0.2)
-    case = settle(terms, lambda test: chance.choice(["yes", "no"]), anything, anything)
-    assert case.cycle <= math.ceil((case.curve[1][1] - terms.epsilon) / terms.eta)
+    spec = spec_with(30, tests_a_cycle=1, test_budget=99, eta=0.2)
+    state = run_loop(spec, lambda test: chance.choice(["yes", "no"]), anything, anything)
+    assert state.cycle <= math.ceil((state.curve[1][1] - spec.epsilon) / spec.eta)
 
 
-def test_no_words_and_no_mixed_evidence_make_a_pass():
-    risky = terms_with(1, critical=["unknown"], rho=0.1, epsilon=2)
-    assert {settle(risky, first=said).route for said in (None, lambda case: {"exposed": ["gremlins"]})} == {"human"}
+def test_neither_a_judges_claims_nor_mixed_evidence_make_a_pass():
+    risky = spec_with(1, critical=["unknown"], rho=0.1, epsilon=2)
+    assert {run_loop(risky, first=said).route for said in (None, lambda state: {"exposed": ["gremlins"]})} == {"human"}
 
-    plain = terms_with(2, None, {"covers": {"works": "yes"}}, criteria=["works"])
-    assert settle(plain, lambda test: "yes" if test == "t0" else "no").route == "human"
+    plain = spec_with(2, None, {"covers": {"works": "yes"}}, criteria=["works"])
+    assert run_loop(plain, lambda test: "yes" if test == "t0" else "no").route == "human"
 
-    def early(case):
-        return {"surviving": ["a", "unknown"], "eliminated": {"b": "t0" if case.cycle == 0 else "nothing"}}
+    def early(state):
+        return {"surviving": ["a", "unknown"], "eliminated": {"b": "t0" if state.cycle == 0 else "nothing"}}
 
-    assert settle(plain, first=early, second=early).route == "human"
+    assert run_loop(plain, first=early, second=early).route == "human"

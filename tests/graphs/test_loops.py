@@ -12,7 +12,7 @@ CODE = """
 def judge(given):
     dossier = given["inputs"]["dossier"]
     return {"goal_version": dossier["goal_version"], "surviving": dossier["hypotheses"]}
-def labour(given): return "good" if given["feedback"] else "bad"
+def produce(given): return "good" if given["feedback"] else "bad"
 def works(given): return given["inputs"]["expand"]["work"]
 def builds(given): return "yes"
 def echo(given): return given["inputs"]["expand"]["inputs"]["cause"]
@@ -49,27 +49,28 @@ def test_the_example_finds_the_planted_fault_and_its_certificate_is_the_gate(wor
     assert world.owner("graph.certificates", id=run.id)["diagnose"]["decision"] == "confirmed"
 
 
-def test_it_follows_the_evidence_to_another_fault(example):
+def test_the_example_follows_the_evidence_to_another_fault(example):
     def another(text):
         return text.replace("grams // 1000 + 1", "-(-grams // 1000)").replace("4 * (", "8 * (")
 
     assert example("find_the_fault.toml", another).answer()["what you confirm"]["leading"] == "surcharge"
 
 
-def test_model_judges_see_nothing_of_each_other_and_a_score_goes_back(example, model):
+def test_model_judges_see_nothing_of_each_other_and_a_score_is_rejected(example, model):
     def reply(request):
-        ledger = {"goal_version": 1, "surviving": ["rounding", "surcharge", "zone", "unknown"]}
-        ledger["contradictions"] = [f"Known only to {request['model']}"]
-        return json.dumps(
-            ledger
-            if "fault" in request["messages"][0]["content"].split('"feedback"')[-1][:20]
-            else ledger | {"score": 9}
-        )
+        report = {"goal_version": 1, "surviving": ["rounding", "surcharge", "zone", "unknown"]}
+        report["contradictions"] = [f"Known only to {request['model']}"]
+        was_sent_back = "fault" in request["messages"][0]["content"].split('"feedback"')[-1][:20]
+        return json.dumps(report if was_sent_back else report | {"score": 9})
 
     model.reply = reply
     run = example("model_judges.toml", graph=lambda text: re.sub(r"http://127.0.0.1:\d+", model.url, text))
     shown = run.answer()["what you confirm"]
-    assert ("entropy" in shown, len(shown["dissent"]), run.of("failures")["diagnose/judge 1"] > 0) == (False, 2, True)
+    assert ("entropy" in shown, len(shown["dissent"]), run.by_node("failures")["diagnose/judge 1"] > 0) == (
+        False,
+        2,
+        True,
+    )
     assert "Known only" not in json.dumps(model.requests)
 
 
@@ -83,7 +84,7 @@ def test_failed_work_is_reworked_and_tested_afresh_despite_a_broken_test(start):
         "loop",
         hypotheses={"fine": 1},
         judges=[step("judge")] * 2,
-        labour=step("labour"),
+        labour=step("produce"),
         tests=tests,
         criteria=["it works", "it builds"],
     )
@@ -107,7 +108,7 @@ def test_likelihoods_are_calibrated_from_the_causes_that_the_owner_named(world, 
 @pytest.mark.parametrize(("lineage", "runs"), [({"lineage": "the build"}, 0), ({}, 1)])
 def test_only_a_declared_lineage_is_taken_over_from_an_earlier_loop(start, lineage, runs):
     tests = {"builds": {"step": step("builds"), "covers": {"it builds": "yes"}} | lineage}
-    terms = {"hypotheses": {"fine": 1}, "judges": [step("judge")] * 2, "tests": tests, "criteria": ["it builds"]}
-    run = start({"one": node("loop", **terms), "two": node("loop", "one", **terms)}, CODE)
+    spec = {"hypotheses": {"fine": 1}, "judges": [step("judge")] * 2, "tests": tests, "criteria": ["it builds"]}
+    run = start({"one": node("loop", **spec), "two": node("loop", "one", **spec)}, CODE)
     run.answer()
-    assert (run.answer()["what you confirm"]["verdict"], run.of("done")["two/test builds"]) == ("pass", runs)
+    assert (run.answer()["what you confirm"]["verdict"], run.by_node("done")["two/test builds"]) == ("pass", runs)

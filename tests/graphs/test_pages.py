@@ -4,13 +4,9 @@ import re
 
 import pytest
 from markupsafe import Markup
-from pydantic import TypeAdapter
 
-from nervous.plugins.graphs.plugin import present
-from nervous.plugins.graphs.views import RunView
-from nervous.web.languages import language_for
-from nervous.web.rendering import Renderer
 from tests.support.graphs import node, python, sending
+from tests.support.pages import signed_in_browser
 
 DRAFT = node("data", value={"行": True})
 GATED = {"草稿": DRAFT, "批准": node("human", {"node": "草稿", "when": {"path": "行"}}), "发送": sending("批准")}
@@ -21,17 +17,19 @@ STALLED = {
 }
 
 
-def page_of(run, locale, **asked):
-    plugins = run.world.household.plugins
-    language = language_for(locale, plugins.manifests.values(), [])
-    view = TypeAdapter(RunView).validate_python(run.show(**asked))
-    return Renderer(plugins).render("graph/run.html", present(view) | {"form_token": "", "here": "/"}, language)
+def page_of(run, locale, **query):
+    """The page's title and main part, as the owner's browser gets them."""
+    run.world.tick()
+    browser = signed_in_browser(run.world)
+    page = browser.get("graph/run", params={"id": run.id, **query}, headers={"Accept-Language": locale}).text
+    title = re.search("<title>(.*?)</title>", page, re.DOTALL)[1].replace("nervous", "")
+    return title + re.search("<main.*</main>", page, re.DOTALL)[0]
 
 
 def english_in(page):
-    """Leaves out the messages, which are shown exactly, and the ids."""
+    """The English words, apart from ids, the time zone and the nodes' messages, which are shown as they are."""
     text = Markup(re.sub(r"<pre.*?</pre>", "", page, flags=re.DOTALL).replace("<", " <")).striptags()
-    return re.findall("[A-Za-z]{2,}", re.sub(r"\b[a-z]{3}_\w+", "", text))
+    return re.findall("[A-Za-z]{2,}", re.sub(r"\b[a-z]{3}_\w+|Europe/Berlin", "", text))
 
 
 @pytest.mark.parametrize(
@@ -40,17 +38,17 @@ def english_in(page):
         (GATED, {}, ["批准 在等你答复", "如果 行 (1)", "确认 (0)"]),
         (FAILING, {}, ["失败者 #1：它以状态码 3 结束。"]),
         (STALLED, {}, ["连续两轮没有新进展", "如果 再来，最多 9"]),
-        ({"草稿": DRAFT, "贵": node("function", amount=9)}, {"limits": {"budget": 5}}, ["它的预算 5 不够"]),
+        ({"草稿": DRAFT, "贵": node("function", amount=9)}, {"limits": {"budget": 5}}, ["预算 5 分"]),
     ],
     ids=["asking", "failed", "stalled", "paused"],
 )
 def test_a_chinese_page_has_no_english(start, nodes, top, expected):
-    page = page_of(start(nodes, goal="目标", **top), "zh_CN", trace=list(nodes)[-1])
+    page = page_of(start(nodes, goal="目标", **top), "zh-CN", trace=list(nodes)[-1])
     assert [each for each in expected if each not in page] == []
     assert english_in(page) == []
 
 
 def test_an_english_page_keeps_its_words(start):
-    page = page_of(start(STALLED), "en_GB")
+    page = page_of(start(STALLED), "en-GB")
     assert "if 再来, at most 9" in page
     assert "brought nothing new." in page

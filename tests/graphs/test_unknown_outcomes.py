@@ -13,20 +13,20 @@ def test_a_risky_endpoint_has_failed_only_if_it_says_so(start, feed, status, sta
     feed.misbehave = lambda request: request.answer(status, b"no completion")
     run = start({"ok": node("human"), "send": posting(feed, "ok", effect="send")})
     run.answer()
-    assert (run.of("state")["send"], len(feed.posted)) == (state, 1)
+    assert (run.by_node("state")["send"], len(feed.posted)) == (state, 1)
 
 
 def test_a_harmless_endpoint_is_tried_again_after_a_server_error(start, feed):
     feed.misbehave = lambda request: request.answer(503)
     run = start({"ask": posting(feed, retries=1)})
-    assert (run.ending(), len(feed.posted)) == (("stopped", "failure"), 2)
+    assert (run.state_and_reason(), len(feed.posted)) == (("stopped", "failure"), 2)
 
 
-def test_a_risky_command_that_is_killed_waits_for_the_owners_word(world, start):
+def test_a_risky_command_that_is_killed_waits_for_the_owner_to_settle_it(world, start):
     kill = "os.kill(os.getpid(), 9)"
     run = start({"ok": node("human"), "send": sending("ok", then=kill), "after": python("say(1)", "send")})
     run.answer()
-    assert run.of("state")["send"] == "unknown"
-    (doubt,) = inbox(world, "unknown")
-    world.owner("gate.settle", id=doubt["id"], happened=True)
+    assert run.by_node("state")["send"] == "unknown"
+    (unknown_effect,) = inbox(world, "unknown")
+    world.owner("gate.settle", id=unknown_effect["id"], happened=True)
     assert (run.show()["state"], len(run.sent)) == ("done", 1)

@@ -1,3 +1,5 @@
+"""Builds graphs for tests, and runs them in a `World`."""
+
 import sys
 
 import tomlkit
@@ -15,24 +17,31 @@ def node(kind, *needs, **fields):
 
 
 def python(code, *needs, **fields):
-    """A command, to which `given` is its input and `say(x)` prints JSON."""
+    """A command node that runs `code`, in which `given` is the node's input and `say(x)` prints JSON."""
     start = "import json, os, sys, time; given = json.load(sys.stdin); say = lambda x: print(json.dumps(x))\n"
     return node("command", *needs, run=[sys.executable, "-S", "-c", start + code], **{"effect": "none"} | fields)
 
 
 def sending(*needs, then="", **fields):
+    """A risky command node that appends its inputs to the file `sent`, and then runs the code in `then`."""
     return python(
         f"print(given['inputs'], file=open('sent', 'a'), flush=True); {then}", *needs, effect="send", **fields
     )
 
 
 def checked(nodes, files=None, **top):
-    return analysis.report(loader.load("g.toml", ({"g.toml": toml(nodes, **top)} | (files or {})).__getitem__))
+    """The report that `nervous graph check` gives for these nodes."""
+    texts = {"g.toml": toml(nodes, **top)} | (files or {})
+    return analysis.report(loader.load("g.toml", texts.__getitem__))
 
 
 class Running:
+    """Starts a graph as the owner. `code` becomes f.py. Each method that reads the run ticks the world first."""
+
     def __init__(self, world, folder, nodes, code="", files=None, **top):
-        self.world, self.folder, self._files = world, folder, {"f.py": code} | (files or {})
+        self.world = world
+        self.folder = folder
+        self._files = {"f.py": code} | (files or {})
         self.id = world.owner("graph.run", **self.version(nodes, **top))["id"]
 
     def version(self, nodes, **top):
@@ -42,14 +51,16 @@ class Running:
         self.world.tick()
         return self.world.owner("graph.show", id=self.id, **asked)
 
-    def of(self, field):
+    def by_node(self, field):
+        """One field of every node, by the node's name."""
         return {each["name"]: each[field] for each in self.show()["nodes"]}
 
-    def ending(self):
+    def state_and_reason(self):
         shown = self.show()
         return shown["state"], shown["reason"]
 
     def answer(self, how="approve", **fields):
+        """Answers the only open question, and returns its details."""
         self.world.tick()
         (question,) = inbox(self.world, "question")
         self.world.owner(f"inbox.{how}", id=question["id"], **fields)
@@ -57,5 +68,6 @@ class Running:
 
     @property
     def sent(self):
+        """The lines that the `sending` nodes have written."""
         self.world.tick()
         return (self.folder / "sent").read_text().splitlines() if (self.folder / "sent").exists() else []

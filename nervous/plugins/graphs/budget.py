@@ -1,12 +1,17 @@
-"""What a run may still use before it pauses for its owner: agent calls, money and time."""
+"""Tracks the agent calls, money and time that a run may still use before it pauses."""
+
+from typing import Literal
 
 from nervous.plugins.graphs.routing.history import Instance
-from nervous.plugins.graphs.routing.router import Ending
+from nervous.plugins.graphs.routing.router import RunResult
 from nervous.plugins.graphs.runs import Run
+from nervous.sdk.messages import msg
+
+_Limit = Literal["time", "agent_calls", "budget"]
 
 
-class Allowance:
-    """It begins afresh each time that the owner says to go on."""
+class RunBudget:
+    """The limits start again from zero each time that the owner continues the run."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -15,44 +20,43 @@ class Allowance:
         self.cents_left = float(self._limits.budget)
         for instance in run.history.by_id.values():
             if instance.seq > run.history.continued:
-                self.charge(instance)
-                self.settle(instance)
+                self.charge_start(instance)
+                self.charge_end(instance)
 
-    def charge(self, instance: Instance) -> None:
+    def charge_start(self, instance: Instance) -> None:
         if node := self._run.graph.nodes.get(instance.node):
             self.cents_left -= node.amount
             if node.kind == "agent":
                 self._calls_left -= 1
 
-    def settle(self, instance: Instance) -> None:
-        """What a model cost is known only afterwards."""
+    def charge_end(self, instance: Instance) -> None:
+        """Charges the cost of a model's call, which is known only when the call has ended."""
         self.cents_left -= max(instance.cents, 0)
 
-    def admits(self, name: str, now: float) -> bool:
-        return self._limit_against(name, now) is None
+    def allows(self, name: str, now: float) -> bool:
+        return self._blocking_limit(name, now) is None
 
-    def pause(self, now: float, held: list[str]) -> Ending | None:
-        """If its time is up, or a limit keeps one of the `held` nodes from starting."""
+    def pause_if_exhausted(self, now: float, held: list[str]) -> RunResult | None:
+        """Returns a pause if the time is up, or if a limit keeps one of the `held` nodes from starting."""
         if now >= self._run.pauses_at:
-            return self._pause_for("time")
+            return self._paused_by("time")
         for name in held:
-            if limit := self._limit_against(name, now):
-                return self._pause_for(limit)
+            if limit := self._blocking_limit(name, now):
+                return self._paused_by(limit)
         return None
 
-    def _pause_for(self, limit: str) -> Ending:
+    def _paused_by(self, limit: _Limit) -> RunResult:
+        limits = self._limits
         why = {
-            "time": f"It has run for nearly or all of its {self._limits.hours:g} hours.",
-            "agent_calls": f"It has made its {self._limits.agent_calls:,} agent calls.",
-            "budget": f"Its budget of {self._limits.budget:,} doesn't stretch to the next step.",
+            "time": msg("The run has used all or nearly all of its {hours:g} hours.", hours=limits.hours),
+            "agent_calls": msg("The run has used all {calls:,} of its agent calls.", calls=limits.agent_calls),
+            "budget": msg("The next step would exceed the run's budget of {cents:,} cents.", cents=limits.budget),
         }
-        return Ending("paused", limit, why[limit])
+        return RunResult("paused", limit, why[limit])
 
-    def _limit_against(self, name: str, now: float) -> str | None:
+    def _blocking_limit(self, name: str, now: float) -> _Limit | None:
         node = self._run.graph.nodes[name]
-        # An effect is never cut short by the pause, so it needs time to end: at most half of what a run has.
-        seconds = min(self._run.graph.timeout_of(name), self._limits.hours * 3_600 / 2) if node.is_risky else 0
-        if now + seconds >= self._run.pauses_at:
+        if now + self._seconds_reserved(name) >= self._run.pauses_at:
             return "time"
         if node.kind == "agent" and self._calls_left <= 0:
             return "agent_calls"
@@ -62,3 +66,10 @@ class Allowance:
         if is_metered and self.cents_left <= 0:
             return "budget"
         return None
+
+    def _seconds_reserved(self, name: str) -> float:
+        """A pause never interrupts an effect, so a risky node needs its timeout, up to half of the run's time."""
+        graph = self._run.graph
+        if not graph.nodes[name].is_risky:
+            return 0
+        return min(graph.timeout_of(name), self._limits.hours * 3_600 / 2)

@@ -1,4 +1,4 @@
-"""The decision certificates in past runs, and what can be learned from the owner's answers to them."""
+"""Finds the decision certificates of past runs, and estimates likelihoods from the owner's answers to them."""
 
 import re
 from collections import defaultdict
@@ -14,7 +14,7 @@ _DECISIONS = {"done": "confirmed", "under_way": "unanswered"}
 
 
 def latest(run: Run) -> dict[str, dict[str, Any]]:
-    """By loop, with the owner's decision."""
+    """The latest certificate of each loop, with the owner's decision."""
     found = {}
     for instance in run.history.by_id.values():
         loop, _, step = instance.node.rpartition("/")
@@ -28,7 +28,7 @@ def latest(run: Run) -> dict[str, dict[str, Any]]:
 
 
 def likelihoods(past: Iterable[Run], loop: str, fewest: int) -> dict[str, dict[str, dict[str, float]]]:
-    """By test, from the certificates whose answer named the cause."""
+    """Each test's likelihoods, estimated from the certificates that the owner answered with “cause: NAME”."""
     cases = defaultdict(list)
     for run in past:
         certificate = latest(run).get(loop)
@@ -40,7 +40,7 @@ def likelihoods(past: Iterable[Run], loop: str, fewest: int) -> dict[str, dict[s
 
 
 def _note(decision: Instance) -> object:
-    answer = decision.parcel.evidence[0] if decision.parcel else None
+    answer = decision.output.evidence[0] if decision.output else None
     return answer.get("note", "") if isinstance(answer, dict) else ""
 
 

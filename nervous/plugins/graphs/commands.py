@@ -1,10 +1,10 @@
-"""nervous graph."""
+"""The `nervous graph` commands."""
 
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, TypedDict
 
 import click
 
@@ -33,8 +33,14 @@ if TYPE_CHECKING:
     from nervous.plugins.graphs.definition.graph import Graph
 
 _FILE = click.Path(path_type=Path, readable=False)
-_LINES_OF_A_RESULT = 40
+_MAX_RESULT_LINES = 40
 _mermaid_option = click.option("--mermaid", is_flag=True, help="Print the graph as a Mermaid flowchart instead.")
+
+
+class _GraphFiles(TypedDict):
+    name: str
+    files: dict[str, str]
+    folder: str
 
 
 @click.group()
@@ -48,10 +54,11 @@ def graph() -> None:
 @with_session
 def check(session: Session, file: Path, mermaid: bool) -> None:
     """Prove that nothing risky in FILE can happen without a human's confirm. Nothing is run or stored."""
+    # These load networkx and numpy, which are slow to import.
     from nervous.plugins.graphs.definition import analysis
     from nervous.plugins.graphs.definition.mermaid import flowchart
 
-    loaded, _ = _read(file)
+    loaded, _ = _load(file)
     report = analysis.report(loaded)
     if mermaid:
         drawn = flowchart(loaded, {})
@@ -64,11 +71,11 @@ def check(session: Session, file: Path, mermaid: bool) -> None:
 
 @graph.command()
 @click.argument("file", type=_FILE)
-@click.option("--detach", is_flag=True, help="Don't wait. The daemon goes on with it.")
+@click.option("--detach", is_flag=True, help="Don't wait. The daemon continues the run.")
 @with_session
 def run(session: Session, file: Path, detach: bool) -> None:
     """Check FILE and run it, until it is over or needs somebody."""
-    _, version = _read(file)
+    _, version = _load(file)
     offer_card(session, "graph", "Switch it on, and run this graph?")
     id = session.call_as_owner(api.graph_run, **version)["id"]
     if detach:
@@ -81,7 +88,7 @@ def run(session: Session, file: Path, detach: bool) -> None:
 @click.argument("run")
 @with_session
 def watch(session: Session, run: str) -> None:
-    """Follow RUN until it is over or needs somebody. With no daemon, this is what moves it.
+    """Follow RUN until it is over or needs somebody. If no daemon is running, this command drives the run.
 
     If there is a result to show, it asks for the passphrase.
     """
@@ -95,8 +102,9 @@ def watch(session: Session, run: str) -> None:
 @private_option("Results and failure texts")
 @with_session
 def show_run(session: Session, run: str, trace: str | None, mermaid: bool, private: bool) -> None:
-    """Show where RUN stands."""
-    found = (session.call_as_owner if private or trace else session.call)(api.graph_show, id=run, trace=trace)
+    """Show the state of RUN."""
+    call = session.call_as_owner if private or trace else session.call
+    found = call(api.graph_show, id=run, trace=trace)
     if mermaid:
         show(found, found["mermaid"])
     elif trace:
@@ -111,14 +119,14 @@ def list_runs(session: Session) -> None:
     """List the latest runs."""
     found = session.call(api.graph_list)
     rows = [(each["id"], local_time(each["began_at"]), each["state"], each["goal"]) for each in found]
-    show(found, table(rows, "There are none."))
+    show(found, table(rows, "There are no runs."))
 
 
 @graph.command("continue")
 @click.argument("run")
 @with_session
-def go_on(session: Session, run: str) -> None:
-    """Let a paused or stopped RUN go on."""
+def continue_run(session: Session, run: str) -> None:
+    """Continue a paused or stopped RUN."""
     session.call_as_owner(api.graph_continue, id=run)
     _watch(session, run)
 
@@ -128,8 +136,8 @@ def go_on(session: Session, run: str) -> None:
 @click.argument("file", type=_FILE)
 @with_session
 def modify(session: Session, run: str, file: Path) -> None:
-    """Give RUN a new version. From anybody but the owner it is a proposal."""
-    _, version = _read(file)
+    """Give RUN a new version. Anybody but the owner can only propose one."""
+    _, version = _load(file)
     answer = session.call_as_owner(api.graph_modify, id=run, **version)
     show(answer, f"Proposed to the owner, as {answer['question']}." if answer["question"] else "Changed.")
 
@@ -155,7 +163,7 @@ def end(session: Session, run: str) -> None:
 @click.argument("run")
 @with_session
 def forget(session: Session, run: str) -> None:
-    """Erase a RUN, with its tasks and questions. One that is under way ends."""
+    """Erase RUN, with its tasks and questions. A run that is in progress ends."""
     session.call_as_owner(api.graph_forget, id=run)
     show({"id": run}, ["Forgotten here.", *backups_note(session)])
 
@@ -168,7 +176,7 @@ def certificate(session: Session, run: str, file: IO[str] | None) -> None:
     """Show the decision certificates of RUN's loops, or write them to a new FILE."""
     found = session.call_as_owner(api.graph_certificates, id=run)
     if not found:
-        raise Refusal(Code.NOT_FOUND, "No loop of that run has come to a certificate.", "See `nervous graph show`.")
+        raise Refusal(Code.NOT_FOUND, "No loop of that run has produced a certificate.", "See `nervous graph show`.")
     if file is None:
         show(found, as_json(found).split("\n"))
     else:
@@ -180,8 +188,8 @@ def certificate(session: Session, run: str, file: IO[str] | None) -> None:
 @click.argument("loop")
 @with_session
 def calibrate(session: Session, loop: str) -> None:
-    """Work likelihoods for LOOP out from the runs that you answered with “cause: NAME”."""
-    import tomlkit
+    """Estimate likelihoods for LOOP from the runs that you answered with “cause: NAME”."""
+    import tomlkit  # slow to import, and no other command needs it
 
     found = session.call_as_owner(api.graph_calibrate, loop=loop)
     if found:
@@ -191,20 +199,20 @@ def calibrate(session: Session, loop: str) -> None:
         show(found, "No hypothesis has five cases with differing outcomes yet.")
 
 
-def _read(file: Path) -> tuple["Graph", dict[str, Any]]:
-    """The graph, and the version to send: the text of every file that loading it read."""
-    from nervous.plugins.graphs.definition import loader
+def _load(file: Path) -> tuple["Graph", _GraphFiles]:
+    """Returns the graph, and the request's fields: the text of every file that the graph needs."""
+    from nervous.plugins.graphs.definition import loader  # loads networkx, which is slow to import
 
     texts: dict[str, str] = {}
 
     def read(name: str) -> str:
-        return texts.setdefault(name, _text_of(file.parent, name))
+        return texts.setdefault(name, _read_text(file.parent, name))
 
     loaded = loader.load(file.name, read)
     return loaded, {"name": file.name, "files": texts, "folder": str(file.parent.absolute())}
 
 
-def _text_of(folder: Path, name: str) -> str:
+def _read_text(folder: Path, name: str) -> str:
     with naming_faults(folder / name), (folder / name).open("rb") as stream:
         data = stream.read(REQUEST_BYTES + 1)
     if len(data) > REQUEST_BYTES:
@@ -217,17 +225,17 @@ def _text_of(folder: Path, name: str) -> str:
 def _watch(session: Session, id: str) -> None:
     pause = 0.05
     was_waiting = False
-    with progress("Running") as tell:
+    with progress("Running") as report_progress:
         while True:
             session.call(api.graph_advance, id=id)
             time.sleep(pause)
             found = session.call(api.graph_show, id=id)
-            # Twice, since an answer that was just given may not have been taken in yet.
+            # The run must be seen waiting twice, because the driver may not have applied a fresh answer yet.
             if found["state"] != "running" or (was_waiting and found["is_waiting"]):
                 break
             was_waiting = found["is_waiting"]
             pause = min(pause * 2, 1)
-            tell(_progress_line(found))
+            report_progress(_progress_line(found))
     if found["is_redacted"]:
         found = session.call_as_owner(api.graph_show, id=id)
     show(found, _run_lines(found))
@@ -235,7 +243,7 @@ def _watch(session: Session, id: str) -> None:
         raise SystemExit(1)
 
 
-def _progress_line(run: dict[str, Any]) -> str:
+def _progress_line(run: api.RunView) -> str:
     total = len(run["nodes"])
     running = ", ".join(node["name"] for node in run["nodes"] if node["state"] == "running")
     return printable(f"{total - len(run['unfinished'])} of {total} nodes; {running[:50]}")
@@ -256,24 +264,27 @@ def _report_lines(report: "Report") -> Iterator[str]:
     yield f"Algebraic connectivity: {report.algebraic_connectivity:.3g}"
     if not report.is_worth_it:
         yield (
-            "A graph may not be worth it here. That takes two of: parallel parts, too much for one context, an "
-            f"independent check, repeated runs. This has {report.reasons[0] if report.reasons else 'none'}."
+            "A graph may not be worth it here. A graph pays off with two of: parallel parts, too much for one context, "
+            f"an independent check, repeated runs. This has {report.reasons[0] if report.reasons else 'none'}."
         )
 
 
-def _run_lines(run: dict[str, Any]) -> Iterator[str]:
+def _run_lines(run: api.RunView) -> Iterator[str]:
     state = "running, and waiting for an answer" if run["is_waiting"] else run["state"]
     yield Styled(f"{run['id']}: {state}. {run['why']}".strip(), bold=True)
     yield f"Goal {run['goal_version']}, version {run['version']}: {run['goal']}"
     if run["label"]:
         yield f"This is a {run['label']}: one agent played every role, so nothing was checked independently."
     columns = ("name", "state", "done", "backlog", "failures", "seconds")
-    rows = [[node[column] for column in columns] for node in run["nodes"]]
+    rows = [
+        (node["name"], node["state"], node["done"], node["backlog"], node["failures"], node["seconds"])
+        for node in run["nodes"]
+    ]
     yield from table([columns, *rows], "")
     for node in run["nodes"]:
         if node["artifact"] is not None:
             yield f"Result of {node['name']}:"
-            yield from as_json(node["artifact"]).split("\n")[:_LINES_OF_A_RESULT]
+            yield from as_json(node["artifact"]).split("\n")[:_MAX_RESULT_LINES]
     if run["state"] in ("stopped", "paused", "ended"):
         yield f"Unfinished: {', '.join(run['unfinished']) or 'nothing'}"
     yield from (f"Tried: {line}" for line in run["tried"])
@@ -283,15 +294,15 @@ def _run_lines(run: dict[str, Any]) -> Iterator[str]:
     yield from _redaction_lines(run)
 
 
-def _trace_lines(run: dict[str, Any]) -> Iterator[str]:
+def _trace_lines(run: api.RunView) -> Iterator[str]:
     for step in run["trace"]:
         yield Styled(f"{step['label']}: {step['state']}. {step['fault']}".strip(), bold=True)
         yield from as_json(step["message"]).split("\n")
     if not run["trace"]:
-        yield "No node or message of this run that has begun goes by that name."
+        yield "This run has no message with that id, and no node of that name has begun."
     yield from _redaction_lines(run)
 
 
-def _redaction_lines(run: dict[str, Any]) -> Iterator[str]:
+def _redaction_lines(run: api.RunView) -> Iterator[str]:
     if run["is_redacted"]:
         yield f"Results and failure texts need the passphrase: `nervous graph show {run['id']} --private`."

@@ -1,18 +1,18 @@
-"""A run as boxes and arrows, for its page."""
+"""Draws a run as boxes and arrows, for its page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
 
 from nervous.plugins.graphs.views import NodeView, RunView
 from nervous.sdk.drawing import Box, Drawing, draw
 
 _TONES = {"done": "good", "failed": "bad", "unknown": "bad", "rejected": "bad", "skipped": "quiet", "waiting": "quiet"}
-_MOST_DRAWN = 150
+_MAX_NODES_DRAWN = 150
 
 
-def picture_of(run: RunView, states: Sequence[str], labels: Sequence[str]) -> Drawing:
-    """The template gives the nodes' states and the edges' labels, since only it knows the reader's language."""
-    boxes = [_box(run, node, state) for node, state in zip(run.nodes[:_MOST_DRAWN], states, strict=False)]
+def draw_run(run: RunView, state_names: Mapping[str, str], labels: Sequence[str]) -> Drawing:
+    """The template passes the states' names and the edges' labels, because only it knows the reader's language."""
+    boxes = [_box(run, node, state_names[node.state]) for node in run.nodes[:_MAX_NODES_DRAWN]]
     drawn = {box.id for box in boxes}
     arrows = {}
     dashed = set()

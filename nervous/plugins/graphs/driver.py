@@ -1,6 +1,29 @@
-"""Drives one run: starts what routing says, within the limits, until all that is left is to wait.
+"""Drives a run: starts the nodes that are ready, records their outcomes, and returns when it can only wait.
 
-Each step is one commit, which ends the instances that have finished and begins those that follow.
+Theory of operation
+-------------------
+
+The ledger holds all of a run's state. Each attempt at a node is an `Instance`, recorded as a `began` event and a
+task. `runs.load` rebuilds a `Run` from those, and a `Router` works out from its history which nodes can start. A
+`Driver` only caches this, so recovering from a crash takes no special code: the next driver loads the run again.
+
+The plugin's tick, and every operation that changes a run, calls `wake`. The host then calls `Driver.drive` in the
+background, never twice at once for one run. `drive` repeats a step, and each step is one transaction:
+
+1. If the owner has changed or ended the run, do nothing else until those events have been applied.
+2. Record the outcomes of the threads that have finished.
+3. Now and then, poll the instances that have no thread (questions, waits and claimable tasks), and the owner's
+   answers about the run itself.
+4. Start what the router offers, as far as `at_once`, `writes` and the `RunBudget` allow. A node that needs no I/O
+   finishes at once. A command, function or agent becomes a `Job`.
+5. If nothing more can happen, record that the run is done, paused or stopped.
+
+Jobs go to the thread pool only after that transaction has committed. So no work begins before its `began` event is
+durable, and nothing slow holds the ledger's writer.
+
+After a crash, polling finds an instance that has no thread. A harmless one is recorded as interrupted, and the router
+starts it again. A risky one had recorded its intent before it acted (see `execution.runner`), so it waits for the
+owner to say whether it happened.
 """
 
 import math
@@ -10,36 +33,38 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from nervous.plugins.graphs import lifecycle, polling, runs
-from nervous.plugins.graphs.budget import Allowance
+from nervous.plugins.graphs.budget import RunBudget
 from nervous.plugins.graphs.definition.model import Node
 from nervous.plugins.graphs.execution import runner
-from nervous.plugins.graphs.execution.job import Failed, Job, given_to, plain_parcel
+from nervous.plugins.graphs.execution.job import Job, NodeFailure, static_output
 from nervous.plugins.graphs.routing import reducer
-from nervous.plugins.graphs.routing.attempts import Start
-from nervous.plugins.graphs.routing.history import Instance, Parcel
-from nervous.plugins.graphs.routing.loop_steps import Loop
-from nervous.plugins.graphs.routing.router import Ending, Router
-from nervous.plugins.graphs.task_recorder import Books
+from nervous.plugins.graphs.routing.attempts import PendingStart
+from nervous.plugins.graphs.routing.history import Instance, NodeOutput
+from nervous.plugins.graphs.routing.loop_steps import LoopStep
+from nervous.plugins.graphs.routing.node_input import NodeInput, build_input
+from nervous.plugins.graphs.routing.router import Router, RunResult
+from nervous.plugins.graphs.task_recorder import TaskRecorder
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, ProgramHost
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
-_LOOK_AROUND_SECONDS = 0.5
-_MOST_THREADS = 256
+_POLL_SECONDS = 0.5
+_MAX_THREADS = 256
 
 
 class _Drivers(dict[str, "Driver"]):
-    """Kept between turns, so that a waiting run isn't read again each time."""
+    """One person's drivers, by run id. They are cached so that a waiting run isn't loaded again at every tick."""
 
 
 @dataclass
 class _Step:
+    """What one transaction did, and the jobs to submit once it has committed."""
+
     jobs: list[Job] = field(default_factory=list)
-    has_moved: bool = False
+    has_progressed: bool = False
 
 
 def wake(host: ProgramHost, id: str) -> None:
@@ -50,10 +75,10 @@ def _drive(id: str, host: ProgramHost) -> None:
     drivers = host.kept(_Drivers)
     if host.is_stopped():
         return
-    # Put back only after a turn that ended well: otherwise it may hold what was never committed.
+    # A driver goes back into the cache only if it didn't raise. Otherwise it may hold state that was rolled back.
     if (driver := drivers.pop(id, None)) is None:
         driver = Driver(runs.load(host, id))
-        driver.end_orphans(host)
+        driver.kill_orphans(host)
     driver.drive(host)
     if not driver.run.is_over:
         drivers[id] = driver
@@ -62,184 +87,188 @@ def _drive(id: str, host: ProgramHost) -> None:
 class Driver:
     def __init__(self, run: runs.Run) -> None:
         self.run = run
-        self._books = Books(run)
-        self._under_way = {id: each for id, each in run.history.by_id.items() if each.is_under_way}
-        # Those of them that have a thread of ours.
-        self._working: dict[Future[Parcel | Failed | None], Instance] = {}
-        self._reroute()
+        self._recorder = TaskRecorder(run)
+        self._in_progress = {id: each for id, each in run.history.by_id.items() if each.is_in_progress}
+        # The instances in progress that have a thread in the pool.
+        self._futures: dict[Future[NodeOutput | NodeFailure | None], Instance] = {}
+        self._reset_routing()
 
     def drive(self, host: ProgramHost) -> None:
-        with ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="node") as pool:
+        with ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="node") as pool:
             try:
                 self._step_until_idle(host, pool)
             except BaseException:
-                self._cut_short(host)
+                self._kill_programs(host)
                 raise
 
-    def end_orphans(self, host: ProgramHost) -> None:
-        """A command may have outlived a daemon that was killed."""
-        for instance in self._under_way.values():
+    def kill_orphans(self, host: ProgramHost) -> None:
+        """Kills the programs of this run that outlived a daemon which was killed."""
+        for instance in self._in_progress.values():
             node = self.run.graph.nodes.get(instance.node)
             if node is None or node.run or node.is_cli_agent:
                 host.end_program(instance.id)
 
     def _step_until_idle(self, host: ProgramHost, pool: ThreadPoolExecutor) -> None:
-        """Looking around for answers is slow, so it is done only now and then, and once before giving up."""
-        next_look = -math.inf
+        """Polling is slow, so it happens only every `_POLL_SECONDS`, and once more before returning."""
+        next_poll = -math.inf
         while True:
             if self.run.is_stale:
-                next_look = -math.inf
-                if self.run.follow(host):
-                    self._reroute()
-            is_looking = time.monotonic() > next_look
-            if is_looking:
-                next_look = time.monotonic() + _LOOK_AROUND_SECONDS
-            step = host.together(partial(self._step, host.now().timestamp(), is_looking))
+                next_poll = -math.inf
+                if self.run.catch_up(host):
+                    self._reset_routing()
+            should_poll = time.monotonic() > next_poll
+            if should_poll:
+                next_poll = time.monotonic() + _POLL_SECONDS
+            step = host.together(partial(self._step, host.now().timestamp(), should_poll))
             for job in step.jobs:
-                self._working[pool.submit(runner.do, host, job)] = job.instance
-            if self._working and (step.jobs or not step.has_moved):
-                wait(self._working, _LOOK_AROUND_SECONDS, FIRST_COMPLETED)
-            elif not step.has_moved:
-                if is_looking:
+                self._futures[pool.submit(runner.execute, host, job)] = job.instance
+            if self._futures and (step.jobs or not step.has_progressed):
+                wait(self._futures, _POLL_SECONDS, FIRST_COMPLETED)
+            elif not step.has_progressed:
+                if should_poll:
                     return
-                next_look = -math.inf
+                next_poll = -math.inf
             if self.run.is_over:
-                self._cut_short(host)
+                self._kill_programs(host)
 
-    def _cut_short(self, host: ProgramHost) -> None:
-        for future, instance in self._working.items():
-            if not future.done() and not instance.action:  # an effect that has begun is left to end
+    def _kill_programs(self, host: ProgramHost) -> None:
+        for future, instance in self._futures.items():
+            if not future.done() and not instance.action:  # an effect that has begun is allowed to finish
                 host.end_program(instance.id)
 
-    def _reroute(self) -> None:
+    def _reset_routing(self) -> None:
         self._router = Router(self.run.graph, self.run.history)
-        self._allowance = Allowance(self.run)
+        self._budget = RunBudget(self.run)
 
-    def _step(self, now: float, is_looking: bool, desk: Desk) -> _Step:
-        if desk.is_forgotten(self.run.id):
+    def _step(self, now: float, should_poll: bool, transaction: Desk) -> _Step:
+        if transaction.is_forgotten(self.run.id):
             raise Refusal(Code.NOT_FOUND, msg("{id} was forgotten.", id=self.run.id), msg("Nothing needs doing."))
-        # Nothing starts under a version that the owner has just replaced, or in a run that they have just ended.
-        if self.run.is_behind(desk):
-            return _Step(has_moved=True)
-        for future in [each for each in self._working if each.done()]:
-            self._conclude(desk, self._working.pop(future), future.result(), now)
-        owner_has_decided = False
-        if is_looking:
-            self._look_around(desk, now)
-            owner_has_decided = lifecycle.hear_the_owner(desk, self.run)
-        has_any_ended = self._close_ended(list(self._under_way.values()))
-        if owner_has_decided or self.run.state != "running":
-            return _Step(has_moved=owner_has_decided or has_any_ended)
-        step = self._start(desk, now)
-        step.has_moved |= has_any_ended
-        if ending := self._ending(now, step.has_moved):
-            lifecycle.halt(desk, self.run, ending)
-            step.has_moved = True
+        # Nothing may start under a version that the owner has just replaced, or in a run that they have just ended.
+        if self.run.has_outside_changes(transaction):
+            return _Step(has_progressed=True)
+        for future in [each for each in self._futures if each.done()]:
+            self._record_outcome(transaction, self._futures.pop(future), future.result(), now)
+        owner_has_answered = False
+        if should_poll:
+            self._poll(transaction, now)
+            owner_has_answered = lifecycle.apply_owner_answers(transaction, self.run)
+        has_any_ended = self._release_ended(list(self._in_progress.values()))
+        if owner_has_answered or self.run.state != "running":
+            return _Step(has_progressed=owner_has_answered or has_any_ended)
+        step = self._start_ready(transaction, now)
+        step.has_progressed |= has_any_ended
+        if result := self._run_result(now, step.has_progressed):
+            lifecycle.halt(transaction, self.run, result)
+            step.has_progressed = True
         return step
 
-    def _conclude(self, desk: Desk, instance: Instance, outcome: Parcel | Failed | None, now: float) -> None:
-        if isinstance(outcome, Parcel):
-            self._books.finish(desk, instance, outcome, now)
+    def _record_outcome(
+        self, transaction: Desk, instance: Instance, outcome: NodeOutput | NodeFailure | None, now: float
+    ) -> None:
+        if isinstance(outcome, NodeOutput):
+            self._recorder.record_output(transaction, instance, outcome, now)
         elif outcome is not None:
             has_halted = now >= self.run.pauses_at or self.run.is_over
             if has_halted and not instance.action:
-                outcome = Failed("interrupted", "The run halted.")
-            self._books.give_up(desk, instance, outcome, now)
+                outcome = NodeFailure("interrupted", msg("The run halted."))
+            self._recorder.record_failure(transaction, instance, outcome, now)
 
-    def _look_around(self, desk: Desk, now: float) -> None:
-        busy = {each.id for each in self._working.values()}
-        for instance in self._under_way.values():
-            if instance.id in busy or not instance.is_under_way:
+    def _poll(self, transaction: Desk, now: float) -> None:
+        busy = {each.id for each in self._futures.values()}
+        for instance in self._in_progress.values():
+            if instance.id in busy or not instance.is_in_progress:
                 continue
-            polling.look_at(desk, self.run, self._books, instance, now)
-            if instance.is_under_way and self._is_needless(desk, instance):
-                self._books.give_up(desk, instance, Failed("interrupted", "It is no longer needed."), now)
+            polling.poll(transaction, self.run, self._recorder, instance, now)
+            if instance.is_in_progress and self._is_obsolete(transaction, instance):
+                obsolete = NodeFailure("interrupted", msg("It is no longer needed."))
+                self._recorder.record_failure(transaction, instance, obsolete, now)
 
-    def _is_needless(self, desk: Desk, instance: Instance) -> bool:
+    def _is_obsolete(self, transaction: Desk, instance: Instance) -> bool:
         node = self.run.graph.nodes.get(instance.node)
         if instance.action and (node is None or node.kind != "human"):
             return False
         if self.run.is_over:
             return True
-        # Whoever has claimed it may have acted already.
-        is_held = instance.is_claimed and desk.call(core_api.task_show, id=instance.id)["fence"]
-        return not is_held and not self._router.still_wants(instance)
+        # A worker that has claimed the task may have acted already, so its task is not cancelled.
+        is_held = instance.is_claimed and transaction.call(core_api.task_show, id=instance.id)["fence"]
+        return not is_held and not self._router.is_still_needed(instance)
 
-    def _close_ended(self, instances: list[Instance]) -> bool:
-        """Says whether any of these had ended."""
-        ended = [each for each in instances if not each.is_under_way]
+    def _release_ended(self, instances: list[Instance]) -> bool:
+        """Tells the budget and the router which of these instances have ended. Returns whether any had."""
+        ended = [each for each in instances if not each.is_in_progress]
         for each in ended:
-            del self._under_way[each.id]
-            self._allowance.settle(each)
+            del self._in_progress[each.id]
+            self._budget.charge_end(each)
         self._router.update({each.node for each in ended})
         return bool(ended)
 
-    def _start(self, desk: Desk, now: float) -> _Step:
-        if self._router.has_met_its_criteria():
+    def _start_ready(self, transaction: Desk, now: float) -> _Step:
+        if self._router.are_criteria_met():
             return _Step()
         nodes = self.run.graph.nodes
-        at_work = [nodes[each.node] for each in self._under_way.values() if each.node in nodes]
-        room = self.run.graph.limits.at_once - sum(node.kind not in ("human", "wait") for node in at_work)
-        being_written = {thing for node in at_work for thing in node.writes}
+        active = [nodes[each.node] for each in self._in_progress.values() if each.node in nodes]
+        free_slots = self.run.graph.limits.at_once - sum(node.kind not in ("human", "wait") for node in active)
+        being_written = {resource for node in active for resource in node.writes}
         jobs: list[Job] = []
         begun: list[Instance] = []
-        # Later nodes first, so that what goes item by item flows through.
+        # Later nodes start first, so that items move through a pipeline instead of piling up at its start.
         for start in chain.from_iterable(reversed(self._router.starts.values())):
-            if len(begun) >= room:
+            if len(begun) >= free_slots:
                 break
             node = nodes[start.node]
-            if not being_written.isdisjoint(node.writes) or not self._allowance.admits(start.node, now):
+            if not being_written.isdisjoint(node.writes) or not self._budget.allows(start.node, now):
                 continue
             being_written.update(node.writes)
-            given = given_to(start, self.run.id, self.run.graph.goal, self.run.goal_version)
-            instance = self._begin(desk, start, given, now)
+            node_input = build_input(start, self.run.id, self.run.graph.goal, self.run.goal_version)
+            instance = self._begin(transaction, start, node_input, now)
             begun.append(instance)
-            if not instance.is_under_way or node.kind in ("human", "wait") or node.is_claimed:
+            if not instance.is_in_progress or node.kind in ("human", "wait") or node.is_claimed:
                 continue
-            if parcel := self._answer_at_once(start, node, given):
-                self._books.finish(desk, instance, parcel, now)
+            if output := self._immediate_output(start, node, node_input):
+                self._recorder.record_output(transaction, instance, output, now)
             else:
-                jobs.append(self._job(instance, node, given, now))
+                jobs.append(self._job(instance, node, node_input, now))
         self._router.update({each.node for each in begun})
-        self._close_ended(begun)
-        return _Step(jobs, has_moved=bool(begun))
+        self._release_ended(begun)
+        return _Step(jobs, has_progressed=bool(begun))
 
-    def _begin(self, desk: Desk, start: Start, given: dict[str, Any], now: float) -> Instance:
-        instance = self._books.begin(desk, start, given, now)
+    def _begin(self, transaction: Desk, start: PendingStart, node_input: NodeInput, now: float) -> Instance:
+        instance = self._recorder.record_start(transaction, start, node_input, now)
         self.run.history.add(instance)
-        self._under_way[instance.id] = instance
-        self._allowance.charge(instance)
+        self._in_progress[instance.id] = instance
+        self._budget.charge_start(instance)
         return instance
 
-    def _answer_at_once(self, start: Start, node: Node, given: dict[str, Any]) -> Parcel | None:
-        """None if it takes a thread: for a program, a model or an effect."""
+    def _immediate_output(self, start: PendingStart, node: Node, node_input: NodeInput) -> NodeOutput | None:
+        """The output of a node that needs no thread. None for a program, a model or an effect."""
         if node.terms is not None:
-            return Loop(self.run.graph, self.run.history, start.node, node.terms).take_step(given)
+            return LoopStep(self.run.graph, self.run.history, start.node, node.terms).run(node_input)
         if node.is_risky or node.run or node.function or node.kind == "agent":
             return None
-        return reducer.reduce(start.senders) if node.kind == "reduce" else plain_parcel(node, given)
+        return reducer.reduce(start.senders) if node.kind == "reduce" else static_output(node, node_input)
 
-    def _job(self, instance: Instance, node: Node, given: dict[str, Any], now: float) -> Job:
+    def _job(self, instance: Instance, node: Node, node_input: NodeInput, now: float) -> Job:
         graph = self.run.graph
         seconds = graph.timeout_of(instance.node)
-        if not node.is_risky:  # an effect is never cut short by the pause
+        if not node.is_risky:  # a pause never interrupts an effect
             seconds = min(seconds, self.run.pauses_at - now)
         return Job(
             run=self.run.id,
             instance=instance,
             node=node,
-            given=given,
+            node_input=node_input,
             folder=str(Path(self.run.folder, graph.folders[instance.node])),
             seconds=seconds,
             code=graph.code.get(instance.node),
             pins=graph.pins.get(instance.node),
-            cents_left=self._allowance.cents_left,
+            cents_left=self._budget.cents_left,
         )
 
-    def _ending(self, now: float, has_moved: bool) -> Ending | None:
-        if self._router.has_met_its_criteria() and not any(each.action for each in self._working.values()):
-            return self._router.ending()
-        if not self._under_way and not self._router.starts:
-            return self._router.ending()
-        is_held = not has_moved and not self._working and not self._under_way
-        return self._allowance.pause(now, held=list(self._router.starts) if is_held else [])
+    def _run_result(self, now: float, has_progressed: bool) -> RunResult | None:
+        """The result with which the run halts now, or None if it goes on."""
+        if self._router.are_criteria_met() and not any(each.action for each in self._futures.values()):
+            return self._router.run_result()
+        if not self._in_progress and not self._router.starts:
+            return self._router.run_result()
+        is_held = not has_progressed and not self._futures and not self._in_progress
+        return self._budget.pause_if_exhausted(now, held=list(self._router.starts) if is_held else [])

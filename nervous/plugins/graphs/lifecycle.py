@@ -1,88 +1,93 @@
-"""A run that pauses or stops asks its owner. So does a new version that somebody else proposes."""
+"""Records that a run has finished, paused or stopped, and applies the owner's answers about the run as a whole."""
 
 from contextlib import suppress
 
 from nervous.plugins.graphs import questions, runs
-from nervous.plugins.graphs.routing.router import Ending
+from nervous.plugins.graphs.routing.router import RunResult
 from nervous.plugins.graphs.runs import Run
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note
+from nervous.sdk.messages import msg, pack
 from nervous.sdk.refusal import Refusal
 
-NEEDED = {
-    "time": "Say whether it should go on.",
-    "agent_calls": "Say whether it may make as many again.",
-    "budget": "Say whether it may have its budget again, or raise it.",
-    "reworks": "Change the graph or its inputs, or allow more reworks by going on.",
-    "no_progress": "Give it something new: another source, prompt or model.",
-    "missing": "Supply the missing tool, permission or input, and go on.",
-    "failure": "Mend what failed, and go on. Only that is tried again.",
-    "unmet": "Change the graph, or end the run.",
+# What the owner can do about each reason for a pause or a stop.
+REMEDIES = {
+    "time": msg("Decide whether the run should continue."),
+    "agent_calls": msg("Decide whether the run may make as many calls again."),
+    "budget": msg("Continue to give the run its budget again, or raise the budget."),
+    "reworks": msg("Change the graph or its inputs, or continue to allow more reworks."),
+    "no_progress": msg("Give the run something new: another source, prompt or model."),
+    "missing": msg("Supply the missing tool, permission or input, and continue."),
+    "failure": msg("Fix what failed, and continue. Only the failed steps run again."),
+    "unmet": msg("Change the graph, or end the run."),
 }
 
 
-def halt(desk: Desk, run: Run, ending: Ending) -> None:
+def halt(transaction: Desk, run: Run, result: RunResult) -> None:
+    """Records the result. If the run has only paused or stopped, it also asks the owner whether to continue."""
     question = None
-    if ending.state not in runs.OVER:
-        summary = f"“{run.graph.goal[:800]}” has {ending.state}. Should it go on?"
+    if result.state not in runs.FINAL_STATES:
+        summary = f"“{run.graph.goal[:800]}” has {result.state}. Should it continue?"
         details = {
-            "why": ending.why,
-            "needed": NEEDED[ending.reason],
+            "why": result.why,
+            "needed": REMEDIES[result.reason],
             "see": f"nervous graph show {run.id}",
             "at": run.cursor,
         }
-        with suppress(Refusal):  # it halts even if it can't ask
-            question = questions.ask(desk, run, "graph.continue", summary, details)
-    desk.note(halted(run.id, ending, question))
-    run.state, run.reason, run.why = ending.state, ending.reason, ending.why
+        with suppress(Refusal):  # the run must halt even if the question is refused
+            question = questions.ask(transaction, run, "graph.continue", summary, details)
+    transaction.note(halted_event(run.id, result, question))
+    run.state = result.state
+    run.reason = result.reason
+    run.why = result.why
     run.question = question
 
 
-def halted(run: str, ending: Ending, question: str | None = None) -> Note:
-    data = {"state": ending.state, "reason": ending.reason, "question": question}
-    return Note("halted", run, data, content={"why": ending.why, "failed": ending.failed})
+def halted_event(run_id: str, result: RunResult, question: str | None = None) -> Note:
+    data = {"state": result.state, "reason": result.reason, "question": question}
+    return Note("halted", run_id, data, content=pack({"why": result.why, "failed": result.failed}))
 
 
-def ended_by_the_owner(run: str) -> Note:
-    return halted(run, Ending("ended", "owner"))
+def ended_event(run_id: str) -> Note:
+    return halted_event(run_id, RunResult("ended", "owner"))
 
 
-def continued(run: str) -> Note:
-    return Note("continued", run, content={})
+def continued_event(run_id: str) -> Note:
+    return Note("continued", run_id, content={})
 
 
-def hear_the_owner(desk: Desk, run: Run) -> bool:
-    """Records what they answered in the inbox, and says whether that changes the run."""
-    notes = [*_answer_to_going_on(desk, run), *_approved_versions(desk, run)]
+def apply_owner_answers(transaction: Desk, run: Run) -> bool:
+    """Records the owner's answers about continuing and about proposed versions. Returns whether there were any."""
+    notes = [*_answer_to_continue(transaction, run), *_approved_versions(transaction, run)]
     for note in notes:
-        desk.note(note)
+        transaction.note(note)
     return bool(notes)
 
 
-def _answer_to_going_on(desk: Desk, run: Run) -> list[Note]:
+def _answer_to_continue(transaction: Desk, run: Run) -> list[Note]:
     if not run.question:
         return []
     if run.state not in ("paused", "stopped"):
-        questions.withdraw(desk, run.question)
+        questions.withdraw(transaction, run.question)
         run.question = None
         return []
-    question = desk.call(core_api.gate_show, id=run.question)
+    question = transaction.call(core_api.gate_show, id=run.question)
     if question["state"] == "approved":
-        questions.use_approval(desk, question)
-        return [continued(run.id)]
+        questions.use_approval(transaction, question)
+        return [continued_event(run.id)]
     if question["state"] == "rejected" and not question["wants_changes"]:
-        return [ended_by_the_owner(run.id)]
+        return [ended_event(run.id)]
     return []
 
 
-def _approved_versions(desk: Desk, run: Run) -> list[Note]:
+def _approved_versions(transaction: Desk, run: Run) -> list[Note]:
     notes = []
     for id, version in list(run.proposals.items()):
-        question = desk.call(core_api.gate_show, id=id)
+        question = transaction.call(core_api.gate_show, id=id)
         if run.is_over or runs.graph_of(version).goal != run.graph.goal:
-            questions.withdraw(desk, id)
+            questions.withdraw(transaction, id)
         elif question["state"] == "approved":
-            questions.use_approval(desk, question)
+            questions.use_approval(transaction, question)
             notes.append(Note("changed", run.id, content=version))
         if question["state"] != "asked":
             del run.proposals[id]

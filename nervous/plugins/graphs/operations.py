@@ -1,4 +1,4 @@
-"""What can be asked of the graphs plugin."""
+"""The graph plugin's operations."""
 
 import difflib
 import json
@@ -11,7 +11,7 @@ from pydantic import Field
 
 from nervous.plugins.graphs import certificates, driver, lifecycle, questions, runs, views
 from nervous.plugins.graphs.routing.history import RunState
-from nervous.plugins.graphs.runs import Files, Run
+from nervous.plugins.graphs.runs import Files, Run, Version
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, Note, ProgramHost
 from nervous.sdk.messages import msg
@@ -32,11 +32,11 @@ from nervous.sdk.refusal import Code, Refusal
 _RUNS_LISTED = 100
 
 
-class Which(Request):
+class RunReference(Request):
     id: Id
 
 
-class Show(Which):
+class Show(RunReference):
     trace: str | None = Field(None, max_length=600, description="A node's name or a message's id.")
 
 
@@ -44,8 +44,8 @@ class Modify(Files):
     id: Id
 
 
-class RollBack(Which):
-    version: int | None = Field(None, ge=1, description="By default, the one before this.")
+class RollBack(RunReference):
+    version: int | None = Field(None, ge=1, description="By default, the version before the current one.")
 
 
 class Calibrate(Request):
@@ -70,9 +70,9 @@ class Modified:
 
 @Operation.declare("graph.run", OWNER)
 def run(host: ProgramHost, request: Files) -> Done:
-    """Check a graph and start it. That approves its commands as they are now, but confirms nothing in it."""
+    """Check a graph and start it. That approves its commands as they are now, but answers none of its questions."""
     id = host.new_id("run")
-    version = runs.version_of(host, request)
+    version = runs.make_version(host, request)
     host.check_holds_no_secret(request.files)
     host.record(Note("started", id, content=version))
     driver.wake(host, id)
@@ -91,55 +91,59 @@ def list_runs(host: ProgramHost, request: Nothing) -> list[Listed]:
 
 @Operation.declare("graph.show", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def show(host: ProgramHost, request: Show) -> views.RunView:
-    """Where a run stands, by node and edge, and what it needs. Only the owner sees what its nodes gave."""
+    """A run's state by node and edge, and what it needs. Only the owner sees the nodes' outputs."""
     found = runs.load(host, request.id)
-    acting = (each for each in found.history.by_id.values() if each.is_under_way and each.action)
-    unknown = {each.id for each in acting if host.call(core_api.gate_show, id=each.action)["state"] == "unknown"}
-    view = views.view_of(found, unknown, request.trace)
+    actions = {each.id: each.action for each in found.history.by_id.values() if each.is_in_progress and each.action}
+    unknown = {id for id, action in actions.items() if host.call(core_api.gate_show, id=action)["state"] == "unknown"}
+    view = views.build_view(found, unknown, request.trace)
     return view if host.serves_the_owner else views.redacted(view, found)
 
 
 @Operation.declare("graph.advance", DAILY_CHANGE)
-def advance(host: ProgramHost, request: Which) -> Done:
-    """Take in what has happened, now. The daemon does that by itself every few seconds."""
+def advance(host: ProgramHost, request: RunReference) -> Done:
+    """Let a run react to new answers and results now. The daemon does this by itself every few seconds."""
     if request.id in runs.unfinished(host):
         driver.wake(host, request.id)
     return Done(request.id)
 
 
 @Operation.declare("graph.continue", OWNER)
-def go_on(host: ProgramHost, request: Which) -> Done:
-    """Let a paused or stopped run go on, with its limits afresh. Only what failed is tried again."""
-    return _record(host, _unfinished(host, request.id), lifecycle.continued(request.id))
+def continue_run(host: ProgramHost, request: RunReference) -> Done:
+    """Continue a paused or stopped run, with its limits reset. Only what failed is tried again."""
+    return _record_and_wake(host, _load_unfinished(host, request.id), lifecycle.continued_event(request.id))
 
 
 @Operation.declare("graph.end", OWNER)
-def end(host: ProgramHost, request: Which) -> Done:
+def end(host: ProgramHost, request: RunReference) -> Done:
     """End a run for good. An effect that has begun is left to finish."""
-    return _record(host, _unfinished(host, request.id), lifecycle.ended_by_the_owner(request.id))
+    return _record_and_wake(host, _load_unfinished(host, request.id), lifecycle.ended_event(request.id))
 
 
 @Operation.declare("graph.modify", ANYONE)
 def modify(host: ProgramHost, request: Modify) -> Modified:
-    """Give a run a new version, which is checked first. Others than the owner only propose, and keep the goal."""
+    """Give a run a new version, which is checked first. Anyone but the owner only proposes, and keeps the goal."""
     if not host.caller_may("gate.ask", "graph.modify") and not host.serves_a_person:
-        raise Refusal(Code.NO_GRANT, msg("No grant allows proposing a version."), msg("Ask the owner for one."))
-    found = _unfinished(host, request.id)
+        raise Refusal(Code.NO_GRANT, msg("No grant allows proposing a version."), msg("Ask the owner for a grant."))
+    found = _load_unfinished(host, request.id)
     files = Files(**request.model_dump(exclude={"id"}))
     host.check_holds_no_secret(files.files)
-    version = runs.version_of(host, files)
+    version = runs.make_version(host, files)
     if host.serves_the_owner:
-        _record(host, found, Note("changed", found.id, content=version))
+        _record_and_wake(host, found, Note("changed", found.id, content=version))
         return Modified(found.id, None)
     if files.graph().goal != found.graph.goal:
         raise Refusal(
-            Code.OWNER_ONLY, msg("Only the owner changes a goal."), msg("Keep the goal as it is, or ask them.")
+            Code.OWNER_ONLY,
+            msg("Only the owner changes a goal."),
+            msg("Keep the goal as it is, or ask the owner to change it."),
         )
 
-    def propose(desk: Desk) -> str:
+    def propose(transaction: Desk) -> str:
         summary = f"Change the run of “{found.graph.goal[:800]}”?"
-        question = questions.ask(desk, found, "graph.modify", summary, _difference(found.versions[-1], version))
-        desk.note(Note("proposed", found.id, {"question": question}, version))
+        question = questions.ask(
+            transaction, found, "graph.modify", summary, _describe_changes(found.versions[-1], version)
+        )
+        transaction.note(Note("proposed", found.id, {"question": question}, version))
         return question
 
     return Modified(found.id, host.together(propose))
@@ -147,24 +151,24 @@ def modify(host: ProgramHost, request: Modify) -> Modified:
 
 @Operation.declare("graph.rollback", OWNER)
 def roll_back(host: ProgramHost, request: RollBack) -> Done:
-    """Go back to an earlier version. What was done under it counts again, and no effect is undone."""
-    found = _unfinished(host, request.id)
+    """Go back to an earlier version. Results from that version count again, and no effect is undone."""
+    found = _load_unfinished(host, request.id)
     number = request.version or len(found.versions) - 1
     if not 1 <= number < len(found.versions):
-        cause = msg("It is at version {versions}, and has no such earlier one.", versions=len(found.versions))
-        raise Refusal(Code.NOT_FOUND, cause, msg("Choose another."))
-    return _record(host, found, Note("changed", found.id, content=found.versions[number - 1]))
+        cause = msg("The run is at version {current}, and has no such earlier version.", current=len(found.versions))
+        raise Refusal(Code.NOT_FOUND, cause, msg("Choose a version before the current one."))
+    return _record_and_wake(host, found, Note("changed", found.id, content=found.versions[number - 1]))
 
 
 @Operation.declare("graph.forget", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def forget(host: ProgramHost, request: Which) -> Done:
-    """Erase a run, with its tasks and questions. One that is under way ends."""
+def forget(host: ProgramHost, request: RunReference) -> Done:
+    """Erase a run, with its tasks and questions. A run that is in progress ends."""
     host.forget(request.id)
     return Done(request.id)
 
 
 @Operation.declare("graph.certificates", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def show_certificates(host: ProgramHost, request: Which) -> dict[str, Any]:
+def show_certificates(host: ProgramHost, request: RunReference) -> dict[str, Any]:
     """Each loop's latest decision certificate, with the owner's decision."""
     return certificates.latest(runs.load(host, request.id))
 
@@ -176,24 +180,25 @@ def calibrate(host: ProgramHost, request: Calibrate) -> dict[str, dict[str, dict
     return certificates.likelihoods(past, request.loop, request.fewest)
 
 
-def _unfinished(host: ProgramHost, id: str) -> Run:
+def _load_unfinished(host: ProgramHost, id: str) -> Run:
     found = runs.load(host, id)
     if found.is_over:
-        raise Refusal(Code.ILLEGAL_MOVE, msg("That run is over: {state}.", state=found.state), msg("Start a new one."))
+        raise Refusal(Code.ILLEGAL_MOVE, msg("That run is already over."), msg("Start a new run."))
     return found
 
 
-def _record(host: ProgramHost, found: Run, note: Note) -> Done:
+def _record_and_wake(host: ProgramHost, found: Run, note: Note) -> Done:
     host.record(note)
     driver.wake(host, found.id)
     return Done(found.id)
 
 
-def _difference(old: dict[str, Any], new: dict[str, Any]) -> dict[str, object]:
-    before, after = old["files"]["files"], new["files"]["files"]
+def _describe_changes(old: Version, new: Version) -> dict[str, object]:
+    before = old["files"]["files"]
+    after = new["files"]["files"]
     changes = {}
     for name, text in after.items():
         if text != before.get(name):
             lines = difflib.unified_diff(before.get(name, "").splitlines(), text.splitlines(), lineterm="")
-            changes[name] = list(lines)[2:]  # the first two would name the files
+            changes[name] = list(lines)[2:]  # the first two lines are the diff's file header
     return {"changes": changes, "file": new["files"]["name"], "folder": new["files"]["folder"], "scripts": new["pins"]}

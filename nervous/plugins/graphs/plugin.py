@@ -1,28 +1,29 @@
 """The plugin's operations, pages and job."""
 
 from nervous.plugins.graphs import driver, operations, runs
-from nervous.plugins.graphs.diagram import picture_of
+from nervous.plugins.graphs.diagram import draw_run
 from nervous.plugins.graphs.views import RunView
 from nervous.sdk.host import ProgramHost
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import operations_in
 from nervous.sdk.plugin import EveryTick, Page, Plugin
 
 
-def keep_going(host: ProgramHost) -> None:
+def wake_unfinished_runs(host: ProgramHost) -> None:
     for id in runs.unfinished(host):
         driver.wake(host, id)
 
 
 def present(run: RunView) -> dict[str, object]:
-    return {"run": run, "picture_of": picture_of}
+    return {"run": run, "draw_run": draw_run}
 
 
 plugin = Plugin(
     operations=operations_in(operations),
     pages=[
-        Page("runs", "Graphs", "menu", "graph.list", "runs.html"),
-        Page("run", "A run", "linked", "graph.show", "run.html", present),
+        Page("runs", msg("Graphs"), "menu", "graph.list", "runs.html"),
+        Page("run", msg("A run"), "linked", "graph.show", "run.html", present),
     ],
-    jobs=[EveryTick("drive", keep_going)],
+    jobs=[EveryTick("drive", wake_unfinished_runs)],
     is_relied_on=lambda host: bool(runs.unfinished(host)),
 )

@@ -1,23 +1,24 @@
-"""A run, as the ledger has it: its versions, its instances and where it stands."""
+"""Rebuilds a run from its events in the ledger: its versions, its instances and its state."""
 
 import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from nervous.plugins.graphs.definition import loader, validation
 from nervous.plugins.graphs.definition.graph import Graph
-from nervous.plugins.graphs.routing.history import History, Instance, Parcel, RunState
+from nervous.plugins.graphs.routing.history import History, Instance, NodeOutput, RunState
 from nervous.sdk import core_api
 from nervous.sdk.host import Desk, ProgramHost, Recorded
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import msg, unpack
 from nervous.sdk.operations import Request
+from nervous.sdk.queues import RUN_PREFIX
 from nervous.sdk.refusal import Code, Refusal
 
-OVER = ("done", "rejected", "ended")
+FINAL_STATES = ("done", "rejected", "ended")
 
 
 class Files(Request):
@@ -30,18 +31,29 @@ class Files(Request):
     def graph(self) -> Graph:
         def read(path: str) -> str:
             if path not in self.files:
-                raise loader.bad_graph(path, "it was not sent along")
+                raise loader.bad_graph(path, "the request doesn't include this file")
             return self.files[path]
 
         return loader.load(self.name, read)
 
 
-def version_of(host: ProgramHost, files: Files) -> dict[str, Any]:
-    """Checks a graph, and binds its commands to their scripts as they are now."""
+class Version(TypedDict):
+    """One version of a run's graph, as the `started`, `changed` and `proposed` events store it."""
+
+    # The dump of a `Files`.
+    files: dict[str, Any]
+    # For each command node, the digests of its scripts.
+    pins: dict[str, dict[str, str]]
+
+
+def make_version(host: ProgramHost, files: Files) -> Version:
+    """Checks a graph, and pins each command to the current content of its scripts."""
     graph = files.graph()
     validation.check(graph)
     if not Path(files.folder).is_absolute():
-        raise Refusal(Code.BAD_REQUEST, msg("The graph's folder is not a full path."), msg("Give one."))
+        raise Refusal(
+            Code.BAD_REQUEST, msg("The graph's folder is not an absolute path."), msg("Give an absolute path.")
+        )
     if any(node.function or node.is_cli_agent for node in graph.nodes.values()):
         host.check_may_start_processes()
     commands = {name: node.run for name, node in graph.nodes.items() if node.run}
@@ -49,7 +61,7 @@ def version_of(host: ProgramHost, files: Files) -> dict[str, Any]:
     return {"files": files.model_dump(), "pins": pins}
 
 
-def graph_of(version: dict[str, Any]) -> Graph:
+def graph_of(version: Version) -> Graph:
     graph = Files(**version["files"]).graph()
     graph.pins = version["pins"]
     return graph
@@ -58,30 +70,32 @@ def graph_of(version: dict[str, Any]) -> Graph:
 @dataclass
 class Run:
     id: str
-    versions: list[dict[str, Any]] = field(default_factory=list)
+    versions: list[Version] = field(default_factory=list)
     goal_version: int = 0
     history: History = field(default_factory=History)
     state: RunState = "running"
     reason: str = ""
     why: str = ""
-    continued_at: float = 0
-    # What waits in the inbox while it is paused or stopped.
+    resumed_at: float = 0
+    # The id of the question whether to continue, while the run is paused or stopped.
     question: str | None = None
-    # The nodes that stopped it.
+    # The nodes whose failure stopped the run.
     failed: list[str] = field(default_factory=list)
-    # Versions that wait for the owner, by their questions.
-    proposals: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Proposed versions, keyed by the id of the question to the owner.
+    proposals: dict[str, Version] = field(default_factory=dict)
+    # The number of the last event that was read.
     cursor: int = 0
+    # Set when `catch_up` has events to apply.
     is_stale: bool = False
     graph: Graph = field(init=False)
 
     @property
     def is_over(self) -> bool:
-        return self.state in OVER
+        return self.state in FINAL_STATES
 
     @property
     def queue(self) -> str:
-        return f"run.{self.id.removeprefix('run_')}"
+        return RUN_PREFIX + self.id.removeprefix("run_")
 
     @property
     def folder(self) -> str:
@@ -89,18 +103,18 @@ class Run:
 
     @property
     def pauses_at(self) -> float:
-        return self.continued_at + self.graph.limits.hours * 3_600
+        return self.resumed_at + self.graph.limits.hours * 3_600
 
-    def is_behind(self, desk: Desk) -> bool:
-        """Whether it has events besides the driver's own bookkeeping that have not been taken in."""
-        news = desk.events(self.id, self.cursor)
-        self.is_stale = any(type not in ("began", "acted", "failed") for _, type in news)
-        if news and not self.is_stale:
-            self.cursor, _ = news[-1]
+    def has_outside_changes(self, transaction: Desk) -> bool:
+        """Whether the ledger has unread events of this run, other than those that the driver wrote for instances."""
+        unread = transaction.events(self.id, self.cursor)
+        self.is_stale = any(type not in ("began", "acted", "failed") for _, type in unread)
+        if unread and not self.is_stale:
+            self.cursor, _ = unread[-1]
         return self.is_stale
 
-    def follow(self, host: ProgramHost) -> bool:
-        """Takes in the run's new events. Says whether any changed what routing rests on."""
+    def catch_up(self, host: ProgramHost) -> bool:
+        """Applies the run's new events. Returns whether any of them requires routing again from the start."""
         self.is_stale = False
         has_changed = False
         for event in host.events(after=self.cursor, subject=self.id):
@@ -110,22 +124,24 @@ class Run:
             if (content := host.content(event.seq)) is None and event.type != "acted":
                 raise Refusal(Code.NOT_FOUND, msg("{id} was forgotten.", id=self.id), msg("Nothing needs doing."))
             has_changed |= event.type in ("started", "changed", "continued")
-            self._take(event, json.loads(content or "{}"))
+            self._apply(event, unpack(json.loads(content or "{}")))
         return has_changed
 
-    def _take(self, event: Recorded, content: dict[str, Any]) -> None:
+    def _apply(self, event: Recorded, content: Any) -> None:
         data = event.data
         at = event.at.timestamp()
         match event.type:
             case "started":
                 self._add_version(content)
-                self._go_on(event)
+                self._resume(event)
             case "changed":
                 self._add_version(content)
             case "continued":
-                self._go_on(event)
+                self._resume(event)
             case "halted":
-                self.state, self.reason, self.why = data["state"], data["reason"], content["why"]
+                self.state = data["state"]
+                self.reason = data["reason"]
+                self.why = content["why"]
                 self.question = data["question"] or self.question
                 self.failed = content["failed"]
             case "proposed":
@@ -137,54 +153,56 @@ class Run:
             case "failed":
                 self.history.by_id[data["task"]].fail(data["how"], content["why"], content["cents"], at)
 
-    def _add_version(self, version: dict[str, Any]) -> None:
+    def _add_version(self, version: Version) -> None:
         graph = graph_of(version)
         if not self.versions or graph.goal != self.graph.goal:
             self.goal_version += 1
         self.versions.append(version)
         self.graph = graph
 
-    def _go_on(self, event: Recorded) -> None:
-        self.state, self.reason, self.why = "running", "", ""
-        self.continued_at = event.at.timestamp()
+    def _resume(self, event: Recorded) -> None:
+        self.state = "running"
+        self.reason = ""
+        self.why = ""
+        self.resumed_at = event.at.timestamp()
         self.history.continued = event.seq
-        self.history.forgiven |= dict.fromkeys(self.failed, event.seq)
+        self.history.reset_at |= dict.fromkeys(self.failed, event.seq)
         self.failed = []
 
 
 def load(host: ProgramHost, id: str) -> Run:
     run = Run(id)
-    run.follow(host)
+    run.catch_up(host)
     if not run.versions:
         raise Refusal(Code.NOT_FOUND, msg("There is no run {id}.", id=id), msg("See `nervous graph list`."))
     for instance in run.history.by_id.values():
-        if instance.is_under_way:
-            take_outcome(instance, host.call(core_api.task_show, id=instance.id))
+        if instance.is_in_progress:
+            apply_task_result(instance, host.call(core_api.task_show, id=instance.id))
     return run
 
 
-def take_outcome(instance: Instance, task: dict[str, Any]) -> None:
-    """An instance is done when its task is. Of a node that isn't for claiming, only our own work counts."""
+def apply_task_result(instance: Instance, task: core_api.TaskView) -> None:
+    """Finishes the instance if its task is done. Another worker's submission counts only for a claimable node."""
     submission = task["submission"]
     if task["state"] != "done" or not submission:
         return
     ended_at = task["moved_at"] / 1000
     if submission["worker"] == task["creator"] and submission["output"] is not None:
-        output = dict(submission["output"])
-        decision = output.pop("decision", "done")
-        worker = output.pop("worker", None)
-        instance.finish(decision, Parcel(**output), worker, ended_at)
+        stored = dict(submission["output"])
+        decision = stored.pop("decision", "done")
+        worker = stored.pop("worker", None)
+        instance.finish(decision, NodeOutput(**stored), worker, ended_at)
     elif instance.is_claimed:
-        evidence = [record for claim in submission["claims"] for record in claim["evidence"]]
+        evidence: list[JsonValue] = [dict(record) for claim in submission["claims"] for record in claim["evidence"]]
         artifact = submission["result"] if submission["output"] is None else submission["output"]
-        parcel = Parcel(artifact=artifact, evidence=evidence, open_items=submission["uncertainties"])
-        instance.finish("done", parcel, submission["who"], ended_at)
+        output = NodeOutput(artifact=artifact, evidence=evidence, open_items=submission["uncertainties"])
+        instance.finish("done", output, submission["who"], ended_at)
 
 
 @dataclass
 class Summary:
     began_at: datetime
-    # The event that holds its latest version.
+    # The number of the event that holds the latest version.
     version_seq: int
     state: RunState = "running"
 
@@ -196,7 +214,7 @@ class _Index:
 
 
 def summaries(host: ProgramHost) -> dict[str, Summary]:
-    """Of every run that is not forgotten, oldest first."""
+    """A summary of every run that has not been forgotten, oldest first."""
     with host.exclusive("summaries"):
         index = host.kept(_Index)
         for event in host.events(after=index.cursor):
@@ -214,4 +232,5 @@ def summaries(host: ProgramHost) -> dict[str, Summary]:
 
 
 def unfinished(host: ProgramHost) -> list[str]:
-    return [id for id, summary in summaries(host).items() if summary.state not in OVER]
+    """The ids of the runs that are running, paused or stopped."""
+    return [id for id, summary in summaries(host).items() if summary.state not in FINAL_STATES]

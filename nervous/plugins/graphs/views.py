@@ -1,4 +1,4 @@
-"""A run in figures and words: per node and edge, what is unfinished, and the trace of a node or message."""
+"""Builds the answer to `graph.show`: figures for each node and edge, what the run needs, and a trace."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -11,13 +11,14 @@ from nervous.plugins.graphs.definition.model import at_path
 from nervous.plugins.graphs.routing.history import History, Instance, RunState
 from nervous.plugins.graphs.routing.router import Router
 from nervous.plugins.graphs.runs import Run
+from nervous.sdk.messages import msg
 
-_FAILURES = ("failed", "missed", "stuck")
-_FINISHED = ("done", "skipped", "rejected")
-# Of a message, what says nothing of its content.
-_ENVELOPE = ("id", "sender", "receiver", "at", "goal_version", "provenance")
-_MOST_TRIED = 20
-_MOST_TRACED = 200
+_FAILURE_STATES = ("failed", "missed", "stuck")
+_FINISHED_STATES = ("done", "skipped", "rejected")
+# The keys of a message that reveal nothing of its content.
+_ENVELOPE_KEYS = ("id", "sender", "receiver", "at", "goal_version", "provenance")
+_MAX_FAILURES_SHOWN = 20
+_MAX_STEPS_TRACED = 200
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class EdgeView:
     messages: int
     backlog: int
     failures: int
-    # From a message being sent to its receiver beginning, on average.
+    # The mean time from a message being sent to its receiver beginning.
     seconds: float
 
 
@@ -64,7 +65,7 @@ class RunView:
     goal_version: int
     version: int
     state: RunState
-    # Whether it can move only once somebody does something.
+    # Whether the run can continue only when somebody acts.
     is_waiting: bool
     reason: str
     why: str
@@ -82,13 +83,13 @@ class RunView:
     is_redacted: bool = False
 
 
-def view_of(run: Run, unknown: set[str], trace: str | None) -> RunView:
-    """`unknown` are the instances whose effect may or may not have happened."""
+def build_view(run: Run, unknown: set[str], trace: str | None) -> RunView:
+    """`unknown` has the ids of the instances whose effect may or may not have happened."""
     graph = run.graph
     router = Router(graph, run.history)
     instances = run.history.by_id.values()
     agents = [each for each in instances if each.node in graph.nodes and graph.nodes[each.node].kind == "agent"]
-    nodes = [_node(run, router, name, unknown) for name in graph.nodes]
+    nodes = [_node_view(run, router, name, unknown) for name in graph.nodes]
     needed = _needed(run, nodes)
     is_active = any(node.state in ("running", "ready") for node in nodes)
     return RunView(
@@ -100,54 +101,66 @@ def view_of(run: Run, unknown: set[str], trace: str | None) -> RunView:
         is_waiting=run.state == "running" and bool(needed) and not is_active,
         reason=run.reason,
         why=run.why,
-        label="single-agent simulation" if _is_one_agent(run, agents) else None,
-        unfinished=[node.name for node in nodes if node.state not in _FINISHED],
-        tried=[f"{each.label}: {each.fault}" for each in instances if each.state in _FAILURES][-_MOST_TRIED:],
+        label="single-agent simulation" if _is_single_agent(run, agents) else None,
+        unfinished=[node.name for node in nodes if node.state not in _FINISHED_STATES],
+        tried=[each.failure_text for each in instances if each.state in _FAILURE_STATES][-_MAX_FAILURES_SHOWN:],
         needed=needed,
         agent_calls=len(agents),
         cents=round(sum(each.cents for each in instances), 4),
         nodes=nodes,
-        edges=_edges(run, nodes),
+        edges=_edge_views(run, nodes),
         trace=_trace(run, trace) if trace else [],
         mermaid=mermaid.flowchart(graph, {node.name: node.state for node in nodes}),
     )
 
 
 def redacted(view: RunView, run: Run) -> RunView:
-    """Without what the nodes were given and gave. A failure's text counts, since it often quotes them."""
-    failures = [each for each in run.history.by_id.values() if each.state in _FAILURES]
+    """Removes the nodes' inputs and outputs, and also the failure texts, which often quote them."""
+    failures = [each for each in run.history.by_id.values() if each.state in _FAILURE_STATES]
     shown = replace(
         view,
-        why=f"What failed: {', '.join(run.failed)}." if run.failed else view.why,
-        tried=[f"{each.label}: {each.state}" for each in failures[-_MOST_TRIED:]],
+        why=msg("What failed: {nodes}.", nodes=", ".join(run.failed)) if run.failed else view.why,
+        tried=[f"{each.label}: {each.state}" for each in failures[-_MAX_FAILURES_SHOWN:]],
         nodes=[replace(node, artifact=None) for node in view.nodes],
-        trace=[replace(step, fault="", message={key: step.message[key] for key in _ENVELOPE}) for step in view.trace],
+        trace=[
+            replace(step, fault="", message={key: step.message[key] for key in _ENVELOPE_KEYS}) for step in view.trace
+        ],
     )
     return replace(shown, is_redacted=shown != view)
 
 
 def _needed(run: Run, nodes: list[NodeView]) -> list[str]:
-    needed = [lifecycle.NEEDED[run.reason]] if run.state in ("paused", "stopped") else []
-    needed += [f"{node.name} waits for your answer to {node.question}." for node in nodes if node.state == "asking"]
-    doubtful = (node.name for node in nodes if node.state == "unknown")
-    needed += [f"It is not known whether {name} happened. Say so in the inbox." for name in doubtful]
-    needed += [f"{node.name} waits for an assistant or worker." for node in nodes if node.state == "offered"]
+    """What somebody must do before the run can continue."""
+    needed: list[str] = [lifecycle.REMEDIES[run.reason]] if run.state in ("paused", "stopped") else []
+    needed += [
+        msg("{node} waits for your answer to {question}.", node=node.name, question=node.question)
+        for node in nodes
+        if node.state == "asking"
+    ]
+    needed += [
+        msg("It is not known whether {node} happened. Answer that in the inbox.", node=node.name)
+        for node in nodes
+        if node.state == "unknown"
+    ]
+    needed += [
+        msg("{node} waits for an assistant or worker.", node=node.name) for node in nodes if node.state == "offered"
+    ]
     return needed
 
 
-def _is_one_agent(run: Run, agents: list[Instance]) -> bool:
+def _is_single_agent(run: Run, agents: list[Instance]) -> bool:
     workers = {each.worker for each in agents if each.worker}
     roles = {each.node for each in agents if each.worker}
-    has_other_labour = any(node.run or node.function for node in run.graph.nodes.values())
-    return len(workers) == 1 and (len(roles) > 1 or not has_other_labour)
+    has_other_workers = any(node.run or node.function for node in run.graph.nodes.values())
+    return len(workers) == 1 and (len(roles) > 1 or not has_other_workers)
 
 
-def _node(run: Run, router: Router, name: str, unknown: set[str]) -> NodeView:
+def _node_view(run: Run, router: Router, name: str, unknown: set[str]) -> NodeView:
     node = run.graph.nodes[name]
-    instances = run.history.of_node[name]
-    under_way = [each for each in instances if each.is_under_way]
-    doubtful = [each for each in under_way if each.id in unknown]
-    state = "unknown" if doubtful else _state(run, router, name)
+    instances = run.history.by_node[name]
+    in_progress = [each for each in instances if each.is_in_progress]
+    unsettled = [each for each in in_progress if each.id in unknown]
+    state = "unknown" if unsettled else _node_state(run, router, name)
     is_last = not run.graph.forward.succ[name]
     return NodeView(
         name=name,
@@ -156,17 +169,17 @@ def _node(run: Run, router: Router, name: str, unknown: set[str]) -> NodeView:
         state=state,
         done=sum(each.state == "done" for each in instances),
         backlog=_backlog(run, router, name),
-        failures=sum(each.state in _FAILURES for each in instances),
+        failures=sum(each.state in _FAILURE_STATES for each in instances),
         seconds=round(sum(each.ended_at - each.began_at for each in instances if each.ended_at), 3),
-        question=(doubtful or under_way)[0].action if state in ("asking", "unknown") else None,
+        question=(unsettled or in_progress)[0].action if state in ("asking", "unknown") else None,
         artifact=router.results[name].artifact if is_last else None,
     )
 
 
-def _state(run: Run, router: Router, name: str) -> str:
+def _node_state(run: Run, router: Router, name: str) -> str:
     node = run.graph.nodes[name]
-    instances = run.history.of_node[name]
-    if any(each.is_under_way for each in instances):
+    instances = run.history.by_node[name]
+    if any(each.is_in_progress for each in instances):
         if node.kind == "human":
             return "asking"
         return "offered" if node.is_claimed else "running"
@@ -180,7 +193,7 @@ def _state(run: Run, router: Router, name: str) -> str:
 
 
 def _backlog(run: Run, router: Router, name: str) -> int:
-    """How many of its instances are yet to begin."""
+    """How many of the node's instances have yet to begin."""
     node = run.graph.nodes[name]
     wanted = 1 if name in router.starts else 0
     if not node.for_each:
@@ -188,11 +201,11 @@ def _backlog(run: Run, router: Router, name: str) -> int:
     values = at_path(router.results[node.for_each].artifact, node.items)
     if isinstance(values, list):
         wanted = node.instances_for(len(values))
-    begun = {each.item for each in run.history.of_node[name]}
+    begun = {each.item for each in run.history.by_node[name]}
     return max(wanted - len(begun), 0)
 
 
-def _edges(run: Run, nodes: list[NodeView]) -> list[EdgeView]:
+def _edge_views(run: Run, nodes: list[NodeView]) -> list[EdgeView]:
     by_name = {node.name: node for node in nodes}
     delays = _delays(run.history)
     edges = []
@@ -206,7 +219,7 @@ def _edges(run: Run, nodes: list[NodeView]) -> list[EdgeView]:
                 label=link.label,
                 is_dashed=link.is_dashed,
                 messages=len(waits),
-                backlog=0 if target.state in _FINISHED else max(source.done - len(waits), 0),
+                backlog=0 if target.state in _FINISHED_STATES else max(source.done - len(waits), 0),
                 failures=source.failures,
                 seconds=round(fmean(waits.values()), 3) if waits else 0.0,
             )
@@ -215,7 +228,7 @@ def _edges(run: Run, nodes: list[NodeView]) -> list[EdgeView]:
 
 
 def _delays(history: History) -> dict[tuple[str, str], dict[str, float]]:
-    """By sending and receiving node, how long each message waited for the first instance that used it."""
+    """For each (sender, receiver) pair of nodes, how long each message waited for the first instance that used it."""
     delays: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for receiver in history.by_id.values():
         for id in (*receiver.provenance, *receiver.feedback):
@@ -226,10 +239,10 @@ def _delays(history: History) -> dict[tuple[str, str], dict[str, float]]:
 
 
 def _trace(run: Run, wanted: str) -> list[Step]:
-    """A node's instances, or a message with all that it came from."""
+    """The instances of a node, or a message with all the messages that it came from."""
     history = run.history
-    instances = _with_sources(history, wanted) if wanted in history.by_id else history.of_node.get(wanted, [])
-    return [_step(run, each) for each in sorted(instances, key=lambda each: each.seq)[-_MOST_TRACED:]]
+    instances = _with_sources(history, wanted) if wanted in history.by_id else history.by_node.get(wanted, [])
+    return [_trace_step(run, each) for each in sorted(instances, key=lambda each: each.seq)[-_MAX_STEPS_TRACED:]]
 
 
 def _with_sources(history: History, message: str) -> list[Instance]:
@@ -243,7 +256,7 @@ def _with_sources(history: History, message: str) -> list[Instance]:
     return [history.by_id[id] for id in found]
 
 
-def _step(run: Run, instance: Instance) -> Step:
+def _trace_step(run: Run, instance: Instance) -> Step:
     receivers = list(run.graph.network.successors(instance.node)) if instance.node in run.graph.nodes else []
     return Step(
         id=instance.id,

@@ -1,1 +1,1 @@
-"""A graph as it is written, and what can be proved of it before it runs. Pure."""
+"""Parses a graph's files, and checks the graph before it runs. Nothing here does I/O."""

@@ -1,4 +1,4 @@
-"""A graph's layers, its narrow places and clusters, and whether it is worth being a graph."""
+"""The report of `nervous graph check`: faults, layers, bottlenecks, clusters, and whether a graph is worthwhile."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import networkx
 import numpy
 
 from nervous.plugins.graphs.definition.graph import Graph
-from nervous.plugins.graphs.definition.validation import Fault, dominating_gates, faults_of
+from nervous.plugins.graphs.definition.validation import Fault, dominating_gates, find_faults
 
 _BOTTLENECKS_NAMED = 5
 _SAMPLED_SOURCES = 200
@@ -26,7 +26,7 @@ class Report:
 
 
 def report(graph: Graph) -> Report:
-    faults = faults_of(graph)
+    faults = find_faults(graph)
     layers = _layers(graph)
     reasons = _reasons(graph, layers)
     undirected = graph.network.to_undirected()
@@ -45,7 +45,7 @@ def report(graph: Graph) -> Report:
 
 
 def _clusters(graph: Graph, undirected: "networkx.Graph[str]") -> list[list[str]]:
-    """In the order of the file."""
+    """Groups of closely connected nodes, in the order of the file."""
     position = {name: number for number, name in enumerate(graph.nodes)}
     communities = networkx.community.louvain_communities(undirected, seed=0)
     clusters = [sorted(each, key=position.__getitem__) for each in communities]
@@ -53,7 +53,7 @@ def _clusters(graph: Graph, undirected: "networkx.Graph[str]") -> list[list[str]
 
 
 def _layers(graph: Graph) -> list[list[str]]:
-    """A nested graph goes by its own name, and a cycle by its nodes' in brackets."""
+    """The topological layers. A nested graph counts as one node, and so does a cycle, which is shown in brackets."""
     outer: networkx.DiGraph[str] = networkx.DiGraph()
     outer.add_nodes_from(name.partition("/")[0] for name in graph.nodes)
     outer.add_edges_from((link.source.partition("/")[0], link.target.partition("/")[0]) for link in graph.links)
@@ -67,7 +67,7 @@ def _layers(graph: Graph) -> list[list[str]]:
 
 
 def _bottlenecks(graph: Graph, undirected: "networkx.Graph[str]") -> list[str]:
-    """Nodes without which the graph falls apart, those with the most paths through them first."""
+    """The nodes whose removal would split the graph. Those with the most paths through them come first."""
     sample = _SAMPLED_SOURCES if len(undirected) > _SAMPLED_SOURCES else None
     through = networkx.betweenness_centrality(graph.network, k=sample, seed=0)
     cutting = sorted(networkx.articulation_points(undirected), key=lambda name: (-through[name], name))
@@ -75,7 +75,7 @@ def _bottlenecks(graph: Graph, undirected: "networkx.Graph[str]") -> list[str]:
 
 
 def _algebraic_connectivity(undirected: "networkx.Graph[str]") -> float:
-    """The Laplacian's second smallest eigenvalue: 0 if it is in pieces, and small if one cut would do that."""
+    """The Laplacian's second smallest eigenvalue: 0 for a disconnected graph, and small if one cut would split it."""
     if len(undirected) < 2:
         return 0
     adjacency = networkx.to_numpy_array(undirected)
@@ -84,13 +84,14 @@ def _algebraic_connectivity(undirected: "networkx.Graph[str]") -> float:
 
 
 def _reasons(graph: Graph, layers: list[list[str]]) -> list[str]:
+    """Which of the four reasons for using a graph apply to this one."""
     nodes = graph.nodes.values()
     fans_out = any(node.for_each for node in nodes)
     has_branches = len(graph.entries) > 1 or any(len(layer) > 1 for layer in layers)
     holds = {
         "parallel parts": fans_out or has_branches,
-        "too much for one context": graph.written.large,
+        "too much for one context": graph.source_file.large,
         "an independent check": any(node.verifies or node.kind == "human" for node in nodes),
-        "repeated runs": graph.written.repeated,
+        "repeated runs": graph.source_file.repeated,
     }
-    return [reason for reason, is_so in holds.items() if is_so]
+    return [reason for reason, applies in holds.items() if applies]

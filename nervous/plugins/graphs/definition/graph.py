@@ -1,4 +1,4 @@
-"""A flat graph, and what follows from its edges."""
+"""A loaded graph, with nested graphs and loops flattened, and the facts that follow from its edges."""
 
 import hashlib
 import json
@@ -10,20 +10,21 @@ from typing import NamedTuple
 
 import networkx
 
-from nervous.plugins.graphs.definition.model import Edge, Limits, Node, Written
+from nervous.plugins.graphs.definition.model import Edge, GraphFile, Limits, Node
+from nervous.sdk.messages import join, msg
 
 
 def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def last_part(name: str) -> str:
-    """A node's name as its own file has it, without the graphs that it is nested in."""
+def local_name(name: str) -> str:
+    """A node's name in its own file, without the prefix of the graphs that it is nested in."""
     return name.rpartition("/")[2]
 
 
 class Link(NamedTuple):
-    """One way by which something can get from a node to another."""
+    """An arrow between two nodes. An edge gives one link, and two more if it has a fallback."""
 
     source: str
     target: str
@@ -36,42 +37,44 @@ class Link(NamedTuple):
 
     @property
     def is_dashed(self) -> bool:
-        return self.edge.when is not None or self.edge.leads_back or self.is_fallback
+        return self.edge.when is not None or self.edge.is_back_edge or self.is_fallback
 
     @property
     def label(self) -> str:
         if self.is_fallback:
-            return "fallback"
+            return msg("fallback")
         words = []
         if self.is_confirm:
-            words.append("confirm")
+            words.append(msg("confirm"))
         if self.edge.on == "reject":
-            words.append("reject")
+            words.append(msg("reject"))
         if self.edge.carries != "data":
-            words.append(self.edge.carries)
+            words.append(msg("call") if self.edge.carries == "call" else msg("constraint"))
         if self.edge.when:
-            words.append(f"if {self.edge.when.path}")
-        if self.edge.leads_back:
-            words.append(f"at most {self.edge.max_rounds}")
-        return ", ".join(words)
+            words.append(msg("if {path}", path=self.edge.when.path))
+        if self.edge.is_back_edge:
+            words.append(msg("at most {rounds}", rounds=self.edge.max_rounds))
+        return join(msg(", "), words)
 
 
 @dataclass
 class Graph:
-    written: Written
+    source_file: GraphFile
     nodes: dict[str, Node]
+    # By node: the folder of the file that defines it, relative to the outermost file.
     folders: dict[str, str]
+    # By function node: the text of its Python file.
     code: dict[str, str]
     # The digests of each command's scripts, as they were when the owner gave this version.
     pins: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def goal(self) -> str:
-        return self.written.goal
+        return self.source_file.goal
 
     @property
     def limits(self) -> Limits:
-        return self.written.limits
+        return self.source_file.limits
 
     @cached_property
     def links(self) -> list[Link]:
@@ -79,23 +82,29 @@ class Graph:
 
     @cached_property
     def network(self) -> "networkx.DiGraph[str]":
+        """All the links, as a networkx graph."""
         return self.network_of(self.links)
 
     @cached_property
     def forward(self) -> "networkx.DiGraph[str]":
-        return self.network_of([link for link in self.links if not link.edge.leads_back])
+        """The links without the back edges. In a valid graph these form no cycle."""
+        return self.network_of([link for link in self.links if not link.edge.is_back_edge])
 
     @cached_property
     def entries(self) -> list[str]:
-        return [name for name, node in self.nodes.items() if not node.forward_needs and name not in self.stands_in_for]
+        """The nodes that can start at once."""
+        return [
+            name for name, node in self.nodes.items() if not node.forward_needs and name not in self.fallback_sources
+        ]
 
     @cached_property
-    def stands_in_for(self) -> dict[str, str]:
+    def fallback_sources(self) -> dict[str, str]:
+        """Maps each fallback node to the node that it replaces."""
         return {edge.fallback: edge.node for node in self.nodes.values() for edge in node.needs if edge.fallback}
 
     @cached_property
-    def units(self) -> list[list[str]]:
-        """Each cycle or lone node, after all that it needs. Only for a graph that passed its check."""
+    def components(self) -> list[list[str]]:
+        """The strongly connected components (cycles and single nodes), in topological order. Needs a valid graph."""
         position = {name: number for number, name in enumerate(networkx.topological_sort(self.forward))}
         groups = networkx.condensation(self.network)
         members = (groups.nodes[group]["members"] for group in networkx.topological_sort(groups))
@@ -110,8 +119,8 @@ class Graph:
         return edges
 
     @cached_property
-    def sent_back_by(self) -> dict[str, list[str]]:
-        """The humans whose “revise” has each node run again. By default a human's own sources do."""
+    def revised_by(self) -> dict[str, list[str]]:
+        """Maps a node to the human nodes whose “revise” runs it again. By default a human revises its sources."""
         humans = defaultdict(list)
         for human in self._humans():
             node = self.nodes[human]
@@ -123,16 +132,19 @@ class Graph:
 
     @cached_property
     def definitions(self) -> dict[str, str]:
-        """A digest of all that decides what a node does. For a human that includes what the confirm allows."""
+        """A digest, for each node, of everything that decides what the node does.
+
+        A human node's digest also covers the nodes that its confirm allows, so changing those asks the human again.
+        """
         own = {name: self._own_definition(name) for name in self.nodes}
         definitions = dict(own)
         for human in self._humans():
-            allowed = [(name, own[name], self._wiring(name)) for name in self.after(human)]
+            allowed = [(name, own[name], self._wiring(name)) for name in self.allowed_by(human)]
             definitions[human] = digest(own[human], allowed)
         return definitions
 
-    def after(self, human: str) -> list[str]:
-        """What follows a human's confirm without another's."""
+    def allowed_by(self, human: str) -> list[str]:
+        """The nodes that can be reached from this human node without passing another human's confirm."""
         onward = [link for link in self.links if not link.is_confirm or link.source == human]
         reached = networkx.descendants(self.network_of(onward), human)
         return [name for name in self.nodes if name in reached]
@@ -161,14 +173,14 @@ class Graph:
         return [edge.model_dump(exclude={"timeout", "retries"}) for edge in self.nodes[name].needs]
 
     def _producers(self, names: Iterable[str]) -> Iterator[str]:
-        """Past the nodes that only hand on, to those that could do better, and their fallbacks."""
+        """The nodes that produced these nodes' data, and their fallbacks. Skips nodes that only pass data on."""
         for name in names:
             node = self.nodes[name]
             if node.kind in ("graph", "reduce", "wait"):
                 yield from self._producers(_sources(node))
             else:
                 yield name
-            yield from (fallback for fallback, source in self.stands_in_for.items() if source == name)
+            yield from (fallback for fallback, source in self.fallback_sources.items() if source == name)
 
     def _all_links(self) -> Iterator[Link]:
         for name, node in self.nodes.items():

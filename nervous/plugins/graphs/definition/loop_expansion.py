@@ -1,40 +1,42 @@
-"""A loop is written as one node, and runs as ordinary ones in a bounded cycle."""
+"""Expands a `loop` node into ordinary nodes that form a bounded cycle."""
 
 from typing import Any
 
-from nervous.plugins.graphs.judging.cycle import MOST_CYCLES
-from nervous.plugins.graphs.judging.spec import Ledger, Terms
+from nervous.plugins.graphs.judging.cycle import MAX_CYCLES
+from nervous.plugins.graphs.judging.report import JudgeReport
+from nervous.plugins.graphs.judging.spec import LoopSpec
 
 JUDGES = ("judge 1", "judge 2")
 
-_JUDGING = """You are one of two judges. Give no score and no confidence. Keep "unknown" among the surviving
+# This text is part of each judge's definition. If it changed, stored runs would be judged again.
+_JUDGE_INSTRUCTIONS = """You are one of two judges. Give no score and no confidence. Keep "unknown" among the surviving
 hypotheses, and eliminate one only by naming a test in the dossier's evidence. Request the tests that would tell
 the rest apart."""
 
 
-def nodes_of(terms: Terms) -> dict[str, Any]:
-    """As a graph's file would have them."""
+def expand_loop(spec: LoopSpec) -> dict[str, Any]:
+    """Returns the loop's nodes, in the form of the `nodes` table of a graph's file."""
 
-    def own(step: str, *needs: object) -> dict[str, Any]:
-        return {"kind": "loop", "terms": terms, "step": step, "needs": list(needs)}
+    def built_in(step: str, *needs: object) -> dict[str, Any]:
+        return {"kind": "loop", "terms": spec, "step": step, "needs": list(needs)}
 
-    nodes = {"charter": own("charter")}
+    nodes = {"charter": built_in("charter")}
     needs = ["charter"]
-    if terms.orchestrate is not None:
-        nodes["orchestrate"] = terms.orchestrate | {"needs": [*needs, _back_on("replan")]}
+    if spec.orchestrate is not None:
+        nodes["orchestrate"] = spec.orchestrate | {"needs": [*needs, _back_edge("replan")]}
         needs = ["charter", "orchestrate"]
-    if terms.labour is not None:
-        nodes["labour"] = terms.labour | {"needs": [*needs, _back_on("rework")]}
+    if spec.labour is not None:
+        nodes["labour"] = spec.labour | {"needs": [*needs, _back_edge("rework")]}
         needs = ["charter", "labour"]
-    nodes["dossier"] = own("dossier", *needs, _back_on("verify"))
-    for name, judge in zip(JUDGES, terms.judges, strict=True):
+    nodes["dossier"] = built_in("dossier", *needs, _back_edge("verify"))
+    for name, judge in zip(JUDGES, spec.judges, strict=True):
         nodes[name] = _judge(judge)
-    nodes["expand"] = own("expand", "dossier", *JUDGES)
-    for name, test in terms.tests.items():
+    nodes["expand"] = built_in("expand", "dossier", *JUDGES)
+    for name, test in spec.tests.items():
         nodes[f"test {name}"] = test.step | {"needs": [{"node": "expand", "carries": "call"}]}
-    outcomes = [{"node": f"test {name}", "optional": True} for name in terms.tests]
-    nodes["contract"] = own("contract", "expand", *outcomes)
-    nodes["certificate"] = own("certificate", "contract")
+    outcomes = [{"node": f"test {name}", "optional": True} for name in spec.tests]
+    nodes["contract"] = built_in("contract", "expand", *outcomes)
+    nodes["certificate"] = built_in("certificate", "contract")
     nodes["decide"] = {
         "kind": "human",
         "question": "Do you confirm this decision certificate?",
@@ -44,12 +46,13 @@ def nodes_of(terms: Terms) -> dict[str, Any]:
     return nodes
 
 
-def _back_on(route: str) -> dict[str, Any]:
-    return {"node": "contract", "when": {"path": "route", "equals": route}, "max_rounds": 2 * MOST_CYCLES}
+def _back_edge(route: str) -> dict[str, Any]:
+    """An edge that is taken when the contract step chooses this route."""
+    return {"node": "contract", "when": {"path": "route", "equals": route}, "max_rounds": 2 * MAX_CYCLES}
 
 
 def _judge(step: dict[str, Any]) -> dict[str, Any]:
-    node = step | {"needs": ["dossier"], "schema": Ledger.model_json_schema(), "verifies": True}
+    node = step | {"needs": ["dossier"], "schema": JudgeReport.model_json_schema(), "verifies": True}
     if step.get("kind") == "agent":
-        node["prompt"] = f"{step.get('prompt', '')}\n{_JUDGING}".strip()
+        node["prompt"] = f"{step.get('prompt', '')}\n{_JUDGE_INSTRUCTIONS}".strip()
     return node

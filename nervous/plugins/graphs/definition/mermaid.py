@@ -1,4 +1,4 @@
-"""A graph as a Mermaid flowchart."""
+"""Renders a graph as a Mermaid flowchart."""
 
 from collections.abc import Mapping
 
@@ -28,6 +28,6 @@ def _arrow(link: Link) -> str:
 
 
 def _quoted(text: str) -> str:
-    """A name is a person's text, and must not be read as Mermaid's syntax."""
+    """Escapes a name, which is the user's text and must not be read as Mermaid syntax."""
     escaped = "".join(each if each.isalnum() or each in " _-," else f"#{ord(each)};" for each in text)
     return f'"{escaped}"'

@@ -1,30 +1,35 @@
-"""What a graph's file may say."""
+"""The schema of a graph's TOML file, which docs/graphs.md describes for users.
+
+Field names and defaults go into `Graph.definitions`, the digests that stored runs are compared with. Changing one makes
+those runs repeat finished steps.
+"""
 
 import math
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from nervous.plugins.graphs.judging.spec import Terms
+from nervous.plugins.graphs.judging.spec import LoopSpec
 
-MOST_NODES = 2_000
+MAX_NODES = 2_000
 
 Kind = Literal["command", "function", "agent", "data", "wait", "human", "reduce", "graph", "loop"]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
-class Table(BaseModel):
+class FileModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True)
 
 
 def at_path(value: Any, path: str) -> Any:
+    """Looks up a dotted path in nested objects. Returns None if a part is missing."""
     for step in filter(None, path.split(".")):
         value = value.get(step) if isinstance(value, dict) else None
     return value
 
 
-class When(Table):
-    """With neither comparison, the value must be there and not false, zero or empty."""
+class Condition(FileModel):
+    """An edge's `when`. Without `equals` or `differs`, the value must be present and not false, zero or empty."""
 
     path: str = ""
     equals: JsonValue = None
@@ -39,31 +44,33 @@ class When(Table):
         return bool(value)
 
 
-class Edge(Table):
+class Edge(FileModel):
+    """One entry of a node's `needs`. `node` is the edge's source."""
+
     node: str
     carries: Literal["data", "call", "constraint"] = "data"
-    when: When | None = None
+    when: Condition | None = None
     on: Literal["confirm", "reject"] = "confirm"
     optional: bool = False
-    # Its source may be skipped, but not fail.
+    # The target also runs if the source was skipped, but not if the source failed.
     if_taken: bool = False
-    # For a call, the name under `calls`. By default, the node's own.
+    # For a call, the key to look for under the source's `calls`. The default is the target's name.
     callee: str | None = None
-    # With a bound, the edge leads back: its target doesn't wait for it, but runs again when it arrives.
+    # Makes this a back edge: the target doesn't wait for it, but runs again each time that it is taken.
     max_rounds: int | None = Field(None, ge=1, le=100)
     timeout: Seconds | None = None
     retries: int = Field(0, ge=0, le=10)
     fallback: str | None = None
 
     @property
-    def leads_back(self) -> bool:
+    def is_back_edge(self) -> bool:
         return self.max_rounds is not None
 
 
 Need = Annotated[Edge, BeforeValidator(lambda need: {"node": need} if isinstance(need, str) else need)]
 
 
-class Node(Table):
+class Node(FileModel):
     kind: Kind
     needs: tuple[Need, ...] = ()
     effect: Literal["none", "send", "spend", "delete", "share"] | None = None
@@ -73,13 +80,13 @@ class Node(Table):
     retries: int = Field(0, ge=0, le=10)
     writes: tuple[str, ...] = ()
     verifies: bool = False
-    # Fanning out.
+    # Fan-out over a list.
     for_each: str | None = None
     items: str = ""
     batch: int = Field(1, ge=1)
     barrier: bool = True
     queue: int = Field(64, ge=1)
-    # By kind.
+    # Each of the rest applies only to some kinds of node.
     run: tuple[str, ...] = ()
     env: dict[str, str] = {}
     function: str | None = None
@@ -95,17 +102,19 @@ class Node(Table):
     question: str = ""
     revises: tuple[str, ...] | None = None
     file: str | None = None
-    terms: Terms | None = None
-    # Which of a loop's own steps this is.
+    terms: LoopSpec | None = None
+    # On a node that a loop was expanded into: which built-in step it is, such as "charter".
     step: str | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _gather_terms(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict) or fields.get("kind") != "loop" or isinstance(fields.get("terms"), Terms):
+    def _collect_loop_spec(cls, fields: Any) -> Any:
+        """Moves a loop's settings, which the file has directly on the node, into `terms`."""
+        if not isinstance(fields, dict) or fields.get("kind") != "loop" or isinstance(fields.get("terms"), LoopSpec):
             return fields
-        own = {name: fields[name] for name in ("kind", "needs", "effect") if name in fields}
-        return own | {"terms": {name: value for name, value in fields.items() if name not in own}}
+        of_the_node = {name: fields[name] for name in ("kind", "needs", "effect") if name in fields}
+        of_the_loop = {name: value for name, value in fields.items() if name not in of_the_node}
+        return of_the_node | {"terms": of_the_loop}
 
     @property
     def is_risky(self) -> bool:
@@ -115,11 +124,12 @@ class Node(Table):
 
     @property
     def uses_tools(self) -> bool:
-        """Codex always has a shell, and whoever claims a task has tools unless the graph says otherwise."""
+        """Codex always has a shell. An assistant that claims a task has tools unless the graph says otherwise."""
         return self.agent == "codex" or bool(self.tools) or (self.agent == "claim" and self.tools is None)
 
     @property
     def is_claimed(self) -> bool:
+        """Whether an outside assistant or worker does this node's work, by claiming its task."""
         return self.kind == "agent" and self.agent == "claim"
 
     @property
@@ -128,14 +138,14 @@ class Node(Table):
 
     @property
     def forward_needs(self) -> list[Edge]:
-        """Those that it waits for."""
-        return [edge for edge in self.needs if not edge.leads_back]
+        """The edges that the node waits for, which are all but its back edges."""
+        return [edge for edge in self.needs if not edge.is_back_edge]
 
     def instances_for(self, items: int) -> int:
         return math.ceil(items / self.batch)
 
 
-class Limits(Table):
+class Limits(FileModel):
     at_once: int = Field(16, ge=1, le=256)
     agent_calls: int = Field(1_000, ge=0)
     budget: int = Field(500, ge=0)
@@ -143,9 +153,9 @@ class Limits(Table):
     reworks: int = Field(2, ge=0, le=20)
 
 
-class Written(Table):
+class GraphFile(FileModel):
     goal: str = Field(min_length=1, max_length=4_000)
-    nodes: dict[str, Node] = Field(min_length=1, max_length=MOST_NODES)
+    nodes: dict[str, Node] = Field(min_length=1, max_length=MAX_NODES)
     required: tuple[Need, ...] = ()
     limits: Limits = Limits()
     large: bool = False

@@ -1,1 +1,1 @@
-"""Doing one instance's work."""
+"""Runs the command, function or agent of one instance."""

@@ -1,4 +1,4 @@
-"""Calls a function of the person's own. This runs in a process of its own, so it imports little."""
+"""Calls a user's Python function. This module is loaded in a worker process, so it imports little."""
 
 import json
 import sys
@@ -8,11 +8,12 @@ from types import ModuleType
 from typing import Any
 
 
-def call(code: str, where: str, given: dict[str, Any]) -> dict[str, str]:
+def call(code: str, where: str, node_input: dict[str, Any]) -> dict[str, str]:
+    """`where` is FILE.py:NAME. Returns the function's result as JSON under `answer`, or its error under `fault`."""
     file, _, name = where.rpartition(":")
     try:
         function = getattr(_module(code, file), name)
-        return {"answer": json.dumps(function(given), allow_nan=False)}
+        return {"answer": json.dumps(function(node_input), allow_nan=False)}
     except (Exception, SystemExit) as error:
         frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == file]
         place = f" ({file}, line {frames[-1].lineno})" if frames else ""
@@ -21,7 +22,7 @@ def call(code: str, where: str, given: dict[str, Any]) -> dict[str, str]:
 
 @lru_cache(16)
 def _module(code: str, file: str) -> ModuleType:
-    """From the text that was stored with the graph, whatever the file holds by now."""
+    """Builds the module from the text that was stored with the run, even if the file has changed since."""
     module = sys.modules["graph_functions"] = ModuleType("graph_functions")
     exec(compile(code, file, "exec"), vars(module))
     return module

@@ -1,4 +1,4 @@
-"""What a node is given, and how its answer becomes a parcel."""
+"""The work that is handed to a thread, the ways in which it fails, and the parsing of its answer."""
 
 import json
 from collections.abc import Sequence
@@ -7,26 +7,26 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from nervous.plugins.graphs.definition.graph import last_part
 from nervous.plugins.graphs.definition.model import Node
-from nervous.plugins.graphs.routing.attempts import Start
-from nervous.plugins.graphs.routing.history import Failure, Instance, Parcel
+from nervous.plugins.graphs.routing.history import FailureKind, Instance, NodeOutput
+from nervous.plugins.graphs.routing.node_input import NodeInput, pass_through
 from nervous.sdk import outcomes
 from nervous.sdk.host import ProgramHost, Ran
+from nervous.sdk.messages import msg, sentences
 
-_LONGEST_FAULT = 2_000
-_MESSAGES_GIVEN = 1_000
+_MAX_FAULT_LENGTH = 2_000
 
 
-class Failed(Exception):
-    def __init__(self, how: Failure, why: str, cents: float = 0) -> None:
+class NodeFailure(Exception):
+    def __init__(self, how: FailureKind, why: str, cents: float = 0) -> None:
         self.how = how
-        self.why = why[-_LONGEST_FAULT:]
+        # Slicing would make even a short message untranslatable.
+        self.why = why if len(why) <= _MAX_FAULT_LENGTH else why[-_MAX_FAULT_LENGTH:]
         self.cents = cents
 
 
-class Unclear(Failed):
-    """It gave no answer, but may have done its work. A risky node's outcome is then unknown."""
+class UnknownOutcome(NodeFailure):
+    """The node gave no answer, but may have done its work. For a risky node, the owner must say whether it did."""
 
     def __init__(self, why: str) -> None:
         super().__init__("failed", why)
@@ -37,7 +37,7 @@ class Job:
     run: str
     instance: Instance
     node: Node
-    given: dict[str, Any]
+    node_input: NodeInput
     folder: str
     seconds: float
     code: str | None
@@ -45,69 +45,41 @@ class Job:
     cents_left: float
 
 
-def run_program(host: ProgramHost, job: Job, command: Sequence[str], given: str) -> Ran:
-    ran = host.run_program(job.instance.id, command, job.folder, job.seconds, given, job.node.env)
+def run_program(host: ProgramHost, job: Job, command: Sequence[str], stdin: str) -> Ran:
+    ran = host.run_program(job.instance.id, command, job.folder, job.seconds, stdin, job.node.env)
     if outcomes.of_exit_status(ran.status) == "unknown":
-        raise Unclear(f"It ended with status {ran.status}. {ran.errors}".strip())
+        raise UnknownOutcome(describe_exit(ran))
     return ran
 
 
-def given_to(start: Start, run: str, goal: str, goal_version: int) -> dict[str, Any]:
-    def by_name(*carrying: str) -> dict[str, Any]:
-        return {last_part(each.name): each.artifact for each in start.arrivals if each.carries in carrying}
-
-    feedback = [each.message(start.node) for each in start.feedback]
-    if start.fault:
-        feedback.append({"fault": start.fault})
-    messages = [each.message(start.node) for each in start.senders[:_MESSAGES_GIVEN]]
-    for message in messages:
-        del message["artifact"]  # it is under `inputs`
-    given = {
-        "run": run,
-        "node": start.node,
-        "goal": goal,
-        "goal_version": goal_version,
-        "inputs": by_name("data", "call"),
-        "constraints": by_name("constraint"),
-        "feedback": feedback,
-        "messages": messages,
-    }
-    if start.item is not None:
-        given |= {"item": start.value, "index": start.item}
-    return given
+def describe_exit(ran: Ran) -> str:
+    return sentences(msg("It ended with status {status}.", status=ran.status), ran.errors.rstrip())
 
 
-def passed_on(given: dict[str, Any]) -> Any:
-    """For a node that adds nothing: its item, its one input, or all of them by name."""
-    if "item" in given:
-        return given["item"]
-    inputs = given["inputs"]
-    return next(iter(inputs.values())) if len(inputs) == 1 else inputs
+def static_output(node: Node, node_input: NodeInput) -> NodeOutput:
+    """The output of a node that runs nothing."""
+    return NodeOutput(artifact=node.value if node.kind == "data" else pass_through(node_input))
 
 
-def plain_parcel(node: Node, given: dict[str, Any]) -> Parcel:
-    """The answer of a node that runs nothing."""
-    return Parcel(artifact=node.value if node.kind == "data" else passed_on(given))
-
-
-def parcel_from(text: str) -> Parcel:
-    """A JSON object with `artifact` is a whole parcel. Anything else is the artifact."""
-    answer = from_json(text)
+def parse_output(text: str) -> NodeOutput:
+    """A JSON object with the key `artifact` is a whole output. Any other JSON value is the artifact."""
+    answer = parse_json(text)
     if not isinstance(answer, dict) or "artifact" not in answer:
-        return Parcel(artifact=answer)
+        return NodeOutput(artifact=answer)
     try:
-        return Parcel.model_validate(answer)
+        return NodeOutput.model_validate(answer)
     except ValidationError as error:
         fault = error.errors()[0]
         where = ".".join(map(str, fault["loc"]))
-        raise Failed("missed", f"Its message doesn't fit: {where}: {fault['msg']}.") from None
+        why = msg("Its answer is not a valid message: {field}: {error}.", field=where, error=fault["msg"])
+        raise NodeFailure("missed", why) from None
 
 
-def from_json(text: str) -> Any:
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is no JSON")
+def parse_json(text: str) -> Any:
+    def reject_constant(constant: str) -> None:
+        raise ValueError(f"{constant} is not a JSON value")
 
     try:
-        return json.loads(text.removeprefix("\ufeff"), parse_constant=refuse) if text.strip() else None
+        return json.loads(text.removeprefix("\ufeff"), parse_constant=reject_constant) if text.strip() else None
     except (ValueError, RecursionError) as error:
-        raise Failed("missed", f"Its answer is not JSON: {error}.") from None
+        raise NodeFailure("missed", msg("Its answer is not JSON: {error}.", error=error)) from None

@@ -1,4 +1,8 @@
-"""Does an instance's work, on a thread of its own. What is risky is an effect: intent before, outcome after."""
+"""Runs one instance, on a thread of the driver's pool.
+
+A risky node runs as an effect: its intent is recorded before it starts and its outcome afterwards, so that a crash
+can't make it run twice.
+"""
 
 import json
 import time
@@ -8,65 +12,73 @@ import referencing
 
 from nervous.plugins.graphs.codes import GraphCode
 from nervous.plugins.graphs.execution import agents, functions
-from nervous.plugins.graphs.execution.job import Failed, Job, Unclear, parcel_from, plain_parcel, run_program
-from nervous.plugins.graphs.routing.history import Failure, Parcel
+from nervous.plugins.graphs.execution.job import (
+    Job,
+    NodeFailure,
+    UnknownOutcome,
+    describe_exit,
+    parse_output,
+    run_program,
+    static_output,
+)
+from nervous.plugins.graphs.routing.history import FailureKind, NodeOutput
 from nervous.sdk.host import Effect, Note, ProgramHost
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
-# The refusals after which the outcome of an effect is known: it failed.
+# These refusals prove that an effect failed. After any other, its outcome is unknown.
 _KNOWN_FAILURES = (
-    "node_failed",
-    "not_started",
-    "offline",
-    "not_for_members",
-    "script_changed",
-    "not_found",
-    "secret_not_for_this",
-    "vault_locked",
+    GraphCode.NODE_FAILED,
+    Code.NOT_STARTED,
+    Code.OFFLINE,
+    Code.NOT_FOR_MEMBERS,
+    GraphCode.SCRIPT_CHANGED,
+    Code.NOT_FOUND,
+    Code.SECRET_NOT_FOR_THIS,
+    Code.VAULT_LOCKED,
 )
-# By a refusal's code. After any other, the node is stuck.
-_FAILURES: dict[str, Failure] = {
-    "interrupted": "interrupted",
-    "stopped": "interrupted",
-    "timed_out": "failed",
-    "no_answer": "failed",
-    "offline": "failed",
-    "internal": "failed",
+# The kind of failure for a refusal's code. After any other refusal, the node is stuck.
+_FAILURE_KINDS: dict[str, FailureKind] = {
+    Code.INTERRUPTED: "interrupted",
+    Code.STOPPED: "interrupted",
+    Code.TIMED_OUT: "failed",
+    Code.NO_ANSWER: "failed",
+    Code.OFFLINE: "failed",
+    Code.INTERNAL: "failed",
 }
 
 
-def do(host: ProgramHost, job: Job) -> Parcel | Failed | None:
-    """None for an effect whose outcome is unknown."""
+def execute(host: ProgramHost, job: Job) -> NodeOutput | NodeFailure | None:
+    """Returns the output or the failure, or None for an effect whose outcome is unknown."""
     began = time.monotonic()
     try:
-        parcel = _as_an_effect(host, job) if job.node.is_risky else _work(host, job)
-    except Failed as failed:
-        return failed
+        output = _run_as_effect(host, job) if job.node.is_risky else _run(host, job)
+    except NodeFailure as failure:
+        return failure
     except Refusal as refusal:
         if job.instance.action and host.outcome(job.instance.action).state == "unknown":
             return None
-        return Failed(_FAILURES.get(refusal.code, "stuck"), str(refusal.cause))
-    parcel.resources["seconds"] = round(time.monotonic() - began, 3)
-    return parcel
+        return NodeFailure(_FAILURE_KINDS.get(refusal.code, "stuck"), refusal.cause)
+    output.resources["seconds"] = round(time.monotonic() - began, 3)
+    return output
 
 
-def _as_an_effect(host: ProgramHost, job: Job) -> Parcel:
+def _run_as_effect(host: ProgramHost, job: Job) -> NodeOutput:
     instance = job.instance
-    answers: list[Parcel] = []
+    outputs: list[NodeOutput] = []
 
     def act() -> None:
         try:
-            answers.append(_work(host, job))
-        except Unclear as unclear:
-            raise Refusal(Code.NO_ANSWER, unclear.why, "") from None
-        except Failed as failed:
-            if failed.how != "missed":
-                raise Refusal(GraphCode.NODE_FAILED, failed.why, "") from None
-            # It happened, whatever it answered.
-            answers.append(Parcel(open_items=[failed.why]))
+            outputs.append(_run(host, job))
+        except UnknownOutcome as unknown:
+            raise Refusal(Code.NO_ANSWER, unknown.why, "") from None
+        except NodeFailure as failure:
+            if failure.how != "missed":
+                raise Refusal(GraphCode.NODE_FAILED, failure.why, "") from None
+            # Only the answer is malformed. The effect did happen, so it must not be tried again.
+            outputs.append(NodeOutput(open_items=[str(failure.why)]))
 
-    def noted(effect: str) -> list[Note]:
+    def record_intent(effect: str) -> list[Note]:
         instance.action = effect
         return [Note("acted", job.run, {"task": instance.id, "effect": effect})]
 
@@ -78,35 +90,35 @@ def _as_an_effect(host: ProgramHost, job: Job) -> Parcel:
         summary=f"A graph's step that can {verb}, in {job.run}",
         harmless=_KNOWN_FAILURES,
     )
-    host.perform(effect, act, noted)
-    (parcel,) = answers
+    host.perform(effect, act, record_intent)
+    (output,) = outputs
     if job.node.json_schema is not None:
         validator = jsonschema.Draft202012Validator(job.node.json_schema, registry=referencing.Registry())
-        if not validator.is_valid(parcel.artifact):
-            parcel.open_items.append("It happened, but its answer misses its schema.")
-    return parcel
+        if not validator.is_valid(output.artifact):
+            output.open_items.append("It happened, but its answer misses its schema.")
+    return output
 
 
-def _work(host: ProgramHost, job: Job) -> Parcel:
+def _run(host: ProgramHost, job: Job) -> NodeOutput:
     node = job.node
     if node.kind == "agent":
         return agents.ask(host, job)
     if node.kind == "command":
         if host.scripts_of(node.run, job.folder) != job.pins:
             cause = msg(
-                "Its script has changed since the graph was given. If that is meant, use `nervous graph modify`."
+                "Its script has changed since the graph was submitted. To accept that, use `nervous graph modify`."
             )
             raise Refusal(GraphCode.SCRIPT_CHANGED, cause, "")
-        ran = run_program(host, job, node.run, json.dumps(job.given))
+        ran = run_program(host, job, node.run, json.dumps(job.node_input))
         if ran.status:
-            raise Failed("failed", f"It ended with status {ran.status}. {ran.errors}".strip())
-        return parcel_from(ran.output)
+            raise NodeFailure("failed", describe_exit(ran))
+        return parse_output(ran.output)
     if node.function and job.code is not None:
         is_confined = not node.is_risky
-        said = host.compute_warm(
-            job.folder, is_confined, job.seconds, functions.call, job.code, node.function, job.given
+        result = host.compute_warm(
+            job.folder, is_confined, job.seconds, functions.call, job.code, node.function, job.node_input
         )
-        if "fault" in said:
-            raise Failed("failed", said["fault"])
-        return parcel_from(said["answer"])
-    return plain_parcel(node, job.given)
+        if "fault" in result:
+            raise NodeFailure("failed", result["fault"])
+        return parse_output(result["answer"])
+    return static_output(node, job.node_input)

@@ -1,1 +1,4 @@
-"""Judges that measure uncertainty, and give no score. Pure."""
+"""The rules of a `loop` node, whose judges reduce uncertainty and give no score. Nothing here does I/O.
+
+docs/loops.md explains the method, and the symbols that are used here.
+"""

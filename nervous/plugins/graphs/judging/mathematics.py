@@ -1,4 +1,4 @@
-"""Beliefs over named hypotheses, in bits. It needs only the standard library, and can be used by itself."""
+"""Bayesian updates and entropy, in bits, over named hypotheses. It needs only the standard library."""
 
 import math
 from collections import Counter
@@ -22,12 +22,12 @@ def entropy(probabilities: Iterable[float]) -> float:
 
 
 def gain(posterior: Belief, prior: Belief) -> float:
-    """KL(posterior ‖ prior)."""
+    """The information gain: KL(posterior ‖ prior)."""
     return sum(each * math.log2(each / prior[name]) for name, each in posterior.items() if each > 0)
 
 
 def expanded(belief: Belief, new: Iterable[str], floor: float) -> dict[str, float]:
-    """New hypotheses share half of what was unknown, and at least `floor` stays unknown."""
+    """Adds hypotheses, which share half of the probability of “unknown”. At least `floor` stays with “unknown”."""
     found = dict(belief)
     names = [name for name in dict.fromkeys(new) if name not in belief]
     if names:
@@ -40,46 +40,47 @@ def expanded(belief: Belief, new: Iterable[str], floor: float) -> dict[str, floa
 
 
 def updated(belief: Belief, likelihood: Belief) -> dict[str, float]:
-    """Bayes' rule."""
+    """Applies Bayes' rule."""
     return normalised({name: each * likelihood[name] for name, each in belief.items()})
 
 
 @dataclass(frozen=True)
 class Likelihoods:
-    """The joint chance of some tests' outcomes under each hypothesis. One test alone is the usual case.
+    """The joint probability of some tests' outcomes under each hypothesis. Usually there is only one test.
 
-    Under “unknown”, and any hypothesis that has no row, the first test's outcomes are equally likely. After
-    that they hang together as they do under the others, so that a copy counts no more against it than for them.
+    Under “unknown”, and under any hypothesis that has no row, the first test's outcomes are equally likely. Later tests
+    are correlated with it as they are under the other hypotheses. A test that merely repeats another thus favours no
+    hypothesis.
     """
 
     tests: Sequence[str]
     rows: Mapping[str, Row]
 
     def outcomes(self, test: str) -> list[str]:
-        place = self.tests.index(test)
-        return sorted({outcome[place] for row in self.rows.values() for outcome in row})
+        position = self.tests.index(test)
+        return sorted({outcome[position] for row in self.rows.values() for outcome in row})
 
-    def of(self, hypotheses: Iterable[str], test: str, outcome: str, seen: Mapping[str, str]) -> dict[str, float]:
-        """P(outcome | hypothesis, what was seen of the other tests)."""
-        earlier = {name: seen[name] for name in self.tests if name in seen and name != test}
+    def of(self, hypotheses: Iterable[str], test: str, outcome: str, observed: Mapping[str, str]) -> dict[str, float]:
+        """P(outcome | hypothesis, the observed outcomes of the other tests), for each hypothesis."""
+        earlier = {name: observed[name] for name in self.tests if name in observed and name != test}
         likelihood = {}
         for name in hypotheses:
             if name == UNKNOWN or name not in self.rows:
-                likelihood[name] = self._without_a_row(test, outcome, earlier)
+                likelihood[name] = self._default_likelihood(test, outcome, earlier)
             else:
                 row = self.rows[name]
                 likelihood[name] = self._chance(row, earlier | {test: outcome}) / (self._chance(row, earlier) or 1)
         return likelihood
 
-    def expected_gain(self, belief: Belief, test: str, seen: Mapping[str, str]) -> float:
+    def expected_gain(self, belief: Belief, test: str, observed: Mapping[str, str]) -> float:
         total = 0.0
         for outcome in self.outcomes(test):
-            likelihood = self.of(belief, test, outcome, seen)
+            likelihood = self.of(belief, test, outcome, observed)
             if chance := sum(belief[name] * likelihood[name] for name in belief):
                 total += chance * gain(updated(belief, likelihood), belief)
         return total
 
-    def _without_a_row(self, test: str, outcome: str, earlier: dict[str, str]) -> float:
+    def _default_likelihood(self, test: str, outcome: str, earlier: dict[str, str]) -> float:
         if earlier:
             before = sum(self._chance(row, earlier) for row in self.rows.values())
             after = sum(self._chance(row, earlier | {test: outcome}) for row in self.rows.values())
@@ -87,20 +88,20 @@ class Likelihoods:
                 return after / before
         return 1 / len(self.outcomes(test))
 
-    def _chance(self, row: Row, seen: Mapping[str, str]) -> float:
-        """That these tests have these outcomes, whatever the others give."""
-        wanted = {self.tests.index(test): outcome for test, outcome in seen.items()}
+    def _chance(self, row: Row, observed: Mapping[str, str]) -> float:
+        """The probability that these tests have these outcomes, summed over the outcomes of the other tests."""
+        wanted = {self.tests.index(test): outcome for test, outcome in observed.items()}
         return sum(
             chance
             for outcomes, chance in row.items()
-            if all(outcomes[place] == outcome for place, outcome in wanted.items())
+            if all(outcomes[position] == outcome for position, outcome in wanted.items())
         )
 
 
 def best_action(belief: Belief, utilities: Mapping[str, Belief], large_loss: float, cap: float) -> str | None:
-    """By expected utility, among those whose chance of a large loss is within the cap.
+    """The action with the highest expected utility, among those whose chance of a large loss is at most `cap`.
 
-    Where an action names no utility for a hypothesis, that for “unknown” counts.
+    If an action gives no utility for a hypothesis, its utility for “unknown” is used.
     """
     expected = {}
     for action, utility in utilities.items():
@@ -111,6 +112,7 @@ def best_action(belief: Belief, utilities: Mapping[str, Belief], large_loss: flo
 
 
 def most_cycles(first_potential: float, target: float, fall: float) -> int:
+    """How many cycles it takes to reach `target`, if each lowers the potential by `fall`."""
     return max(math.ceil(round((first_potential - target) / fall, 9)), 1)
 
 
@@ -119,7 +121,7 @@ def is_pareto_better(after: Sequence[float], before: Sequence[float]) -> bool:
 
 
 def fano_floor(bits: float, hypotheses: int) -> float:
-    """The least chance of error that any choice can have, with so much entropy left."""
+    """Fano's inequality: the lowest chance of error that any choice can have, with this much entropy left."""
     low, high = 0.0, 1 - 1 / hypotheses
     for _ in range(50):
         error = (low + high) / 2
@@ -131,14 +133,14 @@ def fano_floor(bits: float, hypotheses: int) -> float:
 
 
 def calibrated(cases: Iterable[tuple[str, str]], fewest: int) -> dict[str, dict[str, float]]:
-    """Likelihoods from pairs of what was true and what a test said, by Laplace's rule."""
+    """Estimates likelihoods from (true hypothesis, test outcome) pairs, with Laplace smoothing."""
     counts = Counter(cases)
     outcomes = sorted({outcome for _, outcome in counts})
     if len(outcomes) < 2:
         return {}
     totals = Counter(truth for truth, _ in counts.elements())
-    return {
-        truth: {outcome: (counts[truth, outcome] + 1) / (total + len(outcomes)) for outcome in outcomes}
-        for truth, total in totals.items()
-        if total >= fewest
-    }
+    rows = {}
+    for truth, total in totals.items():
+        if total >= fewest:
+            rows[truth] = {outcome: (counts[truth, outcome] + 1) / (total + len(outcomes)) for outcome in outcomes}
+    return rows

@@ -1,4 +1,4 @@
-"""The measures that follow from what a loop knows."""
+"""Computes a loop's entropy, risk, coverage and best action from its state."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from nervous.plugins.graphs.judging import mathematics
 from nervous.plugins.graphs.judging.mathematics import UNKNOWN, Belief
-from nervous.plugins.graphs.judging.spec import Terms
-from nervous.plugins.graphs.judging.state import Case
+from nervous.plugins.graphs.judging.spec import LoopSpec
+from nervous.plugins.graphs.judging.state import LoopState
 
 
 @dataclass(frozen=True)
@@ -20,45 +20,45 @@ class Measures:
     action: str | None
     rollback_cost: float
 
-    def potential(self, terms: Terms) -> float:
+    def potential(self, spec: LoopSpec) -> float:
         """Ψ, which each cycle must lower."""
-        return (self.entropy or 0) + terms.alpha * self.risk + terms.beta * self.open_items + terms.gamma * self.drift
+        return (self.entropy or 0) + spec.alpha * self.risk + spec.beta * self.open_items + spec.gamma * self.drift
 
     @property
     def standing(self) -> list[float]:
-        """What progress is judged by where there is no entropy. Less is better."""
+        """The figures that measure progress when there is no entropy. Lower is better."""
         return [self.drift, self.risk, self.open_items, 1 - self.coverage, self.rollback_cost]
 
 
-def measure(terms: Terms, case: Case) -> Measures:
-    serious = {(each.kind, each.text) for each in case.concerns if each.severity != "minor"}
+def measure(spec: LoopSpec, state: LoopState) -> Measures:
+    serious = {(each.kind, each.text) for each in state.concerns if each.severity != "minor"}
     concerns = Counter(kind for kind, _ in serious)
-    allowed = {name: each.utility for name, each in terms.actions.items() if not each.violates}
-    if terms.models:
-        entropy = mathematics.entropy(case.belief.values())
-        risk = _chance_of_overlooking(terms, case)
-        action = mathematics.best_action(case.belief, allowed, terms.large_loss, terms.loss_cap)
+    allowed = {name: each.utility for name, each in spec.actions.items() if not each.violates}
+    if spec.likelihood_models:
+        entropy = mathematics.entropy(state.belief.values())
+        risk = _critical_probability(spec, state)
+        action = mathematics.best_action(state.belief, allowed, spec.large_loss, spec.loss_cap)
     else:
         entropy = None
-        risk = 1 if _may_overlook(terms, case) else 0
-        action = _agreed_action(terms, case, allowed)
+        risk = 1 if _is_critical_undecided(spec, state) else 0
+        action = _agreed_action(spec, state, allowed)
     return Measures(
         entropy=entropy,
         # A risk that a judge names has no probability, so it counts in full.
         risk=min(risk + concerns["risk"], 1),
         open_items=concerns["open_item"],
         drift=concerns["drift"],
-        coverage=_coverage(terms, case),
+        coverage=_coverage(spec, state),
         action=action,
-        rollback_cost=terms.actions[action].rollback_cost if action else 0,
+        rollback_cost=spec.actions[action].rollback_cost if action else 0,
     )
 
 
-def covered(terms: Terms, case: Case) -> set[str]:
-    """The criteria with evidence for them, and none against."""
+def covered(spec: LoopSpec, state: LoopState) -> set[str]:
+    """The criteria that have evidence for them and none against them."""
     supported, contradicted = set(), set()
-    for test, outcome in case.seen.items():
-        for criterion, wanted in terms.tests[test].covers.items():
+    for test, outcome in state.observed.items():
+        for criterion, wanted in spec.tests[test].covers.items():
             if outcome == wanted:
                 supported.add(criterion)
             else:
@@ -66,30 +66,31 @@ def covered(terms: Terms, case: Case) -> set[str]:
     return supported - contradicted
 
 
-def _coverage(terms: Terms, case: Case) -> float:
-    if terms.criteria:
-        return len(covered(terms, case)) / len(terms.criteria)
-    return 1.0 if case.evidence else 0.0
+def _coverage(spec: LoopSpec, state: LoopState) -> float:
+    if spec.criteria:
+        return len(covered(spec, state)) / len(spec.criteria)
+    return 1.0 if state.evidence else 0.0
 
 
-def _chance_of_overlooking(terms: Terms, case: Case) -> float:
-    critical = set(terms.critical)
-    if UNKNOWN in critical:  # what a judge splits off “unknown” is no safer for having a name
-        critical |= case.belief.keys() - terms.hypotheses.keys()
-    return sum(case.belief[name] for name in critical if name != case.leading)
+def _critical_probability(spec: LoopSpec, state: LoopState) -> float:
+    """The probability that a critical hypothesis other than the leading one is true."""
+    critical = set(spec.critical)
+    if UNKNOWN in critical:  # a hypothesis that a judge split off “unknown” is then critical too
+        critical |= state.belief.keys() - spec.hypotheses.keys()
+    return sum(state.belief[name] for name in critical if name != state.leading)
 
 
-def _may_overlook(terms: Terms, case: Case) -> bool:
-    """Whether a judge is still undecided, with a critical hypothesis among those that survive."""
-    undecided = [ledger for ledger in case.ledgers if len(ledger.named_survivors) > 1]
-    return any(name in ledger.surviving for ledger in undecided for name in terms.critical)
+def _is_critical_undecided(spec: LoopSpec, state: LoopState) -> bool:
+    """Whether a judge still has several surviving hypotheses, of which one is critical."""
+    undecided = [report for report in state.ledgers if len(report.named_survivors) > 1]
+    return any(name in report.surviving for report in undecided for name in spec.critical)
 
 
-def _agreed_action(terms: Terms, case: Case, allowed: Mapping[str, Belief]) -> str | None:
-    """With no chances to weigh, no hypothesis that survives may bring a large loss."""
-    proposed = {ledger.proposed_action for ledger in case.ledgers}
+def _agreed_action(spec: LoopSpec, state: LoopState, allowed: Mapping[str, Belief]) -> str | None:
+    """The action that both judges propose, unless a surviving hypothesis would make it a large loss."""
+    proposed = {report.proposed_action for report in state.ledgers}
     if len(proposed) != 1:
         return None
     agreed = {name: utility for name, utility in allowed.items() if name in proposed}
-    surviving = {UNKNOWN, *(name for ledger in case.ledgers for name in ledger.surviving)}
-    return mathematics.best_action(dict.fromkeys(surviving, 1), agreed, terms.large_loss, cap=0)
+    surviving = {UNKNOWN, *(name for report in state.ledgers for name in report.surviving)}
+    return mathematics.best_action(dict.fromkeys(surviving, 1), agreed, spec.large_loss, cap=0)

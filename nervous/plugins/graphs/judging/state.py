@@ -1,11 +1,11 @@
-"""All that a loop knows so far."""
+"""Everything that a loop knows so far. It is stored in the outputs of the loop's steps, so no field may be renamed."""
 
 from typing import Literal
 
 from pydantic import BaseModel
 
 from nervous.plugins.graphs.judging.mathematics import UNKNOWN
-from nervous.plugins.graphs.judging.spec import Ledger
+from nervous.plugins.graphs.judging.report import JudgeReport
 
 Route = Literal["pass", "verify", "rework", "replan", "human"]
 ConcernKind = Literal["risk", "open_item", "drift"]
@@ -16,12 +16,12 @@ class Evidence(BaseModel):
     outcome: str
     lineage: str
     message: str | None = None
-    # Given all that came before it. None where there is no likelihood for it.
+    # Information gain in bits, given the earlier evidence. None if the test has no likelihoods.
     gain: float | None = None
 
 
 class Concern(BaseModel):
-    """Words can raise one. Only evidence that came later takes it away."""
+    """A problem that a judge raised. It stays until that judge cites a test that ran later."""
 
     kind: ConcernKind
     text: str
@@ -31,23 +31,26 @@ class Concern(BaseModel):
     known_then: list[str]
 
 
-class Case(BaseModel):
+class LoopState(BaseModel):
     goal: str
     goal_version: int
-    # Without likelihoods these are no probabilities, and only their names are shown.
+    # The probability of each hypothesis. Without likelihoods the numbers mean nothing, and only the names are shown.
     belief: dict[str, float]
     cycle: int = 0
     evidence: list[Evidence] = []
-    ledgers: list[Ledger] = []
-    # The tests that had run when those were frozen.
+    # The two judges' latest reports.
+    ledgers: list[JudgeReport] = []
+    # The tests that had run when those reports were written.
     judged_on: list[str] = []
     concerns: list[Concern] = []
     flags: list[str] = []
     spent: float = 0
+    # The tests to run in this cycle.
     chosen: list[str] = []
     tried: list[str] = []
+    # The entropy after each step.
     curve: list[tuple[str, float]] = []
-    # What the next cycle must improve on: Ψ where there are likelihoods, and otherwise the standing.
+    # What the next cycle must improve on: `potential` (Ψ) if there are likelihoods, and otherwise `standing`.
     potential: float | None = None
     standing: list[float] = []
     most_cycles: int = 1
@@ -57,7 +60,8 @@ class Case(BaseModel):
     why: str = ""
 
     @property
-    def seen(self) -> dict[str, str]:
+    def observed(self) -> dict[str, str]:
+        """The outcome of each test that counts as evidence."""
         return {each.test: each.outcome for each in self.evidence}
 
     @property
@@ -65,10 +69,11 @@ class Case(BaseModel):
         return max(self.belief, key=self.belief.__getitem__)
 
     def flag(self, text: str) -> None:
+        """Adds a warning to the certificate."""
         if text not in self.flags:
             self.flags.append(text)
 
-    def dropped_by(self, ledger: Ledger) -> list[str]:
-        """The hypotheses that a judge ruled out without a test that really ran."""
-        kept = {*ledger.surviving, UNKNOWN}
-        return [name for name in self.belief if name not in kept and ledger.eliminated.get(name) not in self.judged_on]
+    def dropped_without_evidence(self, report: JudgeReport) -> list[str]:
+        """The hypotheses that a judge ruled out without citing a test that had run."""
+        kept = {*report.surviving, UNKNOWN}
+        return [name for name in self.belief if name not in kept and report.eliminated.get(name) not in self.judged_on]

@@ -1,1 +1,1 @@
-"""What has happened in a run, and what follows from it. Pure."""
+"""Decides which nodes to start, from the graph and the history of the run. Nothing here does I/O."""

@@ -1,4 +1,7 @@
-"""One node's fan-out over a list: by barrier, or item by item behind another."""
+"""Routes a node that runs once for each item of a list.
+
+With a barrier, the node waits for the whole list. Without one, it follows another fan-out item by item.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,21 +10,22 @@ from typing import Any, NamedTuple
 
 from nervous.plugins.graphs.definition.graph import Graph, digest
 from nervous.plugins.graphs.definition.model import at_path
-from nervous.plugins.graphs.routing.attempts import Start, next_step
+from nervous.plugins.graphs.routing.attempts import PendingStart, next_attempt
 from nervous.plugins.graphs.routing.history import History, Instance
-from nervous.plugins.graphs.routing.inputs import BLOCKED, WAITING, Arrival, Gates, Result, gates_of, joined_gates
+from nervous.plugins.graphs.routing.inputs import BLOCKED, WAITING, Delivery, Gates, NodeResult, gates_of, merge_gates
+from nervous.sdk.messages import msg
 
-MOST_ITEMS = 10_000
-_MOST_ORIGINS = 20
+MAX_ITEMS = 10_000
+_MAX_ORIGINS = 20
 
 
 @dataclass
 class _Progress:
-    """What is settled of a fan-out, so that it is not worked out again at each step."""
+    """Caches the items that have a final result, so that each step doesn't route them again."""
 
-    # All that it rests on.
+    # Everything that the cached results depend on.
     key: object = None
-    settled: dict[int, Instance | Result] = field(default_factory=dict)
+    settled: dict[int, Instance | NodeResult] = field(default_factory=dict)
     first_open: int = 0
 
 
@@ -31,7 +35,7 @@ class _Item(NamedTuple):
     gates: Gates
 
 
-class Fan:
+class FanOut:
     def __init__(self, graph: Graph, history: History, name: str) -> None:
         self._graph = graph
         self._history = history
@@ -40,58 +44,78 @@ class Fan:
         self._progress = _Progress()
 
     @property
-    def failures(self) -> list[Result]:
-        """Of the items that have failed for good."""
-        return [each for each in self._progress.settled.values() if isinstance(each, Result)]
+    def failures(self) -> list[NodeResult]:
+        """The results of the items that have finally failed."""
+        return [each for each in self._progress.settled.values() if isinstance(each, NodeResult)]
 
     def resolve(
-        self, arrivals: list[Arrival], source: Result, news: Sequence[Instance], ahead: int | None
-    ) -> tuple[Result, list[Start]]:
-        """No item from `ahead` on is started, since the queue behind this node is full."""
+        self, deliveries: list[Delivery], source: NodeResult, feedback: Sequence[Instance], stop_at: int | None
+    ) -> tuple[NodeResult, list[PendingStart]]:
+        """Returns the node's result and the items to start. Items from `stop_at` on wait, as a later queue is full."""
         node = self._node
-        others = [each for each in arrivals if each.name != node.for_each]
-        # Behind a barrier the whole list arrives. Without one, the values are the source's instances so far.
-        whole = next((each for each in arrivals if each.name == node.for_each), None)
-        if whole is None and source.items is None:
-            return BLOCKED if source.state == "failed" else Result(source.state), []
-        values = at_path(whole.artifact, node.items) if whole else source.items
-        if not isinstance(values, list) or len(values) > MOST_ITEMS:
-            why = f"{self._name} needs a list of at most {MOST_ITEMS:,} from {node.for_each}."
-            return Result("failed", why=why, reason="missing"), []
-        count = node.instances_for(len(values)) if whole else len(values)
+        others = [each for each in deliveries if each.name != node.for_each]
+        # With a barrier the whole list is delivered. Without one, the values are the source's instances so far.
+        whole_list = next((each for each in deliveries if each.name == node.for_each), None)
+        if whole_list is None and source.items is None:
+            return BLOCKED if source.state == "failed" else NodeResult(source.state), []
+        values = at_path(whole_list.artifact, node.items) if whole_list else source.items
+        if not isinstance(values, list) or len(values) > MAX_ITEMS:
+            why = msg(
+                "{node} needs a list of at most {limit:,} items from {source}.",
+                node=self._name,
+                limit=MAX_ITEMS,
+                source=node.for_each,
+            )
+            return NodeResult("failed", why=why, reason="missing"), []
+        count = node.instances_for(len(values)) if whole_list else len(values)
         shared = digest(self._graph.definitions[self._name], self._graph.goal, [each.identity for each in others])
-        key = (shared, whole and whole.identity, [each.id for each in news], self._history.continued, count)
-        if self._progress.key != key or (whole is None and not self._still_follows(values)):
+        key = (
+            shared,
+            whole_list and whole_list.identity,
+            [each.id for each in feedback],
+            self._history.continued,
+            count,
+        )
+        if self._progress.key != key or (whole_list is None and not self._is_in_step_with(values)):
             self._progress = _Progress(key)
 
-        def start_of(index: int) -> Start | None:
-            item = self._item_of_list(whole, values, index) if whole else self._item_after(values[index])
+        def start_of(index: int) -> PendingStart | None:
+            item = (
+                self._item_from_list(whole_list, values, index)
+                if whole_list
+                else self._item_from_instance(values[index])
+            )
             if item is None:
                 return None
-            # By the item's own content, so that a new list redoes only the items that changed.
+            # The basis uses the item's own content, so that a new list redoes only the items that changed.
             basis = digest(shared, item.value, sorted(item.gates or ()))
-            gates = joined_gates([item.gates, *(each.gates for each in others)])
-            return Start(self._name, basis, others, gates, item=index, value=item.value, origin=item.origin)
+            gates = merge_gates([item.gates, *(each.gates for each in others)])
+            return PendingStart(self._name, basis, others, gates, item=index, value=item.value, origin=item.origin)
 
-        starts = self._advance(count, start_of, news, ahead)
+        starts = self._advance(count, start_of, feedback, stop_at)
         if len(self._progress.settled) < count:
-            return self._unfinished(count, whole, source, is_starting=bool(starts)), starts
-        return self._finished(count, (whole or source).senders), starts
+            return self._unfinished(count, whole_list, source, is_starting=bool(starts)), starts
+        return self._finished(count, (whole_list or source).senders), starts
 
     def _advance(
-        self, count: int, start_of: Callable[[int], Start | None], news: Sequence[Instance], ahead: int | None
-    ) -> list[Start]:
-        """Settles the items that have ended, and gives those that can start."""
+        self,
+        count: int,
+        start_of: Callable[[int], PendingStart | None],
+        feedback: Sequence[Instance],
+        stop_at: int | None,
+    ) -> list[PendingStart]:
+        """Records the items that have ended, and returns those that can start."""
         progress = self._progress
-        starts: list[Start] = []
+        starts: list[PendingStart] = []
         for index in range(progress.first_open, count):
             if len(starts) == self._graph.limits.at_once:
                 break
             if index in progress.settled or (wanted := start_of(index)) is None:
                 continue
-            step = next_step(self._graph, self._history, wanted, [each for each in news if _concerns(each, index)])
-            if isinstance(step, Start):
-                if ahead is not None and index >= ahead:
+            for_this_item = [each for each in feedback if _applies_to(each, index)]
+            step = next_attempt(self._graph, self._history, wanted, for_this_item)
+            if isinstance(step, PendingStart):
+                if stop_at is not None and index >= stop_at:
                     break
                 starts.append(step)
             elif step.state != "waiting":
@@ -100,44 +124,46 @@ class Fan:
             progress.first_open += 1
         return starts
 
-    def _still_follows(self, sources: list[Instance | None]) -> bool:
-        """False once the source has redone an item that is done here."""
+    def _is_in_step_with(self, sources: list[Instance | None]) -> bool:
+        """False if the source has redone an item that is already done here."""
         for index, settled in self._progress.settled.items():
             source = sources[index]
             if isinstance(settled, Instance) and (source is None or source.id not in settled.provenance):
                 return False
         return True
 
-    def _item_of_list(self, whole: Arrival, values: list[Any], index: int) -> _Item:
+    def _item_from_list(self, whole_list: Delivery, values: list[Any], index: int) -> _Item:
         size = self._node.batch
         value = values[index] if size == 1 else values[index * size : (index + 1) * size]
-        has_its_own_sender = size == 1 and len(whole.senders) == len(values)
-        origin = [whole.senders[index]] if has_its_own_sender else whole.senders[:_MOST_ORIGINS]
-        return _Item(value, origin, whole.gates)
+        has_its_own_sender = size == 1 and len(whole_list.senders) == len(values)
+        origin = [whole_list.senders[index]] if has_its_own_sender else whole_list.senders[:_MAX_ORIGINS]
+        return _Item(value, origin, whole_list.gates)
 
-    def _item_after(self, source: Instance | None) -> _Item | None:
+    def _item_from_instance(self, source: Instance | None) -> _Item | None:
         return None if source is None else _Item(source.artifact, [source], gates_of(source, self._graph))
 
-    def _unfinished(self, count: int, whole: Arrival | None, source: Result, is_starting: bool) -> Result:
-        if whole:
+    def _unfinished(self, count: int, whole_list: Delivery | None, source: NodeResult, is_starting: bool) -> NodeResult:
+        if whole_list:
             # Listing the items at each step is slow, and only a node that follows item by item needs them.
             successors = self._graph.network.successors(self._name)
             is_followed = any(not self._graph.nodes[each].barrier for each in successors)
-            return Result("waiting", items=self._done_items(count)) if is_followed else WAITING
-        is_busy = is_starting or any(each.is_under_way for each in self._history.of_node[self._name])
-        return Result("waiting" if is_busy or source.state == "waiting" else "blocked", items=self._done_items(count))
+            return NodeResult("waiting", items=self._done_items(count)) if is_followed else WAITING
+        is_busy = is_starting or any(each.is_in_progress for each in self._history.by_node[self._name])
+        return NodeResult(
+            "waiting" if is_busy or source.state == "waiting" else "blocked", items=self._done_items(count)
+        )
 
-    def _finished(self, count: int, list_senders: Sequence[Instance]) -> Result:
+    def _finished(self, count: int, list_senders: Sequence[Instance]) -> NodeResult:
         items = self._done_items(count)
         if failures := self.failures:
-            return Result("failed", why=failures[0].why, reason=failures[0].reason, items=items)
+            return NodeResult("failed", why=failures[0].why, reason=failures[0].reason, items=items)
         done = [each for each in items if each]
         artifacts = [each.artifact for each in done]
         if self._is_batched(self._name):
             batches = (each if isinstance(each, list) else [each] for each in artifacts)
             artifacts = list(chain.from_iterable(batches))
-        # With nothing to do, it hands on what covered the list.
-        return Result("done", artifacts, senders=done or list_senders, items=items)
+        # An empty fan-out has no instances, so the list's senders supply its provenance and confirms.
+        return NodeResult("done", artifacts, senders=done or list_senders, items=items)
 
     def _done_items(self, count: int) -> list[Instance | None]:
         settled = map(self._progress.settled.get, range(count))
@@ -148,7 +174,7 @@ class Fan:
         return node.batch > 1 if node.barrier else self._is_batched(node.for_each or "")
 
 
-def _concerns(feedback: Instance, item: int) -> bool:
-    """A check sends back only the items under `redo`, and one that fans out itself only its own."""
+def _applies_to(feedback: Instance, item: int) -> bool:
+    """Feedback applies to the items under its `redo`. Without that, a fan-out's feedback applies to its own item."""
     redo = at_path(feedback.artifact, "redo")
     return item in redo if isinstance(redo, list) else feedback.item in (None, item)

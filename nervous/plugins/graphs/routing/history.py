@@ -1,4 +1,4 @@
-"""A run's instances. Each is a task; this is what routing needs to know of them."""
+"""The history of a run, as routing sees it: every instance of every node, with its outcome."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -6,14 +6,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-# After `failed` it may be tried again, and after `missed` (its schema) reworked. `stuck` needs somebody's help.
-Failure = Literal["failed", "missed", "stuck", "interrupted"]
-State = Literal["under_way", "done", "rejected", "revised"] | Failure
+from nervous.sdk.messages import msg
+
+# failed: the work went wrong, and is retried up to the node's `retries`.
+# missed: the output didn't fit its schema, and is sent back up to the graph's `reworks`.
+# stuck: trying again won't help until a person steps in.
+# interrupted: a crash, a Stop or a pause cut it short, which counts against no limit.
+FailureKind = Literal["failed", "missed", "stuck", "interrupted"]
+InstanceState = Literal["under_way", "done", "rejected", "revised"] | FailureKind
 RunState = Literal["running", "paused", "stopped", "done", "rejected", "ended"]
 
 
-class Parcel(BaseModel):
-    """What a node hands on. With its ids, sender, receiver and time it is a message."""
+class NodeOutput(BaseModel):
+    """What a node produced. It is stored as the output of the node's task, so no field may be renamed."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -30,44 +35,55 @@ class Parcel(BaseModel):
 
 @dataclass
 class Instance:
-    id: str  # its task's, and its message's
-    seq: int
+    """One attempt at a node, or at one item of a fan-out. Each instance is a task in the ledger.
+
+    The fields from `node` to `is_claimed`, and `carried`, are stored under these names in the `began` event.
+    """
+
+    id: str  # also the id of its task and of its message
+    seq: int  # the number of its `began` event
     node: str
     item: int | None
-    number: int
-    # A digest of its definition and inputs. An instance counts only while that is what they still are.
+    number: int  # 1 for the first attempt at this node and item
+    # A digest of the node's definition and inputs. The result is used only while those are unchanged.
     basis: str
     definition: str
+    # The ids of the instances that gave it its inputs, and of those that sent it back.
     provenance: list[str]
     feedback: list[str]
-    # The confirms on the paths to it, or None if one path has none.
+    # The ids of the confirms on the paths to it, or None if some path has no confirm.
     gates: list[str] | None
     goal_version: int
     is_claimed: bool
     began_at: float
-    carried: Any = None  # what a wait will hand on
-    action: str | None = None  # a human's question, or a risky node's effect
-    state: State = "under_way"
+    carried: Any = None  # the value that a wait node will pass on
+    action: str | None = None  # the id of a human node's question, or of a risky node's effect
+    state: InstanceState = "under_way"
     ended_at: float | None = None
-    parcel: Parcel | None = None
+    output: NodeOutput | None = None
     fault: str = ""
     worker: str | None = None
     cents: float = 0
 
     @property
-    def is_under_way(self) -> bool:
+    def is_in_progress(self) -> bool:
         return self.state == "under_way"
 
     @property
     def artifact(self) -> Any:
-        return self.parcel.artifact if self.parcel else None
+        return self.output.artifact if self.output else None
 
     @property
     def label(self) -> str:
         item = "" if self.item is None else f"[{self.item}]"
         return f"{self.node}{item} #{self.number}"
 
+    @property
+    def failure_text(self) -> str:
+        return msg("{step}: {fault}", step=self.label, fault=self.fault)
+
     def message(self, receiver: str | list[str]) -> dict[str, Any]:
+        """The output with its id, sender, receiver and time, as other nodes and the trace see it."""
         return {
             "id": self.id,
             "sender": self.node,
@@ -75,17 +91,17 @@ class Instance:
             "at": self.ended_at,
             "goal_version": self.goal_version,
             "provenance": self.provenance,
-            **vars(self.parcel or Parcel()),
+            **vars(self.output or NodeOutput()),
         }
 
-    def finish(self, decision: State, parcel: Parcel, worker: str | None, at: float) -> None:
+    def finish(self, decision: InstanceState, output: NodeOutput, worker: str | None, at: float) -> None:
         self.state = decision
-        self.parcel = parcel
+        self.output = output
         self.worker = worker
-        self.cents = parcel.cents
+        self.cents = output.cents
         self.ended_at = at
 
-    def fail(self, how: Failure, fault: str, cents: float, at: float) -> None:
+    def fail(self, how: FailureKind, fault: str, cents: float, at: float) -> None:
         self.state = how
         self.fault = fault
         self.cents = cents
@@ -94,17 +110,19 @@ class Instance:
 
 @dataclass
 class History:
+    """A run's instances in the order in which they began, with indexes."""
+
     by_id: dict[str, Instance] = field(default_factory=dict)
-    of_node: dict[str, list[Instance]] = field(default_factory=lambda: defaultdict(list))
-    of_item: dict[tuple[str, int | None], list[Instance]] = field(default_factory=lambda: defaultdict(list))
-    of_basis: dict[str, list[Instance]] = field(default_factory=lambda: defaultdict(list))
-    # The event at which the owner last said to go on.
+    by_node: dict[str, list[Instance]] = field(default_factory=lambda: defaultdict(list))
+    by_item: dict[tuple[str, int | None], list[Instance]] = field(default_factory=lambda: defaultdict(list))
+    by_basis: dict[str, list[Instance]] = field(default_factory=lambda: defaultdict(list))
+    # The number of the event with which the owner last started or continued the run.
     continued: int = 0
-    # The same for each node that had stopped the run. Its failures and rounds before that no longer count.
-    forgiven: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    # For each node that once stopped the run, the event that continued it. Earlier failures and rounds don't count.
+    reset_at: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
     def add(self, instance: Instance) -> None:
         self.by_id[instance.id] = instance
-        self.of_basis[instance.basis].append(instance)
-        self.of_node[instance.node].append(instance)
-        self.of_item[instance.node, instance.item].append(instance)
+        self.by_basis[instance.basis].append(instance)
+        self.by_node[instance.node].append(instance)
+        self.by_item[instance.node, instance.item].append(instance)

@@ -1,21 +1,21 @@
-"""What has arrived at a node, by its edges, from the results of those before it."""
+"""Collects a node's inputs from the results of the nodes that it needs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from nervous.plugins.graphs.definition.graph import Graph, digest, last_part
+from nervous.plugins.graphs.definition.graph import Graph, digest, local_name
 from nervous.plugins.graphs.definition.model import Edge, at_path
 from nervous.plugins.graphs.routing.history import Instance
 
-# The confirms on the paths to something, or None if one path has none.
+# The ids of the confirms on the paths to a node, or None if some path has no confirm.
 Gates = frozenset[str] | None
 
 
 @dataclass
-class Result:
-    """Where a node stands. One that is `blocked` waits for something that failed."""
+class NodeResult:
+    """The current result of a node. `blocked` means that a node which it needs has failed."""
 
     state: Literal["waiting", "done", "rejected", "skipped", "failed", "blocked"]
     artifact: Any = None
@@ -30,11 +30,15 @@ class Result:
         return digest(self.state, [each.id for each in self.senders])
 
 
-WAITING, SKIPPED, BLOCKED = Result("waiting"), Result("skipped"), Result("blocked")
+WAITING = NodeResult("waiting")
+SKIPPED = NodeResult("skipped")
+BLOCKED = NodeResult("blocked")
 
 
 @dataclass(frozen=True)
-class Arrival:
+class Delivery:
+    """The input that one edge brings to a node."""
+
     name: str
     carries: str
     artifact: Any
@@ -44,53 +48,54 @@ class Arrival:
 
 
 def gates_of(instance: Instance, graph: Graph) -> Gates:
-    """The confirms that cover what this instance hands on."""
+    """The confirms that cover this instance's output."""
     if graph.nodes[instance.node].kind == "human" and instance.state == "done":
         return frozenset([instance.id])
     return None if instance.gates is None else frozenset(instance.gates)
 
 
-def joined_gates(parts: Iterable[Gates]) -> Gates:
-    """One part without a confirm, or no part at all, leaves the whole without."""
+def merge_gates(parts: Iterable[Gates]) -> Gates:
+    """The union of the confirms. It is None if there are no parts, or if any part has no confirm."""
     found = list(parts)
     if not found or None in found:
         return None
     return frozenset().union(*filter(None, found))
 
 
-def gather(graph: Graph, name: str, results: Mapping[str, Result]) -> list[Arrival] | Result:
-    """What the node starts with, or where it stands if it can't start."""
-    if source := graph.stands_in_for.get(name):
+def gather_inputs(graph: Graph, name: str, results: Mapping[str, NodeResult]) -> list[Delivery] | NodeResult:
+    """Returns the node's inputs if it can start, and otherwise its result: waiting, skipped or blocked."""
+    if source := graph.fallback_sources.get(name):
         if results[source].state == "failed":
-            return gather(graph, source, results)
+            return gather_inputs(graph, source, results)
         return WAITING if results[source].state == "waiting" else SKIPPED
     node = graph.nodes[name]
-    arrivals: list[Arrival] = []
-    # The states of the edges that brought nothing, and of those among them that the node can't do without.
+    deliveries: list[Delivery] = []
+    # The states of the edges that brought nothing, and of the required edges among them.
     absent: set[str] = set()
-    lacking: set[str] = set()
+    required_absent: set[str] = set()
     for edge in node.forward_needs:
         is_fanned_over = edge.node == node.for_each
         if is_fanned_over and not node.barrier:  # its items arrive one by one
             continue
-        found = _arrival_by(graph, edge, name, results)
-        if isinstance(found, Arrival):
-            arrivals.append(found)
+        found = _delivery_by(graph, edge, name, results)
+        if isinstance(found, Delivery):
+            deliveries.append(found)
             continue
         absent.add(found.state)
         may_be_absent = edge.optional or (edge.if_taken and found.state == "skipped")
         if is_fanned_over or not may_be_absent:
-            lacking.add(found.state)
-    if "skipped" in lacking:
+            required_absent.add(found.state)
+    if "skipped" in required_absent:
         return SKIPPED
     if "waiting" in absent:
         return WAITING
-    if lacking or (absent and not arrivals):
+    if required_absent or (absent and not deliveries):
         return BLOCKED if "blocked" in absent else SKIPPED
-    return arrivals
+    return deliveries
 
 
-def is_taken(edge: Edge, target: str, result: Result) -> bool:
+def is_taken(edge: Edge, target: str, result: NodeResult) -> bool:
+    """Whether the source's result meets the edge's conditions."""
     if result.state != ("rejected" if edge.on == "reject" else "done"):
         return False
     if edge.carries == "call" and _callee(edge, target) not in _calls(result.artifact):
@@ -98,7 +103,7 @@ def is_taken(edge: Edge, target: str, result: Result) -> bool:
     return edge.when is None or edge.when.holds(result.artifact)
 
 
-def _arrival_by(graph: Graph, edge: Edge, target: str, results: Mapping[str, Result]) -> Arrival | Result:
+def _delivery_by(graph: Graph, edge: Edge, target: str, results: Mapping[str, NodeResult]) -> Delivery | NodeResult:
     result = results[edge.node]
     if result.state == "failed" and edge.fallback:
         result = results[edge.fallback]
@@ -108,18 +113,18 @@ def _arrival_by(graph: Graph, edge: Edge, target: str, results: Mapping[str, Res
         return BLOCKED
     if not is_taken(edge, target, result):
         return SKIPPED
-    return Arrival(
+    return Delivery(
         name=edge.node,
         carries=edge.carries,
         artifact=_calls(result.artifact)[_callee(edge, target)] if edge.carries == "call" else result.artifact,
         senders=result.senders,
         identity=result.identity,
-        gates=joined_gates(gates_of(each, graph) for each in result.senders),
+        gates=merge_gates(gates_of(each, graph) for each in result.senders),
     )
 
 
 def _callee(edge: Edge, target: str) -> str:
-    return edge.callee or last_part(target)
+    return edge.callee or local_name(target)
 
 
 def _calls(artifact: Any) -> dict[str, Any]:

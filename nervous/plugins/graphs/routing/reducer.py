@@ -1,4 +1,4 @@
-"""Merges verified results into a proposal. Nothing is averaged, and nothing that disagreed is dropped."""
+"""The `reduce` node, which merges findings into a proposal. It never averages, and it keeps dissenting findings."""
 
 import json
 from collections import defaultdict
@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from nervous.plugins.graphs.routing.history import Instance, Parcel
+from nervous.plugins.graphs.routing.history import Instance, NodeOutput
 
 Finding = dict[str, Any]
 
@@ -17,56 +17,56 @@ class _Rank(NamedTuple):
     is_direct: bool
 
 
-def reduce(senders: Sequence[Instance]) -> Parcel:
-    merged = _merged(senders)
-    parcels = {each.id: each.parcel for each in senders if each.parcel}
+def reduce(senders: Sequence[Instance]) -> NodeOutput:
+    merged = _merge(senders)
+    outputs = {each.id: each.output for each in senders if each.output}
     disagreements = [f"The sources disagree on {subject}." for subject in merged["undecided"]]
-    open_items = dict.fromkeys(line for parcel in parcels.values() for line in parcel.open_items)
-    risks = dict.fromkeys(line for parcel in parcels.values() for line in parcel.risks)
-    return Parcel(
+    open_items = dict.fromkeys(line for output in outputs.values() for line in output.open_items)
+    risks = dict.fromkeys(line for output in outputs.values() for line in output.risks)
+    return NodeOutput(
         artifact=merged,
-        evidence=[{"message": each.id, "evidence": each.parcel.evidence} for each in senders if each.parcel],
+        evidence=[{"message": each.id, "evidence": each.output.evidence} for each in senders if each.output],
         open_items=[*disagreements, *open_items],
         risks=list(risks),
     )
 
 
-def _merged(senders: Sequence[Instance]) -> dict[str, Any]:
+def _merge(senders: Sequence[Instance]) -> dict[str, Any]:
     """A finding is an object with `subject` and `value`, and perhaps `source`, `primary`, `direct` and `date`."""
     merged: dict[str, Any] = {"proposal": {}, "undecided": {}, "dissent": [], "findings": [], "other": []}
     by_subject: dict[str, list[Finding]] = defaultdict(list)
     for sender in senders:
-        for part in _parts(sender.artifact):
+        for part in _flatten(sender.artifact):
             if isinstance(part, dict) and {"subject", "value"} <= part.keys():
                 by_subject[str(part["subject"])].append(part | {"message": part.get("message", sender.id)})
             else:
                 merged["other"].append({"message": sender.id, "artifact": part})
     for subject, findings in by_subject.items():
-        standing = _unbeaten(findings)
-        values = {_comparable(each["value"]) for each in standing}
+        winners = _unbeaten(findings)
+        values = {_comparable(each["value"]) for each in winners}
         if len(values) == 1:
-            merged["proposal"][subject] = standing[0]["value"]
+            merged["proposal"][subject] = winners[0]["value"]
         else:
-            merged["undecided"][subject] = standing
+            merged["undecided"][subject] = winners
         merged["dissent"] += [each for each in findings if _comparable(each["value"]) not in values]
         merged["findings"] += findings
     return merged
 
 
-def _parts(artifact: Any) -> Iterator[Any]:
-    """An earlier reduce is taken apart again, so that its dissent is weighed here too."""
+def _flatten(artifact: Any) -> Iterator[Any]:
+    """Unpacks lists, and also the output of an earlier reduce, so that its dissent is weighed here too."""
     if isinstance(artifact, dict) and {"proposal", "findings", "other"} <= artifact.keys():
-        yield from _parts(artifact["findings"])
-        yield from _parts(artifact["other"])
+        yield from _flatten(artifact["findings"])
+        yield from _flatten(artifact["other"])
     elif isinstance(artifact, list):
         for each in artifact:
-            yield from _parts(each)
+            yield from _flatten(each)
     else:
         yield artifact
 
 
 def _unbeaten(findings: list[Finding]) -> list[Finding]:
-    # Only the newest of each rank need be compared with, which keeps this linear.
+    # Comparing only with the newest finding of each rank keeps this linear.
     newest: dict[_Rank, datetime | None] = {}
     for finding in findings:
         rank = _rank(finding)
@@ -75,13 +75,14 @@ def _unbeaten(findings: list[Finding]) -> list[Finding]:
 
 
 def _beats(rank: _Rank, date: datetime | None, finding: Finding) -> bool:
-    """One wins if it is no less primary, new or direct, and more so in one. A missing date decides nothing."""
-    its_rank, its_date = _rank(finding), _date(finding)
-    if rank.is_primary < its_rank.is_primary or rank.is_direct < its_rank.is_direct:
+    """A finding wins if it is at least as primary, new and direct, and better in one. A missing date is a tie."""
+    other_rank = _rank(finding)
+    other_date = _date(finding)
+    if rank.is_primary < other_rank.is_primary or rank.is_direct < other_rank.is_direct:
         return False
-    if date and its_date and date != its_date:
-        return date > its_date
-    return rank != its_rank
+    if date and other_date and date != other_date:
+        return date > other_date
+    return rank != other_rank
 
 
 def _rank(finding: Finding) -> _Rank:
@@ -96,5 +97,5 @@ def _date(finding: Finding) -> datetime | None:
 
 
 def _comparable(value: object) -> str:
-    """1 and 1.0 are the same value, and true is another."""
+    """A key under which 1 and 1.0 are equal, but true differs from both."""
     return json.dumps(float(value) if type(value) is int and abs(value) < 2**53 else value, sort_keys=True)

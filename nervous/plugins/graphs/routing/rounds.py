@@ -1,84 +1,92 @@
-"""What goes back to a node, by an edge that leads back or a human's “revise”, and when that must end."""
+"""Tracks the rounds of a cycle and a human's “revise” answers, and stops them at their limits or when they stall."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 
 from nervous.plugins.graphs.definition.graph import Graph, digest
 from nervous.plugins.graphs.routing.history import History, Instance
-from nervous.plugins.graphs.routing.inputs import Result, is_taken
+from nervous.plugins.graphs.routing.inputs import NodeResult, is_taken
+from nervous.sdk.messages import msg
 
 
-class Rounds:
+class RoundTracker:
     def __init__(self, graph: Graph, history: History) -> None:
         self._graph = graph
         self._history = history
 
-    def sent_back(
-        self, cycle: list[str], results: Mapping[str, Result]
-    ) -> tuple[dict[str, list[Instance]], dict[str, Result]]:
-        """After a round: the messages with which nodes run again, and the failures of those that get nowhere."""
-        news: dict[str, list[Instance]] = defaultdict(list)
+    def after_round(
+        self, cycle: list[str], results: Mapping[str, NodeResult]
+    ) -> tuple[dict[str, list[Instance]], dict[str, NodeResult]]:
+        """Returns the feedback for each node that must run again, and a failure for each that makes no progress."""
+        feedback: dict[str, list[Instance]] = defaultdict(list)
         failed = {}
-        back = ((name, edge) for name in cycle for edge in self._graph.nodes[name].needs if edge.leads_back)
+        back = ((name, edge) for name in cycle for edge in self._graph.nodes[name].needs if edge.is_back_edge)
         for name, edge in back:
             source = results[edge.node]
             if not is_taken(edge, name, source) or results[name].state != "done":
                 continue
-            recent = self._this_pass(name)
+            recent = self._since_fresh_start(name)
             rounds = self._count_rounds(recent, edge.node)
             if rounds >= (edge.max_rounds or 0):
                 if edge.when is not None:  # without a condition, the bound is how the cycle is meant to end
-                    why = f"{edge.node} still sends {name} back after {rounds} rounds."
-                    failed[name] = Result("failed", why=why, reason="reworks")
+                    why = msg(
+                        "{source} still sends {node} back after {rounds} rounds.",
+                        source=edge.node,
+                        node=name,
+                        rounds=rounds,
+                    )
+                    failed[name] = NodeResult("failed", why=why, reason="reworks")
             elif recent and self._is_stalled(name, recent[-1].seq) and self._is_stalled(edge.node, recent[-1].seq):
-                why = f"Two rounds in a row of {name} and {edge.node} brought nothing new."
-                failed[name] = Result("failed", why=why, reason="no_progress")
+                why = msg(
+                    "Two rounds in a row of {node} and {source} brought nothing new.", node=name, source=edge.node
+                )
+                failed[name] = NodeResult("failed", why=why, reason="no_progress")
             else:
-                news[name] += source.senders
-        return news, failed
+                feedback[name] += source.senders
+        return feedback, failed
 
     def revisions_of(self, name: str) -> list[Instance]:
-        """The humans' answers that sent this node back, as far as the limit allows."""
-        humans = self._graph.sent_back_by.get(name, ())
-        return [each for human in humans for each in self._revisions_by(human)[: self._most_revisions(human)]]
+        """The “revise” answers that sent this node back, up to the limit on reworks."""
+        humans = self._graph.revised_by.get(name, ())
+        return [each for human in humans for each in self._revisions_by(human)[: self._revision_limit(human)]]
 
     def has_revised_too_often(self, human: str) -> bool:
-        return len(self._revisions_by(human)) > self._most_revisions(human)
+        return len(self._revisions_by(human)) > self._revision_limit(human)
 
-    def heard_by_other_items(self, name: str) -> list[Instance]:
-        """What some of a fan-out's items have heard, the others must hear too."""
-        if not any(edge.leads_back for edge in self._graph.nodes[name].needs):
+    def feedback_to_other_items(self, name: str) -> list[Instance]:
+        """The latest feedback that any item of a fan-out received. The other items must get it too."""
+        if not any(edge.is_back_edge for edge in self._graph.nodes[name].needs):
             return []
-        latest = next((each.feedback for each in reversed(self._history.of_node[name]) if each.feedback), [])
+        latest = next((each.feedback for each in reversed(self._history.by_node[name]) if each.feedback), [])
         return [self._history.by_id[id] for id in latest]
 
     def _revisions_by(self, human: str) -> list[Instance]:
-        return [each for each in self._history.of_node[human] if each.state == "revised"]
+        return [each for each in self._history.by_node[human] if each.state == "revised"]
 
-    def _most_revisions(self, human: str) -> int:
-        forgiven = sum(each.seq < self._history.forgiven[human] for each in self._revisions_by(human))
-        return forgiven + self._graph.limits.reworks
+    def _revision_limit(self, human: str) -> int:
+        before_reset = sum(each.seq < self._history.reset_at[human] for each in self._revisions_by(human))
+        return before_reset + self._graph.limits.reworks
 
-    def _this_pass(self, name: str) -> list[Instance]:
-        """Its instances since it last began afresh, on new inputs or a human's word. The newest is first."""
+    def _since_fresh_start(self, name: str) -> list[Instance]:
+        """The node's instances since it last started on new inputs or a human's “revise”, newest first."""
         found = []
-        for instance in reversed(self._history.of_node[name]):
-            if instance.seq > self._history.forgiven[name]:
+        for instance in reversed(self._history.by_node[name]):
+            if instance.seq > self._history.reset_at[name]:
                 found.append(instance)
             if all(self._history.by_id[id].state == "revised" for id in instance.feedback):
                 break
         return found
 
     def _count_rounds(self, instances: list[Instance], source: str) -> int:
-        """The retries and the items of one round have the same feedback."""
-        heard = {tuple(each.feedback) for each in instances}
-        return sum(any(self._history.by_id[id].node == source for id in feedback) for feedback in heard)
+        """Counts distinct feedback from `source`, because the retries and items of one round share their feedback."""
+        received = {tuple(each.feedback) for each in instances}
+        return sum(any(self._history.by_id[id].node == source for id in feedback) for feedback in received)
 
     def _is_stalled(self, name: str, since: int) -> bool:
-        """Whether each item's last two answers had both been given before."""
+        """Whether each item's last two answers both repeat earlier ones."""
         answers = defaultdict(list)
-        for each in self._history.of_node[name]:
-            if each.parcel and each.state == "done" and each.seq >= since:
-                answers[each.item].append(digest(each.artifact, each.parcel.evidence))
+        for each in self._history.by_node[name]:
+            if each.output and each.state == "done" and each.seq >= since:
+                answers[each.item].append(digest(each.artifact, each.output.evidence))
         repeated = [digests for digests in answers.values() if len(digests) > 2]
         return bool(repeated) and all(set(digests[-2:]) <= set(digests[:-2]) for digests in repeated)

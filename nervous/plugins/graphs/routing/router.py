@@ -1,6 +1,6 @@
-"""Routing: what is to start, as a pure function of the graph and the outcomes so far.
+"""Decides which nodes to start, as a pure function of the graph and the history.
 
-A Router only remembers what it has worked out. A new one, given the same history, gives the same answer.
+A `Router` only caches what it has worked out. A new one with the same history gives the same answers.
 """
 
 import heapq
@@ -10,100 +10,114 @@ from dataclasses import dataclass
 
 from nervous.plugins.graphs.definition.graph import Graph, digest
 from nervous.plugins.graphs.routing import inputs
-from nervous.plugins.graphs.routing.attempts import Start, next_step
-from nervous.plugins.graphs.routing.fan_out import Fan
+from nervous.plugins.graphs.routing.attempts import PendingStart, next_attempt
+from nervous.plugins.graphs.routing.fan_out import FanOut
 from nervous.plugins.graphs.routing.history import History, Instance, RunState
-from nervous.plugins.graphs.routing.inputs import BLOCKED, WAITING, Arrival, Result
-from nervous.plugins.graphs.routing.rounds import Rounds
+from nervous.plugins.graphs.routing.inputs import BLOCKED, WAITING, Delivery, NodeResult
+from nervous.plugins.graphs.routing.rounds import RoundTracker
+from nervous.sdk.messages import msg, sentences
 
 _FAILURES_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunResult:
+    """How a run ended, or why it paused or stopped."""
+
     state: RunState
     reason: str
     why: str = ""
+    # The nodes that stopped the run.
     failed: tuple[str, ...] = ()
 
 
 class Router:
+    """`results` holds each node's current result, and `starts` the instances that can start now."""
+
     def __init__(self, graph: Graph, history: History) -> None:
         self._graph = graph
         self._history = history
-        self._rounds = Rounds(graph, history)
-        self._unit_of = {name: number for number, unit in enumerate(graph.units) for name in unit}
-        self._fans = {name: Fan(graph, history, name) for name, node in graph.nodes.items() if node.for_each}
-        self._sends_back = [(human, name) for name, humans in graph.sent_back_by.items() for human in humans]
-        # The fan-out that each node follows item by item, if its queue can hold that back without a deadlock.
+        self._rounds = RoundTracker(graph, history)
+        self._component_of = {name: number for number, component in enumerate(graph.components) for name in component}
+        self._fan_outs = {name: FanOut(graph, history, name) for name, node in graph.nodes.items() if node.for_each}
+        self._revision_pairs = [(human, name) for name, humans in graph.revised_by.items() for human in humans]
+        # Maps a node to the fan-out that it follows item by item. A node with other needs is left out, because
+        # holding its leader back could deadlock.
         self._leader_of = {
             name: node.for_each
             for name, node in graph.nodes.items()
             if node.for_each and not node.barrier and len(node.needs) == 1
         }
-        self.results: dict[str, Result] = dict.fromkeys(graph.nodes, WAITING)
-        self.starts: dict[str, list[Start]] = {}
+        self.results: dict[str, NodeResult] = dict.fromkeys(graph.nodes, WAITING)
+        self.starts: dict[str, list[PendingStart]] = {}
         self.update(graph.nodes)
 
     def update(self, touched: Iterable[str]) -> None:
-        """After instances of these nodes began or ended."""
-        names = {name for name in touched if name in self._unit_of}
-        names |= {name for human, name in self._sends_back if human in names}
+        """Routes again after instances of these nodes began or ended."""
+        names = {name for name in touched if name in self._component_of}
+        names |= {name for human, name in self._revision_pairs if human in names}
         names |= {leader for follower, leader in self._leader_of.items() if follower in names}
-        # Units are numbered in the order of the flow, so the heap settles each after all that it needs.
-        due = {self._unit_of[name] for name in names}
+        # Components are numbered in topological order, so the heap yields each after all those that it needs.
+        due = {self._component_of[name] for name in names}
         heap = sorted(due)
         while heap:
-            for changed in self._settle(self._graph.units[heapq.heappop(heap)]):
+            for changed in self._update_component(self._graph.components[heapq.heappop(heap)]):
                 for successor in self._graph.network.successors(changed):
-                    if (unit := self._unit_of[successor]) not in due:
-                        due.add(unit)
-                        heapq.heappush(heap, unit)
+                    if (component := self._component_of[successor]) not in due:
+                        due.add(component)
+                        heapq.heappush(heap, component)
 
-    def ending(self) -> Ending:
-        """Only for when nothing is under way or can start, unless the required criteria are met."""
-        if self.has_met_its_criteria():
-            return Ending("done", "criteria_met")
-        if failed := self._failures(self.results, among=self.results):
+    def run_result(self) -> RunResult:
+        """How the run ends. Call it only if the required criteria are met, or nothing is running or can start."""
+        if self.are_criteria_met():
+            return RunResult("done", "criteria_met")
+        if failed := self._uncovered_failures(self.results, among=self.results):
             return self._stopped_by(failed)
         states = {result.state for result in self.results.values()}
         if "rejected" in states:
-            return Ending("rejected", "rejected")
-        required = self._graph.written.required
+            return RunResult("rejected", "rejected")
+        required = self._graph.source_file.required
         if required or "waiting" in states or "blocked" in states:
-            unmet = ", ".join(edge.node for edge in required if not inputs.is_taken(edge, "", self.results[edge.node]))
-            return Ending("stopped", "unmet", f"Nothing more can run. Not met: {unmet or 'what was blocked'}.")
-        if without := [name for name, result in self.results.items() if result.state == "failed"]:
-            return Ending("done", "finished", f"It did without what failed: {', '.join(without)}.")
-        return Ending("done", "finished")
+            unmet = [edge.node for edge in required if not inputs.is_taken(edge, "", self.results[edge.node])]
+            if unmet:
+                why = msg("Nothing more can run. Not met: {nodes}.", nodes=", ".join(unmet))
+            else:
+                why = msg("Nothing more can run, because the remaining steps are blocked.")
+            return RunResult("stopped", "unmet", why)
+        if tolerated := [name for name, result in self.results.items() if result.state == "failed"]:
+            why = msg("The run finished without these failed steps: {nodes}.", nodes=", ".join(tolerated))
+            return RunResult("done", "finished", why)
+        return RunResult("done", "finished")
 
-    def still_wants(self, instance: Instance) -> bool:
-        """False once a new version, or a rework before it, has made it pointless."""
+    def is_still_needed(self, instance: Instance) -> bool:
+        """False if a new version, or a rework of an earlier node, has made this instance obsolete."""
         name = instance.node
         node = self._graph.nodes.get(name)
         if node is None:
             return False
-        is_in_a_cycle = len(self._graph.units[self._unit_of[name]]) > 1
+        is_in_a_cycle = len(self._graph.components[self._component_of[name]]) > 1
         if node.for_each or node.is_risky or is_in_a_cycle:
             return self._graph.definitions[name] == instance.definition
-        arrivals = inputs.gather(self._graph, name, self.results)
-        return not isinstance(arrivals, Result) and self._basis(name, arrivals) == instance.basis
+        deliveries = inputs.gather_inputs(self._graph, name, self.results)
+        return not isinstance(deliveries, NodeResult) and self._basis(name, deliveries) == instance.basis
 
-    def has_met_its_criteria(self) -> bool:
-        required = self._graph.written.required
+    def are_criteria_met(self) -> bool:
+        required = self._graph.source_file.required
         return bool(required) and all(inputs.is_taken(edge, "", self.results[edge.node]) for edge in required)
 
-    def _stopped_by(self, failed: list[str]) -> Ending:
-        sentences = [self.results[name].why for name in failed[:_FAILURES_NAMED]]
+    def _stopped_by(self, failed: list[str]) -> RunResult:
+        causes = [self.results[name].why for name in failed[:_FAILURES_NAMED]]
         if risky := [name for name in failed if self._graph.nodes[name].is_risky]:
-            sentences.append(f"Going on runs this risky step again: {', '.join(risky)}.")
-        return Ending("stopped", self.results[failed[0]].reason, " ".join(sentences), tuple(failed))
+            causes.append(msg("Continuing runs this risky step again: {nodes}.", nodes=", ".join(risky)))
+        return RunResult("stopped", self.results[failed[0]].reason, sentences(*causes), tuple(failed))
 
-    def _failures(self, results: Mapping[str, Result], among: Iterable[str]) -> list[str]:
-        """The nodes that failed, and for which nothing makes up."""
-        return [name for name in among if results[name].state == "failed" and not self._is_made_up_for(name, results)]
+    def _uncovered_failures(self, results: Mapping[str, NodeResult], among: Iterable[str]) -> list[str]:
+        """The failed nodes that no optional edge or fallback covers."""
+        return [
+            name for name in among if results[name].state == "failed" and not self._is_failure_covered(name, results)
+        ]
 
-    def _is_made_up_for(self, name: str, results: Mapping[str, Result]) -> bool:
+    def _is_failure_covered(self, name: str, results: Mapping[str, NodeResult]) -> bool:
         edges = self._graph.edges_from.get(name, [])
         may_be_missed = not self._graph.nodes[name].is_risky
         return bool(edges) and all(
@@ -111,84 +125,89 @@ class Router:
             for edge in edges
         )
 
-    def _basis(self, name: str, arrivals: list[Arrival]) -> str:
-        arrived = [(each.name, each.carries, each.identity) for each in arrivals]
+    def _basis(self, name: str, deliveries: list[Delivery]) -> str:
+        arrived = [(each.name, each.carries, each.identity) for each in deliveries]
         return digest(self._graph.definitions[name], self._graph.goal, arrived)
 
-    def _settle(self, unit: list[str]) -> list[str]:
-        """Gives the nodes whose result changed."""
-        if len(unit) > 1 or self._graph.network.has_edge(unit[0], unit[0]):
-            found = self._resolve_cycle(unit)
+    def _update_component(self, component: list[str]) -> list[str]:
+        """Routes one cycle or single node. Returns the nodes whose result changed."""
+        if len(component) > 1 or self._graph.network.has_edge(component[0], component[0]):
+            found = self._resolve_cycle(component)
         else:
-            found = {unit[0]: self._resolve(unit[0], self.results)}
+            found = {component[0]: self._resolve(component[0], self.results)}
         changed = [name for name, each in found.items() if each.items or each.identity != self.results[name].identity]
         self.results |= found
         return changed
 
-    def _resolve_cycle(self, unit: list[str]) -> dict[str, Result]:
-        """Nothing leaves a cycle before its last round."""
-        found: dict[str, Result] = {}
+    def _resolve_cycle(self, component: list[str]) -> dict[str, NodeResult]:
+        """All nodes of a cycle count as waiting until its last round has ended."""
+        found: dict[str, NodeResult] = {}
         results = ChainMap(found, self.results)
-        for name in unit:
+        for name in component:
             found[name] = self._resolve(name, results)
         if not _is_any_waiting(found):
-            news, failed = self._rounds.sent_back(unit, results)
-            found |= failed or {name: self._resolve(name, results, heard) for name, heard in news.items()}
+            feedback, failed = self._rounds.after_round(component, results)
+            found |= failed or {name: self._resolve(name, results, received) for name, received in feedback.items()}
         if _is_any_waiting(found):
-            return dict.fromkeys(unit, WAITING)
-        if failures := self._failures(results, among=unit):
+            return dict.fromkeys(component, WAITING)
+        if failures := self._uncovered_failures(results, among=component):
             return {name: result if name in failures else BLOCKED for name, result in found.items()}
         return found
 
-    def _resolve(self, name: str, results: Mapping[str, Result], news: Sequence[Instance] = ()) -> Result:
-        """Where one node stands. What it wants started goes into `starts`."""
+    def _resolve(self, name: str, results: Mapping[str, NodeResult], feedback: Sequence[Instance] = ()) -> NodeResult:
+        """Returns one node's result, and puts the instances that it needs into `starts`."""
         node = self._graph.nodes[name]
         self.starts.pop(name, None)
-        arrivals = inputs.gather(self._graph, name, results)
-        if isinstance(arrivals, Result):
-            if arrivals.state == "skipped" and self._is_a_graph_that_fell_short(name, results):
-                return Result("failed", why=f"{name} ended without meeting what it requires.", reason="unmet")
-            return arrivals
+        deliveries = inputs.gather_inputs(self._graph, name, results)
+        if isinstance(deliveries, NodeResult):
+            if deliveries.state == "skipped" and self._is_unmet_nested_graph(name, results):
+                why = msg("{node} ended without meeting what it requires.", node=name)
+                return NodeResult("failed", why=why, reason="unmet")
+            return deliveries
         if node.kind == "human" and self._rounds.has_revised_too_often(name):
-            why = f"{name} sent it back more than {self._graph.limits.reworks} times."
-            return Result("failed", why=why, reason="reworks")
-        news = [*news, *self._rounds.revisions_of(name)]
+            why = msg("{node} asked for changes more than {limit} times.", node=name, limit=self._graph.limits.reworks)
+            return NodeResult("failed", why=why, reason="reworks")
+        feedback = [*feedback, *self._rounds.revisions_of(name)]
         if node.for_each:
-            news += self._rounds.heard_by_other_items(name)
-            result, starts = self._fans[name].resolve(arrivals, results[node.for_each], news, self._ahead(name))
+            feedback += self._rounds.feedback_to_other_items(name)
+            result, starts = self._fan_outs[name].resolve(
+                deliveries, results[node.for_each], feedback, self._queue_limit(name)
+            )
         else:
-            result, starts = self._resolve_single(name, arrivals, news)
+            result, starts = self._resolve_single(name, deliveries, feedback)
         if starts:
             self.starts[name] = starts
         return result
 
     def _resolve_single(
-        self, name: str, arrivals: list[Arrival], news: Sequence[Instance]
-    ) -> tuple[Result, list[Start]]:
-        gates = inputs.joined_gates(each.gates for each in arrivals)
-        step = next_step(self._graph, self._history, Start(name, self._basis(name, arrivals), arrivals, gates), news)
-        if isinstance(step, Start):
+        self, name: str, deliveries: list[Delivery], feedback: Sequence[Instance]
+    ) -> tuple[NodeResult, list[PendingStart]]:
+        gates = inputs.merge_gates(each.gates for each in deliveries)
+        step = next_attempt(
+            self._graph, self._history, PendingStart(name, self._basis(name, deliveries), deliveries, gates), feedback
+        )
+        if isinstance(step, PendingStart):
             return WAITING, [step]
         if isinstance(step, Instance):
-            return Result("rejected" if step.state == "rejected" else "done", step.artifact, senders=[step]), []
+            return NodeResult("rejected" if step.state == "rejected" else "done", step.artifact, senders=[step]), []
         return step, []
 
-    def _is_a_graph_that_fell_short(self, name: str, results: Mapping[str, Result]) -> bool:
-        """A nested graph that has begun, and has a condition to meet, can't simply be skipped."""
+    def _is_unmet_nested_graph(self, name: str, results: Mapping[str, NodeResult]) -> bool:
+        """A nested graph that has begun and then misses a required condition fails, instead of being skipped."""
         node = self._graph.nodes[name]
         if node.kind != "graph" or not any(edge.when for edge in node.needs):
             return False
         return any(results[inner].senders for inner in results if inner.startswith(f"{name}/"))
 
-    def _ahead(self, name: str) -> int | None:
-        """The first item of a fan-out for which some follower's queue has no room."""
+    def _queue_limit(self, name: str) -> int | None:
+        """The index of the first item of a fan-out for which some follower's queue has no room."""
         limits = []
         for follower, leader in self._leader_of.items():
             if leader == name:
-                taken = {each.item for each in self._history.of_node[follower] if not each.is_under_way}
-                limits.append(self._graph.nodes[follower].queue + len(taken) + len(self._fans[name].failures))
+                taken = {each.item for each in self._history.by_node[follower] if not each.is_in_progress}
+                limits.append(self._graph.nodes[follower].queue + len(taken) + len(self._fan_outs[name].failures))
         return min(limits, default=None)
 
 
-def _is_any_waiting(results: Mapping[str, Result]) -> bool:
+def _is_any_waiting(results: Mapping[str, NodeResult]) -> bool:
     return any(result.state == "waiting" for result in results.values())
