@@ -11,7 +11,7 @@ from typing import NamedTuple
 import networkx
 
 from nervous.plugins.graphs.definition.model import Edge, GraphFile, Limits, Node
-from nervous.sdk.messages import join, msg
+from nervous.sdk.messages import msg
 
 
 def digest(*values: object) -> str:
@@ -54,7 +54,10 @@ class Link(NamedTuple):
             words.append(msg("if {path}", path=self.edge.when.path))
         if self.edge.is_back_edge:
             words.append(msg("at most {rounds}", rounds=self.edge.max_rounds))
-        return join(msg(", "), words)
+        label: str = words[0] if words else ""
+        for word in words[1:]:
+            label = msg("{label}, {detail}", label=label, detail=word)
+        return label
 
 
 @dataclass
