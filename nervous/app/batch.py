@@ -1,4 +1,4 @@
-"""Several commands as one: all of them happen, or none does."""
+"""Runs several commands in one transaction, so that all of them happen or none does."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, Request, operations_in
 
 _BATCHABLE = {each.name: each for each in operations_in(tasks, memory, gate, inbox) if isinstance(each, Command)}
-# Only where an id belongs, so that a title such as "$5" stays a title.
+# References are resolved only in these fields, so that a title such as "$5" stays a title.
 _ID_FIELDS = ("id", "task", "parent", "needs", "parents", "supersedes")
 _REFERENCE = re.compile(r"\$(\d{1,4})", re.ASCII)
 
@@ -40,15 +40,7 @@ def run(change: CommandContext, request: Batch) -> list[Any]:
     answers: list[Any] = []
     for number, step in enumerate(request.steps):
         try:
-            if step.operation not in _BATCHABLE:
-                raise Refusal(
-                    Code.BAD_REQUEST,
-                    msg("{operation} can't be part of a batch.", operation=step.operation),
-                    msg("Call it by itself."),
-                )
-            operation = _BATCHABLE[step.operation]
-            fields = {name: _resolved(v, answers) if name in _ID_FIELDS else v for name, v in step.request.items()}
-            answer = run_within(change, operation, operation.parse(json.dumps(fields).encode()))
+            answers.append(_run_step(change, step, answers))
         except Refusal as refusal:
             cause = msg(
                 "Step {number} was refused, so nothing in the batch was done. {cause}",
@@ -56,13 +48,28 @@ def run(change: CommandContext, request: Batch) -> list[Any]:
                 cause=refusal.cause,
             )
             raise Refusal(refusal.code, cause, refusal.remedy) from None
-        answers.append(operation.response.dump_python(answer, mode="json"))
     return answers
 
 
-def _resolved(value: object, answers: list[Any]) -> object:
+def _run_step(change: CommandContext, step: Step, earlier_answers: list[Any]) -> Any:
+    operation = _BATCHABLE.get(step.operation)
+    if operation is None:
+        cause = msg("{operation} can't be part of a batch.", operation=step.operation)
+        raise Refusal(Code.BAD_REQUEST, cause, msg("Call it by itself."))
+    fields = {
+        name: _resolve_references(value, earlier_answers) if name in _ID_FIELDS else value
+        for name, value in step.request.items()
+    }
+    answer = run_within(change, operation, operation.parse(json.dumps(fields).encode()))
+    return operation.response.dump_python(answer, mode="json")
+
+
+def _resolve_references(value: object, answers: list[Any]) -> object:
+    """Replaces “$N” with the id that step N answered. Any other value is left for the operation to validate."""
     if isinstance(value, list):
-        return [_resolved(item, answers) for item in value]
+        return [_resolve_references(item, answers) for item in value]
     match = _REFERENCE.fullmatch(value) if isinstance(value, str) else None
-    answer = answers[int(match[1])] if match and int(match[1]) < len(answers) else None
+    if match is None or int(match[1]) >= len(answers):
+        return value
+    answer = answers[int(match[1])]
     return answer["id"] if answer else value

@@ -1,8 +1,11 @@
-"""Contract 5: stored requests. They wait for the owner's answer, or are effects that the daemon performs."""
+"""Requests that the gate stores: questions for the owner, their approvals, and effects that the daemon performs.
+
+`gate.py` explains how they fit together, and contracts/gate.md has the rules.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from nervous.kernel import budgets, gate, grants
 from nervous.kernel.codes import Code
@@ -43,7 +46,7 @@ ACTION = Lifecycle[ActionState](
 )
 
 APPROVAL_MS = HOUR_MS
-# For this long, the same question gets the answer that it was given. Tomorrow's is a new question.
+# For this long, repeating an `ask.owner` question returns the earlier answer. After that the owner is asked again.
 ANSWER_MS = 12 * HOUR_MS
 DUPLICATE_WINDOW_MS = 10 * MINUTE_MS
 FIRST_REMINDER_MS = HOUR_MS
@@ -66,7 +69,7 @@ class Action(Record):
     remind_ms: int
     state: ActionState
     changed_at: int
-    expires_at: int | None  # of an approval, or of the wait before the next reminder
+    expires_at: int | None  # when the approval lapses, or when the next reminder is due
     reminders: int = 0
 
     @property
@@ -75,14 +78,22 @@ class Action(Record):
 
     @property
     def is_for_an_answer(self) -> bool:
-        """Approving it allows nothing, so there is nothing to use up, to lapse or to take away."""
+        """Whether this only asks the owner something. An answer allows nothing, so it never expires."""
         return self.action == ASK_OWNER and not self.is_effect
 
     @property
     def checks_task(self) -> str | None:
-        """The task for which this runs a command check."""
+        """The id of the task, if this effect is one of a task's command checks."""
         is_check = self.is_effect and self.action == EFFECT_COMMAND and self.resource.startswith("tsk_")
         return self.resource if is_check else None
+
+
+class Asked(NamedTuple):
+    """What `ask` decided. `id` names the approval that is used, the permit, or the question that waits."""
+
+    outcome: Literal["approved", "permitted", "waiting"]
+    id: str
+    drafts: list[Draft]
 
 
 class ActionRequested(Event):
@@ -113,9 +124,21 @@ class ActionRequested(Event):
 
     def apply(self, state: State, header: Header) -> None:
         budgets.charge(state, self.grant, self.amount, header.at)
-        asked = (*self.attempt, self.is_effect, self.fingerprint, self.remind_ms)
         action = Action(
-            header.subject, header.seq, header.actor, *asked, "asked", header.at, header.at + self.remind_ms
+            id=header.subject,
+            seq=header.seq,
+            principal=header.actor,
+            action=self.action,
+            resource=self.resource,
+            amount=self.amount,
+            task=self.task,
+            fence=self.fence,
+            is_effect=self.is_effect,
+            fingerprint=self.fingerprint,
+            remind_ms=self.remind_ms,
+            state="asked",
+            changed_at=header.at,
+            expires_at=header.at + self.remind_ms,
         )
         state.put(replace(action, state="started", expires_at=None) if self.started else action)
 
@@ -146,7 +169,7 @@ def visible(state: State, context: Context, id: str) -> Action:
 
 
 def same_question(state: State, context: Context, wanted: ActionRequested) -> Action | None:
-    """Asking again adds no second question."""
+    """The actor's identical request that is still unanswered, or approved and still valid."""
     for each in _alike(state, context, wanted):
         is_an_old_answer = each.is_for_an_answer and each.changed_at <= context.now - ANSWER_MS
         if each.state == "asked" or (each.state == "approved" and not is_an_old_answer):
@@ -155,6 +178,7 @@ def same_question(state: State, context: Context, wanted: ActionRequested) -> Ac
 
 
 def just_rejected(state: State, context: Context, wanted: ActionRequested) -> Action | None:
+    """The actor's identical request that the owner rejected within the last hour."""
     rejected = (each for each in _alike(state, context, wanted) if each.state == "rejected")
     return next((each for each in rejected if each.changed_at > context.now - APPROVAL_MS), None)
 
@@ -167,33 +191,61 @@ def needs_approval(state: State, context: Context, wanted: ActionRequested, must
     return not gate.is_covered(state, context, wanted.attempt) or gate.is_over_budget(state, context, wanted.attempt)
 
 
+def ask(
+    state: State,
+    context: Context,
+    wanted: ActionRequested,
+    content: Mapping[str, object],
+    *,
+    approval: str | None = None,
+    must_ask: bool = False,
+) -> Asked:
+    """Decides a request that the caller will carry out itself, and repeats until it is allowed.
+
+    The first call gives a permit or stores a question. A repeat finds that question still waiting, uses its approval,
+    or is refused because the owner rejected it. With `must_ask`, no grant can stand in for the owner.
+    """
+    earlier = same_question(state, context, wanted)
+    if approval is None and earlier and earlier.state == "approved":
+        approval = earlier.id
+    if approval:
+        return Asked("approved", approval, use(state, context, approval, wanted))
+    if must_ask:  # no grant could help, so the owner's no is the most useful refusal
+        _check_not_just_rejected(state, context, wanted)
+    if earlier and needs_approval(state, context, wanted, must_ask):
+        return Asked("waiting", earlier.id, [])
+    drafts = request(state, context, wanted, content, must_ask)
+    is_question = drafts[0].type == ActionRequested.type
+    return Asked("waiting" if is_question else "permitted", drafts[0].subject, drafts)
+
+
 def request(
     state: State, context: Context, wanted: ActionRequested, content: Mapping[str, object], must_ask: bool = False
 ) -> list[Draft]:
-    """Allow what a grant covers and affords; otherwise ask the owner, if the actor may ask."""
+    """Gives a permit or starts an effect if a grant allows it. Otherwise it stores a question for the owner."""
     attempt = wanted.attempt
     gate.check_preconditions(state, context, attempt)
     if wanted.is_effect:
         _check_not_duplicate(state, context, wanted.fingerprint)
     if needs_approval(state, context, wanted, must_ask):
-        return _ask(state, context, wanted, content)
+        return _new_question(state, context, wanted, content)
     if not wanted.is_effect:
-        # Left open, a question about what is now done could be approved, and it would be done twice.
+        # An earlier question about this is withdrawn. If the owner approved it later, the action would happen twice.
         waiting = filter(None, [same_question(state, context, wanted)])
         return [*gate.permit(state, context, attempt), *move_all(waiting, "withdraw")]
     started = wanted.model_copy(update={"started": True, "grant": gate.check(state, context, attempt)})
     return [started.to_draft(context.new_id("act"), content)]
 
 
-def _ask(state: State, context: Context, wanted: ActionRequested, content: Mapping[str, object]) -> list[Draft]:
+def _new_question(
+    state: State, context: Context, wanted: ActionRequested, content: Mapping[str, object]
+) -> list[Draft]:
     if gate.is_over_budget(state, context, wanted.attempt):
         if not grants.is_granted(state, context, GATE_ASK, wanted.action):
-            gate.check(state, context, wanted.attempt)  # refuses as over_budget, which is no strike
+            gate.check(state, context, wanted.attempt)  # refuses as over_budget, which doesn't count towards suspension
         content = {**content, "is_over_budget": True}
     grants.check_granted(state, context, GATE_ASK, wanted.action)
-    if rejected := just_rejected(state, context, wanted):
-        remedy = msg("Don't do it. Ask again only with something changed.")
-        raise Refusal(Code.NOT_APPROVED, msg("The owner has just said no to this."), remedy, rejected.id)
+    _check_not_just_rejected(state, context, wanted)
     if len(state.where(Action, state="asked", principal=context.actor)) >= OPEN_QUESTIONS:
         cause = msg("You already have the limit of {limit} unanswered questions.", limit=OPEN_QUESTIONS)
         raise Refusal(Code.TOO_MANY_QUESTIONS, cause, msg("Wait for answers, or withdraw some."))
@@ -201,7 +253,7 @@ def _ask(state: State, context: Context, wanted: ActionRequested, content: Mappi
 
 
 def approve(state: State, context: Context, id: str, valid_ms: int, note: str) -> list[Draft]:
-    """An effect starts in the same commit, so the gate checks it now, for whoever asked."""
+    """Records the owner's yes. An effect starts in the same commit, so its asker's preconditions are checked now."""
     check_owner(state, context.actor)
     action = get_or_refuse(state, Action, id)
     ACTION.check(id, action.state, "approve")
@@ -212,7 +264,7 @@ def approve(state: State, context: Context, id: str, valid_ms: int, note: str) -
 
 
 def use(state: State, context: Context, id: str, wanted: ActionRequested) -> list[Draft]:
-    """Spend an approval, on exactly what was approved."""
+    """Uses up an approval. The request must be exactly the one that the owner approved."""
     action = visible(state, context, id)
     gate.check_preconditions(state, context, wanted.attempt)
     if (action.principal, action.attempt, action.fingerprint) != (context.actor, wanted.attempt, wanted.fingerprint):
@@ -226,7 +278,7 @@ def use(state: State, context: Context, id: str, wanted: ActionRequested) -> lis
 
 
 def answer(state: State, context: Context, id: str, move: Move, note: str) -> list[Draft]:
-    """The owner's word: reject or revise a question, or say how an unknown effect ended."""
+    """Records that the owner rejects a question, asks for changes, or says how an unknown effect ended."""
     check_owner(state, context.actor)
     action = get_or_refuse(state, Action, id)
     if action.state == "started":
@@ -245,8 +297,14 @@ def unused_approvals(state: State, **equal: object) -> list[Action]:
 
 
 def move_all(actions: Iterable[Action], move: Move) -> list[Draft]:
-    """Those for which the move is possible."""
+    """Moves each request whose state allows the move, and skips the others."""
     return [ActionMoved(move=move).to_draft(each.id) for each in actions if (each.state, move) in ACTION.moves]
+
+
+def _check_not_just_rejected(state: State, context: Context, wanted: ActionRequested) -> None:
+    if rejected := just_rejected(state, context, wanted):
+        remedy = msg("Don't do it. Ask again only with something changed.")
+        raise Refusal(Code.NOT_APPROVED, msg("The owner has just said no to this."), remedy, rejected.id)
 
 
 def _check_not_duplicate(state: State, context: Context, fingerprint: str) -> None:

@@ -1,4 +1,4 @@
-"""Contracts 4 and 6: submitting work, and what it takes for it to be called done."""
+"""Submitting work, and the rules for calling it done (contracts/work.md and contracts/evidence.md)."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Signature
 from nervous.kernel.identity import Principal, check_owner, is_owner
 from nervous.kernel.ledger import is_signed, system
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, pack
 from nervous.kernel.permissions import TASK_TICK, TASK_VERIFY
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, require
@@ -18,17 +18,18 @@ from nervous.kernel.tasks import TASK, Level, Outcome, Task, moved
 
 Verdict = Literal["pass", "revise", "blocked"]
 
-QUESTIONS = {
-    "supported": "Does the evidence exist, and directly support the claim?",
-    "matches": "Do the numbers, dates and scope match?",
-    "nothing_left_out": "Is it true that no counter-example was left out?",
-    "criteria_met": "Are the criteria met?",
+# A verifier must answer yes to each of these before it can pass a task.
+QUESTIONS: dict[str, str] = {
+    "supported": msg("Does the evidence exist, and directly support the claim?"),
+    "matches": msg("Do the numbers, dates and scope match?"),
+    "nothing_left_out": msg("Is it true that no counter-example was left out?"),
+    "criteria_met": msg("Are the criteria met?"),
 }
 
 
 class Judgement(NamedTuple):
     verdict: Verdict
-    submission: int | None  # the one that was looked at
+    submission: int | None  # the number of the submission that the verifier looked at
     note: str = ""
     affirmed: frozenset[str] = frozenset()
     signature: str | None = None
@@ -43,7 +44,8 @@ class TaskSubmitted(Event):
 
     def apply(self, state: State, header: Header) -> None:
         is_blocked = self.outcome == "blocked"
-        due = header.seq if require(state, Task, header.subject).checks and not is_blocked else None
+        runs_checks = require(state, Task, header.subject).checks and not is_blocked
+        due = header.seq if runs_checks else None
         fields = {"submission": header.seq, "outcome": self.outcome, "evidence": self.evidence}
         moved(state, header, "give up" if is_blocked else "submit", checks_due=due, checks_passed=False, **fields)
 
@@ -120,13 +122,13 @@ def tick(state: State, context: Context, id: str) -> list[Draft]:
 
 
 def is_a_chore(state: State, task: Task) -> bool:
-    """It has no checks, and no assistant holds it or has handed it in. A claim that was given back doesn't count."""
+    """Whether the task has no checks, and no assistant holds it or has handed it in. Past claims don't count."""
     involved = task.workers if task.submission else filter(None, [task.holder])
     return not task.checks and all(require(state, Principal, worker).is_a_person for worker in involved)
 
 
 def ask_for_recheck(state: State, context: Context, id: str) -> list[Draft]:
-    task = _to_verify(state, context, id)
+    task = _task_to_verify(state, context, id)
     TASK.check(id, task.state, "rework")
     if not task.checks:
         raise Refusal(
@@ -136,11 +138,12 @@ def ask_for_recheck(state: State, context: Context, id: str) -> list[Draft]:
 
 
 def judge(state: State, context: Context, id: str, judgement: Judgement) -> list[Draft]:
-    task, verdict = _to_verify(state, context, id), judgement.verdict
+    task = _task_to_verify(state, context, id)
+    verdict = judgement.verdict
     is_elsewhere = require(state, Principal, context.actor).machine == "elsewhere"
-    passing: Literal["pass", "confirm"] = (
-        "confirm" if is_elsewhere and task.travels and task.level == "checked" else "pass"
-    )
+    # A verifier elsewhere may raise a task that is already done from `checked` to `independent`.
+    is_confirming = is_elsewhere and task.travels and task.level == "checked"
+    passing: Literal["pass", "confirm"] = "confirm" if is_confirming else "pass"
     TASK.check(id, task.state, {"pass": passing, "revise": "rework", "blocked": "block"}[verdict])
     if judgement.submission != task.submission:
         raise Refusal(
@@ -162,7 +165,7 @@ def judge(state: State, context: Context, id: str, judgement: Judgement) -> list
         may_rework = verdict == "revise" and (by_owner or task.reworks < task.max_reworks)
         judged = TaskJudged(verdict=verdict, move="rework" if may_rework else "block")
     signed = judged.model_copy(update={"signature": judgement.signature}) if is_elsewhere else judged
-    return [signed.to_draft(id, {"note": judgement.note})]
+    return [signed.to_draft(id, pack({"note": judgement.note}))]
 
 
 def verdict_statement(ledger: str, task: str, submission: int | None, verdict: str) -> bytes:
@@ -174,22 +177,38 @@ def is_signed_verdict(state: State, verifier: str, task: Task, verdict: str, sig
     return is_signed(statement, signature or "", require(state, Principal, verifier).public_key or "")
 
 
+def is_remotely_verifiable(state: State, task: Task) -> bool:
+    """Whether an assistant worked on the task, and all of its checks could be run on another machine."""
+    return task.travels and not all(require(state, Principal, worker).is_a_person for worker in task.workers)
+
+
+def is_due_for_remote_verdict(state: State, task: Task) -> bool:
+    """Whether a verifier on another machine should judge the task now, or confirm the checks that passed here."""
+    can_be_confirmed = task.level == "checked" and task.checks > 0
+    is_ready = task.checks_due is None and (task.state == "submitted" or can_be_confirmed)
+    return is_ready and is_remotely_verifiable(state, task)
+
+
 def needs_independent_verifier(state: State, task: Task) -> bool:
-    """Once a verifier on another machine could judge an assistant's work, it must."""
-    if not task.travels or all(require(state, Principal, worker).is_a_person for worker in task.workers):
+    """Whether an enrolled verifier on another machine could judge the task. If so, only its verdict can pass it."""
+    if not is_remotely_verifiable(state, task):
         return False
     remote = (each for each in state.where(Principal, machine="elsewhere") if each.state != "revoked")
     held = (grant for each in remote for grant in state.where(grants.Grant, principal=each.id, state="active"))
     return any(grant.covers(TASK_VERIFY, task.queue) for grant in held)
 
 
-def checks_settle_it(state: State, task: Task) -> bool:
-    """Whether passing checks are all that "done" needs, or somebody must still judge."""
-    is_whole = task.outcome == "completed" and not task.has_criteria
-    return is_whole and not needs_independent_verifier(state, task)
+def needs_judging(task: Task) -> bool:
+    """Whether somebody must judge the work even if every check passes."""
+    return task.has_criteria or not task.checks or task.outcome != "completed"
 
 
-def _to_verify(state: State, context: Context, id: str) -> Task:
+def checks_are_enough(state: State, task: Task) -> bool:
+    """Whether the task is done as soon as its checks pass on this machine."""
+    return not needs_judging(task) and not needs_independent_verifier(state, task)
+
+
+def _task_to_verify(state: State, context: Context, id: str) -> Task:
     task = tasks.visible(state, context, id)
     if require(state, Principal, context.actor).kind == "terminal":
         raise Refusal(
@@ -199,7 +218,8 @@ def _to_verify(state: State, context: Context, id: str) -> Task:
             id,
         )
     grants.check_granted(state, context, TASK_VERIFY, task.queue)
-    privacy.check_may_read_task(state, context, task)  # or it could send a step back, claim it and read it
+    # Without this, a verifier could send a run's private step back, claim it and read it.
+    privacy.check_may_read_task(state, context, task)
     return task
 
 
@@ -228,8 +248,9 @@ def _level_earned(state: State, context: Context, task: Task, judgement: Judgeme
     if not (task.checks or task.evidence or has_seen_it):
         remedy = msg("Send it back for evidence. The owner may instead note what they saw for themselves.")
         raise Refusal(Code.NO_EVIDENCE, msg("The submission has no evidence, so it is unverified."), remedy, task.id)
-    if verifier.machine != "builtin" and (open_questions := [q for q in QUESTIONS if q not in judgement.affirmed]):
-        cause = msg("A pass needs a yes to this: {limit}", limit=QUESTIONS[open_questions[0]])
+    unanswered = [question for name, question in QUESTIONS.items() if name not in judgement.affirmed]
+    if unanswered and verifier.machine != "builtin":
+        cause = msg("A pass needs a yes to this: {question}", question=unanswered[0])
         raise Refusal(Code.NOT_AFFIRMED, cause, msg("Answer all four questions, or send it back."), task.id)
     if verifier.machine == "elsewhere" and task.travels:
         return "independent"

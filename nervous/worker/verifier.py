@@ -88,7 +88,7 @@ class Verifier:
 
     def _decide(self, id: str, case: core_api.Case) -> VerdictReport | None:
         failures = [
-            f"Not so: {checks.describe(check)}. {failure}"
+            checks.failure_note(check, failure)
             for check in case["checks"]
             if (failure := self._check_failure(check, case))
         ]

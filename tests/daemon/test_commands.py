@@ -15,7 +15,7 @@ def test_a_false_done_is_sent_back_and_a_true_one_is_checked(machine, tmp_path):
     assert machine.refusal("task", "done", id)["code"] == "needs_verifying"
     assert machine.json("task", "claim", **helper)["fence"] == 1
     false_done = machine.run("task", "submit", id, "--result", "Written.", **helper)
-    assert (false_done.returncode, false_done.stdout.count("Not so")) == (1, 2)
+    assert (false_done.returncode, false_done.stdout.count("did not pass")) == (1, 2)
 
     (tmp_path / "report.txt").write_text("Total: 12")
     fence = machine.json("task", "claim", id, **helper)["fence"]

@@ -1,4 +1,4 @@
-"""Assistants and their grants."""
+"""Operations that enrol and remove assistants, and issue and revoke grants."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -89,17 +89,18 @@ class GrantView:
 @Command.declare("principal.enrol", OWNER)
 def enrol(change: CommandContext, request: Enrol) -> Enrolled:
     """Give an assistant an identity and a token. The token is shown once."""
-    if called(change.store, request.name):
+    if find_by_name(change.store, request.name):
         raise Refusal(
             Code.NAME_TAKEN,
-            msg("There is already one called “{name}”.", name=request.name),
+            msg("The name “{name}” is already in use.", name=request.name),
             msg("Choose another name."),
         )
     if request.elsewhere and request.kind != "verifier":
         raise Refusal(Code.BAD_REQUEST, msg("Only a verifier is enrolled as being elsewhere."), msg("Leave that out."))
     allowances = permissions.VERIFIER if request.kind == "verifier" else permissions.ASSISTANT
+    if request.elsewhere:
+        allowances = allowances + permissions.WITNESS
     machine: identity.Machine = "elsewhere" if request.elsewhere else "here"
-    allowances = allowances + permissions.WITNESS * request.elsewhere
     drafts = enrolment.enrol(change.context, request.kind, request.name, allowances, machine)
     principal = change.store.create(drafts)
     return Enrolled(principal, auth.issue_token(change.store, change.caller.person.id, principal))
@@ -153,7 +154,7 @@ def issue_grant(change: CommandContext, request: Issue) -> Done:
         principal=identity.known_principal(change.state, resolve(change.store, request.principal)).id,
         parent=request.parent,
         actions=request.actions,
-        resources=tuple(places.id_for(change.store, r) if places.is_place(r) else r for r in request.resources),
+        resources=tuple(_stored_resource(change, each) for each in request.resources),
         expires_at=None if request.expires_at is None else millis(request.expires_at),
         max_count=request.max_count,
         max_amount=request.max_amount,
@@ -186,7 +187,7 @@ def grant_view(view: QueryContext, grant: grants.Grant) -> GrantView:
         holder=view.store.name_of(grant.principal),
         parent=grant.parent,
         actions=grant.actions,
-        resources=tuple(view.store.name_of(r) or r if r.startswith("plc_") else r for r in grant.resources),
+        resources=tuple(_shown_resource(view.store, each) for each in grant.resources),
         expires_at=optional_datetime(grant.expires_at),
         max_count=grant.max_count,
         max_amount=grant.max_amount,
@@ -196,12 +197,22 @@ def grant_view(view: QueryContext, grant: grants.Grant) -> GrantView:
     )
 
 
+def _stored_resource(change: CommandContext, resource: str) -> str:
+    return places.id_for(change.store, resource) if places.is_place(resource) else resource
+
+
+def _shown_resource(snapshot: Snapshot, resource: str) -> str:
+    path = snapshot.name_of(resource) if resource.startswith("plc_") else None
+    return path or resource
+
+
 def resolve(snapshot: Snapshot, id_or_name: str) -> str:
+    """Returns the principal's id. An unknown name is returned unchanged, for the kernel to refuse."""
     if snapshot.state.get(identity.Principal, id_or_name):
         return id_or_name
-    return called(snapshot, id_or_name) or id_or_name
+    return find_by_name(snapshot, id_or_name) or id_or_name
 
 
-def called(snapshot: Snapshot, name: str) -> str | None:
+def find_by_name(snapshot: Snapshot, name: str) -> str | None:
     active = (each for each in snapshot.state.where(identity.Principal) if each.state != "revoked")
     return next((each.id for each in active if (snapshot.name_of(each.id) or "").casefold() == name.casefold()), None)

@@ -1,4 +1,4 @@
-"""The lease under which `nervous exec` runs a program."""
+"""Operations with which `nervous exec` takes, renews and ends the lease of a program that it runs."""
 
 import time
 from dataclasses import dataclass
@@ -41,13 +41,15 @@ class Lease:
 @Command.declare("process.begin", ANYONE)
 def begin(change: CommandContext, request: Begin) -> Enrolled:
     """Take a lease for a program. With `assistant` the answer has a token, which works until the program ends."""
-    state, context, token = change.state, change.context, None
+    state, context = change.state, change.context
+    token = None
     principal = identity.live_principal(state, context.actor)
     if request.assistant:
         identity.check_owner(state, context.actor)
-        id = principals.called(change.store, request.assistant)
-        enrolling = enrolment.enrol(context, "assistant", request.assistant, permissions.ASSISTANT)
-        principal = identity.live_principal(state, id or change.store.create(enrolling))
+        id = principals.find_by_name(change.store, request.assistant)
+        if id is None:
+            id = change.store.create(enrolment.enrol(context, "assistant", request.assistant, permissions.ASSISTANT))
+        principal = identity.live_principal(state, id)
         token = auth.issue_token(change.store, change.caller.person.id, principal.id)
     if not (principal.holds_a_token or (principal.kind == "terminal" and token is None)):
         raise Refusal(
@@ -61,16 +63,17 @@ def begin(change: CommandContext, request: Begin) -> Enrolled:
 
 @Query.declare("process.renew", ANYONE, WhileStopped.ANYONE)
 def renew(view: QueryContext, request: Identified) -> Lease:
-    """Ask whether the program may go on. If not, end all of it and say so."""
+    """Ask whether the program may go on. If not, end it and its children, and call `process.end`."""
     events = _events_of(view, request.id)
     view.caller.person.state(Supervised).renewals[request.id] = time.monotonic()
-    return Lease(len(events) == 1 and supervision.may_go_on(view.store, view.context, events[0]))
+    has_ended = len(events) > 1
+    return Lease(not has_ended and supervision.may_continue(view.store, view.context, events[0]))
 
 
 @Command.declare("process.end", ANYONE, WhileStopped.ANYONE)
 def end(change: CommandContext, request: End) -> Done:
     """Confirm that the program has ended, with all that it started."""
-    supervision.confirm(change.store, _events_of(change, request.id)[0], request.reason, request.status)
+    supervision.confirm_ended(change.store, _events_of(change, request.id)[0], request.reason, request.status)
     change.caller.person.state(Supervised).renewals.pop(request.id, None)
     return Done(request.id)
 

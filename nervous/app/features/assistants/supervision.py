@@ -19,7 +19,8 @@ from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system import process_tree
 
-BEGAN, ENDED = "app.process.began", "app.process.ended"
+BEGAN = "app.process.began"
+ENDED = "app.process.ended"
 EVENTS = {
     BEGAN: msg("A program began, under a lease."),
     ENDED: msg("A program ended."),
@@ -27,6 +28,7 @@ EVENTS = {
 
 # A supervisor gives up sooner than this, so a process that is silent for so long has lost its supervisor.
 _SILENCE_SECONDS = 60
+_KILLED = math.inf
 _UNENDED = """
 SELECT header FROM events AS began WHERE stream = 'app.process'
 AND NOT EXISTS (SELECT 1 FROM events WHERE subject = began.subject AND stream = 'app.process' AND seq != began.seq)
@@ -35,7 +37,7 @@ AND NOT EXISTS (SELECT 1 FROM events WHERE subject = began.subject AND stream = 
 
 @dataclass(frozen=True)
 class Unconfirmed:
-    """It should have ended, and nobody has said that it did."""
+    """A program that should have ended, and whose supervisor has not confirmed that it did."""
 
     id: str
     name: str | None
@@ -46,7 +48,7 @@ class Unconfirmed:
 class Supervised:
     """What is known in memory of one person's programs."""
 
-    # When each program's supervisor last renewed its lease, on the monotonic clock.
+    # When each program's supervisor last renewed its lease, on the monotonic clock, or `_KILLED`.
     renewals: dict[str, float] = field(default_factory=dict)
     # The processes that the latest Stop could not end. None until they have been looked for.
     survivors: list[int] | None = None
@@ -57,23 +59,23 @@ def unended(snapshot: Snapshot) -> list[Header]:
     return [began for began in found if not snapshot.state.get(Forgotten, began.subject)]
 
 
-def may_go_on(snapshot: Snapshot, context: Context, began: Header) -> bool:
-    """A resume revives no lease."""
+def may_continue(snapshot: Snapshot, context: Context, began: Header) -> bool:
+    """Whether the program's lease still holds. A Stop ends it for good, even after a resume."""
     since = snapshot.events(Filter(after=began.seq, subject=system(snapshot.state).ledger))
-    was_stopped = stop.is_stopped(snapshot.state, context) or any(
-        each.type == stop.SystemStopped.type for each in since
-    )
+    has_stop_event = any(event.type == stop.SystemStopped.type for event in since)
+    was_stopped = has_stop_event or stop.is_stopped(snapshot.state, context)
     return not was_stopped and require(snapshot.state, Principal, began.data["principal"]).state == "active"
 
 
 def unconfirmed(snapshot: Snapshot, context: Context) -> list[Unconfirmed]:
-    overdue = (began for began in unended(snapshot) if not may_go_on(snapshot, context, began))
+    overdue = (began for began in unended(snapshot) if not may_continue(snapshot, context, began))
     return [Unconfirmed(began.subject, snapshot.name_of(began.subject), to_datetime(began.at)) for began in overdue]
 
 
-def confirm(transaction: Transaction, began: Header, how: str, status: int | None = None) -> None:
+def confirm_ended(transaction: Transaction, began: Header, reason: str, status: int | None = None) -> None:
+    """Records the program's end and removes its token, unless that is already done."""
     if not transaction.events(Filter(after=began.seq, subject=began.subject, stream="app.process")):
-        transaction.append([Draft(ENDED, began.subject, {"reason": how, "status": status})])
+        transaction.append([Draft(ENDED, began.subject, {"reason": reason, "status": status})])
         if began.data["credential"]:
             transaction.credentials.remove_token(began.data["credential"])
 
@@ -87,21 +89,27 @@ def end_stopped_processes(person: Person) -> list[int]:
 
 
 def end_what_is_overdue(person: Person) -> None:
-    """On this machine the daemon ends them too, in case their supervisor is dead or frozen."""
-    if person.state(Supervised).survivors != [] and person.ledger.latch.is_set():
+    """Kills local programs whose lease is over, in case their supervisor is dead or frozen."""
+    supervised = person.state(Supervised)
+    if supervised.survivors != [] and person.ledger.latch.is_set():
         person.threads.background.start("stop", partial(end_stopped_processes, person))
     with person.ledger.snapshot() as snapshot:
-        context, now = person.ledger.context(KERNEL), time.monotonic()
+        context = person.ledger.context(KERNEL)
+        now = time.monotonic()
         for began in unended(snapshot):
-            is_silent = now - person.state(Supervised).renewals.setdefault(began.subject, now) > _SILENCE_SECONDS
-            is_ours_to_end = began.data["is_local"] and person.state(Supervised).renewals[began.subject] != math.inf
-            if is_ours_to_end and (is_silent or not may_go_on(snapshot, context, began)):
-                person.threads.background.start(began.subject, partial(_end, person, began), again=False)
+            renewed_at = supervised.renewals.setdefault(began.subject, now)
+            if not began.data["is_local"] or renewed_at == _KILLED:
+                continue
+            if now - renewed_at > _SILENCE_SECONDS or not may_continue(snapshot, context, began):
+                person.threads.background.start(began.subject, partial(_kill, person, began), again=False)
 
 
-def _end(person: Person, began: Header) -> None:
-    """Only the supervisor can confirm it: without one, a child that cleared its environment may be out of sight."""
+def _kill(person: Person, began: Header) -> None:
+    """Kills the program and removes its token.
+
+    The end stays unconfirmed, because only the supervisor can see a child that has cleared its environment.
+    """
     if process_tree.kill_tree(began.subject):
-        person.state(Supervised).renewals[began.subject] = math.inf
+        person.state(Supervised).renewals[began.subject] = _KILLED
     if token := began.data["credential"]:
         person.ledger.write(ENDED, KERNEL, lambda transaction: transaction.credentials.remove_token(token))

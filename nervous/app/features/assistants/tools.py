@@ -1,6 +1,7 @@
-"""The gate for a connected assistant's own tools. What a call holds is looked at, and never stored."""
+"""The gate for a connected assistant's own tools. A call's input is examined, but never stored."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import partial
 from typing import Literal
 
@@ -20,7 +21,7 @@ from nervous.kernel import actions, cascades, enrolment, gate, grants, permissio
 from nervous.kernel.actions import Action, ActionMoved, ActionRequested
 from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, pack
 from nervous.kernel.permissions import TOOL_ENABLE, TOOL_MATCH, TOOL_USE
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
@@ -29,15 +30,26 @@ from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system.calls import run_supervised
 
-TOOL_REFUSED, PATTERN_ADDED = "app.tool.refused", "app.pattern.added"
+TOOL_REFUSED = "app.tool.refused"
+PATTERN_ADDED = "app.pattern.added"
 EVENTS = {
     TOOL_REFUSED: msg("A tool call was held back."),
     PATTERN_ADDED: msg("A pattern for tool calls was added."),
 }
 
-_TOOLS_A_GRANT = 100
-_LONGEST_SHOWN = 20_000
-_LONGEST_READING_SECONDS = 20
+_TOOLS_PER_GRANT = 100
+_MAX_SHOWN_CHARACTERS = 20_000
+_EXAMINE_TIMEOUT_SECONDS = 20
+
+
+class Reason(StrEnum):
+    """The codes that only a ruling has. A ruling may also carry the code of any refusal."""
+
+    PASSPHRASE_EXPOSED = "passphrase_exposed"
+    GUARDS_THE_GATE = "guards_the_gate"
+    OWNER_DENIES = "owner_denies"
+    OWNER_ASKS = "owner_asks"
+    NEW_TOOL = "new_tool"
 
 
 class Connect(Request):
@@ -76,15 +88,15 @@ class Pattern:
 @Command.declare("tool.connect", OWNER)
 def connect(change: CommandContext, request: Connect) -> Enrolled:
     """Enrol an assistant, or give one of that name a new token, and grant it the tools that it has now."""
-    id = principals.called(change.store, request.name)
+    id = principals.find_by_name(change.store, request.name)
     if id is None:
         id = change.store.create(enrolment.enrol(change.context, "assistant", request.name, permissions.ASSISTANT))
     else:
         principals.withdraw_token(change, id)
-    as_it = change.context._replace(actor=id)
+    as_assistant = change.context._replace(actor=id)
     present = sorted({tool_word(name) for name in request.tools})
-    words = [word for word in present if not grants.is_granted(change.state, as_it, TOOL_USE, word)]
-    chunks = (tuple(words[start : start + _TOOLS_A_GRANT]) for start in range(0, len(words), _TOOLS_A_GRANT))
+    words = [word for word in present if not grants.is_granted(change.state, as_assistant, TOOL_USE, word)]
+    chunks = (tuple(words[start : start + _TOOLS_PER_GRANT]) for start in range(0, len(words), _TOOLS_PER_GRANT))
     change.store.append(enrolment.allow(change.context, id, [((TOOL_USE,), chunk) for chunk in chunks]))
     return Enrolled(id, auth.issue_token(change.store, change.caller.person.id, id))
 
@@ -98,18 +110,19 @@ def disconnect(change: CommandContext, request: Nothing) -> Done:
 
 @Procedure.declare("tool.check", ANYONE, WhileStopped.ANYONE, max_bytes=20_000_000)
 def check(caller: Caller, request: Check) -> Ruling:
-    """Ask, just before a tool runs. A denial is an answer, and no strike: a model meets them in ordinary work."""
+    """Ask, just before a tool runs. Denials are part of ordinary work, so they don't count towards suspension."""
     ledger = caller.person.ledger
-    call, word = ToolCall(request.tool, request.input, request.folder), tool_word(request.tool).replace("*", "-")
+    call = ToolCall(request.tool, request.input, request.folder)
+    word = tool_word(request.tool).replace("*", "-")
     # A model words its `description` anew each time, and an approval must fit the same call when it is repeated.
-    essence = {name: value for name, value in request.input.items() if name != "description"}
-    digest = execution.fingerprint(caller.person, [request.tool, essence, request.folder])
-    # The call is read here, since the writer must never wait for that.
-    objection = Ruling("deny", "passphrase_exposed") if request.has_passphrase else _objection(caller, call)
+    stable_input = {name: value for name, value in request.input.items() if name != "description"}
+    digest = execution.fingerprint(caller.person, [request.tool, stable_input, request.folder])
+    # Examining the call may be slow, so it happens before the write transaction.
+    objection = Ruling("deny", Reason.PASSPHRASE_EXPOSED) if request.has_passphrase else _objection(caller, call)
 
     def decide(transaction: Transaction) -> Ruling:
         try:
-            ruling = _rule(CommandContext(caller, transaction, transaction.context), call, word, digest, objection)
+            ruling = _rule_on(CommandContext(caller, transaction, transaction.context), call, word, digest, objection)
         except Refusal as refusal:
             ruling = Ruling("deny", refusal.code)
         if ruling.decision != "allow":
@@ -118,7 +131,9 @@ def check(caller: Caller, request: Check) -> Ruling:
         return ruling
 
     ruling = ledger.write("tool.check", caller.actor, decide)
-    return Ruling("deny", "stopped") if ruling.decision == "allow" and ledger.latch.is_set() else ruling
+    if ruling.decision == "allow" and ledger.latch.is_set():  # Stop was pressed during the commit
+        return Ruling("deny", Code.STOPPED)
+    return ruling
 
 
 @Command.declare("pattern.add", OWNER, WhileStopped.OWNER_AND_TERMINAL)
@@ -157,14 +172,14 @@ def questions_quoting(snapshot: Snapshot, subject: str) -> list[str]:
 
 
 def enable_if_asked(change: CommandContext, action: Action) -> None:
-    """The owner allows a new tool once, and it stays allowed."""
+    """If the approved request is for a new tool, turns the approval into a lasting grant."""
     if action.action == TOOL_ENABLE:
         granted = enrolment.allow(change.context, action.principal, [((TOOL_USE,), (action.resource,))])
         change.store.append([*granted, ActionMoved(move="use").to_draft(action.id)])
 
 
 def _objection(caller: Caller, call: ToolCall) -> Ruling | Pattern | None:
-    """A denial that follows from what the call says, or else the pattern by which the owner must be asked."""
+    """Returns a denial if the call's input calls for one, or else a pattern that requires the owner's approval."""
     home = caller.household.home
     with caller.person.ledger.snapshot() as snapshot:
         patterns = _patterns(snapshot)
@@ -174,68 +189,74 @@ def _objection(caller: Caller, call: ToolCall) -> Ruling | Pattern | None:
     except Refusal as refusal:
         return Ruling("deny", too_long().code if refusal.code == Code.TIMED_OUT else refusal.code)
     if findings.undoes_the_gate:
-        return Ruling("deny", "guards_the_gate")
+        return Ruling("deny", Reason.GUARDS_THE_GATE)
     fitting = [each for each in patterns if each.pattern in findings.fitting]
     if denying := [each for each in fitting if each.then == "deny"]:
-        return Ruling("deny", "owner_denies", denying[0].id)
+        return Ruling("deny", Reason.OWNER_DENIES, denying[0].id)
     return next(iter(fitting), None)
 
 
 def _examined(person: Person, call: ToolCall, guarded: list[str], patterns: list[str]) -> Findings:
-    """A large call is read in a process of its own, so that it slows nobody else's threads and a Stop ends it."""
+    """A large call is examined in a subprocess, so that it slows no other thread and a Stop can end it."""
     examine = partial(call.examine, guarded, patterns)
     if call.is_small:
         return examine()
-    return run_supervised(examine, _LONGEST_READING_SECONDS, person.ledger.latch, person.runtime.closing)
+    return run_supervised(examine, _EXAMINE_TIMEOUT_SECONDS, person.ledger.latch, person.runtime.closing)
 
 
-def _rule(change: CommandContext, call: ToolCall, word: str, digest: str, objection: Ruling | Pattern | None) -> Ruling:
-    state, context, attempt = change.state, change.context, gate.Attempt(TOOL_USE, word)
+def _rule_on(
+    change: CommandContext, call: ToolCall, word: str, digest: str, objection: Ruling | Pattern | None
+) -> Ruling:
+    state, context = change.state, change.context
+    attempt = gate.Attempt(TOOL_USE, word)
     gate.check_preconditions(state, context, attempt)
     if isinstance(objection, Ruling):
         return objection
     if not gate.is_covered(state, context, attempt):
-        summary = f"Use the tool {word}, which is new, from now on"
-        return _ask(change, TOOL_ENABLE, word, execution.fingerprint(change.caller.person, word), summary)
+        summary = msg("Use the tool {tool}, which is new, from now on", tool=word)
+        return _ask_owner(change, TOOL_ENABLE, word, execution.fingerprint(change.caller.person, word), summary)
     is_over_budget = gate.is_over_budget(state, context, attempt)
     if objection or is_over_budget:
-        why = f"in a way that fits “{objection.pattern}”" if objection else "beyond its budget"
-        ruling = _ask(change, TOOL_MATCH, word, digest, f"Use {word} {why}")
+        ruling = _ask_owner(change, TOOL_MATCH, word, digest, _summary_of_call(word, objection))
         if ruling.decision != "allow":
             _show_to_owner(change, ruling.id or "", call)
-        if ruling.decision != "allow" or is_over_budget:
+            return ruling
+        if is_over_budget:  # a permit would be refused, and an approved call is charged to no grant
             return ruling
     return Ruling("allow", id=change.store.create(gate.permit(state, context, attempt, digest)))
 
 
-def _ask(change: CommandContext, action: str, word: str, fingerprint: str, summary: str) -> Ruling:
-    state, context = change.state, change.context
+def _summary_of_call(word: str, pattern: Pattern | None) -> str:
+    if pattern is None:
+        return msg("Use {tool} beyond its budget", tool=word)
+    # `questions_quoting` finds the pattern by these quotation marks.
+    return msg("Use {tool} in a way that fits “{pattern}”", tool=word, pattern=pattern.pattern)
+
+
+def _ask_owner(change: CommandContext, action: str, word: str, fingerprint: str, summary: str) -> Ruling:
     wanted = ActionRequested.of(gate.Attempt(action, word), fingerprint, is_effect=False)
-    if (waiting := actions.same_question(state, context, wanted)) and waiting.state == "approved":
-        change.store.append(actions.use(state, context, waiting.id, wanted))
-        return Ruling("allow", id=waiting.id)
-    if rejected := actions.just_rejected(state, context, wanted):
-        return Ruling("deny", "not_approved", rejected.id)
-    code = "new_tool" if action == TOOL_ENABLE else "owner_asks"
-    if waiting:
-        return Ruling("ask", code, waiting.id)
-    question = actions.request(state, context, wanted, {"summary": summary}, must_ask=True)
-    return Ruling("ask", code, change.store.create(question))
+    try:
+        asked = actions.ask(change.state, change.context, wanted, pack({"summary": summary}), must_ask=True)
+    except Refusal as refusal:
+        if refusal.code != Code.NOT_APPROVED:
+            raise
+        return Ruling("deny", refusal.code, refusal.subject)
+    change.store.append(asked.drafts)
+    if asked.outcome == "approved":
+        return Ruling("allow", id=asked.id)
+    return Ruling("ask", Reason.NEW_TOOL if action == TOOL_ENABLE else Reason.OWNER_ASKS, asked.id)
 
 
 def _show_to_owner(change: CommandContext, id: str, call: ToolCall) -> None:
+    """Keeps the call's text in memory for the inbox, and drops the text of calls that no longer wait."""
     text = "\n".join(call.lines) or as_json(call.input)
-    if len(text) > _LONGEST_SHOWN:
-        text = f"{text[:_LONGEST_SHOWN]}\n… and {len(text) - _LONGEST_SHOWN:,} more characters"
-    asked = {each.id for each in change.state.where(Action, state="asked", action=TOOL_MATCH)}
+    if len(text) > _MAX_SHOWN_CHARACTERS:
+        text = f"{text[:_MAX_SHOWN_CHARACTERS]}\n… and {len(text) - _MAX_SHOWN_CHARACTERS:,} more characters"
     person = change.caller.person
-    person.state(PendingToolCalls).lines = {
-        key: lines for key, lines in person.state(PendingToolCalls).lines.items() if key in asked
-    }
-    person.state(PendingToolCalls).lines[id] = [
-        ("The call", person.runtime.without_secrets(text)),
-        ("In the folder", call.folder),
-    ]
+    pending = person.state(PendingToolCalls)
+    waiting = {each.id for each in change.state.where(Action, state="asked", action=TOOL_MATCH)}
+    pending.lines = {key: lines for key, lines in pending.lines.items() if key in waiting}
+    pending.lines[id] = [(msg("The call"), person.runtime.without_secrets(text)), (msg("In the folder"), call.folder)]
 
 
 def _patterns(snapshot: Snapshot) -> list[Pattern]:

@@ -4,15 +4,17 @@ import json
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from nervous.app.core.models import Runs, Sends
 from nervous.app.core.person import Person
 from nervous.app.core.runtime import PersonRuntime
 from nervous.app.features.effects import failures, named_secrets, script_pins
 from nervous.kernel.actions import Action, ActionMoved, Move
+from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL
 from nervous.kernel.ledger import Forgotten
+from nervous.kernel.messages import join, msg, pack, sentences
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.secrets import redact_encoded
 from nervous.kernel.state import require
@@ -24,27 +26,40 @@ from nervous.system.errors import as_refusal
 _HTTP_SECONDS = 60
 _KEPT_CHARACTERS = 4_000
 # After any other failure, the effect may or may not have happened.
-_NOTHING_HAPPENED = ("offline", "not_started", "not_for_members")
+_NOTHING_HAPPENED = (Code.OFFLINE, Code.NOT_STARTED, Code.NOT_FOR_MEMBERS)
 _RETRY_SECONDS = 1
 _MOVES: dict[outcomes.Ending, Move] = {"succeeded": "succeed", "failed": "fail", "unknown": "lose"}
 
 
+class _Outcome(NamedTuple):
+    move: Move
+    sentence: str  # our own account of how the effect ended
+    output: str = ""  # what the server or the command said, after a line break
+
+
 def stored_form(effect: Sends | Runs) -> dict[str, Any]:
-    """What is put to the owner, and later run."""
-    pinned = {"digests": script_pins.pin(effect.run, effect.folder, effect.pins)} if isinstance(effect, Runs) else {}
-    return effect.model_dump() | pinned
+    """The effect as it is stored, shown to the owner and later run. A command gets the digests of its scripts."""
+    stored = effect.model_dump()
+    if isinstance(effect, Runs):
+        stored["digests"] = script_pins.pin(effect.run, effect.folder, effect.pins)
+    return stored
 
 
 def fingerprint(person: Person, payload: object) -> str:
+    """A keyed digest by which the same request is recognised, and from which its text can't be guessed."""
     return person.ledger.private_digest(json.dumps(payload, sort_keys=True).encode())[:32]
 
 
 def changed_script(effect: Mapping[str, Any]) -> str | None:
-    now = script_digests.digests(effect["run"], effect["folder"], effect["pins"])
-    return next((path for path in [*effect["digests"], *now] if now.get(path) != effect["digests"].get(path)), None)
+    """The path of a script or pinned file that has changed since the command was stored, if there is one."""
+    stored = effect["digests"]
+    current = script_digests.digests(effect["run"], effect["folder"], effect["pins"])
+    return next((path for path in [*stored, *current] if current.get(path) != stored.get(path)), None)
 
 
 def perform_after_commit(transaction: Transaction, person: Person, id: str, then: Callable[[], None]) -> None:
+    """If the effect has started, performs it in the background once that is committed, and calls `then`."""
+
     def perform_once() -> None:
         _perform(person, id)
         then()
@@ -57,26 +72,32 @@ def _perform(person: Person, id: str) -> None:
     with person.ledger.snapshot() as snapshot:
         effect = snapshot.fields(require(snapshot.state, Action, id).seq).get("effect")
     try:
-        move, result = _act(person, id, effect)
+        outcome = _act(person, id, effect)
     except Exception as error:
         refusal = as_refusal(error, "an effect")
-        move, result = move_after(refusal), refusal.cause
-    record_outcome(person, id, move, result)
+        outcome = _Outcome(move_after(refusal), refusal.cause)
+    record_outcome(person, id, outcome.move, outcome.sentence, outcome.output)
 
 
 def move_after(refusal: Refusal, harmless: Sequence[str] = ()) -> Move:
+    """An effect has failed if the refusal shows that nothing happened. Otherwise its outcome is unknown."""
     return "fail" if refusal.code in (*_NOTHING_HAPPENED, *harmless) else "lose"
 
 
-def record_outcome(person: Person, id: str, move: Move, result: str) -> None:
-    content = {"result": person.runtime.without_secrets(result)[:_KEPT_CHARACTERS]}
+def record_outcome(person: Person, id: str, move: Move, sentence: str, output: str = "") -> None:
+    """Stores how an effect ended. Its result is our own sentence followed by the output, without any secret."""
+    result = person.runtime.without_secrets(sentence + output)[:_KEPT_CHARACTERS]
+    # The message's parameters are stored too, so it stays translatable only if no secret was found in it.
+    if sentence and result.startswith(sentence):
+        result = join("", [sentence, result[len(sentence) :]])
+    content = pack({"result": result})
 
     def record(transaction: Transaction) -> None:
         is_forgotten = transaction.state.get(Forgotten, id) is not None
         transaction.append([ActionMoved(move=move).to_draft(id, None if is_forgotten else content)])
         transaction.append(failures.report(transaction, require(transaction.state, Action, id)))
 
-    # A full disk or queue must not cost an outcome that we know.
+    # Retry until shutdown, so that a full disk or queue doesn't turn a known outcome into an unknown one.
     while True:
         try:
             return person.ledger.write("gate.effect", KERNEL, record)
@@ -85,35 +106,47 @@ def record_outcome(person: Person, id: str, move: Move, result: str) -> None:
                 return None
 
 
-def _act(person: Person, id: str, effect: Mapping[str, Any] | None) -> tuple[Move, str]:
+def _act(person: Person, id: str, effect: Mapping[str, Any] | None) -> _Outcome:
     runtime = person.runtime
     if effect is None or runtime.should_abort():
-        return "fail", "It was not begun, because of a Stop or a shutdown, or because it was forgotten."
+        return _Outcome("fail", msg("It was not begun, because of a Stop or a shutdown, or because it was forgotten."))
     try:
-        slots, used = named_secrets.filled(person, effect)
+        filled, secrets = named_secrets.filled(person, effect)
     except Refusal as refusal:
-        return "fail", f"It was not begun. {refusal.cause}"
-    move, result = _send(runtime, id, effect, slots) if effect["kind"] == "http" else _run(runtime, id, effect, slots)
-    return move, redact_encoded(result[: 2 * _KEPT_CHARACTERS], used) if used else result
+        return _Outcome("fail", sentences(msg("It was not begun."), refusal.cause))
+    perform = _send if effect["kind"] == "http" else _run
+    outcome = perform(runtime, id, effect, filled)
+    return _without_echoed_secrets(outcome, secrets) if secrets else outcome
 
 
-def _send(runtime: PersonRuntime, id: str, effect: Mapping[str, Any], headers: dict[str, str]) -> tuple[Move, str]:
+def _without_echoed_secrets(outcome: _Outcome, secrets: list[str]) -> _Outcome:
+    text = redact_encoded((outcome.sentence + outcome.output)[: 2 * _KEPT_CHARACTERS], secrets)
+    if text.startswith(outcome.sentence):
+        return outcome._replace(output=text.removeprefix(outcome.sentence))
+    return _Outcome(outcome.move, text)
+
+
+def _send(runtime: PersonRuntime, id: str, effect: Mapping[str, Any], headers: dict[str, str]) -> _Outcome:
     request = partial(io.send, effect["method"], effect["url"], {"Idempotency-Key": id} | headers, effect["body"])
     answer = runtime.supervise(request, _HTTP_SECONDS)
-    return _MOVES[outcomes.of_http_status(answer.status)], f"HTTP {answer.status}\n{answer.text}"
+    return _Outcome(_MOVES[outcomes.of_http_status(answer.status)], f"HTTP {answer.status}", f"\n{answer.text}")
 
 
-def _run(runtime: PersonRuntime, id: str, effect: Mapping[str, Any], variables: dict[str, str]) -> tuple[Move, str]:
+def _run(runtime: PersonRuntime, id: str, effect: Mapping[str, Any], variables: dict[str, str]) -> _Outcome:
     runtime.check_may_start_processes()
     if path := changed_script(effect):
-        return "fail", f"It was not run, because {path} has changed since the command was fixed."
+        return _Outcome("fail", msg("It was not run, because {path} has changed since it was requested.", path=path))
     ended = runtime.run_command(id, effect["run"], effect["folder"], effect["seconds"], variables)
+    output = f"\n{ended.output}"
     if ended.status is None:
-        return "lose", f"It was cut short by its time limit, a Stop or a shutdown.\n{ended.output}"
-    how = f"Killed by signal {-ended.status}" if ended.status < 0 else f"Exit status {ended.status}"
-    return _MOVES[outcomes.of_exit_status(ended.status)], f"{how}\n{ended.output}"
+        return _Outcome("lose", msg("It was cut short by its time limit, a Stop or a shutdown."), output)
+    if ended.status < 0:
+        sentence = msg("Killed by signal {signal}", signal=-ended.status)
+    else:
+        sentence = msg("Exit status {status}", status=ended.status)
+    return _Outcome(_MOVES[outcomes.of_exit_status(ended.status)], sentence, output)
 
 
 def command_line(run: Sequence[str]) -> str:
-    """For showing only. Nothing is ever run through a shell."""
+    """Formats a command for display. Nothing is ever run through a shell."""
     return shlex.join(run)

@@ -21,9 +21,9 @@ def was_put_to_the_owner(snapshot: Snapshot, action: Action) -> bool:
 
 
 def report(snapshot: Snapshot, action: Action) -> list[Draft]:
-    """Nothing for a failed check, which is a verdict on its task, or for what a grant allowed without a question."""
-    is_news = action.state == "failed" and not action.checks_task and was_put_to_the_owner(snapshot, action)
-    return [Draft(REPORTED, action.id, {})] if is_news else []
+    """Puts a failed effect into the inbox if the owner approved it. A failed check shows on its task instead."""
+    is_reported = action.state == "failed" and not action.checks_task and was_put_to_the_owner(snapshot, action)
+    return [Draft(REPORTED, action.id, {})] if is_reported else []
 
 
 def undismissed(snapshot: Snapshot) -> list[str]:

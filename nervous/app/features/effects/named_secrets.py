@@ -16,50 +16,54 @@ EVENTS = {
     SECRET_STORED: msg("A secret was put into the vault."),
 }
 
-_NAMED = re.compile(r"\{\{([^{}]{1,100})\}\}")
+_PLACEHOLDER = re.compile(r"\{\{([^{}]{1,100})\}\}")
 
 
-class Named(NamedTuple):
+class NamedSecret(NamedTuple):
     id: str
     only_for: str | None
 
 
-def by_name(snapshot: Snapshot) -> dict[str, Named]:
+def by_name(snapshot: Snapshot) -> dict[str, NamedSecret]:
     stored = ((event.subject, snapshot.fields(event.seq)) for event in snapshot.events(Filter(stream="app.secret")))
-    return {fields["name"]: Named(id, fields["only_for"]) for id, fields in stored if fields}
+    return {fields["name"]: NamedSecret(id, fields["only_for"]) for id, fields in stored if fields}
 
 
 def names_in(effect: Mapping[str, Any]) -> list[str]:
-    """Only in headers and variables. From a body or an address, a secret could be stored and read back."""
-    return list(dict.fromkeys(name for value in _slots(effect).values() for name in _NAMED.findall(value)))
+    """Only headers and variables can name a secret. One in a body or an address could be stored and read back."""
+    values = _headers_or_variables(effect).values()
+    return list(dict.fromkeys(name for value in values for name in _PLACEHOLDER.findall(value)))
 
 
-def all_are_meant_for(snapshot: Snapshot, effect: Mapping[str, Any]) -> bool:
-    """Whether a grant may do without the owner. A secret that is for one address is refused anywhere else."""
-    secrets = [_found(snapshot, name) for name in names_in(effect)]
+def check_usable(snapshot: Snapshot, effect: Mapping[str, Any]) -> list[NamedSecret]:
+    """Returns the secrets that the effect names. Refuses one that is missing, or is only for another address."""
+    secrets = [_get_or_refuse(snapshot, name) for name in names_in(effect)]
     for secret in secrets:
-        if secret.only_for and not places.holds(secret.only_for, effect.get("url", "")):
+        if secret.only_for and not places.contains(secret.only_for, effect.get("url", "")):
             raise Refusal(
                 Code.SECRET_NOT_FOR_THIS,
-                msg("That secret is only for {only_for}.", only_for=secret.only_for),
+                msg("That secret is only for {address}.", address=secret.only_for),
                 msg("Use it only there."),
             )
-    return all(secret.only_for for secret in secrets)
+    return secrets
 
 
 def filled(person: Person, effect: Mapping[str, Any]) -> tuple[dict[str, str], list[str]]:
-    """The effect's headers or variables with the secrets in them, and those secrets."""
+    """Returns the effect's headers or variables with the secrets filled in, and the values of those secrets."""
     values = {}
     with person.ledger.snapshot() as snapshot:
-        all_are_meant_for(snapshot, effect)
+        check_usable(snapshot, effect)
         for name in names_in(effect):
-            id = _found(snapshot, name).id
+            id = _get_or_refuse(snapshot, name).id
             values[name] = person.runtime.unseal(id, snapshot.sealed_secret(id) or b"")
-    slots = {slot: _NAMED.sub(lambda match: values[match[1]], text) for slot, text in _slots(effect).items()}
-    return slots, list(values.values())
+    completed = {
+        key: _PLACEHOLDER.sub(lambda match: values[match[1]], text)
+        for key, text in _headers_or_variables(effect).items()
+    }
+    return completed, list(values.values())
 
 
-def _found(snapshot: Snapshot, name: str) -> Named:
+def _get_or_refuse(snapshot: Snapshot, name: str) -> NamedSecret:
     secret = by_name(snapshot).get(name)
     if secret is None or snapshot.sealed_secret(secret.id) is None:
         raise Refusal(
@@ -70,6 +74,6 @@ def _found(snapshot: Snapshot, name: str) -> Named:
     return secret
 
 
-def _slots(effect: Mapping[str, Any]) -> Mapping[str, str]:
-    slots: Mapping[str, str] = effect.get("headers") or effect.get("env") or {}
-    return slots
+def _headers_or_variables(effect: Mapping[str, Any]) -> Mapping[str, str]:
+    found: Mapping[str, str] = effect.get("headers") or effect.get("env") or {}
+    return found

@@ -1,6 +1,7 @@
 """A place is a folder, or the beginning of an address, that a grant can name.
 
-A grant is in a header, which can hold no path. So it names the place's id, and the path is content.
+A grant is stored in an event's header, which can't be erased and so holds no personal text. The grant therefore names
+the place's id, and the path is stored as erasable content.
 """
 
 import os
@@ -19,7 +20,7 @@ PLACE_NAMED = "app.place.named"
 EVENTS = {
     PLACE_NAMED: msg("A folder or address was named, for a grant."),
 }
-# The resource of whatever lies in no named place, which only a grant for everything covers.
+# The resource for a target outside every named place. Only a grant for everything covers it.
 ANYWHERE = "anywhere"
 
 
@@ -28,21 +29,23 @@ def is_place(text: str) -> bool:
 
 
 def id_for(transaction: Transaction, place: str) -> str:
+    """Returns the id of the place, and records the place first if it is new."""
     name = place if "://" in place else os.path.realpath(place)
     for id, known in _places(transaction).items():
         if known == name:
             return id
-    check_owner(transaction.state, transaction.context.actor, "Only the owner may name a new folder or address.")
+    check_owner(transaction.state, transaction.context.actor, msg("Only the owner may name a new folder or address."))
     draft = Draft(PLACE_NAMED, transaction.context.new_id("plc"), {}, as_content({"name": name}))
     return transaction.create([draft])
 
 
 def attempt_at(snapshot: Snapshot, context: Context, action: str, target: str) -> Attempt:
-    """The action on a place that holds the target, and for which the actor has a grant if there is one."""
-    attempts = (Attempt(action, id) for id, place in _places(snapshot).items() if holds(place, target))
-    return next(
-        (each for each in attempts if gate.is_covered(snapshot.state, context, each)), Attempt(action, ANYWHERE)
-    )
+    """The attempt on a place that contains the target and that the actor has a grant for, or else on `ANYWHERE`."""
+    for id, place in _places(snapshot).items():
+        attempt = Attempt(action, id)
+        if contains(place, target) and gate.is_covered(snapshot.state, context, attempt):
+            return attempt
+    return Attempt(action, ANYWHERE)
 
 
 def _places(snapshot: Snapshot) -> dict[str, str]:
@@ -50,12 +53,13 @@ def _places(snapshot: Snapshot) -> dict[str, str]:
     return {id: fields["name"] for id, fields in named.items() if fields}
 
 
-def holds(place: str, target: str) -> bool:
-    """A path is given with its links resolved."""
+def contains(place: str, target: str) -> bool:
+    """Whether the target lies in or under the place. The caller must resolve a path's links first."""
     if "://" not in place or "://" not in target:
         return "://" not in place + target and Path(target).is_relative_to(place)
     outer, inner = urlsplit(place), urlsplit(target)
-    steps = unquote(unquote(inner.path)).replace("\\", "/").split("/")
+    # A server may decode the path twice, or take a backslash for a slash.
+    segments = unquote(unquote(inner.path)).replace("\\", "/").split("/")
     is_same_server = (outer.scheme, outer.netloc.lower()) == (inner.scheme, inner.netloc.lower())
-    climbs = any(step.startswith("..") for step in steps)
-    return is_same_server and not climbs and f"{inner.path}/".startswith(f"{outer.path.rstrip('/')}/")
+    goes_up = any(segment.startswith("..") for segment in segments)
+    return is_same_server and not goes_up and f"{inner.path}/".startswith(f"{outer.path.rstrip('/')}/")

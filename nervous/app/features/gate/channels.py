@@ -28,7 +28,7 @@ class OpenChannel(Request):
     name: Name
     probe_url: Url | None = Field(None, repr=False, description="A GET that succeeds only if the channel works.")
     fresh_seconds: Seconds | None = None
-    fallback: Word | None = Field(None, description="What is used while it is not fresh.")
+    fallback: Word | None = Field(None, description="What is used while the channel is not fresh.")
     critical: bool = True
 
 
@@ -46,8 +46,9 @@ class ChannelHealth:
 
 @Procedure.declare("channel.open", OWNER)
 def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
-    """Add a channel that the daemon proves by a GET, and probe it. The address goes into the vault."""
-    person, id = caller.person, new_id("chn")
+    """Add a channel that the daemon tests with a GET request, and test it now. The address goes into the vault."""
+    person = caller.person
+    id = new_id("chn")
     fresh_ms = None if request.fresh_seconds is None else round(request.fresh_seconds * 1000)
     probe = CHANNEL_PROBE if request.probe_url else None
     wanted = channels.ChannelOpened(
@@ -57,7 +58,7 @@ def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
     sealed = request.probe_url and person.runtime.seal(id, request.probe_url)
 
     def record(transaction: Transaction) -> None:
-        if any(transaction.name_of(each.id) == request.name for each in _open_channels(transaction)):
+        if any(transaction.name_of(each.id) == request.name for each in _unclosed_channels(transaction)):
             raise Refusal(
                 Code.NAME_TAKEN,
                 msg("There is already a channel called “{name}”.", name=request.name),
@@ -70,34 +71,35 @@ def open_channel(caller: Caller, request: OpenChannel) -> ChannelHealth:
     person.ledger.write("channel.open", caller.actor, record)
     if request.probe_url:
         redaction.redact(person.runtime, [request.probe_url])
-    return _probed(caller, id)
+    return _probe_and_report(caller, id)
 
 
 @Procedure.declare("channel.probe", DAILY_CHANGE)
 def probe_channel(caller: Caller, request: Identified) -> ChannelHealth:
     """Probe a channel now. A plugin's channel is probed by its plugin instead."""
-    return _probed(caller, request.id)
+    return _probe_and_report(caller, request.id)
 
 
 @Command.declare("channel.heartbeat", ANYONE)
 def heartbeat(change: CommandContext, request: Identified) -> Done:
-    """Say that a channel's program is alive. That is shown, but is no proof of health."""
+    """Say that a channel's program is alive. A heartbeat is shown, but never counts as health."""
     grants.check_granted(change.state, change.context, CHANNEL_HEARTBEAT, request.id)
-    change.store.append([channels.ChannelHeartbeat().to_draft(get_or_refuse(change.state, Channel, request.id).id)])
+    channel = get_or_refuse(change.state, Channel, request.id)
+    change.store.append([channels.ChannelHeartbeat().to_draft(channel.id)])
     return Done(request.id)
 
 
 @Query.declare("channel.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def list_channels(view: QueryContext, request: Nothing) -> list[ChannelHealth]:
     """Each connection to the outside, and when it was last proved to work."""
-    return [_health(view.store, channel, view.context.now) for channel in _open_channels(view.store)]
+    return [_health(view.store, channel, view.context.now) for channel in _unclosed_channels(view.store)]
 
 
-def _open_channels(snapshot: Snapshot) -> list[Channel]:
+def _unclosed_channels(snapshot: Snapshot) -> list[Channel]:
     return [channel for channel in snapshot.state.where(Channel) if channel.state != "closed"]
 
 
-def _probed(caller: Caller, id: str) -> ChannelHealth:
+def _probe_and_report(caller: Caller, id: str) -> ChannelHealth:
     ledger = caller.person.ledger
     with ledger.snapshot() as snapshot:
         channel = get_or_refuse(snapshot.state, Channel, id)

@@ -1,6 +1,7 @@
-"""Asking the gate: for a permit, for the owner's approval, or for an effect."""
+"""Operations that ask the gate for a permit, an approval or an effect. kernel/gate.py explains these."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Self
@@ -15,7 +16,6 @@ from nervous.app.features.tasks import verifier
 from nervous.kernel import actions, gate
 from nervous.kernel.actions import Action, ActionRequested
 from nervous.kernel.codes import Code
-from nervous.kernel.events import Draft
 from nervous.kernel.gate import Attempt
 from nervous.kernel.header import Count
 from nervous.kernel.messages import msg
@@ -24,7 +24,7 @@ from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
 from nervous.sdk.operations import ANYONE, OWNER, Done, Id, Request, WhileStopped
 
-_STILL_MATTERS = "action = ? AND seq < ? AND (state IN ('asked', 'approved', 'unknown') OR changed_at > ?)"
+_OPEN_OR_RECENT = "action = ? AND seq < ? AND (state IN ('asked', 'approved', 'unknown') OR changed_at > ?)"
 
 
 class Acting(Request):
@@ -65,7 +65,7 @@ class Settle(Identified):
 
 @dataclass(frozen=True)
 class Decision:
-    """A denial is a refusal."""
+    """There is no `deny`: a request that is denied is answered with a refusal."""
 
     id: str
     decision: Literal["allow", "ask"]
@@ -80,17 +80,14 @@ def permit(change: CommandContext, request: Permit) -> Decision:
 
 @Command.declare("gate.request", ANYONE)
 def ask(change: CommandContext, request: Ask) -> Decision:
-    """The same, but what no grant allows, or is over its budget, is put to the owner. Act only on `allow`."""
+    """Like `gate.permit`, but the owner is asked if no grant or budget allows the action. Act only on `allow`."""
     content = {"summary": request.summary, "details": request.details}
-    wanted = _wanted(change, Attempt(request.action, request.resource), request, content, is_effect=False)
-    waiting = actions.same_question(change.state, change.context, wanted)
-    if approval := request.approval or (waiting.id if waiting and waiting.state == "approved" else None):
-        change.store.append(actions.use(change.state, change.context, approval, wanted))
-        return Decision(approval, "allow")
-    if waiting and actions.needs_approval(change.state, change.context, wanted):
-        return Decision(waiting.id, "ask")
-    event = change.store.append(_request(change, wanted, content))[0]
-    return Decision(event.subject, "ask" if event.type == ActionRequested.type else "allow")
+    wanted = _to_event(change, Attempt(request.action, request.resource), request, content, is_effect=False)
+    # Naming an approval that was never given is a different refusal, which quotes no note.
+    with nullcontext() if request.approval else _quoting_the_owners_note(change):
+        asked = actions.ask(change.state, change.context, wanted, content, approval=request.approval)
+    change.store.append(asked.drafts)
+    return Decision(asked.id, "ask" if asked.outcome == "waiting" else "allow")
 
 
 @Command.declare("gate.perform", ANYONE)
@@ -104,9 +101,12 @@ def perform(change: CommandContext, request: Perform) -> Decision:
         attempt = Attempt(EFFECT_COMMAND, places.ANYWHERE)
     else:
         attempt = places.attempt_at(change.store, change.context, EFFECT_HTTP, request.effect.url)
-    wanted = _wanted(change, attempt, request, effect, is_effect=True)
-    must_ask = not named_secrets.all_are_meant_for(change.store, effect)
-    id = change.store.create(_request(change, wanted, content, must_ask))
+    wanted = _to_event(change, attempt, request, effect, is_effect=True)
+    secrets = named_secrets.check_usable(change.store, effect)
+    must_ask = any(secret.only_for is None for secret in secrets)
+    with _quoting_the_owners_note(change):
+        drafts = actions.request(change.state, change.context, wanted, content, must_ask)
+    id = change.store.create(drafts)
     follow_up(change, id)
     return Decision(id, "ask" if require(change.state, Action, id).state == "asked" else "allow")
 
@@ -134,45 +134,49 @@ def settle(change: CommandContext, request: Settle) -> Done:
 
 
 def follow_up(change: CommandContext, id: str) -> None:
-    """After the commit, perform the effect if it has started, and go on with the task that it checks."""
-    person, action = change.caller.person, require(change.state, Action, id)
-    go_on = partial(verifier.start, person, action.checks_task)
-    execution.perform_after_commit(change.store, person, id, go_on)
-    change.store.after_commit.append(go_on)
+    """After the commit, performs the request's effect if it has started, and resumes the task that it is a check of."""
+    person = change.caller.person
+    action = require(change.state, Action, id)
+    resume_checks = partial(verifier.start, person, action.checks_task)
+    execution.perform_after_commit(change.store, person, id, resume_checks)
+    change.store.after_commit.append(resume_checks)
 
 
-def _request(
-    change: CommandContext, wanted: ActionRequested, content: Mapping[str, object], must_ask: bool = False
-) -> list[Draft]:
-    """Adds the owner's note to the refusal of what they have just rejected. The kernel reads no content."""
+@contextmanager
+def _quoting_the_owners_note(change: CommandContext) -> Iterator[None]:
+    """Adds the owner's note to the refusal of a request that they just rejected. The kernel can't read notes."""
     try:
-        return actions.request(change.state, change.context, wanted, content, must_ask)
+        yield
     except Refusal as refusal:
-        if refusal.code == Code.NOT_APPROVED and (
-            note := change.store.latest_fields(refusal.subject or "").get("note")
-        ):
-            cause = msg("{cause} Their note: “{note}”", cause=refusal.cause, note=note)
-            raise Refusal(refusal.code, cause, refusal.remedy, refusal.subject) from None
-        raise
+        if refusal.code != Code.NOT_APPROVED:
+            raise
+        note = change.store.latest_fields(refusal.subject or "").get("note")
+        if not note:
+            raise
+        cause = msg("{cause} Their note: “{note}”", cause=refusal.cause, note=note)
+        raise Refusal(refusal.code, cause, refusal.remedy, refusal.subject) from None
 
 
-def _fingerprint_from_before_the_import(change: CommandContext, attempt: Attempt, payload: object) -> str | None:
-    """Fingerprints are keyed by the home, so a request that came along from another is known by its content."""
-    arrival = change.store.latest(stream="app.import")
-    if arrival is None:
+def _fingerprint_before_import(change: CommandContext, attempt: Attempt, payload: object) -> str | None:
+    """Finds the same request among those imported from another home, and returns its fingerprint.
+
+    Each home keys fingerprints with its own secret, so an imported request can be recognised only by its content.
+    """
+    imported = change.store.latest(stream="app.import")
+    if imported is None:
         return None
-    lately = change.context.now - actions.APPROVAL_MS
-    for earlier in change.store.state.select(Action, _STILL_MATTERS, attempt.action, arrival.seq, lately):
+    since = change.context.now - actions.APPROVAL_MS
+    for earlier in change.store.state.select(Action, _OPEN_OR_RECENT, attempt.action, imported.seq, since):
         stored = change.store.fields(earlier.seq)
         if payload in (stored.get("effect"), {name: stored.get(name) for name in ("summary", "details")}):
             return earlier.fingerprint
     return None
 
 
-def _wanted(
+def _to_event(
     change: CommandContext, attempt: Attempt, request: Asking, payload: object, *, is_effect: bool
 ) -> ActionRequested:
-    earlier = _fingerprint_from_before_the_import(change, attempt, payload)
+    earlier = _fingerprint_before_import(change, attempt, payload)
     return ActionRequested.of(
         attempt._replace(amount=request.amount, task=request.task, fence=request.fence),
         earlier or execution.fingerprint(change.caller.person, payload),

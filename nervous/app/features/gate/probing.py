@@ -1,4 +1,4 @@
-"""Channels that are proved by a GET. A plugin's channels are proved by the plugin's own reads."""
+"""Tests channels with a GET request. A plugin's channels are tested by the plugin's own reads instead."""
 
 from contextlib import suppress
 from functools import partial
@@ -14,27 +14,29 @@ from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import Reading
 from nervous.system import io
 
-_SECONDS = 30
-_FEWEST_MS_APART = 60_000
+_TIMEOUT_SECONDS = 30
+_MIN_INTERVAL_MS = 60_000
 
 
 def probe(person: Person, id: str) -> None:
-    """A failure is not raised: it is on record, and shows in the channel's health."""
+    """Probes one channel. A failure is recorded and shows in the channel's health, so it is not raised."""
     with person.ledger.snapshot() as snapshot:
         sealed = snapshot.sealed_secret(id)
 
     def get() -> Reading[None]:
         if sealed is None:
             raise Refusal(
-                Code.SECRET_UNREADABLE, msg("Its address is not in the vault."), msg("Forget it, and add it again.")
+                Code.SECRET_UNREADABLE,
+                msg("The channel's address is not in the vault."),
+                msg("Forget the channel, and add it again."),
             )
         request = partial(io.send, "GET", person.runtime.unseal(id, sealed), {}, None)
-        answer = person.runtime.supervise(request, _SECONDS)
+        answer = person.runtime.supervise(request, _TIMEOUT_SECONDS)
         if not 200 <= answer.status < 300:
             raise Refusal(
                 Code.SERVER_ERROR,
                 msg("The answer had status {status}.", status=answer.status),
-                msg("Look at the other side."),
+                msg("Check whether the server is working."),
             )
         return Reading(None, changed=True, bytes=len(answer.text))
 
@@ -43,10 +45,13 @@ def probe(person: Person, id: str) -> None:
 
 
 def start_all_due(person: Person) -> None:
-    """At half the freshness limit, so that one slow answer doesn't make a channel stale."""
+    """Probes each channel after half of its freshness limit, so that one slow answer doesn't make it stale."""
     with person.ledger.snapshot() as snapshot:
         probed = [each for each in snapshot.state.where(Channel, probe=CHANNEL_PROBE) if each.state != "closed"]
     for channel in probed:
-        wait = max((channel.fresh_ms or 0) // 2, _FEWEST_MS_APART)
-        if channel.fresh_ms and not 0 <= person.ledger.clock() - (channel.tried_at or 0) < wait:
+        if not channel.fresh_ms:
+            continue
+        interval = max(channel.fresh_ms // 2, _MIN_INTERVAL_MS)
+        elapsed = person.ledger.clock() - (channel.tried_at or 0)
+        if elapsed < 0 or elapsed >= interval:  # negative if the clock was set back
             person.threads.background.start(channel.id, partial(probe, person, channel.id), again=False)

@@ -26,7 +26,10 @@ class SecretName(Request):
 
 class SetSecret(SecretName):
     value: str = Field(min_length=SHORTEST_SECRET, max_length=20_000, repr=False)
-    only_for: Url | None = Field(None, description="It is then sent only under this address, where a grant is enough.")
+    only_for: Url | None = Field(
+        None,
+        description="If given, the secret is sent only to addresses under this one, and a grant is enough to use it.",
+    )
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class SecretView:
 
 @dataclass(frozen=True)
 class SecretStored(Done):
-    """It was taken out of the memories in `redacted`. Whatever is in `still_in` holds it until it is forgotten."""
+    """The secret was removed from the memories in `redacted`. Those in `still_in` hold it until they are forgotten."""
 
     redacted: list[str]
     still_in: list[str]
@@ -46,16 +49,15 @@ class SecretStored(Done):
 @Procedure.declare("secret.set", OWNER)
 def set_secret(caller: Caller, request: SetSecret) -> SecretStored:
     """Put a secret into the vault under a name, replacing one of that name. No operation gives it back."""
+    with caller.person.ledger.snapshot() as snapshot:
+        id = _ids_by_name(snapshot).get(request.name) or new_id("sec")
+    sealed = caller.person.runtime.seal(id, request.value)
+    content = as_content({"name": request.name, "only_for": request.only_for})
 
     def record(transaction: Transaction) -> None:
-        transaction.append(
-            [Draft(SECRET_STORED, id, {}, as_content({"name": request.name, "only_for": request.only_for}))]
-        )
+        transaction.append([Draft(SECRET_STORED, id, {}, content)])
         transaction.keep_secret(id, sealed)
 
-    with caller.person.ledger.snapshot() as snapshot:
-        id = _secrets(snapshot).get(request.name) or new_id("sec")
-    sealed = caller.person.runtime.seal(id, request.value)
     caller.person.ledger.write("secret.set", caller.actor, record)
     redacted = redaction.redact(caller.person.runtime, [request.value])
     return SecretStored(id, redacted.memories, [each for each in redacted.others if each != id])
@@ -64,19 +66,19 @@ def set_secret(caller: Caller, request: SetSecret) -> SecretStored:
 @Query.declare("secret.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def list_secrets(view: QueryContext, request: Nothing) -> list[SecretView]:
     """The names of the secrets that were set by name."""
-    return [SecretView(id, name) for name, id in _secrets(view.store).items()]
+    return [SecretView(id, name) for name, id in _ids_by_name(view.store).items()]
 
 
 @Procedure.declare("secret.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def remove_secret(caller: Caller, request: SecretName) -> Done:
     """Erase a secret."""
     with caller.person.ledger.snapshot() as snapshot:
-        id = _secrets(snapshot).get(request.name)
+        id = _ids_by_name(snapshot).get(request.name)
     if id is None:
         raise Refusal(Code.NOT_FOUND, msg("No secret has that name."), msg("See `nervous secret list`."))
     forgetting.forget(caller.person.runtime, "secret.remove", caller.actor, [id])
     return Done(id)
 
 
-def _secrets(snapshot: Snapshot) -> dict[str, str]:
+def _ids_by_name(snapshot: Snapshot) -> dict[str, str]:
     return {name: secret.id for name, secret in named_secrets.by_name(snapshot).items()}

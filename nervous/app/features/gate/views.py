@@ -1,7 +1,7 @@
 """Presents a stored request to the owner or its asker, with exactly what an approval would cover."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,25 +10,28 @@ from nervous.app.core.operation_kinds import QueryContext
 from nervous.app.features.effects import execution, named_secrets
 from nervous.kernel import privacy
 from nervous.kernel.actions import Action, ActionState
+from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TOOL_MATCH
 from nervous.sdk.text import as_json
 from nervous.store.clock import optional_datetime, to_datetime
 from nervous.store.snapshot import Filter
 
 _LONGEST_LINE = 100
-_NOT_KEPT = [("The call", "It is never stored. The owner sees it while the daemon that was asked is running.")]
+
+# A translatable label, and its value.
+LabelledLine = tuple[str, str]
 
 
 class PendingToolCalls:
-    """What the inbox shows of each waiting tool call. It is never stored, since a command line may hold a secret."""
+    """The text of each tool call that waits for the owner. It stays in memory, since a command may hold a secret."""
 
     def __init__(self) -> None:
-        self.lines: dict[str, list[tuple[str, str]]] = {}
+        self.lines: dict[str, list[LabelledLine]] = {}
 
 
 @dataclass(frozen=True)
 class ActionView:
-    """If it `is_redacted`, it is somebody else's, and all that they or the owner wrote is left out."""
+    """If `is_redacted`, the request is somebody else's, and all that they or the owner wrote is left out."""
 
     id: str
     state: ActionState
@@ -53,17 +56,14 @@ class ActionView:
 
 
 def action_view(view: QueryContext, action: Action) -> ActionView:
-    snapshot, person = view.store, view.caller.person
-    pending_tool_calls = _NOT_KEPT if action.action == TOOL_MATCH else []
-    pending_tool_calls = (
-        person.state(PendingToolCalls).lines.get(action.id, pending_tool_calls)
-        if view.context.actor == person.owner
-        else pending_tool_calls
-    )
+    snapshot = view.store
     events = snapshot.events(Filter(subject=action.id))
     may_read = privacy.may_read_request(view.state, view.context, action)
-    readable = [event for event in events if event.content and may_read]
-    said = {name: value for event in readable for name, value in snapshot.fields(event.seq).items()}
+    content: dict[str, Any] = {}
+    for event in events:
+        if event.content and may_read:
+            content |= snapshot.fields(event.seq)
+    effect = content.get("effect")
     return ActionView(
         id=action.id,
         state=action.state,
@@ -73,51 +73,75 @@ def action_view(view: QueryContext, action: Action) -> ActionView:
         resource=action.resource,
         amount=action.amount,
         task=action.task,
-        summary=said.get("summary"),
-        details=said.get("details"),
-        effect=said.get("effect") and {name: value for name, value in said["effect"].items() if name != "digests"},
-        exactly=[*_exactly(action, said), *pending_tool_calls] if may_read else [],
+        summary=content.get("summary"),
+        details=content.get("details"),
+        effect=effect and {name: value for name, value in effect.items() if name != "digests"},
+        exactly=[*_approval_lines(action, content), *_tool_call_lines(view, action)] if may_read else [],
         asked_at=to_datetime(events[0].at),
         reminders=action.reminders,
         valid_until=optional_datetime(action.expires_at if action.state == "approved" else None),
-        note=said.get("note"),
+        note=content.get("note"),
         wants_changes=any(event.data.get("move") == "revise" for event in events),
-        result=said.get("result"),
-        is_over_budget=said.get("is_over_budget", False),
+        result=content.get("result"),
+        is_over_budget=content.get("is_over_budget", False),
         is_redacted=not may_read,
     )
 
 
-def _exactly(action: Action, said: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """All that an approval covers, as labelled lines for a person. The summary is only the asker's word."""
-    effect = said.get("effect")
+def _approval_lines(action: Action, content: Mapping[str, Any]) -> Iterator[LabelledLine]:
+    """Everything that an approval covers. The owner needs this, because the asker's summary may be untrue."""
+    effect = content.get("effect")
     if effect is None:
-        yield from (("Action", action.action), ("On", action.resource))
-        yield from _detail_lines(said.get("details"))
+        yield msg("Action"), action.action
+        yield msg("On"), action.resource
+        yield from _detail_lines(content.get("details"))
     elif effect["kind"] == "http":
-        yield "Request", f"{effect['method']} {effect['url']}"
-        yield from (("Header", f"{name}: {value}") for name, value in effect["headers"].items())
-        if effect["body"]:
-            yield "Body", effect["body"]
+        yield from _http_lines(effect)
     else:
-        yield from (("Command", execution.command_line(effect["run"])), ("In the folder", effect["folder"]))
-        yield from (("With the variable", f"{name}={value}") for name, value in effect["env"].items())
-        yield from (("Only if unchanged", path) for path in effect["digests"])
+        yield from _command_lines(effect)
     for name in named_secrets.names_in(effect or {}):
-        yield "Uses your secret", name
+        yield msg("Uses your secret"), name
     if action.amount:
-        yield "Amount", f"{action.amount:,} in the smallest unit, such as cents"
+        yield msg("Amount"), msg("{amount:,} in the smallest unit, such as cents", amount=action.amount)
 
 
-def _detail_lines(details: object) -> Iterator[tuple[str, str]]:
+def _http_lines(effect: Mapping[str, Any]) -> Iterator[LabelledLine]:
+    yield msg("Request"), f"{effect['method']} {effect['url']}"
+    for name, value in effect["headers"].items():
+        yield msg("Header"), f"{name}: {value}"
+    if effect["body"]:
+        yield msg("Body"), effect["body"]
+
+
+def _command_lines(effect: Mapping[str, Any]) -> Iterator[LabelledLine]:
+    yield msg("Command"), execution.command_line(effect["run"])
+    yield msg("In the folder"), effect["folder"]
+    for name, value in effect["env"].items():
+        yield msg("With the variable"), f"{name}={value}"
+    for path in effect["digests"]:
+        yield msg("Only if unchanged"), path
+
+
+def _detail_lines(details: object) -> Iterator[LabelledLine]:
     if details is None:
         return
     parts = details if isinstance(details, dict) else {"": details}
     for name, value in parts.items():
-        label = f"Details: {name}" if name else "Details"
-        yield label, value if isinstance(value, str) else _readable(value)
+        label = msg("Details: {name}", name=name) if name else msg("Details")
+        yield label, value if isinstance(value, str) else _format_json(value)
 
 
-def _readable(value: object) -> str:
+def _tool_call_lines(view: QueryContext, action: Action) -> list[LabelledLine]:
+    if action.action != TOOL_MATCH:
+        return []
+    person = view.caller.person
+    lines = person.state(PendingToolCalls).lines.get(action.id)
+    if lines and view.context.actor == person.owner:
+        return lines
+    not_stored = msg("It is never stored. The owner sees it while the daemon that was asked is running.")
+    return [(msg("The call"), not_stored)]
+
+
+def _format_json(value: object) -> str:
     line = json.dumps(value, ensure_ascii=False)
     return line if len(line) <= _LONGEST_LINE else as_json(value)

@@ -15,8 +15,7 @@ from nervous.app.features.growth import building, cards, decisions, derived, pro
 from nervous.app.features.growth.cards import CardInstance
 from nervous.app.features.growth.health import fault_of
 from nervous.app.features.growth.occurrences import Occurrence, occurrence
-from nervous.app.features.tasks import commands
-from nervous.kernel import codes, grants, identity, tasks
+from nervous.kernel import codes, grants, identity, queues, tasks
 from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_ADD
 from nervous.kernel.refusal import Refusal
@@ -107,7 +106,7 @@ def deliver(change: CommandContext, request: Deliver) -> Done:
         instance = cards.find(change.store, plugins, request.card)
         building.deliver(change, instance, request.files)
         return Done(instance.id)
-    grants.check_granted(change.state, change.context, TASK_ADD, commands.DEFAULT_QUEUE)
+    grants.check_granted(change.state, change.context, TASK_ADD, queues.MAIN)
     waiting = [
         each for each in cards.every(change.store, plugins) if each.kind == "program" and each.status.is_in_inbox
     ]

@@ -1,4 +1,4 @@
-"""What a verifier on another machine needs: the chain, and each case that waits for it."""
+"""Operations for a verifier on another machine: it reads the ledger's headers, and the tasks that it should judge."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -7,16 +7,14 @@ from typing import Any
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
-from nervous.kernel import grants, tasks
+from nervous.kernel import grants, tasks, verdicts
 from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count
-from nervous.kernel.identity import Principal
 from nervous.kernel.ledger import Checkpoint, Forgotten
 from nervous.kernel.messages import msg
 from nervous.kernel.permissions import LEDGER_WITNESS, TASK_VERIFY
 from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import require
 from nervous.sdk.operations import Done, Nothing, Request, WhileStopped
 from nervous.store.snapshot import Snapshot
 
@@ -52,7 +50,7 @@ def witness(caller: Caller, request: Nothing) -> Checkpoint:
 
 @Query.declare("ledger.headers", LEDGER_WITNESS, WhileStopped.ANYONE)
 def headers(view: QueryContext, request: After) -> list[str]:
-    """The next headers' exact bytes. They hold no text."""
+    """The exact bytes of the next event headers. Headers hold none of a person's text."""
     return [line.decode("ascii", "replace") for line in islice(view.store.lines(request.after), _HEADERS_AT_ONCE)]
 
 
@@ -69,16 +67,20 @@ def case(view: QueryContext, request: Identified) -> Case:
     """A task's checks as they were declared, for running them again."""
     task = tasks.visible(view.state, view.context, request.id)
     grants.check_granted(view.state, view.context, TASK_VERIFY, task.queue)
-    declared = view.store.fields(task.seq)
-    is_due = task.checks_due is None and (task.state == "submitted" or (task.level == "checked" and task.checks > 0))
-    by_an_assistant = not all(require(view.state, Principal, worker).is_a_person for worker in task.workers)
-    is_wanted = bool(declared) and is_due and task.travels and by_an_assistant
-    needs_judging = task.has_criteria or not task.checks or task.outcome != "completed"
-    output = view.store.fields(task.submission or 0).get("output")
-    return Case(is_wanted, task.submission, task.seq, declared["checks"] if is_wanted else [], output, needs_judging)
+    declared = view.store.fields(task.seq)  # empty if the task was forgotten
+    is_wanted = bool(declared) and verdicts.is_due_for_remote_verdict(view.state, task)
+    return Case(
+        is_wanted=is_wanted,
+        submission=task.submission,
+        since=task.seq,
+        checks=declared["checks"] if is_wanted else [],
+        output=view.store.fields(task.submission or 0).get("output"),
+        needs_judging=verdicts.needs_judging(task),
+    )
 
 
 def alarm_fault(snapshot: Snapshot) -> Refusal | None:
+    """The alarm that a verifier raised, until the owner forgets it."""
     raised = snapshot.latest(stream="app.alarm")
     if raised is None or snapshot.state.get(Forgotten, raised.subject):
         return None

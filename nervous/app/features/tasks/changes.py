@@ -1,4 +1,4 @@
-"""Following all tasks by a cursor, for whatever keeps a copy of them."""
+"""A feed of changed tasks, read with a cursor, for plugins and workers that keep their own copy."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -73,7 +73,8 @@ def changes(view: QueryContext, request: Follow) -> TaskChanges:
 
 
 def _record(view: QueryContext, task: Task) -> TaskRecord:
-    description, me = view.store.fields(task.described), view.context.actor
+    description = view.store.fields(task.described)
+    me = view.context.actor
     links = view.state.where(Dependency, task=task.id)
     return TaskRecord(
         id=task.id,

@@ -14,7 +14,9 @@ from nervous.app.core.person import Person
 from nervous.app.core.reads import Read, gated_read
 from nervous.app.features.effects import execution, places
 from nervous.kernel import gate, grants
+from nervous.kernel.codes import Code
 from nervous.kernel.header import Header, decode
+from nervous.kernel.messages import Message, msg, sentences
 from nervous.kernel.permissions import CHECK_FILE, CHECK_HTTP, EFFECT_COMMAND, GATE_ASK, LEDGER_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.tasks import Task
@@ -24,20 +26,24 @@ from nervous.system import io
 
 T = TypeVar("T")
 
-_SECONDS = 60
-# With these the check has not been judged yet; it runs again later.
-TRY_LATER = ("stopped", "interrupted", "busy", "storage_failed", "over_quota")
-# With these the worker has more to do. Anything else is beyond the worker.
-_WORK_MISSING = ("file_missing", "file_unreadable", "offline", "no_answer")
+_TIMEOUT_SECONDS = 60
+# After these refusals the check has no result yet, and it runs again later.
+TRY_LATER = (Code.STOPPED, Code.INTERRUPTED, Code.BUSY, Code.STORAGE_FAILED, Code.OVER_QUOTA)
+# These refusals fail the check, since the worker can put them right. Any other one blocks the task.
+_WORK_MISSING = (Code.FILE_MISSING, Code.FILE_UNREADABLE, Code.OFFLINE, Code.NO_ANSWER)
 
 
 class Result(NamedTuple):
     outcome: Literal["passed", "failed", "blocked"]
-    says: str
+    reason: str
+
+    @classmethod
+    def of(cls, failure: str | None) -> "Result":
+        return cls("failed", failure) if failure else cls("passed", "")
 
 
 def declare(person: Person, transaction: Transaction, check: Check) -> dict[str, Any]:
-    """The check as it is stored. One that its declarer could not run is refused now."""
+    """Returns the check as it is stored. Refuses a check that the caller would not be allowed to run."""
     state, context = transaction.state, transaction.context
     if isinstance(check, Runs):
         person.runtime.check_may_start_processes()
@@ -54,7 +60,7 @@ def declare(person: Person, transaction: Transaction, check: Check) -> dict[str,
 
 
 def is_remotely_checkable(check: Check) -> bool:
-    """Whether a verifier on another machine could run it."""
+    """Whether a verifier on another machine could run the check."""
     if not isinstance(check, HttpCheck):
         return not isinstance(check, FileCheck | Runs)
     host = urlsplit(check.url).hostname or ""
@@ -63,26 +69,49 @@ def is_remotely_checkable(check: Check) -> bool:
     return host != "localhost"
 
 
-def describe(check: Mapping[str, Any]) -> str:
-    holding = f" and holds “{check['contains']}”" if check.get("contains") else ""
-    if check["kind"] == "file":
-        return f"{check['path']} exists{holding}" + (f", with SHA-256 {check['sha256']}" if check["sha256"] else "")
-    if check["kind"] == "http":
-        return f"{check['url']} answers {check['status']}{holding}"
-    if check["kind"] == "command":
-        return f"{execution.command_line(check['run'])} succeeds in {check['folder']}"
-    return f"the record has a new {check['type']}" if check["kind"] == "event" else "the output fits its schema"
+def describe(check: Mapping[str, Any]) -> Message:
+    """Says what must be true for a stored check to pass."""
+    match check["kind"]:
+        case "file":
+            return _describe_file_check(check)
+        case "http" if check.get("contains"):
+            url, status = check["url"], check["status"]
+            return msg("{url} answers {status} and holds “{text}”", url=url, status=status, text=check["contains"])
+        case "http":
+            return msg("{url} answers {status}", url=check["url"], status=check["status"])
+        case "command":
+            command = execution.command_line(check["run"])
+            return msg("{command} succeeds in {folder}", command=command, folder=check["folder"])
+        case "event":
+            return msg("the record has a new {type}", type=check["type"])
+        case _:
+            return msg("the output fits its schema")
+
+
+def _describe_file_check(check: Mapping[str, Any]) -> Message:
+    if check.get("contains"):
+        description = msg("{path} exists and holds “{text}”", path=check["path"], text=check["contains"])
+    else:
+        description = msg("{path} exists", path=check["path"])
+    if check["sha256"]:
+        return msg("{description}, with SHA-256 {digest}", description=description, digest=check["sha256"])
+    return description
+
+
+def failure_note(check: Mapping[str, Any], reason: str) -> Message:
+    """The line of a verdict's note that tells the worker which check didn't pass, and why."""
+    return sentences(msg("This check did not pass: {check}.", check=describe(check)), reason)
 
 
 def run(person: Person, task: Task, check: Mapping[str, Any], output: object) -> Result:
-    """Any check but a command, which is an effect."""
+    """Runs a file, HTTP, event or schema check. A command check is an effect, which `verifier.py` requests."""
     try:
         failure = _RUNNERS[check["kind"]](person, task, check, output)
     except Refusal as refusal:
         if refusal.code in TRY_LATER:
             raise
         return Result("failed" if refusal.code in _WORK_MISSING else "blocked", refusal.cause)
-    return Result("failed", failure) if failure else Result("passed", "")
+    return Result.of(failure)
 
 
 def _file_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
@@ -90,8 +119,8 @@ def _file_failure(person: Person, task: Task, check: Mapping[str, Any], output: 
     path = os.path.realpath(check["path"])
     facts = _read(person, task, CHECK_FILE, path, partial(io.inspect_file, Path(path), check["contains"]))
     if check["sha256"] not in (None, facts.sha256):
-        return "The file has another digest."
-    return None if facts.has_text else "The file doesn't hold the text."
+        return msg("The file has another digest.")
+    return None if facts.has_text else msg("The file doesn't hold the text.")
 
 
 def _http_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
@@ -101,8 +130,8 @@ def _http_failure(person: Person, task: Task, check: Mapping[str, Any], output: 
 
 def http_failure(check: Mapping[str, Any], answer: io.HttpResponse) -> str | None:
     if answer.status != check["status"]:
-        return f"The answer had status {answer.status}."
-    return None if check["contains"] in answer.text else "The answer doesn't hold the text."
+        return msg("The answer had status {status}.", status=answer.status)
+    return None if check["contains"] in answer.text else msg("The answer doesn't hold the text.")
 
 
 def _event_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
@@ -114,26 +143,28 @@ def _event_failure(person: Person, task: Task, check: Mapping[str, Any], output:
 
 def event_failure(check: Mapping[str, Any], headers: Iterable[Header]) -> str | None:
     for header in headers:
-        is_about_it = header.type == check["type"] and check["subject"] in (None, header.subject)
-        if is_about_it and all(header.data.get(name) == value for name, value in check["data"].items()):
+        is_candidate = header.type == check["type"] and check["subject"] in (None, header.subject)
+        if is_candidate and all(header.data.get(name) == value for name, value in check["data"].items()):
             return None
-    return "The record has no such event."
+    return msg("The record has no such event.")
 
 
 def _schema_failure(person: Person, task: Task, check: Mapping[str, Any], output: object) -> str | None:
-    return schema_failure(person.runtime.supervise(partial(io.schema_fault, check["json_schema"], output), _SECONDS))
+    validate = partial(io.schema_fault, check["json_schema"], output)
+    return schema_failure(person.runtime.supervise(validate, _TIMEOUT_SECONDS))
 
 
 def schema_failure(fault: str | None) -> str | None:
-    return fault and f"The output doesn't fit its schema: {fault}."
+    return fault and msg("The output doesn't fit its schema: {fault}.", fault=fault)
 
 
-def _read(person: Person, task: Task, action: str, target: str, look: Callable[[], T]) -> T:
+def _read(person: Person, task: Task, action: str, target: str, fetch: Callable[[], T]) -> T:
+    """Reads a file or an address through the gate, with the grants of the task's creator."""
     with person.ledger.snapshot() as snapshot:
         attempt = places.attempt_at(snapshot, person.ledger.context(task.creator), action, target)
 
     def probe() -> Reading[T]:
-        return Reading(person.runtime.supervise(look, _SECONDS), changed=True, bytes=0)
+        return Reading(person.runtime.supervise(fetch, _TIMEOUT_SECONDS), changed=True, bytes=0)
 
     return gated_read(person.ledger, Read(task.creator, attempt, task.id), probe).value
 

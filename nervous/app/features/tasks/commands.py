@@ -11,19 +11,16 @@ from nervous.app.core.models import Check, Identified, Json, Line, Text, Word
 from nervous.app.core.operation_kinds import Command, CommandContext
 from nervous.app.features.tasks import checks, plans, verifier
 from nervous.app.features.tasks.plans import PlanField, Planning
-from nervous.kernel import dependencies, leases, privacy, tasks, verdicts
+from nervous.kernel import dependencies, leases, privacy, queues, tasks, verdicts
 from nervous.kernel.dependencies import DependencyAdded
 from nervous.kernel.events import Draft
 from nervous.kernel.header import Count, Signature
-from nervous.kernel.queues import ANY_RUN
 from nervous.kernel.state import require
 from nervous.kernel.tasks import Level, Outcome, Task, TaskAdded, TaskAmended, TaskState
 from nervous.kernel.verdicts import QUESTIONS, Judgement, TaskSubmitted, Verdict
 from nervous.sdk.operations import ANYONE, Done, Id, Nothing, Request, WhileStopped
 from nervous.store import task_queries
 from nervous.store.clock import optional_datetime
-
-DEFAULT_QUEUE = "main"
 
 LeaseSeconds = Annotated[float, Field(ge=0.5, le=86_400)]
 Lines = Annotated[list[Line], Field(max_length=50)]
@@ -32,7 +29,7 @@ Lines = Annotated[list[Line], Field(max_length=50)]
 class AddTask(Planning):
     title: Line
     notes: Text = ""
-    queue: Word = Field(DEFAULT_QUEUE, description="A subtask is always in its parent's.")
+    queue: Word = Field(queues.MAIN, description="A subtask is always in its parent's.")
     parent: Id | None = None
     needs: list[Id] = Field([], max_length=100)
     criteria: Lines = Field([], description="What a person or assistant must judge. They can't be changed later.")
@@ -59,7 +56,7 @@ class Claim(Identified):
 
 
 class ClaimNext(Request):
-    queue: Word = Field(DEFAULT_QUEUE, description="“run” stands for every queue that begins with “run.”.")
+    queue: Word = Field(queues.MAIN, description="“run” stands for every queue that begins with “run.”.")
     lease_seconds: LeaseSeconds = 900
 
 
@@ -107,7 +104,7 @@ class Verify(Identified):
 
 @dataclass(frozen=True)
 class Added:
-    """If it was folded into its parent's checklist, `id` is the parent's."""
+    """If `folded`, the task became an item of its parent's checklist, and `id` is the parent's."""
 
     id: str
     folded: bool
@@ -127,7 +124,8 @@ class Progress:
 @Command.declare("task.add", ANYONE)
 def add(change: CommandContext, request: AddTask) -> Added:
     """Add a task, with the checks and criteria that will decide whether it is done."""
-    state, context, levels = change.state, change.context, change.caller.household.settings.work.subtask_levels
+    state, context = change.state, change.context
+    levels = change.caller.household.settings.work.subtask_levels
     wanted = TaskAdded(
         queue=request.queue,
         parent=request.parent,
@@ -154,7 +152,8 @@ def add(change: CommandContext, request: AddTask) -> Added:
 def amend(change: CommandContext, request: Amend) -> Progress:
     """Change what is given of a task's title, notes, plan, start or queue. Its checks and criteria stay."""
     task = tasks.visible(change.state, change.context, request.id)
-    privacy.check_may_read_task(change.state, change.context, task)  # in another queue, anybody could read it
+    # Without this, a caller could move a run's private step to a queue in which it may read it.
+    privacy.check_may_read_task(change.state, change.context, task)
     before = change.store.fields(task.described)
     kept = {name: value for name, value in before.get("plan", {}).items() if name not in request.clear}
     content = {
@@ -162,15 +161,16 @@ def amend(change: CommandContext, request: Amend) -> Progress:
         "notes": before.get("notes") if request.notes is None else request.notes,
         "plan": plans.plan_of(change, request, kept),
     }
-    not_before = plans.start_of(change, request) or (None if "not_before" in request.clear else task.not_before)
+    kept_start = None if "not_before" in request.clear else task.not_before
+    not_before = plans.start_of(change, request) or kept_start
     wanted = TaskAmended(queue=request.queue or task.queue, not_before=not_before)
-    return _after(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
+    return _apply(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
 
 
 @Command.declare("task.cancel", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
 def cancel(change: CommandContext, request: Identified) -> Progress:
     """Cancel a task and its unfinished subtasks. For their creator or the owner."""
-    return _after(change, request.id, tasks.cancel(change.state, change.context, request.id))
+    return _apply(change, request.id, tasks.cancel(change.state, change.context, request.id))
 
 
 @Command.declare("dependency.add", ANYONE)
@@ -182,7 +182,7 @@ def depend(change: CommandContext, request: Depend) -> Done:
 
 @Command.declare("dependency.confirm", ANYONE)
 def confirm_dependency(change: CommandContext, request: Identified) -> Done:
-    """Let a dependency hold its task back. For the task's creator or the owner."""
+    """Confirm a dependency, so that its task waits for it. For the task's creator or the owner."""
     change.store.append(dependencies.change(change.state, change.context, request.id, "confirm"))
     return Done(request.id)
 
@@ -198,17 +198,18 @@ def withdraw_dependency(change: CommandContext, request: Identified) -> Done:
 def claim(change: CommandContext, request: Claim) -> Progress:
     """Take a task's lease. Every later step must cite the fence that this gives."""
     drafts = leases.claim(change.state, change.context, request.id, round(request.lease_seconds * 1000))
-    return _after(change, request.id, drafts)
+    return _apply(change, request.id, drafts)
 
 
 @Command.declare("task.claim_next", ANYONE)
 def claim_next(change: CommandContext, request: ClaimNext) -> Progress | None:
     """Claim the oldest ready task of a queue, if there is one."""
     state, context = change.store.state, change.context
-    for queue in task_queries.run_queues(state) if request.queue == ANY_RUN else [request.queue]:
+    searched = task_queries.run_queues(state) if request.queue == queues.ANY_RUN else [request.queue]
+    for queue in searched:
         likely = task_queries.likely_ready(state, queue, context.now)
         if drafts := leases.claim_next(state, context, queue, likely, round(request.lease_seconds * 1000)):
-            return _after(change, drafts[0].subject, drafts)
+            return _apply(change, drafts[0].subject, drafts)
     return None
 
 
@@ -222,30 +223,28 @@ def take(change: CommandContext, request: Nothing) -> Progress | None:
 @Command.declare("task.renew", ANYONE)
 def renew(change: CommandContext, request: Held) -> Progress:
     """Extend the lease by its length."""
-    return _after(change, request.id, leases.renew(change.state, change.context, request.id, request.fence))
+    return _apply(change, request.id, leases.renew(change.state, change.context, request.id, request.fence))
 
 
 @Command.declare("task.checkpoint", ANYONE)
 def checkpoint(change: CommandContext, request: SaveCheckpoint) -> Progress:
     """Save a partial result and extend the lease. If the answer's state is `open`, you were preempted."""
     content = {"partial_result": request.partial_result, "next_step": request.next_step}
-    return _after(
-        change, request.id, leases.checkpoint(change.state, change.context, request.id, request.fence, content)
-    )
+    drafts = leases.checkpoint(change.state, change.context, request.id, request.fence, content)
+    return _apply(change, request.id, drafts)
 
 
 @Command.declare("task.preempt", ANYONE)
 def preempt(change: CommandContext, request: Identified) -> Progress:
-    """Have the worker let go at its next checkpoint."""
-    return _after(change, request.id, leases.preempt(change.state, change.context, request.id))
+    """Make the worker give the task up at its next checkpoint."""
+    return _apply(change, request.id, leases.preempt(change.state, change.context, request.id))
 
 
 @Command.declare("task.abort", ANYONE)
 def abort(change: CommandContext, request: Abort) -> Progress:
     """End the claim now, and record what is lost. For the holder or the owner."""
-    return _after(
-        change, request.id, leases.abort(change.state, change.context, request.id, request.fence, request.lost)
-    )
+    drafts = leases.abort(change.state, change.context, request.id, request.fence, request.lost)
+    return _apply(change, request.id, drafts)
 
 
 @Command.declare("task.submit", ANYONE)
@@ -253,9 +252,8 @@ def submit(change: CommandContext, request: Submit) -> Progress:
     """Hand in the work. While `checking` is true, its checks are being run."""
     content = request.model_dump(exclude={"id", "fence", "status"})
     wanted = TaskSubmitted(outcome=request.status, evidence=len(request.evidence))
-    return _after(
-        change, request.id, verdicts.submit(change.state, change.context, request.id, request.fence, wanted, content)
-    )
+    drafts = verdicts.submit(change.state, change.context, request.id, request.fence, wanted, content)
+    return _apply(change, request.id, drafts)
 
 
 @Command.declare("task.verify", ANYONE)
@@ -263,25 +261,26 @@ def verify(change: CommandContext, request: Verify) -> Progress:
     """Judge somebody else's work. A pass needs a yes to all four questions."""
     affirmed = frozenset(question for question in QUESTIONS if getattr(request, question))
     judgement = Judgement(request.verdict, request.submission or None, request.note, affirmed, request.signature)
-    return _after(change, request.id, verdicts.judge(change.state, change.context, request.id, judgement))
+    return _apply(change, request.id, verdicts.judge(change.state, change.context, request.id, judgement))
 
 
 @Command.declare("task.recheck", ANYONE)
 def recheck(change: CommandContext, request: Identified) -> Progress:
     """Have a submitted or done task's checks run again. If they fail, it goes back."""
-    return _after(change, request.id, verdicts.ask_for_recheck(change.state, change.context, request.id))
+    return _apply(change, request.id, verdicts.ask_for_recheck(change.state, change.context, request.id))
 
 
 @Command.declare("task.tick", ANYONE)
 def tick(change: CommandContext, request: Identified) -> Progress:
     """Mark a task that has no checks as done, on a person's word."""
-    return _after(change, request.id, verdicts.tick(change.state, change.context, request.id))
+    return _apply(change, request.id, verdicts.tick(change.state, change.context, request.id))
 
 
-def _after(change: CommandContext, id: str, drafts: list[Draft]) -> Progress:
+def _apply(change: CommandContext, id: str, drafts: list[Draft]) -> Progress:
+    """Appends the events, starts the task's checks if they are now due, and reports where the task stands."""
     change.store.append(drafts)
     task = require(change.state, Task, id)
-    if task.checks_due and verifier.settle_at_once(change.store, change.caller.person, task):
+    if task.checks_due and verifier.verify_in_transaction(change.store, change.caller.person, task):
         task = require(change.state, Task, id)
     if is_checking := task.checks_due is not None:
         change.store.after_commit.append(partial(verifier.start, change.caller.person, id))

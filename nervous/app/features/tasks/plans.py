@@ -21,7 +21,7 @@ When = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 
 class Planning(Request):
     not_before: When | None = Field(None, description="An ISO 8601 time, or words such as “friday 17:00”.")
-    due: When | None = Field(None, description="The same. A day alone means its end.")
+    due: When | None = Field(None, description="A time, written like `not_before`. A day alone means its end.")
     hard: bool | None = Field(None, description="Whether the due time must be kept.")
     at: When | None = Field(None, description="A fixed time at which it happens.")
     estimate: Annotated[int, Field(ge=1, le=100_000)] | When | None = Field(None, description="Minutes, or “1h30”.")
@@ -36,10 +36,11 @@ _PLANNED = [name for name in Planning.model_fields if name != "not_before"]
 
 
 def plan_of(change: CommandContext, request: Planning, earlier: dict[str, Any]) -> dict[str, Any]:
+    """The earlier plan, updated with the fields that the request gives."""
     given = {name: value for name in _PLANNED if (value := getattr(request, name)) is not None}
-    for name, at in (("due", END_OF_DAY), ("at", START_OF_DAY)):
+    for name, default_time in (("due", END_OF_DAY), ("at", START_OF_DAY)):
         if name in given:
-            given[name] = _resolved(change, given[name], at).isoformat(timespec="seconds")
+            given[name] = _parse_local_time(change, given[name], default_time).isoformat(timespec="seconds")
     if isinstance(request.estimate, str):
         given["estimate"] = parse_minutes(request.estimate)
     plan = earlier | given
@@ -49,8 +50,10 @@ def plan_of(change: CommandContext, request: Planning, earlier: dict[str, Any]) 
 
 
 def start_of(change: CommandContext, request: Planning) -> int | None:
-    return None if request.not_before is None else millis(_resolved(change, request.not_before, START_OF_DAY))
+    return None if request.not_before is None else millis(_parse_local_time(change, request.not_before, START_OF_DAY))
 
 
-def _resolved(change: CommandContext, text: str, at: time) -> datetime:
-    return parse_time(text, to_datetime(change.context.now).astimezone(ZoneInfo(profile.zone_of(change.store))), at)
+def _parse_local_time(change: CommandContext, text: str, default_time: time) -> datetime:
+    """Reads a time such as “friday 17:00” in the person's zone."""
+    zone = ZoneInfo(profile.zone_of(change.store))
+    return parse_time(text, to_datetime(change.context.now).astimezone(zone), default_time)

@@ -1,6 +1,10 @@
-"""The built-in verifier: it runs a submitted task's checks, and gives the verdict that follows from them."""
+"""The built-in verifier: it runs a submitted task's checks, and gives the verdict that follows from them.
 
-from collections.abc import Mapping
+Verifying keeps no state of its own. A command check is an effect, which may wait for the owner, so `_verify` returns
+whenever a command has no outcome yet, and is started again from the top when it has one.
+"""
+
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,6 +17,7 @@ from nervous.kernel import actions, verdicts
 from nervous.kernel.actions import Action, ActionRequested
 from nervous.kernel.gate import Attempt
 from nervous.kernel.identity import Principal
+from nervous.kernel.messages import join, msg, pack, sentences
 from nervous.kernel.permissions import EFFECT_COMMAND
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
@@ -21,6 +26,15 @@ from nervous.kernel.verdicts import ChecksRan, Judgement, Verdict
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system import io
+
+_CheckResults = Sequence[tuple[Mapping[str, Any], Result]]
+
+# Why a command check has no result, by the state in which its request ended.
+_WHY_BLOCKED = {
+    "rejected": msg("The command was rejected."),
+    "withdrawn": msg("The command was withdrawn."),
+    "unknown": msg("The command's outcome is unknown."),
+}
 
 
 def start(person: Person, task: str | None) -> None:
@@ -35,44 +49,48 @@ def start_all_due(person: Person) -> None:
         start(person, task.id)
 
 
-def settle_at_once(transaction: Transaction, person: Person, task: Task) -> bool:
-    """A plugin's own task, with only quick schemas to check, gets its verdict in the commit that hands it in."""
+def verify_in_transaction(transaction: Transaction, person: Person, task: Task) -> bool:
+    """Verifies a plugin's own task in the commit that submits it, if it has only quick schema checks.
+
+    Returns whether it did.
+    """
     context = transaction.context
     if task.creator != context.actor or require(transaction.state, Principal, task.creator).kind != "plugin":
         return False
     declared, output = _checks_and_output(transaction, task)
     if not all(check["kind"] == "schema" and io.is_quick(check["json_schema"]) for check in declared):
         return False
-    failures = [(check, checks.schema_failure(io.schema_fault(check["json_schema"], output))) for check in declared]
-    report = [
-        {"check": checks.describe(check), "outcome": "failed" if failure else "passed", "says": failure or ""}
-        for check, failure in failures
-    ]
+    results = []
+    for check in declared:
+        failure = checks.schema_failure(io.schema_fault(check["json_schema"], output))
+        results.append((check, Result.of(failure)))
     transaction.context = context._replace(actor=person.verifier)
     try:
-        _conclude(task, report, transaction)
+        _record_verdict(task, results, transaction)
     finally:
         transaction.context = context
     return True
 
 
 def _verify(person: Person, id: str) -> None:
-    """Safe to call at any time. While a command waits for the owner or is running, it does nothing."""
+    """Runs the task's checks if they are due, commands first. It is safe to call at any time."""
     with person.ledger.snapshot() as snapshot:
         task = require(snapshot.state, Task, id)
         declared, output = _checks_and_output(snapshot, task)
     if task.checks_due is None or person.ledger.is_stopped():
         return
-    results: dict[int, Result] = {}
+    command_results: dict[int, Result] = {}
     for number, check in enumerate(declared):
         if check["kind"] == "command":
-            if (result := _command_result(person, task, number, check)) is None:
+            result = _command_result(person, task, number, check)
+            if result is None:
                 return
-            results[number] = result
-    for number, check in enumerate(declared):
-        results[number] = results.get(number) or checks.run(person, task, check, output)
-    report = [{"check": checks.describe(check), **results[number]._asdict()} for number, check in enumerate(declared)]
-    person.ledger.write("task.verify", person.verifier, partial(_conclude, task, report))
+            command_results[number] = result
+    results = [
+        (check, command_results.get(number) or checks.run(person, task, check, output))
+        for number, check in enumerate(declared)
+    ]
+    person.ledger.write("task.verify", person.verifier, partial(_record_verdict, task, results))
 
 
 def _checks_and_output(snapshot: Snapshot, task: Task) -> tuple[list[dict[str, Any]], Any]:
@@ -85,44 +103,55 @@ def _verdict_for(outcomes: set[str]) -> Verdict:
     return "pass" if outcomes == {"passed"} else "blocked"
 
 
-def _conclude(task: Task, report: list[dict[str, str]], transaction: Transaction) -> None:
+def _record_verdict(task: Task, results: _CheckResults, transaction: Transaction) -> None:
     state, context = transaction.state, transaction.context
-    now = require(state, Task, task.id)
-    if now.checks_due != task.checks_due:  # it was cancelled or sent back meanwhile
+    current = require(state, Task, task.id)
+    if current.checks_due != task.checks_due:  # the task was cancelled or sent back while its checks ran
         return
-    verdict = _verdict_for({line["outcome"] for line in report})
-    transaction.append([ChecksRan(passed=verdict == "pass").to_draft(task.id, {"results": report})])
-    if verdict != "pass" or (now.state == "submitted" and verdicts.checks_settle_it(state, now)):
-        failures = [f"Not so: {line['check']}. {line['says']}" for line in report if line["outcome"] != "passed"]
-        note = "\n".join(failures) or ("" if report else "Its checks were forgotten.")
-        transaction.append(verdicts.judge(state, context, task.id, Judgement(verdict, now.submission, note)))
+    verdict = _verdict_for({result.outcome for _, result in results})
+    report = [
+        {"check": checks.describe(check), "outcome": result.outcome, "says": result.reason} for check, result in results
+    ]
+    transaction.append([ChecksRan(passed=verdict == "pass").to_draft(task.id, pack({"results": report}))])
+    if verdict != "pass" or (current.state == "submitted" and verdicts.checks_are_enough(state, current)):
+        judgement = Judgement(verdict, current.submission, _note_for(results))
+        transaction.append(verdicts.judge(state, context, task.id, judgement))
+
+
+def _note_for(results: _CheckResults) -> str:
+    if not results:
+        return msg("The task's checks were forgotten.")
+    lines = [checks.failure_note(check, result.reason) for check, result in results if result.outcome != "passed"]
+    return join("\n", lines) if lines else ""
 
 
 def _command_result(person: Person, task: Task, number: int, check: Mapping[str, Any]) -> Result | None:
+    """Requests the command if that is still to do. Returns None while it waits for the owner or is running."""
     fingerprint = execution.fingerprint(person, [task.id, task.checks_due, number])
     with person.ledger.snapshot() as snapshot:
         action = next(iter(snapshot.state.where(Action, fingerprint=fingerprint)), None)
         latest = snapshot.latest(action.id) if action else None
-        said = snapshot.fields(latest.seq) if latest else {}
+        content = snapshot.fields(latest.seq) if latest else {}
     if action is None:
         return _request_command(person, task, fingerprint, check)
     if action.state in ("asked", "approved", "started"):
         return None
     if action.state in ("succeeded", "failed"):
-        return Result("passed" if action.state == "succeeded" else "failed", said.get("result", ""))
-    return Result("blocked", f"The command was {action.state}. {said.get('result') or said.get('note') or ''}".strip())
+        return Result("passed" if action.state == "succeeded" else "failed", content.get("result", ""))
+    explanation = content.get("result") or content.get("note")
+    return Result("blocked", sentences(_WHY_BLOCKED[action.state], explanation))
 
 
 def _request_command(person: Person, task: Task, fingerprint: str, check: Mapping[str, Any]) -> Result | None:
-    """As the task's creator: the owner's own command runs, and anybody else's is put to the owner."""
+    """Requests the command as the task's creator. The owner's runs at once, and anybody else's needs approval."""
     if person.runtime.is_member:
         return Result("blocked", no_processes().cause)
     if path := execution.changed_script(check):
-        return Result("failed", f"{path} has changed since the check was fixed.")
+        return Result("failed", msg("{path} has changed since the check was declared.", path=path))
     wanted = ActionRequested.of(Attempt(EFFECT_COMMAND, task.id), fingerprint, is_effect=True)
 
     def request(transaction: Transaction) -> None:
-        content = {"summary": f"Run a command to check the task {task.id}", "effect": check}
+        content = pack({"summary": msg("Run a command to check the task {id}", id=task.id), "effect": check})
         id = transaction.create(actions.request(transaction.state, transaction.context, wanted, content))
         execution.perform_after_commit(transaction, person, id, partial(start, person, task.id))
 

@@ -1,4 +1,4 @@
-"""Looking at tasks."""
+"""Operations that list tasks and show one task."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -94,7 +94,7 @@ class Step:
 
 @dataclass(frozen=True)
 class TaskView(TaskSummary):
-    """If it `is_redacted`, it is a step of a run, and what it was given and what it gave are left out."""
+    """If `is_redacted`, the task is a step of a run, and its input and output are left out."""
 
     creator: str
     notes: str
@@ -127,11 +127,18 @@ def list_tasks(view: QueryContext, request: ListTasks) -> list[TaskSummary]:
     found: list[Task] = []
     for state in states:
         newest = view.store.state.newest(Task, state=state, **in_queue)
-        wanted = (task for task in newest if task.seq < (request.before or task.seq + 1) and may_see(view, task))
-        # A run's many steps would bury the person's own tasks.
-        wanted = (task for task in wanted if request.queue or state == "open" or not task.queue.startswith(RUN_PREFIX))
-        found += islice(wanted, request.limit)
-    return [summary(view, task) for task in sorted(found, key=lambda task: -task.seq)[: request.limit]]
+        found += islice((task for task in newest if _is_listed(view, request, task)), request.limit)
+    found.sort(key=lambda task: task.seq, reverse=True)
+    return [summary(view, task) for task in found[: request.limit]]
+
+
+def _is_listed(view: QueryContext, request: ListTasks, task: Task) -> bool:
+    if request.before and task.seq >= request.before:
+        return False
+    # A run's many steps would bury the person's own tasks, so only open ones are listed unless the queue is named.
+    if task.queue.startswith(RUN_PREFIX) and not request.queue and task.state != "open":
+        return False
+    return may_see(view, task)
 
 
 @Query.declare("task.show", ANYONE, WhileStopped.PEOPLE_AND_PLUGINS)
@@ -139,7 +146,8 @@ def show(view: QueryContext, request: Identified) -> TaskView:
     """One task: what it asks for, what was handed in, and what came of it."""
     task = tasks.visible(view.state, view.context, request.id)
     may_read = privacy.may_read_task(view.state, view.context, task)
-    content, description = (view.store.fields(seq) if may_read else {} for seq in (task.seq, task.described))
+    content = view.store.fields(task.seq) if may_read else {}
+    description = view.store.fields(task.described) if may_read else {}
     events = view.store.events(Filter(subject=task.id))
     history = [_step(view, event, may_read) for event in events if event.type != "task.renewed"]
     latest = {step.type: step.content for step in history if step.content}
@@ -196,9 +204,10 @@ def summary(view: QueryContext, task: Task) -> TaskSummary:
 
 def dependency_view(view: QueryContext, dependency: Dependency) -> DependencyView:
     needed = view.state.get(Task, dependency.needs)
-    if needed is None or not may_see(view, needed):  # its source may well say what the other task is
+    if needed is None or not may_see(view, needed):  # the source could reveal what the hidden task is
         return DependencyView(dependency.id, dependency.needs, None, None, dependency.state)
-    title, source = view.store.name_of(dependency.needs), view.store.fields(dependency.seq).get("source")
+    title = view.store.name_of(dependency.needs)
+    source = view.store.fields(dependency.seq).get("source")
     return DependencyView(dependency.id, dependency.needs, title, source, dependency.state)
 
 
@@ -207,7 +216,7 @@ def may_see(view: QueryContext, task: Task) -> bool:
 
 
 def _step(view: QueryContext, event: Header, may_read: bool) -> Step:
-    # What was declared is shown in words instead. It holds digests of files that the caller may not read.
+    # Stored checks hold digests of files that the caller may not read, so only their descriptions are shown.
     has_content = event.content is not None and event.type != tasks.TaskAdded.type
     content = view.store.fields(event.seq) if has_content and may_read else {}
     content.pop("checks", None)
@@ -219,16 +228,27 @@ def _submission(view: QueryContext, task: Task) -> Submission | None:
         return None
     worker = view.store.event(task.submission).actor
     content = view.store.fields(task.submission)
-    evidence, result = content.get("evidence", []), content.get("result", FORGOTTEN)
-    stated = dict.fromkeys([*(record["claim"] for record in evidence), *content.get("claims", [])])
-    # With no evidence and no check, the result is itself a bare claim.
+    result = content.get("result", FORGOTTEN)
+    return Submission(
+        number=task.submission,
+        worker=worker,
+        who=view.store.who(worker),
+        status=task.outcome,
+        result=result,
+        output=content.get("output"),
+        claims=_claims(task, result, content),
+        uncertainties=content.get("uncertainties", []),
+    )
+
+
+def _claims(task: Task, result: str, submitted: dict[str, Any]) -> list[ClaimView]:
+    evidence = submitted.get("evidence", [])
+    stated = [*(record["claim"] for record in evidence), *submitted.get("claims", [])]
+    # With no evidence and no check, the result is itself an unverified claim.
     if not evidence and not task.checks:
-        stated = {result: None} | stated
+        stated.insert(0, result)
     claims = []
-    for claim in stated:
+    for claim in dict.fromkeys(stated):
         records = [record for record in evidence if record["claim"] == claim]
         claims.append(ClaimView(claim, "evidenced" if records else "unverified", records))
-    output, uncertainties = content.get("output"), content.get("uncertainties", [])
-    return Submission(
-        task.submission, worker, view.store.who(worker), task.outcome, result, output, claims, uncertainties
-    )
+    return claims
