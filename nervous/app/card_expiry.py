@@ -1,4 +1,4 @@
-"""What time does to a card: a trial ends, and what nobody uses goes dormant."""
+"""The tick's work on cards: starts and ends trials, makes unused features dormant, and starts due programs."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,36 +21,38 @@ from nervous.sdk.plugin import no_notices
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 
-_ANSWER_SECONDS = 10
-_FOUND_UNUSED = (f"{cards.STREAM}.slept", f"{cards.STREAM}.asked")
+_PLUGIN_TIMEOUT_SECONDS = 10
+_FOUND_UNUSED_EVENTS = (f"{cards.STREAM}.slept", f"{cards.STREAM}.asked")
 
 Step = Callable[[Transaction, CardInstance], object]
 
 
-def age(household: Household, person: Person) -> None:
+def advance_cards(household: Household, person: Person) -> None:
     with person.ledger.snapshot() as snapshot:
         instances = cards.every(snapshot, household.plugins)
     for instance in instances:
-        if step := _step_due(household, person, instance, instances):
-            person.ledger.write(cards.STREAM, KERNEL, partial(_take, household, instance, step))
+        if step := _due_step(household, person, instance, instances):
+            person.ledger.write(cards.STREAM, KERNEL, partial(_apply_step, household, instance, step))
         elif instance.kind == "program" and instance.is_on:
             programs.start_if_due(household, person, instance)
 
 
-def _take(household: Household, instance: CardInstance, step: Step, transaction: Transaction) -> None:
-    if cards.find(transaction, household.plugins, instance.id) == instance:  # else the owner was quicker
+def _apply_step(household: Household, instance: CardInstance, step: Step, transaction: Transaction) -> None:
+    if cards.find(transaction, household.plugins, instance.id) == instance:  # unless the card has changed meanwhile
         step(transaction, instance)
 
 
-def _step_due(
-    household: Household, person: Person, instance: CardInstance, everything: list[CardInstance]
+def _due_step(
+    household: Household, person: Person, instance: CardInstance, instances: list[CardInstance]
 ) -> Step | None:
-    settings, now, status = household.settings.growth, person.ledger.clock(), instance.status
+    settings = household.settings.growth
+    now = person.ledger.clock()
+    status = instance.status
     with person.ledger.snapshot() as snapshot:
         if building.is_verified(snapshot, instance):
             return building.begin_trial
-        if _aged_in_the_future(snapshot, instance, now):
-            return decisions.undo_ageing
+        if _expired_by_a_wrong_clock(snapshot, instance, now):
+            return decisions.undo_expiry
         if not instance.is_on:
             return None
         if instance.kind == "grant" and require(snapshot.state, Grant, status.grant or "").has_ended:
@@ -59,26 +61,26 @@ def _step_due(
         if is_trial_over and _has_worked(household, person, snapshot, instance):
             return partial(cards.move, how="passed")
         idle_from = now - settings.dormant_after_days * DAY_MS
-        # An option is part of its plugin, and sleeps with it.
+        # An option is part of its plugin, and goes dormant with it.
         if instance.kind == "option" or status.is_in_inbox or max(status.decided_at, status.since) > idle_from:
             return None
         if (usage.last_use(snapshot, instance) or 0) > idle_from:
             return None
-    if _is_relied_on(household, person, instance, everything):
+    if _is_relied_on(household, person, instance, instances):
         return partial(cards.move, how="asked", is_in_inbox=True) if instance.state == "active" else None
-    return partial(decisions.switch_off, how="slept", tell=True)
+    return partial(decisions.switch_off, how="slept", show_in_inbox=True)
 
 
-def _aged_in_the_future(snapshot: Snapshot, instance: CardInstance, now: int) -> bool:
-    """Whether it was found unused only by a clock that was ahead, and has come back since."""
+def _expired_by_a_wrong_clock(snapshot: Snapshot, instance: CardInstance, now: int) -> bool:
+    """Whether the card was found unused while the clock was ahead, and the clock has been set back since."""
     latest = snapshot.latest(instance.id, cards.STREAM)
-    if latest is None or latest.actor != KERNEL or latest.type not in _FOUND_UNUSED:
+    if latest is None or latest.actor != KERNEL or latest.type not in _FOUND_UNUSED_EVENTS:
         return False
-    # An assistant's grant never comes back by a clock, and nor does what was approved on another machine.
+    # A change of the clock never restores an assistant's grant, nor a card that was approved on another machine.
     is_approved_here = instance.status.key == cards.key_of(snapshot) and not instance.has_changed
     if latest.at <= now + CLOCK_TOLERANCE_MS or instance.kind == "grant" or not is_approved_here:
         return False
-    # A clock that says it is before the card's last use is the wrong one.
+    # If the clock is now earlier than the card's last use, then it is wrong now, and was right before.
     return now >= max(instance.status.decided_at, usage.last_use(snapshot, instance) or 0)
 
 
@@ -88,25 +90,26 @@ def _has_worked(household: Household, person: Person, snapshot: Snapshot, instan
     return fault_of(household, person, snapshot, instance) is None
 
 
-def _is_relied_on(household: Household, person: Person, instance: CardInstance, everything: list[CardInstance]) -> bool:
+def _is_relied_on(household: Household, person: Person, instance: CardInstance, instances: list[CardInstance]) -> bool:
+    """Whether the feature may be useful without being opened. Its owner is then asked before it goes dormant."""
     if instance.kind == "program":
         with person.ledger.snapshot() as snapshot:
             return programs.has_effects(snapshot, instance)
     if instance.kind != "plugin":
         return False
-    carriers = [each for each in everything if each.is_on and each.kind == "plugin" and _carries_news(each)]
-    is_news_carried = any(_says_it_is_relied_on(household, person, each) for each in carriers)
-    has_news = household.plugins.load(instance.plugin).notices is not no_notices
-    return (has_news and is_news_carried) or _says_it_is_relied_on(household, person, instance)
+    notifiers = [each for each in instances if each.is_on and each.kind == "plugin" and _delivers_notices(each)]
+    are_notices_sent = any(_says_it_is_relied_on(household, person, each) for each in notifiers)
+    has_notices = household.plugins.load(instance.plugin).notices is not no_notices
+    return (has_notices and are_notices_sent) or _says_it_is_relied_on(household, person, instance)
 
 
-def _carries_news(instance: CardInstance) -> bool:
+def _delivers_notices(instance: CardInstance) -> bool:
     return any(NOTICE_VIEW in (each.action, *each.also) for each in instance.card.permissions)
 
 
 def _says_it_is_relied_on(household: Household, person: Person, instance: CardInstance) -> bool:
     host = host_for(household, person, household.plugins.manifests[instance.plugin])
-    asking = partial(household.plugins.load(instance.plugin).is_relied_on, host)
+    call = partial(household.plugins.load(instance.plugin).is_relied_on, host)
     with suppress(Refusal, TimeoutError):
-        return person.threads.plugins[instance.plugin].call_with_timeout("is_relied_on", asking, _ANSWER_SECONDS)
-    return True
+        return person.threads.plugins[instance.plugin].call_with_timeout("is_relied_on", call, _PLUGIN_TIMEOUT_SECONDS)
+    return True  # a plugin that can't answer isn't made dormant without call

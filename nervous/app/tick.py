@@ -48,7 +48,7 @@ def tick(household: Household, people: Sequence[Person] | None = None) -> list[F
             if is_working:
                 verifier.start_all_due(person)
                 probing.start_all_due(person)
-                card_expiry.age(household, person)
+                card_expiry.advance_cards(household, person)
                 card_proposals.propose_if_due(household, person)
         except Exception as error:  # one person's fault must not end everybody's tick
             as_refusal(error, "the tick")

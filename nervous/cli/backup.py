@@ -115,11 +115,11 @@ def restore(session: TerminalSession, folder: Path, person: str | None) -> None:
 
 
 def _restore(session: TerminalSession, path: Path, person: str | None = None) -> None:
-    from nervous.app.features.backups.restoring import look_in  # slow to import
+    from nervous.app.features.backups.restoring import find_backups  # slow to import
 
     if not session.means_this_home():
         raise Refusal(Code.BAD_REQUEST, "A restore reads the files where the daemon is.", "Run it on that machine.")
-    is_encrypted = bool(look_in(path).backups)  # refuses a wrong path before asking for a passphrase
+    is_encrypted = bool(find_backups(path).backups)  # refuses a wrong path before asking for a passphrase
     session.timeout = LONG_TIMEOUT_SECONDS
     session.person = ""
     invitation = session.invitation()

@@ -15,7 +15,7 @@ from nervous.kernel.ledger import FORMAT
 from nervous.kernel.refusal import Refusal
 from tests.support.feeds import FeedServer
 from tests.support.graphs import Running, node
-from tests.support.growth import build, program_files, standing_of, suggested
+from tests.support.growth import build, instance_of, program_files, suggested
 from tests.support.household import member
 from tests.support.ics import calendar
 from tests.support.messengers import MailServer
@@ -153,7 +153,7 @@ def growth(world):
     card = suggested(world, "Receipts pile up in the drawer")
     world.owner("inbox.reject", id=card["id"])
     build(world, card["id"], program_files("print('filed')"))
-    programs._run(world.person, standing_of(world, card["id"]), "http://127.0.0.1")
+    programs._run(world.person, instance_of(world, card["id"]), "http://127.0.0.1")
     world.owner("inbox.approve", id="ranking")
     world.owner("ranking.next")
     for days in (8, 23):

@@ -108,7 +108,7 @@ def test_notes_of_one_kind_propose_what_meets_them_or_else_building(world, notes
     assert [card["plugin"] or card["kind"] for card in offered(world)] == expected
 
 
-def test_only_what_gathers_within_the_window_counts(world):
+def test_only_friction_within_the_window_counts(world):
     for _ in range(4):
         world.terminal("friction.add", text=str(world.now), about="Receipts")
         assert offered(world) == []

@@ -41,7 +41,7 @@ def test_trial_use_dormancy_and_waking(world, feed):
     assert after(world, 29) == "active"
 
 
-def test_what_is_relied_on_asks_first_and_goes_on(world):
+def test_a_feature_that_is_relied_on_stays_on_until_the_owner_answers(world):
     with MailServer() as mail:
         world.owner("notify.add", address=mail.address)
         for name in ("calendar", "ranking"):
@@ -128,7 +128,7 @@ def test_a_delivered_file_stays_within_its_folder(world, name):
         world.owner("program.deliver", files=program_files("") | {name: ""})
 
 
-def test_no_card_is_a_dead_end(world):
+def test_a_card_can_always_be_approved_or_delivered_again(world):
     id = suggested(world, "Receipts get lost")["id"]
     world.owner("inbox.approve", id=id)
     world.owner("task.cancel", id=card(world, id)["task"])

@@ -44,7 +44,7 @@ def test_no_file_is_read_and_no_process_started(world, ann, tmp_path):
             ann(operation, **request)
 
 
-def test_the_supervised_process_holds_whatever_a_plugin_forgot_to_check(world, ann, tmp_path):
+def test_the_sandbox_refuses_whatever_a_plugin_forgot_to_check(world, ann, tmp_path):
     (file := tmp_path / "private").write_text("secret")
     starting = partial(subprocess.check_call, [sys.executable, "-c", "pass"])
     for call, answer in ((file.read_text, "secret"), (starting, 0)):

@@ -103,8 +103,8 @@ def test_without_its_copy_too_people_are_found_by_their_folders(world, ann, bo, 
     world.home.registry_copy.unlink()
     assert machine.refusal("init", owner=True)["code"] == "already_set_up"
     world.restart()
-    standings = {each["id"]: each["standing"] for each in world.owner("person.list")}
-    assert standings == {world.person.id: "administrator", ann.person: "member", bo.person: "removed"}
+    roles = {each["id"]: each["standing"] for each in world.owner("person.list")}
+    assert roles == {world.person.id: "administrator", ann.person: "member", bo.person: "removed"}
     assert world.terminal("calendar.refresh")[0]["state"] == "fresh"
     world.nobody("session.open", person=ann("system.status")["name"], passphrase=THEIR_PASSPHRASE)
 

@@ -5,7 +5,7 @@ from tests.support.household import THEIR_PASSPHRASE
 from tests.support.world import PASSPHRASE
 
 
-def test_many_proofs_of_one_person_do_not_go_before_anothers(world, ann, monkeypatch):
+def test_one_persons_many_passphrase_checks_do_not_delay_anothers(world, ann, monkeypatch):
     checked, all_are_waiting = [], threading.Event()
     matches = passwords.passphrase_matches
 

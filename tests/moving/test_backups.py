@@ -42,7 +42,7 @@ def test_nothing_is_pruned_when_the_new_copy_does_not_verify(world, folder):
     assert world.terminal("system.status")["faults"][0]["code"] == "backup_failed"
 
 
-def test_a_missing_disk_is_said_and_tried_again(world, folder):
+def test_a_missing_disk_is_reported_and_retried(world, folder):
     folder.rename(folder.with_name("unplugged"))
     next_day(world)
     assert "can't be written to" in world.terminal("system.status")["faults"][0]["cause"]

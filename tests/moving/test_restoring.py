@@ -41,9 +41,9 @@ class EmptyHome:
     def __init__(self, household):
         self.household, self.nobody = household, Actor(self, None)
 
-    def restore(self, path, proof=PASSPHRASE, **more):
+    def restore(self, path, secret=PASSPHRASE, **more):
         invitation = invitations.invite_first_person(self.household) or ""
-        return self.nobody("household.restore", path=str(path), passphrase=proof, invitation=invitation, **more)
+        return self.nobody("household.restore", path=str(path), passphrase=secret, invitation=invitation, **more)
 
     def sign_in(self, name, passphrase=THEIR_PASSPHRASE):
         return Actor(self, self.nobody("session.open", person=name, passphrase=passphrase)["token"])
@@ -107,7 +107,7 @@ def test_a_backup_shows_no_name_text_or_digest(world, ann, disk, feed):
     assert [data[:18] for data in entries.values()] == [b"age-encryption.org"] * 3
 
 
-def test_only_the_administrators_proofs_open_it_and_a_refusal_leaves_nothing(world, ann, disk, new):
+def test_only_the_administrators_secrets_open_a_backup_and_a_refusal_leaves_nothing(world, ann, disk, new):
     for wrong in ("not the passphrase", THEIR_PASSPHRASE, ann.recovery_code):
         with refused("wrong_passphrase"):
             new.restore(disk, wrong)

@@ -26,7 +26,7 @@ def suggested(world, text):
     return next(card for card in offered(world) if card["occurrences"][0]["text"] == text)
 
 
-def standing_of(world, id):
+def instance_of(world, id):
     with world.person.ledger.snapshot() as snapshot:
         return cards.find(snapshot, world.household.plugins, id)
 

@@ -1,4 +1,4 @@
-"""Remembering, recalling and rules."""
+"""The operations that store, recall and revoke memories, and that sync rules to assistants."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,7 +20,7 @@ from nervous.store import search
 from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter
 
-_SOURCES_SHOWN = 100
+_MAX_SOURCES_SHOWN = 100
 
 
 class Remember(Request):
@@ -142,10 +142,10 @@ def recall(view: QueryContext, request: Recall) -> list[Hit]:
 def show(view: QueryContext, request: Identified) -> Explained:
     """One memory, and all that it rests on that the caller may read."""
     found = [memory.visible(view.state, view.context, request.id)]
-    for each in found:  # it grows as we go
-        parents = (require(view.state, Memory, id) for id in each.parents)
-        found += [p for p in parents if p not in found and memory.may_read(view.state, view.context, p)]
-        del found[_SOURCES_SHOWN:]
+    for child in found:  # breadth first: the loop also visits what it appends
+        parents = (require(view.state, Memory, id) for id in child.parents)
+        found += [each for each in parents if each not in found and memory.may_read(view.state, view.context, each)]
+        del found[_MAX_SOURCES_SHOWN:]
     first, *rest = (memory_view(view, each) for each in found)
     return Explained(**vars(first), rests_on=rest)
 
@@ -164,10 +164,15 @@ def sync(view: QueryContext, request: Sync) -> RuleChanges:
         each for each in view.state.where(Memory, rule="adopted") if memory.may_read(view.state, view.context, each)
     ]
     held = view.state.where(grants.Grant, principal=view.context.actor)
-    # With other grants, the caller may read other scopes than at the last sync.
+    # If the caller's grants have changed, they may read different scopes than at the last sync.
     have_grants_changed = any(view.store.events(Filter(after=request.cursor, subject=each.id)) for each in held)
     is_whole = not request.cursor or have_grants_changed
-    changed = [each for each in rules if (is_whole and each.is_in_force) or 0 < request.cursor < (each.rule_seq or 0)]
+
+    def is_reported(rule: Memory) -> bool:
+        has_changed = 0 < request.cursor < (rule.rule_seq or 0)
+        return has_changed or (is_whole and rule.is_in_force)
+
+    changed = list(filter(is_reported, rules))
     changed.sort(key=lambda each: each.rule_seq or 0)
     return RuleChanges(view.store.head().seq, is_whole, [_rule_change(view, each) for each in changed])
 

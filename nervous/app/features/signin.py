@@ -1,4 +1,4 @@
-"""Getting in: setting up, signing in and out, recovering, and changing the passphrase."""
+"""The operations of a person's account: setting up, signing in and out, passphrase, time zone and language."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -73,7 +73,8 @@ def create_person(household: Household, request: CreatePerson) -> RecoveryCode:
 @PublicOperation.declare("session.open", NO_CREDENTIAL)
 def open_session(household: Household, request: OpenSession) -> Session:
     """Exchange the passphrase for a token that acts as the owner."""
-    person, days = household.person(request.person), household.settings.server.session_days
+    person = household.person(request.person)
+    days = household.settings.server.session_days
     return Session(auth.sign_in(person, request.passphrase, days, request.browser_key))
 
 

@@ -1,4 +1,4 @@
-"""Status, Stop and resume."""
+"""The operations that report the status, stop everything and resume."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

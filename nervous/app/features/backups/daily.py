@@ -1,6 +1,8 @@
 """Makes the household's daily backup, under the administrator's standing grant.
 
-An old copy goes only after a newer one has been verified. Each person's ledger records the copies that hold them.
+A backup writes a marker that names its file, writes the file, and replays each ledger from it to verify it. It then
+records the copy in each person's ledger, the administrator's last. Only then are old copies deleted. A marker whose
+backup was never recorded shows what a killed backup has left behind.
 """
 
 import os
@@ -19,7 +21,7 @@ from nervous.kernel import gate
 from nervous.kernel.codes import Code
 from nervous.kernel.durations import DAY_MS, HOUR_MS
 from nervous.kernel.events import KERNEL, Draft, as_content
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, pack, sentences
 from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
 from nervous.store import backup_file, bundle
@@ -31,11 +33,11 @@ from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import new_id
 from nervous.store.verify import scratch_state
 
-_EVERY_MS = DAY_MS
+_INTERVAL_MS = DAY_MS
 _RETRY_MS = HOUR_MS
-# In the administrator's folder, with a backup's id: it holds that backup's path until the backup is on record.
-_UNDER_WAY = "backing-up-"
-_DRAFTS_OF_THE_FIRST_RELEASE = ".nervous-*-*-*.zip.new"
+# A marker is in the administrator's folder. Its name ends with a backup's id, and it holds that backup's path.
+_MARKER_PREFIX = "backing-up-"
+_DRAFTS_OF_RELEASE_0_1 = ".nervous-*-*-*.zip.new"
 
 
 class _BackupLock:
@@ -50,22 +52,22 @@ def start_if_due(household: Household, administrator: Person) -> None:
         arranged = records.arrangement(snapshot)
         if arranged is None or arranged.grant.state != "active":
             return
-        latest = records.latest_try(snapshot, arranged)
+        latest = records.latest_attempt(snapshot, arranged)
         if latest is None:
             wait = 0
         elif latest.type == FAILED:
             wait = _RETRY_MS
         else:
-            wait = _EVERY_MS if latest.data.get("household") == _fingerprint(household, snapshot) else 0
+            wait = _INTERVAL_MS if latest.data.get("household") == _fingerprint(household, snapshot) else 0
     if latest is None or abs(household.clock() - latest.at) >= wait:
         administrator.threads.background.start("backup", partial(back_up, household), again=False)
 
 
 def back_up(household: Household) -> None:
-    """A failure is put on record, and then raised."""
+    """Makes a backup and deletes old ones. A failure is recorded in the administrator's ledger, and then raised."""
     administrator = household.person()
     with (
-        _holding_the_people(household, administrator),
+        _locking_membership(household, administrator),
         household.state(_BackupLock).lock,
         ExitStack() as opened_ledgers,
     ):
@@ -77,12 +79,12 @@ def back_up(household: Household) -> None:
                 Code.NOT_FOUND, msg("Backups are off."), msg("Choose a folder with `nervous backup to FOLDER`.")
             )
         administrator.runtime.permit(arranged.grant.principal, gate.Attempt(BACKUP_WRITE, arranged.grant.resources[0]))
-        run = _Run(household, arranged, opened_ledgers)
+        run = _BackupRun(household, arranged, opened_ledgers)
         try:
             run.make()
         except Refusal as refusal:
             if refusal.code != Code.INTERRUPTED:
-                failed = Draft(FAILED, run.id, {"code": refusal.code}, as_content({"cause": refusal.cause}))
+                failed = Draft(FAILED, run.id, {"code": refusal.code}, as_content(pack({"cause": refusal.cause})))
                 administrator.ledger.append(FAILED, arranged.grant.principal, [failed])
             raise
         finally:
@@ -91,58 +93,62 @@ def back_up(household: Household) -> None:
 
 
 def discard_unfinished(household: Household) -> None:
-    """Delete what a backup that was killed has left. Waits for one that is under way."""
+    """Deletes what a killed backup has left behind. If a backup is under way, this waits for it."""
     with household.state(_BackupLock).lock:
         if not household.needs_setting_up:
             _discard_unfinished(household)
 
 
 def has_unfinished(administrator: Person) -> bool:
-    return any(administrator.ledger.folder.glob(f"{_UNDER_WAY}*"))
+    return any(administrator.ledger.folder.glob(f"{_MARKER_PREFIX}*"))
 
 
 @dataclass
-class _Run:
+class _BackupRun:
     household: Household
     arranged: Arrangement
     opened_ledgers: ExitStack
     id: str = field(default_factory=partial(new_id, "bak"))
-    # Each ledger that is in it, with the data of the event that will say so.
-    held: dict[Ledger, dict[str, object]] = field(default_factory=dict)
-    # Why something of a person's is not in it, by their id. For somebody who was removed, that is no fault.
+    # Each ledger that was written, with the data for its `MADE` event.
+    included: dict[Ledger, dict[str, object]] = field(default_factory=dict)
+    # By person's id, why some of their data is missing. It is empty for a removed person, as that is no fault.
     gaps: dict[str, str] = field(default_factory=dict)
 
     def make(self) -> None:
-        ledger, now = self.household.person().ledger, self.household.clock()
+        ledger = self.household.person().ledger
+        now = self.household.clock()
         with ledger.snapshot() as snapshot:
-            earlier, fingerprint = records.copies(snapshot), _fingerprint(self.household, snapshot)
+            earlier = records.copies(snapshot)
+            fingerprint = _fingerprint(self.household, snapshot)
+            # A restore sorts the files by this, and not by their times, because a clock can be wrong.
             order = len(snapshot.events(Filter(stream="app.import"))), snapshot.head().seq
         path = self.arranged.folder / f"nervous-{to_datetime(now):%Y%m%d-%H%M%S}-{self.id[4:10]}.zip"
         try:
-            write_private(ledger.folder / f"{_UNDER_WAY}{self.id}", bytes(path))
+            write_private(ledger.folder / f"{_MARKER_PREFIX}{self.id}", bytes(path))
             self._write(path, order)
         except OSError as error:
-            cause = msg("{parent} can't be written to: {reason}.", parent=path.parent, reason=error.strerror)
-            raise Refusal(Code.BACKUP_FAILED, cause, msg("Check it.")) from None
-        own = self.held.pop(ledger) | {
-            "missed": bool(earlier) and now - earlier[-1].at > _EVERY_MS + _RETRY_MS,
+            cause = msg("{folder} can't be written to: {reason}.", folder=path.parent, reason=error.strerror)
+            raise Refusal(Code.BACKUP_FAILED, cause, msg("Check that its disk is connected and has room.")) from None
+        own_data = self.included.pop(ledger) | {
+            "missed": bool(earlier) and now - earlier[-1].at > _INTERVAL_MS + _RETRY_MS,
             "household": fingerprint,
             "incomplete": list(self.gaps),
         }
-        for theirs, data in self.held.items():
+        for members_ledger, data in self.included.items():
             with suppress(Refusal):  # the copy is good, even if their ledger can't be written to
-                theirs.append(MADE, KERNEL, [Draft(MADE, self.id, data, as_content({"path": str(path)}))])
+                members_ledger.append(MADE, KERNEL, [Draft(MADE, self.id, data, as_content({"path": str(path)}))])
         # The administrator's event comes last, since it is what makes the file a backup.
-        content = as_content({"path": str(path), "cause": " ".join(filter(None, self.gaps.values()))})
-        ledger.append(MADE, self.arranged.grant.principal, [Draft(MADE, self.id, own, content)])
+        content = as_content(pack({"path": str(path), "cause": sentences(*self.gaps.values()) or ""}))
+        ledger.append(MADE, self.arranged.grant.principal, [Draft(MADE, self.id, own_data, content)])
 
     def _write(self, path: Path, order: tuple[int, int]) -> None:
         household = self.household
-        removed, config = household.registry.people(removed=True), household.home.config
+        removed = household.registry.people(removed=True)
+        config = household.home.config
         residents = [
             Resident(id=id, name=name, is_removed=id in removed) for id, name in (household.names | removed).items()
         ]
-        # The folder is not made here: if it is missing, its disk probably is.
+        # The folder isn't created here. If it is missing, its disk is probably not mounted.
         with replacing(path) as file, backup_file.writing(file, household.home.people) as writer:
             for resident in residents:
                 try:
@@ -150,22 +156,26 @@ class _Run:
                 except Refusal as refusal:
                     if refusal.code == Code.INTERRUPTED or resident is residents[0]:
                         raise
-                    why = f"The record of “{resident.name}” can't be read."
+                    why = msg("The record of “{name}” can't be read.", name=resident.name)
                     self.gaps[resident.id] = "" if resident.is_removed else why
             settings = config.read_text("utf-8-sig", "replace") if config.is_file() else None
             contents = Contents(people=residents, invitations=household.registry.invitations(), settings=settings)
-            writer.finish(contents, [ledger.id for ledger in self.held], order)
+            writer.finish(contents, [ledger.id for ledger in self.included], order)
 
     def _add(self, writer: BackupWriter, resident: Resident) -> None:
-        ledger, vault = self._ledger_of(resident), self.household.vault
+        ledger = self._ledger_of(resident)
+        vault = self.household.vault
         with ledger.snapshot() as snapshot:
-            since, resident.proofs = snapshot.head().seq, snapshot.credentials.sign_in_digests()
+            since = snapshot.head().seq
+            resident.proofs = snapshot.credentials.sign_in_digests()
             if snapshot.sealed_secrets() and vault.state() != "open":
-                self.gaps[resident.id] = f"The secrets of “{resident.name}” can't be read while the vault is locked."
+                self.gaps[resident.id] = msg(
+                    "The secrets of “{name}” can't be read while the vault is locked.", name=resident.name
+                )
             resident.secrets = exporting.secrets_of(vault, snapshot)
-        with writer.add(resident.id, self._while_wanted(bundle.write(ledger))) as written, scratch_state() as state:
-            events = written.replay(state, keep=self._check_wanted).checkpoint.seq
-        self.held[ledger] = {"events": events, "since": since}
+        with writer.add(resident.id, self._interruptible(bundle.write(ledger))) as written, scratch_state() as state:
+            events = written.replay(state, keep=self._check_not_interrupted).checkpoint.seq
+        self.included[ledger] = {"events": events, "since": since}
 
     def _ledger_of(self, resident: Resident) -> Ledger:
         if not resident.is_removed:
@@ -173,12 +183,12 @@ class _Run:
         ledger = Ledger(self.household.home.people / resident.id, self.household.clock)
         return self.opened_ledgers.enter_context(closing(ledger))
 
-    def _while_wanted(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    def _interruptible(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            self._check_wanted()
+            self._check_not_interrupted()
             yield chunk
 
-    def _check_wanted(self, *_: object) -> None:
+    def _check_not_interrupted(self, *_: object) -> None:
         if self.household.person().runtime.should_abort():
             raise _interrupted()
 
@@ -190,8 +200,11 @@ def _interrupted() -> Refusal:
 
 
 @contextmanager
-def _holding_the_people(household: Household, administrator: Person) -> Iterator[None]:
-    """Nobody comes or goes meanwhile. Whoever has that lock may be waiting for us to end, so we keep looking."""
+def _locking_membership(household: Household, administrator: Person) -> Iterator[None]:
+    """Keeps people from being added or removed during a backup.
+
+    The lock's holder may be waiting for this thread to end, so the wait checks for a shutdown.
+    """
     while not household.membership_lock.acquire(timeout=0.1):
         if administrator.runtime.closing.is_set():
             raise _interrupted()
@@ -202,7 +215,7 @@ def _holding_the_people(household: Household, administrator: Person) -> Iterator
 
 
 def _fingerprint(household: Household, snapshot: Snapshot) -> str:
-    """Of who lives here and what opens a backup. When either changes, the next one is due at once."""
+    """A digest of the people and of the secrets that open a backup. When it changes, a backup is due at once."""
     facts = " ".join([*household.names, *snapshot.credentials.sign_in_digests().values()])
     return household.person().ledger.private_digest(facts.encode())[:16]
 
@@ -211,26 +224,28 @@ def _discard_unfinished(household: Household) -> None:
     ledger = household.person().ledger
     with ledger.snapshot() as snapshot:
         arranged = records.arrangement(snapshot)
-        marks = {mark: mark.name.removeprefix(_UNDER_WAY) for mark in ledger.folder.glob(f"{_UNDER_WAY}bak_*")}
-        finished = {copy.id for copy in records.copies(snapshot)} if marks else set()
-    with suppress(OSError):  # its disk is away or failing, and the mark stays until that is mended
-        for draft in arranged.folder.glob(_DRAFTS_OF_THE_FIRST_RELEASE) if arranged else ():
+        markers = {
+            marker: marker.name.removeprefix(_MARKER_PREFIX) for marker in ledger.folder.glob(f"{_MARKER_PREFIX}bak_*")
+        }
+        finished = {copy.id for copy in records.copies(snapshot)} if markers else set()
+    with suppress(OSError):  # the disk is missing or failing, so the marker stays for a later try
+        for draft in arranged.folder.glob(_DRAFTS_OF_RELEASE_0_1) if arranged else ():
             draft.unlink()
-        for mark, id in marks.items():
-            path = Path(os.fsdecode(mark.read_bytes()))
+        for marker, id in markers.items():
+            path = Path(os.fsdecode(marker.read_bytes()))
             if id not in finished:
                 if not path.parent.is_dir():
                     continue
                 draft_of(path).unlink(missing_ok=True)
                 _delete(household, id, path)
-            mark.unlink()
+            marker.unlink()
 
 
 def _prune(household: Household, arranged: Arrangement) -> None:
-    """The newest are kept, and so is the last whole copy of anybody whom those lack."""
+    """Deletes old copies. It keeps the newest, and the last complete copy of anybody whom the latest one lacks."""
     with household.person().ledger.snapshot() as snapshot:
         here = [copy for copy in records.own_copies(snapshot) if _is_in(arranged.folder, copy)]
-        lacks = {copy: _lacking(snapshot, copy) for copy in here}
+        lacks = {copy: _incomplete_people(snapshot, copy) for copy in here}
     kept = set(here[-arranged.keep :])
     for id in lacks[here[-1]] if here else ():
         kept.update([copy for copy in here if id not in lacks[copy]][-1:])
@@ -243,7 +258,7 @@ def _is_in(folder: Path, copy: Copy) -> bool:
     return Path(copy.path).parent == folder and Path(copy.path).exists()
 
 
-def _lacking(snapshot: Snapshot, copy: Copy) -> list[str]:
+def _incomplete_people(snapshot: Snapshot, copy: Copy) -> list[str]:
     made = snapshot.first(copy.id)
     return list(made.data.get("incomplete", [])) if made else []
 
@@ -251,7 +266,7 @@ def _lacking(snapshot: Snapshot, copy: Copy) -> list[str]:
 def _delete(household: Household, id: str, path: Path) -> None:
     path.unlink(missing_ok=True)
     for person in household.people.values():
-        with suppress(Refusal):  # somebody's damaged ledger doesn't keep old copies for ever
+        with suppress(Refusal):  # one damaged ledger must not stop old copies from being deleted
             with person.ledger.snapshot() as snapshot:
                 latest = snapshot.latest(id)
             if latest and latest.type == MADE:

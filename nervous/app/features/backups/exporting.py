@@ -1,4 +1,4 @@
-"""One person's whole system as a bundle. Secrets go only into an encrypted one."""
+"""Exports one person's ledger as a bundle. Secrets are included only if the bundle is encrypted."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,7 +22,7 @@ EVENTS = {
 
 
 def export(person: Person, recipient: str | None) -> Iterator[bytes]:
-    """Whatever can be refused is, before the first chunk is asked for."""
+    """Raises any refusal at once, and not during the download, when it could no longer be reported."""
     ledger = person.ledger
     to = None if recipient is None else encryption.recipient_from(recipient)
     with ledger.snapshot() as snapshot:

@@ -1,4 +1,8 @@
-"""Brings a bundle into this home as a person: whole or not at all, and never over anybody."""
+"""Imports a bundle as a new person.
+
+The ledger is rebuilt and verified in a temporary folder, which is then renamed into place. So an import is all or
+nothing. It never overwrites a person who is here already.
+"""
 
 import shutil
 import tempfile
@@ -34,7 +38,7 @@ from nervous.store.transaction import Transaction
 
 
 class Staged(NamedTuple):
-    """A verified ledger in a folder that is nobody's yet."""
+    """A verified ledger in a temporary folder. `vault` lists the subjects that had a secret."""
 
     folder: Path
     findings: Findings
@@ -67,7 +71,7 @@ def import_bundle(
     initialize: Callable[[Transaction], None],
     add_person: Callable[[str], Person],
 ) -> Arrived:
-    """The caller holds `household.admitting`."""
+    """The caller holds `household.membership_lock`."""
     with naming_faults(path):
         file = path.open("rb")
     with file, encryption.plain(file, key, household.home.people) as zipped, bundle.opened(zipped) as found:
@@ -75,17 +79,17 @@ def import_bundle(
         try:
             secrets = Secrets.model_validate(found.secrets or {})
         except ValidationError:
-            raise bundle.malformed(f"its {bundle.SECRETS} has a wrong field") from None
+            raise bundle.malformed(msg("its {entry} has a wrong field", entry=bundle.SECRETS)) from None
         with staged(household, found, path, secrets, initialize) as ready:
             install(household, ready)
-    return arrival(add_person(found.checkpoint.ledger), ready)
+    return summarize(add_person(found.checkpoint.ledger), ready)
 
 
 @contextmanager
 def staged(
     household: Household, found: Bundle, source: Path, secrets: Secrets, initialize: Callable[[Transaction], None]
 ) -> Iterator[Staged]:
-    """Its folder is deleted at the end, unless it has been installed."""
+    """Rebuilds the bundle's ledger in a temporary folder, which is deleted at the end unless `install` has moved it."""
 
     def initialize_all(transaction: Transaction) -> None:
         _restore_secrets(household, secrets, transaction)
@@ -102,8 +106,9 @@ def staged(
 
 
 def install(household: Household, ready: Staged) -> None:
-    """A folder that is in the way is damaged, or a removed person's. It is kept."""
-    people, id = household.home.people, ready.findings.checkpoint.ledger
+    """Moves the staged folder into place. An existing one, damaged or a removed person's, is renamed and kept."""
+    people = household.home.people
+    id = ready.findings.checkpoint.ledger
     if (people / id).exists():
         (people / id).rename(people / f".unregistered-{id}-{ready.folder.name.rpartition('-')[2]}")
     write_private(ready.folder / UNADMITTED, b"")
@@ -113,7 +118,7 @@ def install(household: Household, ready: Staged) -> None:
 
 def _check_is_new(household: Household, id: str) -> None:
     if not id.startswith("per_"):
-        raise bundle.malformed("its ledger's id is not a person's")
+        raise bundle.malformed(msg("its ledger's id is not a person's"))
     if id in household.names:
         cause = msg("That person is here already, and an import never overwrites anybody.")
         raise Refusal(Code.ALREADY_HERE, cause, msg("Import it into an empty home: set NERVOUS_HOME to a new folder."))
@@ -124,15 +129,15 @@ def _restore_secrets(household: Household, secrets: Secrets, transaction: Transa
     for subject, secret in secrets.vault.items():
         if not transaction.state.get(Forgotten, subject):
             transaction.keep_secret(subject, household.vault.seal(f"{person}/{subject}", secret))
-    # Nobody signed this entry, so it may not make a token for the owner.
+    # The bundle's secrets aren't signed, so they must not be able to create a token for the owner.
     assistants = {each.id for each in transaction.state.where(Principal) if each.holds_a_token}
     for digest, principal in secrets.tokens.items():
         if principal in assistants:
             transaction.credentials.put(Credential(digest, "token", principal))
 
 
-def arrival(person: Person, ready: Staged) -> Arrived:
-    _, findings, vault = ready
+def summarize(person: Person, ready: Staged) -> Arrived:
+    findings = ready.findings
     with person.ledger.snapshot() as snapshot:
         state = snapshot.state
         connected = {token.principal for token in snapshot.credentials.of_kind("token")}
@@ -147,6 +152,6 @@ def arrival(person: Person, ready: Staged) -> Arrived:
             stopped=system(state).stopped_at is not None,
             unknown_effects=[each.id for each in state.where(Action, state="unknown")],
             held_grants=[each.id for each in state.where(Grant, state="held")],
-            secrets_to_add=[snapshot.name_of(id) or id for id in vault if snapshot.sealed_secret(id) is None],
+            secrets_to_add=[snapshot.name_of(id) or id for id in ready.vault if snapshot.sealed_secret(id) is None],
             assistants_to_connect=[snapshot.who(each.id) for each in unconnected],
         )

@@ -1,4 +1,4 @@
-"""Export, import and backups."""
+"""The operations that export, import, back up and restore."""
 
 import os
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class Restore(FromBundle):
 class RestoreHousehold(Request):
     path: Argument = Field(description="The folder of the backups, on the daemon's machine, or one file in it.")
     passphrase: Secret = Field(description="The administrator's. On an empty home, their recovery code will do.")
-    invitation: Secret = Field("", description="Needed only while there is no administrator to prove to be.")
+    invitation: Secret = Field("", description="Needed only while the home has no administrator.")
     person: Name | None = Field(None, description="Somebody whose ledger is damaged, though they are not set aside.")
     new_passphrase: Secret = Field("", description="For a backup of release 0.1.0, which holds no sign-in.")
 
@@ -75,13 +75,14 @@ class Backups:
     keep: int | None
     is_held: bool
     copies: list[records.Copy]
-    last_at: int | None  # of the latest backup that holds the caller
+    last_at: int | None  # the time of the latest backup that contains the caller
 
 
 @Download.declare("ledger.export", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def export(caller: Caller, request: Export) -> File:
     """The whole ledger as a bundle (bundle.md)."""
-    name = f"nervous-{to_datetime(caller.household.clock()):%Y-%m-%d}.zip{'.age' if request.secrets_to else ''}"
+    suffix = ".zip.age" if request.secrets_to else ".zip"
+    name = f"nervous-{to_datetime(caller.household.clock()):%Y-%m-%d}{suffix}"
     return File(name, exporting.export(caller.person, request.secrets_to))
 
 
@@ -93,7 +94,7 @@ def restore(household: Household, request: Restore) -> Arrived:
         household.check_is_empty()
         invitations.require(household, request.invitation)
         if backup_file.is_backup(path):
-            restored = restoring.restore(household, restoring.look_in(path), request.passphrase)
+            restored = restoring.restore(household, restoring.find_backups(path), request.passphrase)
             return next(iter(restored.people.values()))
         return _set_up_from_a_bundle(household, path, request.key, request.passphrase)
 
@@ -110,7 +111,7 @@ def restore_household(household: Household, request: RestoreHousehold) -> Restor
         raise Refusal(
             Code.BAD_REQUEST, msg("That is not the full path of a folder."), msg("Give it from the start of the disk.")
         )
-    found = restoring.look_in(path)
+    found = restoring.find_backups(path)
     with household.membership_lock:
         if found.backups or household.names:
             return restoring.restore(household, found, request.passphrase, request.person)
@@ -123,7 +124,8 @@ def restore_household(household: Household, request: RestoreHousehold) -> Restor
 
 
 def _set_up_from_a_bundle(household: Household, path: Path, key: str | None, passphrase: str) -> Arrived:
-    passphrase_hash, codes = passwords.hash_passphrase(passphrase), []
+    passphrase_hash = passwords.hash_passphrase(passphrase)
+    codes = []
 
     def set_passphrase(transaction: Transaction) -> None:
         codes.append(auth.set_owner_secrets(transaction, transaction.context.actor, passphrase_hash))
@@ -138,7 +140,8 @@ def _set_up_from_a_bundle(household: Household, path: Path, key: str | None, pas
 @Procedure.declare("person.import", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def import_person(caller: Caller, request: Import) -> Arrived:
     """For the administrator: add a person from a bundle. They set their passphrase by the link in the answer."""
-    household, links = caller.household, []
+    household = caller.household
+    links = []
     caller.check_is_administrator()
 
     def add_person(id: str) -> Person:

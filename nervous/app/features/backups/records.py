@@ -1,4 +1,4 @@
-"""What a ledger says about backups: the administrator's arrangement, and the copies that hold this person."""
+"""Reads and writes a ledger's backup events: where backups go, and which copies contain this person."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,10 @@ from nervous.kernel.state import require
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 
-ARRANGED, MADE, FAILED, PRUNED = "app.backups.arranged", "app.backup.made", "app.backup.failed", "app.backup.pruned"
+ARRANGED = "app.backups.arranged"
+MADE = "app.backup.made"
+FAILED = "app.backup.failed"
+PRUNED = "app.backup.pruned"
 IMPORTED_FROM = "app.import.source_named"
 EVENTS = {
     ARRANGED: msg("Backups were switched on."),
@@ -28,6 +31,8 @@ EVENTS = {
 
 
 class Arrangement(NamedTuple):
+    """The administrator's choice of a folder, and of how many copies to keep there."""
+
     seq: int
     grant: grants.Grant
     folder: Path
@@ -36,7 +41,7 @@ class Arrangement(NamedTuple):
 
 @dataclass(frozen=True)
 class Copy:
-    """It was begun at event `since`, and ends with event `events`."""
+    """A file that contains this ledger. Writing it began at event `since`, and its last event is `events`."""
 
     id: str
     path: str
@@ -45,7 +50,7 @@ class Copy:
     since: int
 
     def may_hold(self, span: range) -> bool:
-        """Content that was there for this span of events."""
+        """Whether the copy may contain text that was in the ledger during this span of events."""
         return bool(span) and span.start <= self.events and span.stop > self.since
 
 
@@ -58,7 +63,7 @@ def arrangement(snapshot: Snapshot) -> Arrangement | None:
 
 
 def arrange(transaction: Transaction, folder: str | None, keep: int) -> None:
-    """With no folder, backups end. The copies stay."""
+    """Replaces the grant for backups. With no folder, backups are switched off and the copies stay."""
     state, context = transaction.state, transaction.context
     earlier = transaction.latest(stream="app.backups")
     if earlier:
@@ -76,27 +81,27 @@ def sources_of_imports(snapshot: Snapshot) -> list[Copy]:
 
 
 def copies(snapshot: Snapshot, after: int = 0) -> list[Copy]:
-    """Those that were made and not pruned, oldest first. Their disk may be elsewhere just now."""
+    """The copies that were made and not pruned, oldest first. Their disk may not be mounted just now."""
     events = snapshot.events(Filter(after=after, stream="app.backup"))
     pruned = {event.subject for event in events if event.type == PRUNED}
     return _copies_named_by(snapshot, [event for event in events if event.type == MADE and event.subject not in pruned])
 
 
 def own_copies(snapshot: Snapshot) -> list[Copy]:
-    """Those from before an import are the other home's."""
-    arrival = snapshot.latest(stream="app.import")
-    return copies(snapshot, arrival.seq if arrival else 0)
+    """The copies that this home made. Those from before an import belong to the other home."""
+    imported = snapshot.latest(stream="app.import")
+    return copies(snapshot, imported.seq if imported else 0)
 
 
 def last_at(snapshot: Snapshot) -> int | None:
     """When this person was last backed up. Until the first backup after a restore, that is the file they came from."""
     if own := own_copies(snapshot):
         return own[-1].at
-    arrival = snapshot.latest(stream="app.import")
-    return snapshot.event(arrival.data["events"]).at if arrival and arrival.data.get("is_backup") else None
+    imported = snapshot.latest(stream="app.import")
+    return snapshot.event(imported.data["events"]).at if imported and imported.data.get("is_backup") else None
 
 
-def latest_try(snapshot: Snapshot, arranged: Arrangement) -> Header | None:
+def latest_attempt(snapshot: Snapshot, arranged: Arrangement) -> Header | None:
     before = None
     while found := snapshot.events(Filter(arranged.seq, before, stream="app.backup", limit=1, newest=True)):
         if found[0].type != PRUNED:
@@ -107,7 +112,7 @@ def latest_try(snapshot: Snapshot, arranged: Arrangement) -> Header | None:
 
 def fault(snapshot: Snapshot) -> Refusal | None:
     arranged = arrangement(snapshot)
-    latest = latest_try(snapshot, arranged) if arranged else None
+    latest = latest_attempt(snapshot, arranged) if arranged else None
     if latest is None:
         return None
     cause = snapshot.fields(latest.seq).get("cause", "")
@@ -121,11 +126,9 @@ def fault(snapshot: Snapshot) -> Refusal | None:
 
 
 def _copies_named_by(snapshot: Snapshot, events: list[Header]) -> list[Copy]:
-    named = ((event, snapshot.fields(event.seq)) for event in events)
-    return [
-        Copy(
-            event.subject, fields["path"], event.at, event.data["events"], event.data.get("since", event.data["events"])
-        )
-        for event, fields in named
-        if fields
-    ]
+    found = []
+    for event in events:
+        if fields := snapshot.fields(event.seq):  # else the path was forgotten
+            last = event.data["events"]
+            found.append(Copy(event.subject, fields["path"], event.at, last, event.data.get("since", last)))
+    return found

@@ -1,4 +1,8 @@
-"""Brings people back from a backup: everybody into an empty home, or those whose files are damaged into their own."""
+"""Restores people from backups: everybody into an empty home, or else only those whose files are damaged.
+
+Every ledger is staged and verified before the first is installed. A person or a secret that the newest backup lacks
+is taken from an older one.
+"""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -12,7 +16,7 @@ from nervous.app.core.household import Household
 from nervous.app.features.backups import importing
 from nervous.app.features.backups.importing import Arrived, Staged
 from nervous.kernel.codes import Code
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, sentences
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.signin import Method
 from nervous.sdk.files import naming_faults
@@ -30,37 +34,38 @@ class Restored:
     """`missing` are people whom no backup could bring back. `passed_over` are files that could not be read."""
 
     path: str
-    opened_by: Method | None  # None for an unencrypted one of release 0.1.0
+    opened_by: Method | None  # None for a backup of release 0.1.0, which isn't encrypted
     people: dict[str, Arrived]
     missing: list[str]
     passed_over: list[str]
 
     @property
     def message(self) -> str:
-        sentences = [f"Restored from “{Path(self.path).name}”.", "Whoever came back is stopped until they resume."]
-        sentences += [f"No backup there could bring back “{name}”." for name in self.missing]
-        return " ".join(
-            [*sentences, *(f"“{Path(path).name}” is newer, but can't be read." for path in self.passed_over)]
+        return sentences(
+            msg("Restored from “{file}”.", file=Path(self.path).name),
+            msg("Whoever came back is stopped until they resume."),
+            *(msg("No backup there could bring back “{name}”.", name=name) for name in self.missing),
+            *(msg("“{file}” is newer, but can't be read.", file=Path(path).name) for path in self.passed_over),
         )
 
 
-class Found(NamedTuple):
-    """What is at a path, each kind with the newest first."""
+class BackupFiles(NamedTuple):
+    """The backup files at a path. Each list has the newest first."""
 
     backups: list[tuple[Path, Manifest]]
-    exports: list[Path]  # one person's, as release 0.1.0 made them
+    exports: list[Path]  # backups of release 0.1.0, each of which is one person's export
     unreadable: list[Path]
 
     def unreadable_after(self, used: Path) -> list[str]:
-        """Their names begin with the time."""
+        """The unreadable files that are newer than `used`. A file's name begins with its time, so names compare."""
         return [str(file) for file in self.unreadable if file.name > used.name]
 
 
-def look_in(path: Path) -> Found:
+def find_backups(path: Path) -> BackupFiles:
     with naming_faults(path):
         path.stat()
         files = sorted(path.glob(_BACKUP_NAMES), reverse=True) if path.is_dir() else [path]
-    found = Found([], [], [])
+    found = BackupFiles([], [], [])
     for file in files:
         try:
             with naming_faults(file):
@@ -81,17 +86,20 @@ def look_in(path: Path) -> Found:
     return found
 
 
-def restore(household: Household, found: Found, proof: str, person: str | None = None) -> Restored:
-    """All or nothing. The caller holds `household.admitting`, and has checked who is asking."""
-    opener = _Opener(found, proof, _stored_digests(household))
-    newest = opener.newest(household.id_of(None))
+def restore(household: Household, found: BackupFiles, secret: str, person: str | None = None) -> Restored:
+    """`secret` is the administrator's passphrase or recovery code.
+
+    The caller holds `household.membership_lock`, and has checked who is asking.
+    """
+    unlocker = _Unlocker(found, secret, _stored_digests(household))
+    newest = unlocker.newest(household.id_of(None))
     is_empty = not household.names
-    wanted = newest.contents.people if is_empty else _damaged(household, person)
+    wanted = newest.contents.people if is_empty else _damaged_people(household, person)
     with ExitStack() as stack:
         staged = {}
         for resident in wanted:
-            if source := next(opener.holding(resident.id, newest), None):
-                older = opener.holding(resident.id, source)
+            if source := next(unlocker.containing(resident.id, newest), None):
+                older = unlocker.containing(resident.id, source)
                 staged[resident.id] = stack.enter_context(_staged(household, source, resident.id, older))
         if not staged:
             raise Refusal(
@@ -110,34 +118,34 @@ def restore(household: Household, found: Found, proof: str, person: str | None =
         people = [(each.id, each.name, each.is_removed) for each in wanted]
         household.registry.fill({"people": people, "invitations": newest.contents.invitations})
     household.open_everybody()
-    arrivals = {
-        household.names[id]: importing.arrival(household.people[id], each)
+    summaries = {
+        household.names[id]: importing.summarize(household.people[id], each)
         for id, each in staged.items()
         if id in household.people
     }
     missing = [each.name for each in wanted if each.id not in staged and not each.is_removed]
-    return Restored(str(newest.path), newest.opened_by, arrivals, missing, found.unreadable_after(newest.path))
+    return Restored(str(newest.path), newest.opened_by, summaries, missing, found.unreadable_after(newest.path))
 
 
 @dataclass
-class _Opener:
-    """Opens backups with the proof that was given, or with digests that the same administrator has had since."""
+class _Unlocker:
+    """Decrypts backups with the secret that was given, or with the digests of the administrator's other secrets."""
 
-    found: Found
-    proof: str
+    found: BackupFiles
+    secret: str
     digests: list[Mapping[Method, str]]
 
     def newest(self, administrator: str | None) -> Backup:
-        """Several households may share a folder. Of one household's, an older is never taken in silence."""
+        """Tries only the newest backup of each household in the folder, so an older one is never used unnoticed."""
         newest: dict[str, tuple[Path, Manifest]] = {}
         for path, manifest in self.found.backups:
             if administrator in (None, manifest.administrator):
                 newest.setdefault(manifest.administrator, (path, manifest))
         if not newest:
-            raise _not_empty("People live here already, and no backup of this household is there.")
+            raise _not_empty(msg("People live here already, and no backup of this household is there."))
         for path, manifest in newest.values():
             if backup := self._unlocked(path, manifest):
-                self._check_no_rival(backup)
+                self._check_from_one_home(backup)
                 self.digests.append(backup.contents.people[0].proofs)
                 return backup
         path, _ = next(iter(newest.values()))
@@ -147,30 +155,32 @@ class _Opener:
             msg("Give the passphrase or the recovery code that the administrator had when it was made."),
         )
 
-    def holding(self, person: str, latest: Backup) -> Iterator[Backup]:
-        """This backup and the earlier ones of its household, if they hold the person and can be opened."""
+    def containing(self, person: str, latest: Backup) -> Iterator[Backup]:
+        """Yields `latest` and its household's earlier backups, if they contain the person and can be decrypted."""
         for path, manifest in self._of_the_household(latest):
             if person in manifest.people and manifest.order <= latest.manifest.order:
-                yield from filter(None, [latest if path == latest.path else self._unlocked(path, manifest)])
+                backup = latest if path == latest.path else self._unlocked(path, manifest)
+                if backup:
+                    yield backup
 
     def _of_the_household(self, backup: Backup) -> list[tuple[Path, Manifest]]:
         return [each for each in self.found.backups if each[1].administrator == backup.manifest.administrator]
 
-    def _check_no_rival(self, newest: Backup) -> None:
+    def _check_from_one_home(self, newest: Backup) -> None:
         """After a trial restore, two homes may write to one folder, and only the person knows which is theirs."""
         for path, manifest in self._of_the_household(newest):
             if path.name > newest.path.name and manifest.order[0] != newest.manifest.order[0]:
                 cause = msg(
-                    "Two homes have backed this household up there: see {name} and {name2}.",
-                    name=newest.path.name,
-                    name2=path.name,
+                    "Two homes have backed this household up there: see {one} and {other}.",
+                    one=newest.path.name,
+                    other=path.name,
                 )
                 raise Refusal(Code.BAD_REQUEST, cause, msg("Name the file that you want, instead of the folder."))
 
     def _unlocked(self, path: Path, manifest: Manifest) -> Backup | None:
         given: dict[Method, str] = {
-            "passphrase": passwords.hash_in_the_same_way(self.proof, manifest.passphrase_hashing),
-            "recovery_code": passwords.recovery_digest(self.proof),
+            "passphrase": passwords.hash_in_the_same_way(self.secret, manifest.passphrase_hashing),
+            "recovery_code": passwords.recovery_digest(self.secret),
         }
         tries = (backup_file.unlock(path, manifest, digests) for digests in [given, *self.digests])
         return next(filter(None, tries), None)
@@ -183,12 +193,13 @@ def _stored_digests(household: Household) -> list[Mapping[Method, str]]:
         return [snapshot.credentials.sign_in_digests()]
 
 
-def _damaged(household: Household, named: str | None) -> list[Resident]:
-    """Somebody who is still served would lose all since the backup, so they must be named."""
+def _damaged_people(household: Household, named: str | None) -> list[Resident]:
+    """The people to restore. Somebody who isn't set aside would lose their newer events, so they must be named."""
     if named is None:
         ids = [id for id, why in household.set_aside.items() if why.code == Code.LEDGER_BROKEN]
     else:
-        ids = [id for id in [household.id_of(named)] if id and _is_damaged(household, id)]
+        named_id = household.id_of(named)
+        ids = [named_id] if named_id and _is_damaged(household, named_id) else []
     if not ids:
         cause = msg("People live here already, and a restore overwrites only somebody whose files are damaged.")
         raise _not_empty(cause)
@@ -201,10 +212,11 @@ def _not_empty(cause: str) -> Refusal:
 
 
 def _is_damaged(household: Household, id: str) -> bool:
-    """Damage deep inside a ledger shows only when it is read."""
+    """A ledger that opens may still be damaged further in, so this verifies all of it."""
     if id in household.set_aside:
         return household.set_aside[id].code == Code.LEDGER_BROKEN
-    ledger, checkpoints = household.people[id].ledger, []
+    ledger = household.people[id].ledger
+    checkpoints = []
     with suppress(Refusal):  # a checkpoint that can't be read is no fault of the ledger's
         checkpoints = list(filter(None, [ledger.last_checkpoint()]))
     try:
@@ -232,7 +244,7 @@ def _staged(household: Household, backup: Backup, id: str, older: Iterator[Backu
 
 
 def _fill_in_secrets(resident: Resident, subjects: list[str], older: Iterator[Backup]) -> None:
-    """Those that a backup lacks because the vault was locked."""
+    """Takes from older backups the secrets that this one lacks because the vault was locked."""
     values = resident.secrets.vault
     with suppress(Refusal):  # an older file that is damaged costs only what it would have added
         while (lacking := set(subjects) - values.keys()) and (backup := next(older, None)):
@@ -241,7 +253,7 @@ def _fill_in_secrets(resident: Resident, subjects: list[str], older: Iterator[Ba
 
 
 def _restore_settings(household: Household, text: str | None) -> None:
-    """Only where there are none, and only if they would let it start: they may name a plugin that isn't here."""
+    """Writes config.toml if the home has none and the text is valid here. It may name a plugin that isn't installed."""
     if text is not None and not household.home.config.exists():
         with suppress(ValueError):
             household.settings = household.settings.model_validate(tomllib.loads(text))

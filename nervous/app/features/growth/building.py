@@ -1,4 +1,8 @@
-"""Building a program is a task. Its code is delivered into the ledger, so that what was verified is what runs."""
+"""Has a program built for a card.
+
+Approving the idea adds a task. Whoever claims the task delivers the program's files into the ledger, so the code
+that somebody else then verifies is exactly the code that runs.
+"""
 
 import hashlib
 import json
@@ -17,12 +21,12 @@ from nervous.app.features.growth import cards, decisions
 from nervous.app.features.growth.cards import CardInstance, CardStatus
 from nervous.app.features.growth.occurrences import occurrence
 from nervous.app.features.tasks import commands
-from nervous.kernel import identity
-from nervous.kernel import permissions as vocabulary
+from nervous.kernel import identity, queues
 from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.header import Token
 from nervous.kernel.messages import msg
+from nervous.kernel.permissions import GATE_ASK, TASK_ADD, TASK_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
@@ -36,35 +40,42 @@ EVENTS = {
     DELIVERED: msg("A program’s files were stored."),
 }
 
-REMOVAL = "Switch it off under Growth, or run `nervous card remove` with its id."
+REMOVAL = msg("Switch it off under Growth, or run `nervous card remove` with its id.")
 PROGRAM = Card(
-    title="Have something built for this",
-    solves="This keeps coming up, and nothing that is installed meets it. An assistant could build a small program.",
+    title=msg("Have something built for this"),
+    solves=msg(
+        "This keeps coming up, and nothing that is installed meets it. An assistant could build a small program."
+    ),
     permissions=(
         Permission(
-            vocabulary.TASK_VIEW, "See your tasks that aren't private, and add some.", (vocabulary.TASK_ADD,), ("main",)
+            TASK_VIEW,
+            msg("See your tasks that aren't private, and add some."),
+            also=(TASK_ADD,),
+            resources=(queues.MAIN,),
         ),
-        Permission(vocabulary.GATE_ASK, "Ask you before it sends, spends, deletes or shares through nervous."),
+        Permission(GATE_ASK, msg("Ask you before it sends, spends, deletes or shares through nervous.")),
     ),
-    cannot="Do more through nervous than is listed. But it is a program on this computer, and can read and reach "
-    "what your account can, so read it or trust who verified it.",
+    cannot=msg(
+        "Do more through nervous than is listed. But it is a program on this computer, and can read and reach "
+        "what your account can, so read it or trust who verified it."
+    ),
     checks=(
-        "Somebody other than its builder reads and tests it before it first runs.",
-        "Only exactly that code runs. Other code, or a wider permission, is put to you again.",
-        "It is on trial at first, and Growth shows what each run gave.",
+        msg("Somebody other than its builder reads and tests it before it first runs."),
+        msg("Only exactly that code runs. Other code, or a wider permission, is put to you again."),
+        msg("It is on trial at first, and Growth shows what each run gave."),
     ),
     removal=REMOVAL,
-    cost="The time of the assistants that build and verify it, at whatever they charge.",
+    cost=msg("The time of the assistants that build and verify it, at whatever they charge."),
 )
 
-_HOW = """Build a small program that ends this, which keeps coming up:
+_TASK_NOTES = """Build a small program that ends this, which keeps coming up:
 {occurrences}
 
 Begin with `nervous plugin new NAME`. Claim this task, run `nervous plugin deliver NAME --card {card}` under the same
 token, and then submit it with evidence. It may use: {permissions}. If it needs more, the owner is asked again.
 To verify it, get the delivered files with `nervous plugin fetch {card} FOLDER`."""
-_UNVERIFIED = "Nobody has verified this code. Approving it says that you have."
-_CRITERIA = [
+_UNVERIFIED = msg("Nobody has verified this code. Approving it says that you have.")
+_TASK_CRITERIA = [
     "The delivered code meets the need, and its tests pass.",
     "The verifier has read all of it, and it does nothing that its card doesn't say.",
 ]
@@ -92,7 +103,10 @@ class ProgramManifest(Request):
 
 
 def order(change: CommandContext, instance: CardInstance) -> None:
-    """The owner approves the idea. The grants are given now, since only the owner can, but no token yet."""
+    """Adds the task of building the program, once the owner has approved the idea.
+
+    The grants are issued now, because only the owner can issue them. The program gets no token until it runs.
+    """
     transaction = change.store
     identity.check_owner(change.state, change.context.actor)
     change.caller.person.runtime.check_may_start_processes()
@@ -100,15 +114,13 @@ def order(change: CommandContext, instance: CardInstance) -> None:
         instance = cards.move(transaction, instance, "removed")
     if instance.state in ("rejected", "removed"):
         instance = cards.move(transaction, instance, "proposed")
-    said = (occurrence(change, seq) for seq in instance.status.occurrences)
-    wanted = (
-        f"{', '.join((each.action, *each.also))} on {', '.join(each.resources)}" for each in instance.card.permissions
-    )
-    notes = _HOW.format(
-        occurrences="\n".join(f"- {each.text}" for each in said), card=instance.id, permissions="; ".join(wanted)
+    notes = _TASK_NOTES.format(
+        occurrences="\n".join(f"- {occurrence(change, seq).text}" for seq in instance.status.occurrences),
+        card=instance.id,
+        permissions="; ".join(map(_permission_text, instance.card.permissions)),
     )
     check = {"kind": "event", "type": f"{cards.STREAM}.delivered", "subject": instance.id}
-    fields = {"title": "Build a program for a need that keeps coming up", "notes": notes, "criteria": _CRITERIA}
+    fields = {"title": "Build a program for a need that keeps coming up", "notes": notes, "criteria": _TASK_CRITERIA}
     task = commands.add.run(change, commands.add.parse(fields | {"checks": [check]})).id
     granted = decisions.grant_permissions(transaction, instance)
     cards.move(transaction, instance, "approved", task=task, source=None, code=None, since=0, **granted)
@@ -121,17 +133,17 @@ def deliver(change: CommandContext, instance: CardInstance, files: Mapping[str, 
         raise Refusal(
             Code.ILLEGAL_MOVE, cause, msg("Claim the task. For changed code, deliver without --card."), instance.id
         )
-    cards.move(change.store, instance, "delivered", **_store(change, files))
+    cards.move(change.store, instance, "delivered", **_store_files(change, files))
 
 
 def propose(change: CommandContext, files: Mapping[str, str]) -> str:
-    """Code that nobody ordered, or a new version: a card of its own, which the owner must approve."""
+    """Drafts a card for code that nobody ordered, such as a new version, and returns the card's id."""
     id = cards.card_id(digest_of(files))
     while (earlier := cards.drafted(change.store, id)) and not cards.delivered(change.store, earlier):
         id = cards.card_id(id)  # that card's copy was erased
     instance = CardInstance(id, "program", "", replace(PROGRAM, permissions=(), cost=_UNVERIFIED))
     if cards.drafted(change.store, instance.id) is None:
-        cards.draft(change.store, replace(instance, status=CardStatus(**_store(change, files))))
+        cards.draft(change.store, replace(instance, status=CardStatus(**_store_files(change, files))))
     return instance.id
 
 
@@ -153,10 +165,16 @@ def digest_of(files: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()
 
 
-def _store(change: CommandContext, files: Mapping[str, str]) -> dict[str, Any]:
+def _permission_text(permission: Permission) -> str:
+    actions = ", ".join((permission.action, *permission.also))
+    return f"{actions} on {', '.join(permission.resources)}"
+
+
+def _store_files(change: CommandContext, files: Mapping[str, str]) -> dict[str, Any]:
     change.caller.person.runtime.check_may_start_processes()
     _check_names(files)
-    content, digest = {"manifest": _manifest_in(files), "files": files}, digest_of(files)
+    content = {"manifest": _manifest_in(files), "files": files}
+    digest = digest_of(files)
     stored = Draft(DELIVERED, change.context.new_id("cod"), {"digest": digest}, as_content(content))
     return {"source": change.store.create([stored]), "code": digest}
 
@@ -170,7 +188,7 @@ def _unusable(why: str) -> Refusal:
 
 
 def _check_names(files: Mapping[str, str]) -> None:
-    """They must come out as given on any file system, including one that ignores case."""
+    """Refuses a path that could leave the folder or collide with another, even on a file system that ignores case."""
     folded = Counter(name.casefold() for name in files)
     for name in files:
         path = PurePosixPath(name)
@@ -178,18 +196,19 @@ def _check_names(files: Mapping[str, str]) -> None:
         is_inside = not path.is_absolute() and ".." not in path.parts
         collides = folded[name.casefold()] > 1 or any(str(folder).casefold() in folded for folder in path.parents)
         if not is_plain or not is_inside or collides:
-            raise _unusable(f"“{name[:80]}” is not a plain name of its own within the folder")
+            raise _unusable(msg("“{name}” is not a plain name of its own within the folder", name=name[:80]))
 
 
 def _manifest_in(files: Mapping[str, str]) -> dict[str, Any]:
     try:
         manifest = ProgramManifest.model_validate(tomllib.loads(files.get("manifest.toml", "")))
     except tomllib.TOMLDecodeError as error:
-        raise _unusable(f"manifest.toml is not valid TOML: {error}") from None
+        raise _unusable(msg("manifest.toml is not valid TOML: {error}", error=error)) from None
     except ValidationError as error:
         first = error.errors()[0]
-        raise _unusable(f"in manifest.toml, {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        field = ".".join(map(str, first["loc"]))
+        raise _unusable(msg("in manifest.toml, {field}: {problem}", field=field, problem=first["msg"])) from None
     if manifest.run not in files:
-        raise _unusable("manifest.toml's `run` names none of its files")
+        raise _unusable(msg("manifest.toml's `run` names none of its files"))
     found = manifest.model_dump()
     return found | {"card": found["card"] | {"cannot": "", "removal": "", "cost": ""}}

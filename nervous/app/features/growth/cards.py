@@ -1,4 +1,8 @@
-"""Growth cards: nothing is switched on until its owner approves its card."""
+"""Growth cards. A card describes a feature, and the feature stays off until its owner approves the card.
+
+A plugin's card comes from its manifest. Any other card is stored in its "drafted" event. Every later event of a card
+holds its whole `CardStatus`, under the key "stage", so reading a card takes only its first and its latest event.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -66,31 +70,31 @@ EVENTS = {
     "app.card.reopened": msg("A feature was taken up again."),
     "app.card.proposed": msg("An idea was taken up again."),
 }
-_APPROVED_AS_IT_WAS = ("on_trial", "active", "dormant")
+_APPROVED_STATES = ("on_trial", "active", "dormant")
 
 
 @dataclass(frozen=True)
 class CardStatus:
-    """Where a card stands. Each of its events holds all of this, so only the latest is read."""
+    """A card's state for one person. It is stored field by field, so the fields can't be renamed."""
 
     state: CardState = "built"
     is_in_inbox: bool = False
-    principal: str | None = None  # whom it acts as
-    grant: str | None = None  # what a card of the kind "grant" has issued
+    principal: str | None = None  # the principal that the feature acts as
+    grant: str | None = None  # the grant that a card of the kind "grant" has issued
     since: int = 0  # when it was last switched on
     decided_at: int = 0  # when the owner last said that they want it
     # What the approval is bound to: the permissions, the code's digest and, for a program, this home's key.
     allowed: tuple[str, ...] = ()
     code: str | None = None
     key: str | None = None
-    task: str | None = None
+    task: str | None = None  # the task of building a program
     source: str | None = None  # the subject that holds a program's files
-    occurrences: tuple[int, ...] = ()  # the events that led to it
+    occurrences: tuple[int, ...] = ()  # the sequence numbers of the events that led to the card
 
 
 @dataclass(frozen=True)
 class CardInstance:
-    """A card, and where it stands for one person."""
+    """A card together with one person's status of it."""
 
     id: str
     kind: Kind
@@ -98,7 +102,9 @@ class CardInstance:
     card: Card
     status: CardStatus = CardStatus()
     payload: Mapping[str, Any] = field(default_factory=dict)
-    code: str | None = None  # as it is now
+    # The digest of the code that is installed now. `status.code` is the digest that was approved.
+    code: str | None = None
+    # The card was approved once, but its code, permissions or machine are no longer the approved ones.
     has_changed: bool = False
 
     @property
@@ -129,8 +135,11 @@ def card_id(name: str) -> str:
 
 
 def permission_hashes(permissions: Iterable[Permission]) -> tuple[str, ...]:
-    """One for each action on each resource, so that two sets can be compared."""
-    pairs = {f"{action} {on}" for each in permissions for action in (each.action, *each.also) for on in each.resources}
+    """A hash for each pair of an action and a resource, so that two sets of permissions can be compared."""
+    pairs = set[str]()
+    for permission in permissions:
+        for action in (permission.action, *permission.also):
+            pairs.update(f"{action} {resource}" for resource in permission.resources)
     return tuple(sorted(hashlib.sha256(pair.encode()).hexdigest()[:24] for pair in pairs))
 
 
@@ -140,19 +149,20 @@ def is_within(permissions: Iterable[Permission], allowed: Iterable[str]) -> bool
 
 def of_plugin(snapshot: Snapshot, manifest: Manifest) -> CardInstance:
     id = card_id(manifest.name)
-    instance = CardInstance(id, "plugin", manifest.name, manifest.card, _status_of(snapshot, id), code=manifest.code)
-    approved = instance.status
-    is_as_approved = approved.code == manifest.code and is_within(manifest.card.permissions, approved.allowed)
+    status = _status_of(snapshot, id)
+    instance = CardInstance(id, "plugin", manifest.name, manifest.card, status, code=manifest.code)
+    is_as_approved = status.code == manifest.code and is_within(manifest.card.permissions, status.allowed)
     return instance if is_as_approved else _needing_approval(instance)
 
 
 def drafted(snapshot: Snapshot, id: str) -> CardInstance | None:
-    """A card whose text is in the ledger."""
+    """Reads a card whose text is stored in the ledger, as every card's is except a plugin's."""
     first = snapshot.first(id, STREAM)
     if first is None or first.type != f"{STREAM}.drafted":
         return None
-    # One whose text was forgotten may still hold grants, so it stays in sight.
-    content, status = snapshot.fields(first.seq), _status_of(snapshot, id)
+    content = snapshot.fields(first.seq)
+    status = _status_of(snapshot, id)
+    # A card whose text was forgotten may still hold grants, so it is still listed.
     card = card_from(content["card"]) if content else Card(FORGOTTEN, "", (), "", (), "", "")
     plugin = first.data["plugin"] or ""
     instance = CardInstance(id, first.data["kind"], plugin, card, status, content.get("payload", {}), status.code)
@@ -171,13 +181,13 @@ def find(snapshot: Snapshot, plugins: PluginRegistry, id_or_name: str) -> CardIn
             return instance
     raise Refusal(
         Code.NOT_FOUND,
-        msg("There is no card {id_or_name}.", id_or_name=id_or_name),
+        msg("There is no card {id}.", id=id_or_name),
         msg("Take an id from `nervous inbox` or `nervous card list`."),
     )
 
 
 def draft(transaction: Transaction, instance: CardInstance) -> None:
-    """Once only, so that a rejected card doesn't come back."""
+    """Stores a new card and puts it in the inbox. An id is drafted only once, so a rejected card doesn't come back."""
     if transaction.first(instance.id, STREAM) is None:
         content = as_content(pack({"card": asdict(instance.card), "payload": instance.payload}))
         event = _event("drafted", replace(instance, status=replace(instance.status, is_in_inbox=True)))
@@ -185,7 +195,7 @@ def draft(transaction: Transaction, instance: CardInstance) -> None:
 
 
 def move(transaction: Transaction, before: CardInstance, how: str, **changes: Any) -> CardInstance:
-    """By the table. The card leaves the inbox unless `changes` put it there."""
+    """Makes one move of the `CARD` lifecycle and records it. The card leaves the inbox unless `changes` keep it."""
     state = CARD.check(before.id, before.state, how)
     changes.setdefault("is_in_inbox", False)
     after = replace(before, status=replace(before.status, state=state, **changes))
@@ -194,26 +204,27 @@ def move(transaction: Transaction, before: CardInstance, how: str, **changes: An
 
 
 def delivered(snapshot: Snapshot, instance: CardInstance) -> dict[str, Any]:
-    """A program's manifest and files. Empty before they are delivered, and once they are forgotten."""
+    """A program's manifest and files. The result is empty before they are delivered, and once they are forgotten."""
     delivery = snapshot.first(instance.status.source) if instance.status.source else None
     return snapshot.fields(delivery.seq) if delivery else {}
 
 
 def key_of(snapshot: Snapshot) -> str:
+    """Identifies this home. An import gives the ledger a new key."""
     return system(snapshot.state).public_key[:16]
 
 
 def _as_delivered(snapshot: Snapshot, idea: CardInstance) -> CardInstance:
-    """In its builder's words, but for what it may and may not do."""
+    """Takes the title and checks from the builder's manifest. Our permissions stay unless the builder wants more."""
     if manifest := delivered(snapshot, idea).get("manifest"):
-        theirs = card_from(manifest["card"])
-        asks_for_more = not is_within(theirs.permissions, permission_hashes(idea.card.permissions))
+        delivered_card = card_from(manifest["card"])
+        asks_for_more = not is_within(delivered_card.permissions, permission_hashes(idea.card.permissions))
         card = replace(
             idea.card,
-            title=theirs.title,
-            solves=theirs.solves,
-            checks=(*idea.card.checks, *theirs.checks),
-            permissions=theirs.permissions if asks_for_more else idea.card.permissions,
+            title=delivered_card.title,
+            solves=delivered_card.solves,
+            checks=(*idea.card.checks, *delivered_card.checks),
+            permissions=delivered_card.permissions if asks_for_more else idea.card.permissions,
         )
         idea = replace(idea, plugin=manifest["name"], card=card)
     # A program that came in an import doesn't run on this machine until it is approved here.
@@ -221,14 +232,15 @@ def _as_delivered(snapshot: Snapshot, idea: CardInstance) -> CardInstance:
 
 
 def _needing_approval(instance: CardInstance) -> CardInstance:
-    if instance.state not in _APPROVED_AS_IT_WAS:
+    if instance.state not in _APPROVED_STATES:
         return instance
     return replace(instance, status=replace(instance.status, state="built", is_in_inbox=True), has_changed=True)
 
 
 def _event(how: str, instance: CardInstance) -> Draft:
-    kind = {"kind": instance.kind, "plugin": instance.plugin if instance.kind in ("plugin", "option") else None}
-    return Draft(f"{STREAM}.{how}", instance.id, kind | {"stage": asdict(instance.status)})
+    plugin = instance.plugin if instance.kind in ("plugin", "option") else None
+    data = {"kind": instance.kind, "plugin": plugin, "stage": asdict(instance.status)}
+    return Draft(f"{STREAM}.{how}", instance.id, data)
 
 
 def _status_of(snapshot: Snapshot, id: str) -> CardStatus:

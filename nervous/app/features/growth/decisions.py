@@ -1,4 +1,4 @@
-"""The owner's word on a card, and the permissions that follow from it."""
+"""Switches cards on and off, and grants or revokes their permissions to match."""
 
 from nervous.app.features.growth import cards
 from nervous.app.features.growth.cards import CardInstance
@@ -11,7 +11,7 @@ from nervous.store.transaction import Transaction
 
 
 def switch_on(transaction: Transaction, instance: CardInstance) -> None:
-    """For what is built. Unless somebody else has verified it, the owner's approval stands for that."""
+    """Switches on a card that is built. If nobody has verified it, the owner's approval counts as the verification."""
     now = transaction.context.now
     identity.check_owner(transaction.state, transaction.context.actor)
     if instance.state == "dormant":
@@ -23,13 +23,15 @@ def switch_on(transaction: Transaction, instance: CardInstance) -> None:
             instance = cards.move(transaction, instance, "reopened")
         if instance.state != "verified":
             instance = cards.move(transaction, instance, "verified")
-        cards.move(
-            transaction, instance, "started", since=now, code=instance.code, **grant_permissions(transaction, instance)
-        )
+        granted = grant_permissions(transaction, instance)
+        cards.move(transaction, instance, "started", since=now, code=instance.code, **granted)
 
 
-def undo_ageing(transaction: Transaction, instance: CardInstance) -> None:
-    """Put back what a wrong clock took. The owner's approval never ended, so its grants are given in their name."""
+def undo_expiry(transaction: Transaction, instance: CardInstance) -> None:
+    """Restores a card that was found unused only because the clock was ahead.
+
+    The owner never withdrew their approval, so the card's grants are issued again in the owner's name.
+    """
     if instance.state != "dormant":
         cards.move(transaction, instance, "kept")
         return
@@ -52,10 +54,10 @@ def decline(transaction: Transaction, instance: CardInstance) -> None:
         switch_off(transaction, instance, "rejected")
 
 
-def switch_off(transaction: Transaction, instance: CardInstance, how: str, *, tell: bool = False) -> None:
-    """Its permissions go, and what it stored stays."""
+def switch_off(transaction: Transaction, instance: CardInstance, how: str, *, show_in_inbox: bool = False) -> None:
+    """Revokes the card's permissions, and keeps what the feature stored."""
     state, context, status = transaction.state, transaction.context, instance.status
-    cards.move(transaction, instance, how, is_in_inbox=tell)
+    cards.move(transaction, instance, how, is_in_inbox=show_in_inbox)
     _revoke_permissions(transaction, instance)
     if instance.kind == "plugin" and how == "removed":
         for grant in state.where(grants.Grant):
@@ -66,7 +68,7 @@ def switch_off(transaction: Transaction, instance: CardInstance, how: str, *, te
 
 
 def grant_permissions(transaction: Transaction, instance: CardInstance) -> dict[str, object]:
-    """It holds exactly its card's permissions, and keeps its identity. Gives what its stage must now record."""
+    """Replaces the feature's grants with exactly those on its card. Returns the changes for its `CardStatus`."""
     _revoke_permissions(transaction, instance)
     changes: dict[str, object] = {
         "decided_at": transaction.context.now,
@@ -76,7 +78,7 @@ def grant_permissions(transaction: Transaction, instance: CardInstance) -> dict[
     if instance.kind == "grant":
         changes["grant"] = _issue_grant(transaction, instance)
     elif instance.kind != "option":
-        changes["principal"] = _empowered_principal(transaction, instance)
+        changes["principal"] = _principal_with_permissions(transaction, instance)
     return changes
 
 
@@ -87,7 +89,7 @@ def _issue_grant(transaction: Transaction, instance: CardInstance) -> str:
     return transaction.create(grants.issue(transaction.state, transaction.context, wanted))
 
 
-def _empowered_principal(transaction: Transaction, instance: CardInstance) -> str:
+def _principal_with_permissions(transaction: Transaction, instance: CardInstance) -> str:
     context, card = transaction.context, instance.card
     principal = instance.status.principal or transaction.create(enrolment.enrol(context, "plugin", card.title, []))
     allowances = [((each.action, *each.also), each.resources) for each in card.permissions]

@@ -1,4 +1,4 @@
-"""What cards and plugins made from a subject's text, and so must be forgotten with it."""
+"""Finds the subjects into which cards and plugins have copied a subject's text, so that they are forgotten with it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,21 +8,21 @@ from nervous.app.features.growth import cards
 from nervous.store.snapshot import Filter, Snapshot
 
 
-def with_what_features_made(snapshot: Snapshot, plugins: PluginRegistry, subjects: Sequence[str]) -> list[str]:
-    made = [*_of_cards(snapshot, set(subjects))]
+def with_feature_copies(snapshot: Snapshot, plugins: PluginRegistry, subjects: Sequence[str]) -> list[str]:
+    copies = [*_copies_in_cards(snapshot, set(subjects))]
     for subject in subjects:
         for manifest in plugins.manifests.values():
-            made += forgetting.parts_of(snapshot, manifest, subject)
-    return list(dict.fromkeys([*subjects, *made]))
+            copies += forgetting.parts_of(snapshot, manifest, subject)
+    return list(dict.fromkeys([*subjects, *copies]))
 
 
-def _of_cards(snapshot: Snapshot, subjects: set[str]) -> Iterator[str]:
+def _copies_in_cards(snapshot: Snapshot, subjects: set[str]) -> Iterator[str]:
     for event in snapshot.events(Filter(stream=cards.STREAM)):
         status = event.data["stage"]
-        # A program's files, and the identity that is named after it.
+        # Forgetting a program's card also forgets its files, and the principal that is named after it.
         if event.subject in subjects and status["source"]:
             yield from filter(None, [status["source"], status["principal"]])
-        # The task of building it quotes the friction that led to it.
+        # The task of building a program quotes the friction that led to the card.
         if status["task"] and any(snapshot.event(seq).subject in subjects for seq in status["occurrences"]):
             yield status["task"]
         # The card that offers a grant names the assistant.

@@ -1,4 +1,8 @@
-"""What keeps getting in the way: what people and assistants say, and what the ledger shows again and again."""
+"""Finds friction: anything that keeps getting in a person's way.
+
+Friction comes from notes that people and assistants write, which are grouped by their words, and from events that
+repeat in the ledger, such as approvals of the same action.
+"""
 
 import re
 import threading
@@ -24,13 +28,14 @@ EVENTS = {
 Kind = Literal["need", "approval", "denial", "reorder", "channel_failure", "tasks_piling_up"]
 
 # After a start, the ledger is read again from no further back than this.
-_EVENTS_LOOKED_BACK = 50_000
-_MOST_KEPT = 20
-_NEEDS_COMPARED = 500
-_SHARED_WORDS = 0.4
-_MARKERS = re.compile(rb'"move":"approve"|"code":"no_grant"|"outcome":"failed"|"moved_by_hand"|tasks_piled_up')
+_MAX_EVENTS_REREAD = 50_000
+_MAX_OCCURRENCES = 20
+_MAX_NOTES_COMPARED = 500
+_MIN_SIMILARITY = 0.4
+# Picks the events that may be friction, without decoding every header.
+_PREFILTER = re.compile(rb'"move":"approve"|"code":"no_grant"|"outcome":"failed"|"moved_by_hand"|tasks_piled_up')
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
-_SAYS_NOTHING = frozenset(
+_STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         """the and for that this with again always keep have has had was were are not can cannot don didn doesn
@@ -56,7 +61,7 @@ class Friction:
 
 
 class FrictionTracker:
-    """Follows one ledger by a cursor. All of it can be worked out again, so it is kept only in memory."""
+    """Groups one ledger's new events into frictions. Its state can be rebuilt from the ledger, so it isn't stored."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -71,20 +76,20 @@ class FrictionTracker:
 
     def _read_new_events(self, snapshot: Snapshot) -> None:
         head = snapshot.head().seq
-        for line in filter(_MARKERS.search, snapshot.lines(after=max(self._cursor, head - _EVENTS_LOOKED_BACK))):
+        for line in filter(_PREFILTER.search, snapshot.lines(after=max(self._cursor, head - _MAX_EVENTS_REREAD))):
             header = decode(line)
             if key := _key_of(snapshot, header):
                 seen = self._seen[key]
-                # A feed that is down fails at every try, and is one trouble a day.
+                # A feed that is down fails at every try, so it counts only once a day.
                 if not (key[0] == "channel_failure" and seen and header.at - seen[-1].at < DAY_MS):
-                    seen[:] = [*seen, Occurrence(header.seq, header.at)][-_MOST_KEPT:]
+                    seen[:] = [*seen, Occurrence(header.seq, header.at)][-_MAX_OCCURRENCES:]
         self._cursor = max(self._cursor, head)
 
 
 def words_in(text: str) -> set[str]:
-    """Stems, roughly. Chinese and Japanese have no spaces, and are taken in pairs of characters."""
+    """Rough stems of the text's words. Chinese and Japanese have no spaces, so they give pairs of characters."""
     text = unicodedata.normalize("NFKC", text).casefold()
-    spaced = (word for word in re.findall(rf"[^\W{_CJK}]{{3,}}", text) if word not in _SAYS_NOTHING)
+    spaced = (word for word in re.findall(rf"[^\W{_CJK}]{{3,}}", text) if word not in _STOP_WORDS)
     stems = {re.sub(r"t?ing$|ed$|e?s$|e$", "", word)[:5] for word in spaced}
     pairs = set(re.findall(rf"(?=([{_CJK}]{{2}}))", text))
     return stems | pairs
@@ -92,35 +97,36 @@ def words_in(text: str) -> set[str]:
 
 class _Need(NamedTuple):
     friction: Friction
-    signs: list[set[str]]  # the words of each of its notes, and their topics
+    word_sets: list[set[str]]  # one set for the words of each note, and one for each topic
 
-    def resembles(self, signs: list[set[str]]) -> bool:
-        return any(_are_alike(one, other) for one in signs for other in self.signs)
+    def resembles(self, word_sets: list[set[str]]) -> bool:
+        return any(_are_similar(one, other) for one in word_sets for other in self.word_sets)
 
 
 def _needs(snapshot: Snapshot) -> list[Friction]:
-    """Notes are of one kind if they were given one topic, or share enough words with one that is."""
+    """Groups the notes. A note joins a group if it has the topic of, or shares enough words with, a note in it."""
     needs: list[_Need] = []
-    for header in snapshot.events(Filter(stream="app.friction", limit=_NEEDS_COMPARED, newest=True)):
-        if header.type != NOTED or not (said := snapshot.fields(header.seq)):
+    for header in snapshot.events(Filter(stream="app.friction", limit=_MAX_NOTES_COMPARED, newest=True)):
+        if header.type != NOTED or not (note := snapshot.fields(header.seq)):
             continue
-        signs = [words_in(said["text"]) or {said["text"]}]
-        if said["about"]:
-            signs.append({f"about {said['about'].casefold()}"})
-        need = next((each for each in needs if each.resembles(signs)), None)
+        word_sets = [words_in(note["text"]) or {note["text"]}]
+        if note["about"]:
+            word_sets.append({f"about {note['about'].casefold()}"})
+        need = next((each for each in needs if each.resembles(word_sets)), None)
         if need is None:
             need = _Need(Friction("need", (header.subject,)), [])
             needs.append(need)
         need.friction.occurrences.append(Occurrence(header.seq, header.at))
-        need.signs.extend(signs)
+        need.word_sets.extend(word_sets)
     return [need.friction for need in needs]
 
 
-def _are_alike(one: set[str], other: set[str]) -> bool:
-    return 2 * len(one & other) >= _SHARED_WORDS * (len(one) + len(other))
+def _are_similar(one: set[str], other: set[str]) -> bool:
+    return 2 * len(one & other) >= _MIN_SIMILARITY * (len(one) + len(other))
 
 
 def _key_of(snapshot: Snapshot, header: Header) -> tuple[Kind, tuple[str, ...]] | None:
+    """Events with the same key are occurrences of the same friction."""
     if header.type == "action.moved":
         action = require(snapshot.state, Action, header.subject)
         return "approval", (action.principal, action.action, action.resource)

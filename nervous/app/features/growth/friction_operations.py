@@ -1,4 +1,4 @@
-"""Saying what gets in the way, and seeing what is gathering."""
+"""The operations that note friction and list it."""
 
 from dataclasses import dataclass
 
@@ -39,8 +39,10 @@ def list_friction(view: QueryContext, request: Nothing) -> list[Gathering]:
     since = view.context.now - household.settings.growth.within_days * DAY_MS
     frictions = person.state(FrictionTracker).frictions(view.store)
     head = view.store.head().seq
-    return [
-        Gathering(each.kind, [occurrence(view, one.seq) for one in recent if one.seq <= head])
-        for each in frictions
-        if len(recent := each.since(since)) > (each.kind != "need")
-    ]
+    listed = []
+    for friction in frictions:
+        recent = friction.since(since)
+        if len(recent) >= (1 if friction.kind == "need" else 2):
+            # Another thread may have moved the tracker past this snapshot.
+            listed.append(Gathering(friction.kind, [occurrence(view, each.seq) for each in recent if each.seq <= head]))
+    return listed

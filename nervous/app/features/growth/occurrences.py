@@ -18,8 +18,9 @@ class Occurrence:
 
 def occurrence(view: QueryContext, seq: int) -> Occurrence:
     header = view.store.event(seq)
-    told = entry(view, header)
-    text = (
-        view.store.fields(seq).get("text", FORGOTTEN) if header.type == friction.NOTED else f"{told.says} {told.about}"
-    )
-    return Occurrence(header.subject, header.at, told.who, text.strip())
+    described = entry(view, header)
+    if header.type == friction.NOTED:
+        text = view.store.fields(seq).get("text", FORGOTTEN)
+    else:
+        text = f"{described.says} {described.about}"
+    return Occurrence(header.subject, header.at, described.who, text.strip())

@@ -1,4 +1,4 @@
-"""Cards: seeing, deciding and removing them, and delivering a program for one."""
+"""Lists, approves and removes cards, and takes delivery of the programs that are built for them."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from nervous.app.core import forgetting
-from nervous.app.core.household import Caller
+from nervous.app.core.household import Caller, Household
 from nervous.app.core.member_limits import not_for_members
 from nervous.app.core.models import Name, Named
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
@@ -16,7 +16,7 @@ from nervous.app.features.growth.cards import CardInstance
 from nervous.app.features.growth.health import fault_of
 from nervous.app.features.growth.occurrences import Occurrence, occurrence
 from nervous.kernel import codes, grants, identity, queues, tasks
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, sentences
 from nervous.kernel.permissions import TASK_ADD
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Card
@@ -24,7 +24,7 @@ from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Nothing, Req
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 
-_MOST_WAITING = 5
+_MAX_WAITING_PROGRAMS = 5
 
 
 class RemoveCard(Named):
@@ -45,7 +45,7 @@ class CardView(Card):
     is_on: bool
     is_suggested: bool
     has_changed: bool
-    code: str | None  # a digest, for all code but what comes with nervous
+    code: str | None  # the digest of its code, unless that comes with nervous
     task: str | None
     since: int | None
     last_used_at: int | None
@@ -87,9 +87,8 @@ def remove_card(caller: Caller, request: RemoveCard) -> Done:
         instance = cards.find(transaction, caller.household.plugins, request.id)
         if instance.state not in ("removed", "rejected"):
             decisions.switch_off(transaction, instance, "removed")
-        return instance, derived.with_what_features_made(
-            transaction, caller.household.plugins, _stored_by(transaction, instance)
-        )
+        stored = _stored_by(transaction, instance)
+        return instance, derived.with_feature_copies(transaction, caller.household.plugins, stored)
 
     instance, subjects = caller.person.ledger.write("card.remove", caller.actor, switch_off)
     programs.end(caller.person, instance)
@@ -110,11 +109,11 @@ def deliver(change: CommandContext, request: Deliver) -> Done:
     waiting = [
         each for each in cards.every(change.store, plugins) if each.kind == "program" and each.status.is_in_inbox
     ]
-    if len(waiting) >= _MOST_WAITING:
+    if len(waiting) >= _MAX_WAITING_PROGRAMS:
         raise Refusal(
             codes.Code.TOO_MANY_QUESTIONS,
-            msg("{limit} programs wait for the owner already.", limit=_MOST_WAITING),
-            msg("Let them decide."),
+            msg("{limit} programs wait for the owner already.", limit=_MAX_WAITING_PROGRAMS),
+            msg("Deliver it after they have decided on some."),
         )
     return Done(building.propose(change, request.files))
 
@@ -139,7 +138,7 @@ def result(caller: Caller, request: Named) -> Result:
         instance = cards.find(snapshot, caller.household.plugins, request.id)
         resources = (resource for each in instance.card.permissions for resource in each.resources)
         if any(resource.startswith(grants.PRIVATE) for resource in resources):
-            identity.check_owner(snapshot.state, caller.actor, "That program may read what is private.")
+            identity.check_owner(snapshot.state, caller.actor, msg("That program may read what is private."))
         if (run := programs.latest_run(snapshot, instance)) is None:
             return Result(instance.card.title, None, None, None)
         output = snapshot.fields(run.seq).get("output")
@@ -150,12 +149,10 @@ def result(caller: Caller, request: Named) -> Result:
 def approve(change: CommandContext, id_or_name: str) -> str:
     household = change.caller.household
     instance = cards.find(change.store, household.plugins, id_or_name)
-    if instance.kind == "plugin" and instance.code and not household.is_administrator(change.caller.person):
-        with household.person().ledger.snapshot() as theirs:
-            if not cards.of_plugin(theirs, household.plugins.manifests[instance.plugin]).is_on:
-                cause = msg("Only the administrator may have this server run somebody else's code.")
-                raise not_for_members(cause, "Ask them to switch that plugin on first.")
-    if instance.kind == "program" and _is_an_idea(change, instance):
+    is_third_party_plugin = instance.kind == "plugin" and instance.code
+    if is_third_party_plugin and not household.is_administrator(change.caller.person):
+        _check_administrator_has_approved(household, instance)
+    if instance.kind == "program" and _needs_building(change, instance):
         building.order(change, instance)
         return instance.id
     for older in _replaced_by(change, instance):
@@ -165,15 +162,28 @@ def approve(change: CommandContext, id_or_name: str) -> str:
     return instance.id
 
 
-def _is_an_idea(change: CommandContext, instance: CardInstance) -> bool:
-    """Whether approving it orders a building, rather than switching on what is built. Refuses if it is neither."""
+def reject(change: CommandContext, id_or_name: str) -> str:
+    instance = cards.find(change.store, change.caller.household.plugins, id_or_name)
+    decisions.decline(change.store, instance)
+    return instance.id
+
+
+def _check_administrator_has_approved(household: Household, instance: CardInstance) -> None:
+    with household.person().ledger.snapshot() as snapshot:
+        if not cards.of_plugin(snapshot, household.plugins.manifests[instance.plugin]).is_on:
+            cause = msg("Only the administrator may have this server run somebody else's code.")
+            raise not_for_members(cause, msg("Ask them to switch that plugin on first."))
+
+
+def _needs_building(change: CommandContext, instance: CardInstance) -> bool:
+    """Whether approving this program's card orders it to be built, or switches it on. Refuses if it can do neither."""
     change.caller.person.runtime.check_may_start_processes()
-    task, source = change.state.get(tasks.Task, instance.status.task or ""), instance.status.source
+    task = change.state.get(tasks.Task, instance.status.task or "")
     if task and task.state not in tasks.FINISHED:
         cause = msg("What was built for this card has not been verified.")
         raise Refusal(codes.Code.ILLEGAL_MOVE, cause, msg("See `nervous task show {id}`.", id=task.id), instance.id)
     has_code = bool(cards.delivered(change.store, instance))
-    if source and not task and not has_code:
+    if instance.status.source and not task and not has_code:
         raise Refusal(
             codes.Code.NOT_FOUND, msg("No code is stored for that card."), msg("Deliver it again."), instance.id
         )
@@ -181,18 +191,12 @@ def _is_an_idea(change: CommandContext, instance: CardInstance) -> bool:
 
 
 def _replaced_by(view: QueryContext, instance: CardInstance) -> list[CardInstance]:
-    """A program takes the place of others of its name."""
+    """The older programs of the same name, which approving this card would switch off."""
     if instance.kind != "program" or not instance.plugin:
         return []
     others = (each for each in cards.every(view.store, view.caller.household.plugins) if each.id != instance.id)
     named = (each for each in others if (each.kind, each.plugin) == ("program", instance.plugin))
     return [each for each in named if each.is_on or each.state == "dormant"]
-
-
-def reject(change: CommandContext, id_or_name: str) -> str:
-    instance = cards.find(change.store, change.caller.household.plugins, id_or_name)
-    decisions.decline(change.store, instance)
-    return instance.id
 
 
 def _stored_by(snapshot: Snapshot, instance: CardInstance) -> list[str]:
@@ -204,9 +208,12 @@ def _stored_by(snapshot: Snapshot, instance: CardInstance) -> list[str]:
 
 def _view(view: QueryContext, instance: CardInstance) -> CardView:
     status = instance.status
-    replaced = (f"It takes the place of “{each.card.title}”." for each in _replaced_by(view, instance))
+    card = instance.card
+    if older := _replaced_by(view, instance):
+        warnings = (msg("It takes the place of “{title}”.", title=each.title) for each in older)
+        card = replace(card, cost=sentences(cards.translatable(card.cost), *warnings))
     return CardView(
-        **vars(replace(instance.card, cost=" ".join([instance.card.cost, *replaced]))),
+        **vars(card),
         id=instance.id,
         plugin=instance.plugin,
         kind=instance.kind,

@@ -20,23 +20,25 @@ from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system import commands, process_tree
 
-BEGAN, RAN = "app.run.began", "app.result.ran"
+BEGAN = "app.run.began"
+RAN = "app.result.ran"
 EVENTS = {
     BEGAN: msg("A program that was built here began a run."),
     RAN: msg("A program that was built here ended a run."),
 }
 
-_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 def start_if_due(household: Household, person: Person, instance: CardInstance) -> None:
-    source, address = instance.status.source or "", household.home.address()
+    source = instance.status.source or ""
+    address = household.home.address()
     with person.ledger.snapshot() as snapshot:
         manifest = cards.delivered(snapshot, instance).get("manifest")
         latest = snapshot.latest(source, "app.run")
     if manifest and address and not person.runtime.is_member:
-        has_run = latest and abs(person.ledger.clock() - latest.at) < manifest["every_minutes"] * MINUTE_MS
-        if not has_run:
+        has_run_lately = latest and abs(person.ledger.clock() - latest.at) < manifest["every_minutes"] * MINUTE_MS
+        if not has_run_lately:
             person.threads.background.start(source, partial(_run, person, instance, address.url), again=False)
 
 
@@ -50,19 +52,23 @@ def latest_run(snapshot: Snapshot, instance: CardInstance) -> Header | None:
 
 
 def has_effects(snapshot: Snapshot, instance: CardInstance) -> bool:
-    """One that adds tasks or asks questions may be relied on without its results ever being opened."""
+    """Whether the program's recent runs changed tasks or made requests. Then it is useful without being opened."""
     marker = f'"actor":"{instance.status.principal}"'.encode()
     began = snapshot.events(Filter(subject=instance.status.source, stream="app.run", limit=30, newest=True))
-    own = (line for line in snapshot.lines(after=began[0].seq) if marker in line) if began else ()
+    if not began:
+        return False
+    own = (line for line in snapshot.lines(after=began[0].seq) if marker in line)
     return any(b'"type":"task.' in line or b'"type":"action.' in line for line in own)
 
 
 def _run(person: Person, instance: CardInstance, url: str) -> None:
-    source, principal = instance.status.source or "", instance.status.principal or ""
+    source = instance.status.source or ""
+    principal = instance.status.principal or ""
 
     def begin(transaction: Transaction) -> str | None:
         stop.check_running(transaction.state, transaction.context)
-        if not ((now := cards.drafted(transaction, instance.id)) and now.is_on):
+        current = cards.drafted(transaction, instance.id)
+        if current is None or not current.is_on:
             return None
         transaction.credentials.remove_held_by(principal)
         transaction.append([Draft(BEGAN, source, {})])
@@ -76,10 +82,10 @@ def _run(person: Person, instance: CardInstance, url: str) -> None:
         ended = _execute(person, source, program["files"], program["manifest"]["run"], url, token)
     finally:
         person.ledger.write(RAN, principal, lambda transaction: transaction.credentials.remove_held_by(principal))
-    said = as_content({"output": person.runtime.without_secrets(ended.output.replace(token, "[its token]"))})
+    output = as_content({"output": person.runtime.without_secrets(ended.output.replace(token, "[its token]"))})
 
     def finish(transaction: Transaction) -> None:
-        content = None if transaction.state.get(Forgotten, source) else said
+        content = None if transaction.state.get(Forgotten, source) else output
         transaction.append([Draft(RAN, source, {"succeeded": ended.status == 0}, content)])
 
     person.ledger.write(RAN, principal, finish)
@@ -91,4 +97,4 @@ def _execute(person: Person, id: str, files: dict[str, str], main: str, url: str
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(text.encode())
         variables = {"NERVOUS_URL": url, "NERVOUS_TOKEN": token, "PYTHONUTF8": "1"}
-        return person.runtime.run_command(id, [sys.executable, f"./{main}"], folder, _SECONDS, variables)
+        return person.runtime.run_command(id, [sys.executable, f"./{main}"], folder, _TIMEOUT_SECONDS, variables)

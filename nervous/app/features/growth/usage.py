@@ -1,4 +1,4 @@
-"""On which days a capability was used. Its own scheduled runs are no use; opening its results is."""
+"""Records the days on which a feature was used. Opening its results counts as use, and its scheduled runs don't."""
 
 from contextlib import suppress
 from zoneinfo import ZoneInfo
@@ -19,7 +19,7 @@ EVENTS = {
     USED: msg("A feature’s results were opened."),
 }
 
-_USE_OF_A_GRANT = """
+_LATEST_USE_OF_A_GRANT = """
 SELECT CAST(header AS BLOB) FROM events
 WHERE seq > ? AND instr(CAST(header AS TEXT), ?) AND subject != ?  -- the card's own events name it too
 ORDER BY seq DESC LIMIT 1
@@ -27,12 +27,12 @@ ORDER BY seq DESC LIMIT 1
 
 
 def counts(operation: AnyOperation, answer: object) -> bool:
-    """Whether a result was opened. An answer can say so for itself, as `is_result`."""
+    """Whether this call opened a result: by default, any view that isn't empty. An answer's `is_result` overrides."""
     return getattr(answer, "is_result", operation.authority.needs == DAILY_VIEW and bool(answer))
 
 
 def note(caller: Caller, card: str, *, opened: bool) -> None:
-    """Once a day at most. Whatever an assistant or a relative asks of it is use too, but opens nothing."""
+    """Records a use, at most once a day. Any call by an assistant or a relative is a use, but is not an opening."""
     person = caller.person
     is_the_person = caller.actor in (person.owner, person.terminal)
     if caller.is_unattended or (is_the_person and not opened):
@@ -53,9 +53,11 @@ def openings(snapshot: Snapshot) -> list[Header]:
 def last_use(snapshot: Snapshot, instance: CardInstance) -> int | None:
     uses = [snapshot.latest(instance.id, "app.use")]
     if instance.status.grant and (issued := snapshot.first(instance.status.grant)):
-        found = snapshot.connection.execute(_USE_OF_A_GRANT, (issued.seq, f'"grant":"{issued.subject}"', instance.id))
+        found = snapshot.connection.execute(
+            _LATEST_USE_OF_A_GRANT, (issued.seq, f'"grant":"{issued.subject}"', instance.id)
+        )
         uses += [decode(line) for (line,) in found]
-        # Looking leaves no event that names the grant, so any use of what it opens counts.
+        # A view leaves no event that names the grant, so any use of a feature by the grant's holder counts.
         if instance.payload.get("actions") == [DAILY_VIEW]:
             later = snapshot.events(Filter(after=issued.seq, stream="app.use"))
             uses += [each for each in later if each.actor == instance.payload["principal"]]

@@ -1,19 +1,19 @@
-"""Which other subjects hold a subject's text, and so are forgotten with it.
+"""Finds the other subjects that hold a subject's text, so that they are forgotten with it.
 
-A feature that copies text under another id says so here. tests/forgetting fails until it does.
+A feature that copies text under another id must be listed here. tests/forgetting fails until it is.
 """
 
 from collections.abc import Sequence
 
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.features.assistants.tools import questions_quoting
-from nervous.app.features.growth.derived import with_what_features_made
+from nervous.app.features.growth.derived import with_feature_copies
 from nervous.kernel.grants import Grant
 from nervous.store.snapshot import Snapshot
 
 
 def with_derived(snapshot: Snapshot, plugins: PluginRegistry, subjects: Sequence[str]) -> list[str]:
-    derived = with_what_features_made(snapshot, plugins, subjects)
+    derived = with_feature_copies(snapshot, plugins, subjects)
     for subject in subjects:
         derived += [*_places_of(snapshot, subject), *questions_quoting(snapshot, subject)]
     return list(dict.fromkeys(derived))

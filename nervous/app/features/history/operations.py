@@ -1,4 +1,4 @@
-"""Reading, checking and forgetting what the ledger holds."""
+"""The operations that read, audit and forget what the ledger holds."""
 
 import base64
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from nervous.kernel import fold
 from nervous.kernel.codes import Code
 from nervous.kernel.header import Count, Header
 from nervous.kernel.ledger import Checkpoint, ContentForgotten, fingerprint, system
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import join, msg
 from nervous.kernel.permissions import LEDGER_VIEW
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import OWNER, Done, Id, Nothing, Request, WhileStopped
@@ -62,7 +62,7 @@ class Verified:
 
 @dataclass(frozen=True)
 class Forgot:
-    """Forgetting doesn't reach into copies. These were made while it was there."""
+    """Forgetting doesn't change copies. These backups and exports were made while the text was in the ledger."""
 
     id: str
     backups: list[str]
@@ -70,8 +70,10 @@ class Forgot:
 
     @property
     def message(self) -> str:
-        copies = [*self.backups, *(f"your export of {at:%Y-%m-%d}" for at in self.exports)]
-        return f"Forgotten here. It was copied into: {', '.join(copies)}." if copies else "Forgotten."
+        exports = [msg("your export of {day}", day=at.date()) for at in self.exports]
+        if copies := [*self.backups, *exports]:
+            return msg("Forgotten here. It was copied into: {copies}.", copies=join(msg(", "), copies))
+        return msg("Forgotten.")
 
 
 @Query.declare("ledger.log", LEDGER_VIEW, WhileStopped.OWNER_AND_TERMINAL)
@@ -138,18 +140,19 @@ def forget(caller: Caller, request: Identified) -> Forgot:
         spans = [_span_with_content(snapshot.events(Filter(subject=subject))) for subject in erased]
         known = [*records.copies(snapshot), *records.sources_of_imports(snapshot)]
         paths = [copy.path for copy in known if any(map(copy.may_hold, spans))]
-        exports = [
-            each for each in snapshot.events(Filter(stream="app.export")) if any(each.seq in span for span in spans)
-        ]
+        all_exports = snapshot.events(Filter(stream="app.export"))
+        exports = [each for each in all_exports if any(each.seq in span for span in spans)]
     paths += map(str, household.replaced_folders(person.id))
     return Forgot(request.id, list(dict.fromkeys(paths)), [to_datetime(each.at) for each in exports])
 
 
 def _span_with_content(events: list[Header]) -> range:
-    """From a subject's first content until it was first forgotten after its last."""
+    """The sequence numbers from a subject's first content up to the event that forgot its last content."""
     stored = [event.seq for event in events if event.content]
-    ends = (event.seq for event in events if event.type == ContentForgotten.type and stored and event.seq > stored[-1])
-    return range(stored[0], next(ends)) if stored else range(0)
+    if not stored:
+        return range(0)
+    ends = (event.seq for event in events if event.type == ContentForgotten.type and event.seq > stored[-1])
+    return range(stored[0], next(ends))
 
 
 def _base64(body: bytes | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Who lives here. The administrator lets people in and out, and can stop them, but sees only their names."""
+"""The operations that invite, list, rename, remove and stop people. The administrator sees only their names."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -63,10 +63,10 @@ def invite(caller: Caller, request: Called) -> Invited:
         # An imported person who has not chosen a passphrase yet may get a new link. Nobody else who is here may.
         earlier = _invitations(household)
         name = earlier.get(find_named(earlier, request.name) or "", request.name)
-        waiting = next((each.person for each in household.registry.invitations() if each.name == name), None)
-        if waiting is None:
+        imported = next((each.person for each in household.registry.invitations() if each.name == name), None)
+        if imported is None:
             household.check_name_is_free(name)
-        secret, invitation = invitations.create(household, name, waiting)
+        secret, invitation = invitations.create(household, name, imported)
         household.registry.invite(invitation)
     return Invited(name, invitations.link_to(household, secret), optional_datetime(invitation.expires_at))
 
@@ -76,8 +76,8 @@ def list_people(caller: Caller, request: Nothing) -> list[Resident]:
     """Everybody's name. The administrator also sees who is invited or removed."""
     household = caller.household
     found = [
-        Resident(id, name, "member" if number else "administrator", id in household.set_aside)
-        for number, (id, name) in enumerate(household.names.items())
+        Resident(id, name, "administrator" if position == 0 else "member", id in household.set_aside)
+        for position, (id, name) in enumerate(household.names.items())
     ]
     if household.is_administrator(caller.person):
         found += [Resident(None, each.name, "invited") for each in household.registry.invitations() if not each.person]
@@ -105,7 +105,8 @@ def remove(caller: Caller, request: RemovePerson) -> Resident:
     household = caller.household
     caller.check_is_administrator()
     with household.membership_lock:
-        known, invited = household.names | household.registry.people(removed=True), _invitations(household)
+        known = household.names | household.registry.people(removed=True)
+        invited = _invitations(household)
         if (id := find_named(known, request.name)) == caller.person.id:
             raise Refusal(
                 Code.BAD_REQUEST, msg("The administrator can't be removed."), msg("Export, and set up a new home.")
@@ -115,7 +116,7 @@ def remove(caller: Caller, request: RemovePerson) -> Resident:
             if request.erase:
                 shares.forget_viewer(household, id)
             return Resident(id, known[id], "removed")
-        name = invited[_found(invited, request.name)]
+        name = invited[_find_or_refuse(invited, request.name)]
         household.registry.withdraw_invitation(name)
         return Resident(None, name, "removed")
 
@@ -127,7 +128,7 @@ def readmit(caller: Caller, request: Called) -> Done:
     caller.check_is_administrator()
     with household.membership_lock:
         removed = household.registry.people(removed=True)
-        id = _found(removed, request.name)
+        id = _find_or_refuse(removed, request.name)
         return Done(household.add_person(id, removed[id]).id)
 
 
@@ -140,7 +141,7 @@ def stop_everyone(caller: Caller, request: Nothing) -> AllStopped:
         with suppress(FileNotFoundError):  # without a folder there is nothing to run
             Latch(household.home.people / id).set(household.clock())
     for person in household.people.values():
-        with suppress(Refusal):  # the latch is the Stop
+        with suppress(Refusal):  # the latch has stopped them, even if the event can't be written
             person.ledger.append("household.stop", KERNEL, [Draft(STOPPED_BY_ADMINISTRATOR, person.id, {})])
     return AllStopped(len(household.names))
 
@@ -149,11 +150,11 @@ def _invitations(household: Household) -> dict[str, str]:
     return {each.digest: each.name for each in household.registry.invitations()}
 
 
-def _found(names: dict[str, str], id_or_name: str) -> str:
+def _find_or_refuse(names: dict[str, str], id_or_name: str) -> str:
     if id := find_named(names, id_or_name):
         return id
     raise Refusal(
         Code.NOT_FOUND,
-        msg("There is no such person as “{id_or_name}”.", id_or_name=id_or_name),
+        msg("There is no such person as “{name}”.", name=id_or_name),
         msg("See `nervous person list`."),
     )

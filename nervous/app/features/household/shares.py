@@ -1,9 +1,10 @@
 """Sharing with somebody else in the household.
 
-A share is a grant in the sharer's ledger for one operation, which decides what is left out. The viewer calls
-it there, as a principal that can do nothing else.
+A share is a grant for one operation in the sharer's ledger, and that operation decides what the viewer sees. The
+viewer calls it in the sharer's ledger, as a principal that can do nothing else.
 """
 
+from collections.abc import Iterable
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from nervous.app.core import forgetting
 from nervous.app.core.household import Caller, Household, find_named
 from nervous.app.core.models import JsonObject, Name
 from nervous.app.core.operation_kinds import Procedure, Query, QueryContext
+from nervous.app.core.person import Person
 from nervous.kernel import enrolment, gate, grants
 from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL, Draft
@@ -34,7 +36,7 @@ EVENTS = {
     VIEWER_NAMED: msg("Somebody in the household was named, for sharing."),
 }
 
-_PATIENCE_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 
 
 class Share(Request):
@@ -62,7 +64,7 @@ class Seen:
     person: str
     name: str
     operation: str
-    answer: Any  # None if it can't be had just now. Why not is the sharer's business.
+    answer: Any  # None if it is unavailable just now. The reason is private to the sharer.
 
 
 @Procedure.declare("share.set", OWNER, WhileStopped.OWNER_AND_TERMINAL)
@@ -78,7 +80,9 @@ def set_share(caller: Caller, request: Share) -> Done:
         )
     if request.gets and caller.household.dispatcher.find_operation(caller, request.gets).authority.needs != SHARE_VIEW:
         raise Refusal(
-            Code.BAD_REQUEST, msg("{gets} is not made for sharing.", gets=request.gets), msg("Choose one that is.")
+            Code.BAD_REQUEST,
+            msg("{operation} is not made for sharing.", operation=request.gets),
+            msg("Choose one that is."),
         )
 
     def replace(transaction: Transaction) -> None:
@@ -109,27 +113,25 @@ def list_shares(view: QueryContext, request: Nothing) -> list[Offer]:
 @Procedure.declare("share.gather", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def gather(caller: Caller, request: Gather) -> list[Seen]:
     """What the others share with you of these operations. Each look is on their record."""
-    household, looks = caller.household, []
+    household = caller.household
+    calls = []
     for sharer in household.people.values():
-        held = []
-        with suppress(Refusal), sharer.ledger.snapshot() as snapshot:  # one damaged ledger hides nobody else's
-            held = _shares(snapshot, caller.person.id)
-        shared = ((each.principal, name) for name in request.among for each in held if each.covers(SHARE_VIEW, name))
-        if found := next(shared, None):
-            principal, name = found
-            # On the sharer's own threads, so that they run side by side.
-            looking = sharer.threads.procedures.submit(
-                _look, Caller(household, sharer, principal), name, request.fields
-            )
-            looks.append((sharer.id, household.names[sharer.id], name, looking))
-    wait([looking for *_, looking in looks], _PATIENCE_SECONDS)
-    return [Seen(id, who, name, looking.result() if looking.done() else None) for id, who, name, looking in looks]
+        if grant_and_name := _first_shared(sharer, caller.person.id, request.among):
+            grant, operation = grant_and_name
+            viewer = Caller(household, sharer, grant.principal)
+            # Each call runs on its sharer's threads, so that they run side by side.
+            future = sharer.threads.procedures.submit(_call_shared, viewer, operation, request.fields)
+            calls.append((sharer.id, household.names[sharer.id], operation, future))
+    wait([future for *_, future in calls], _TIMEOUT_SECONDS)
+    return [
+        Seen(id, name, operation, future.result() if future.done() else None) for id, name, operation, future in calls
+    ]
 
 
 def forget_viewer(household: Household, viewer: str) -> None:
-    """For somebody who was erased: their name goes from the ledgers of those who shared with them."""
+    """Forgets an erased person's name in the ledgers of those who shared with them."""
     for sharer in household.people.values():
-        with suppress(Refusal):  # one damaged ledger keeps the name in no other
+        with suppress(Refusal):  # one damaged ledger must not keep the name in the others
             with sharer.ledger.snapshot() as snapshot:
                 principals = _principals(snapshot, viewer)
             if principals:
@@ -137,12 +139,23 @@ def forget_viewer(household: Household, viewer: str) -> None:
                 forgetting.finish_erasing(sharer.runtime, principals)
 
 
-def _look(caller: Caller, name: str, fields: dict[str, Any]) -> Any:
+def _first_shared(sharer: Person, viewer: str, operations: Iterable[str]) -> tuple[grants.Grant, str] | None:
+    """The first of the operations that is shared with the viewer, and the grant that shares it."""
+    with suppress(Refusal), sharer.ledger.snapshot() as snapshot:  # one damaged ledger must not hide the others
+        held = _shares(snapshot, viewer)
+        for operation in operations:
+            for grant in held:
+                if grant.covers(SHARE_VIEW, operation):
+                    return grant, operation
+    return None
+
+
+def _call_shared(caller: Caller, name: str, fields: dict[str, Any]) -> Any:
     try:
         operation = caller.household.dispatcher.find_operation(caller, name)
         if operation.authority.needs != SHARE_VIEW:
             return None
-        # While stopped no permit is given, and the operation says whether it stays open.
+        # No permit is given during a Stop. The operation's own `WhileStopped` then decides.
         if not caller.person.ledger.is_stopped():
             caller.person.runtime.permit(caller.actor, gate.Attempt(SHARE_VIEW, name), name)
         answer = caller.household.dispatcher.perform(caller, operation, operation.parse(fields))
