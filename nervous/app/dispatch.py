@@ -1,4 +1,22 @@
-"""The one way through: from an authenticated caller and a typed request to an answer."""
+"""Takes an authenticated caller's request to the thread that runs it. Every door (API, page, MCP, terminal) comes here.
+
+`find_operation` looks the name up. `dispatch` applies the caller's rate limit, chooses a thread by the kind of
+operation, and returns a future at once, so that the event loop never waits:
+
+| Operation | Thread |
+|---|---|
+| `StopCommand` | The calling thread sets the latch, with no rate limit. The writer then records it first |
+| `Command` | The person's ledger writer, which commits waiting commands together |
+| `Query` | One of the person's query threads |
+| `Procedure` | One of the person's procedure threads |
+| A plugin's | A new thread of that plugin's `PluginExecutor` for the person |
+| `PublicOperation` | The household's authentication pool, through `dispatch_public` |
+
+`perform` is for a caller who can block, and runs the operation on the caller's own thread. A command then borrows the
+writer's connection if the writer is idle, and otherwise waits in its queue.
+
+Authorization comes afterwards, on the chosen thread, in `core.execute`.
+"""
 
 from concurrent.futures import Future
 from functools import partial
@@ -12,7 +30,7 @@ from nervous.app.features.growth import cards, decisions, usage
 from nervous.app.plugin_host.host import host_for
 from nervous.kernel import identity
 from nervous.kernel.codes import Code
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import Message, msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.host import ProgramHost
 from nervous.sdk.manifest import Manifest
@@ -22,14 +40,14 @@ from nervous.store.transaction import Transaction
 Q = TypeVar("Q", bound=Request)
 R = TypeVar("R")
 
-# What a plugin may do in our place. The kernel's own operations are never among them.
+# The operations that a plugin may replace, with `stands_in` in its manifest.
 REPLACEABLE = ("task.take",)
 
 
 def find_operation(caller: Caller, name: str) -> AnyOperation:
-    """A plugin's code is imported only once its card is approved, or by the owner's step that approves it."""
+    """Looks an operation up. A plugin is imported only once its card is approved, or by the step that approves it."""
     plugins = caller.household.plugins
-    name = _stand_in_for(caller, name) if name in REPLACEABLE else name
+    name = _replacement_for(caller, name) if name in REPLACEABLE else name
     if name in caller.household.operations:
         return caller.household.operations[name]
     manifest = plugins.manifests.get(name.partition(".")[0])
@@ -49,18 +67,21 @@ def find_operation(caller: Caller, name: str) -> AnyOperation:
     )
 
 
-def _stand_in_for(caller: Caller, name: str) -> str:
+def _replacement_for(caller: Caller, name: str) -> str:
+    """Returns the name of the plugin operation that replaces this one, or else `name` itself."""
     with caller.person.ledger.snapshot() as snapshot:
-        offering = (each for each in caller.household.plugins.manifests.values() if name in each.stands_in)
-        return next((each.stands_in[name] for each in offering if cards.of_plugin(snapshot, each).is_on), name)
+        for manifest in caller.household.plugins.manifests.values():
+            if name in manifest.stands_in and cards.of_plugin(snapshot, manifest).is_on:
+                return manifest.stands_in[name]
+    return name
 
 
 def dispatch(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key: str | None = None) -> Future[R]:
-    """`key` is an idempotency key. It applies to commands; everything else is safe to repeat as it is."""
+    """Starts an operation. The idempotency `key` applies to commands; everything else is safe to repeat anyway."""
     person = caller.person
     if isinstance(operation, StopCommand):
         return _stop(caller, operation, request)
-    _admit(caller)
+    _throttle(caller)
     if isinstance(operation, Command):
         run = partial(run_command, caller, operation, request, key)
         return person.ledger.writer.submit(operation.name, caller.actor, run)
@@ -71,17 +92,17 @@ def dispatch(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, ke
 
 
 def dispatch_public(household: Household, operation: BaseOperation[Household, Q, R], request: Q) -> Future[R]:
-    """For an entrance. Proofs are slow, so each person's wait in a line of their own."""
-    line = household.id_of(request.person) if hasattr(request, "person") else None
-    return household.auth_pool.submit(line or "", operation.run, household, request)
+    """Starts a public operation. Checking a passphrase is slow, so each person's attempts queue separately."""
+    person_id = household.id_of(request.person) if hasattr(request, "person") else None
+    return household.auth_pool.submit(person_id or "", operation.run, household, request)
 
 
 def perform(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key: str | None = None) -> R:
-    """The same, on the thread of a caller who waits for the answer."""
+    """Runs an operation on the calling thread, and returns its answer."""
     if isinstance(operation, StopCommand):
         answer: R = _stop(caller, operation, request).result()
         return answer
-    _admit(caller)
+    _throttle(caller)
     return _run(caller, operation, request, key)
 
 
@@ -91,13 +112,14 @@ def _run(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key: s
     return run_procedure(caller, operation, lambda: _run_in_plugin(caller, operation, request))
 
 
-def _admit(caller: Caller) -> None:
+def _throttle(caller: Caller) -> None:
     caller.person.throttle.admit(caller.actor, caller.household.settings.server.requests_per_second)
 
 
 def _stop(caller: Caller, operation: StopCommand, request: Request) -> Future[Any]:
-    """The latch is the Stop. If it can't be recorded now, on a full disk say, the next writer records it."""
-    ledger, answer = caller.person.ledger, Future[status.Stopped]()
+    """Setting the latch is the Stop. If a full disk keeps that from being recorded, a later commit does it."""
+    ledger = caller.person.ledger
+    answer = Future[status.Stopped]()
     ledger.latch.set(ledger.clock())
     # No idempotency key: an answer from an earlier Stop must not stand in for this one.
     run = partial(run_command, caller, operation, request, None)
@@ -116,7 +138,7 @@ def _run_in_plugin(caller: Caller, operation: BaseOperation[ProgramHost, Q, R], 
         if not (instance := cards.of_plugin(transaction, manifest)).is_on:
             decisions.switch_on(transaction, instance)
 
-    # Only now, so that a first step that fails leaves the plugin off.
+    # The card is approved after the operation, so that a first step that fails leaves the plugin off.
     if operation.name in manifest.starts_with:
         caller.person.ledger.write(operation.name, caller.actor, approve_if_off)
     usage.note(caller, cards.card_id(manifest.name), opened=usage.counts(operation, answer))
@@ -133,9 +155,12 @@ def _check_card(caller: Caller, manifest: Manifest, name: str) -> None:
             return
     is_new = manifest.starts_with and manifest.code is None and not instance.status.since
     first_step = manifest.starts_with[0].replace(".", " ") if is_new else f"approve {manifest.name}"
+    title = Message(manifest.card.title)
     if instance.state == "dormant":
-        how = "dormant"
+        cause = msg("“{title}” is dormant.", title=title)
+    elif instance.has_changed:
+        cause = msg("“{title}” is off, since it has changed.", title=title)
     else:
-        how = "off, since it has changed" if instance.has_changed else "switched off"
+        cause = msg("“{title}” is switched off.", title=title)
     remedy = msg("The owner can switch it on with `nervous {first_step}`, or on the page.", first_step=first_step)
-    raise Refusal(Code.CARD_NOT_APPROVED, msg("“{title}” is {how}.", title=manifest.card.title, how=how), remedy)
+    raise Refusal(Code.CARD_NOT_APPROVED, cause, remedy)

@@ -25,18 +25,20 @@ from nervous.system.errors import as_refusal
 
 
 class _Redaction:
+    """Whether a person's memories have been searched for their secrets since the daemon started."""
+
     is_done = False
 
 
 def tick(household: Household, people: Sequence[Person] | None = None) -> list[Future[Any]]:
-    """For these people, or everybody. Gives the jobs that are under way."""
+    """Ticks these people, or everybody. Returns the futures of their plugins' jobs."""
     if household.vault.state() == "locked":
         household.vault.retry()
     running = []
     for person in people or household.people.values():
         try:
             person.settle_after_start()
-            _record_lapses(person)
+            _record_expiries(person)
             signing.sign(person)
             supervision.end_what_is_overdue(person)
             _tidy_up(household, person)
@@ -55,8 +57,8 @@ def tick(household: Household, people: Sequence[Person] | None = None) -> list[F
     return running
 
 
-def _record_lapses(person: Person) -> None:
-    # The writer sweeps up expired grants and a latched Stop before any command, this one included.
+def _record_expiries(person: Person) -> None:
+    # Before any command, this one included, the writer records expired grants and a latched Stop.
     def end_expired_sessions(transaction: Transaction) -> None:
         now = transaction.context.now
         auth.end_sessions(transaction, person, lambda session: (session.expires_at or now) <= now)
@@ -68,7 +70,7 @@ def _tidy_up(household: Household, person: Person) -> None:
     person.ledger.quota.measure_caches()
     if daily.has_unfinished(person):
         person.threads.background.start("discard", partial(daily.discard_unfinished, household), again=False)
-    # Once, for a secret that an earlier release, or a crash, left in a memory.
+    # An earlier release, or a crash, may have left a secret in a memory.
     if not person.state(_Redaction).is_done:
         with person.ledger.snapshot() as snapshot:
             values = person.runtime.vault_values(snapshot)
@@ -83,11 +85,11 @@ def _scheduled_jobs(household: Household, person: Person) -> list[ScheduledJob]:
         with person.ledger.snapshot() as snapshot:
             card = cards.of_plugin(snapshot, manifest)
         if card.is_on:
-            host, jobs = host_for(household, person, manifest), household.plugins.load(manifest.name).jobs
-            scheduled_jobs += [ScheduledJob(job, manifest.name, host, to_datetime(card.status.since)) for job in jobs]
-    # A member's imported ledger may name paths, which were another machine's.
-    return [
-        scheduled
-        for scheduled in scheduled_jobs
-        if not (isinstance(scheduled.job, OnChange) and person.runtime.is_member)
-    ]
+            host = host_for(household, person, manifest)
+            since = to_datetime(card.status.since)
+            jobs = household.plugins.load(manifest.name).jobs
+            scheduled_jobs += [ScheduledJob(job, manifest.name, host, since) for job in jobs]
+    if person.runtime.is_member:
+        # A member's imported ledger may name paths on another machine, which must not be watched on this one.
+        return [scheduled for scheduled in scheduled_jobs if not isinstance(scheduled.job, OnChange)]
+    return scheduled_jobs

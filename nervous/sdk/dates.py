@@ -1,4 +1,4 @@
-"""Times and lengths of time as people type them. What could mean two things is refused, never guessed."""
+"""Parses times and durations as people type them. Text that could mean two things is refused, never guessed."""
 
 import re
 import unicodedata
@@ -14,6 +14,15 @@ Order = Literal["dmy", "mdy"]
 START_OF_DAY, END_OF_DAY = time(), time(23, 59, 59)
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
+_WEEKDAY_NAMES = (
+    msg("Monday"),
+    msg("Tuesday"),
+    msg("Wednesday"),
+    msg("Thursday"),
+    msg("Friday"),
+    msg("Saturday"),
+    msg("Sunday"),
+)
 _DAYS_AHEAD = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1, "今天": 0, "明天": 1, "后天": 2}
 _NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "23:59:59"}
 _MINUTES = {"m": 1, "h": 60, "d": 24 * 60, "w": 7 * 24 * 60}
@@ -29,14 +38,17 @@ _LENGTH = re.compile(
 
 
 def parse_time(text: str, now: datetime, at: time = START_OF_DAY, order: Order | None = None) -> datetime:
-    """In the zone of `now`. A day with no time of day is taken `at` that time."""
+    """Parses a time in the zone of `now`. A day without a time of day gets the time `at`.
+
+    `order` says whether the day or the month comes first in a date such as 03/04/2027.
+    """
     text = " ".join(unicodedata.normalize("NFKC", text).split())
     try:
-        when = _iso(text, now.tzinfo, at) or _spoken(text.lower(), now, at, order)
+        when = _iso(text, now.tzinfo, at) or _in_words(text.lower(), now, at, order)
     except (ValueError, OverflowError):
         remedy = msg(
-            "Write it as {now} 17:00, or in words such as “friday 17:00”, “3 March” or “in 2 days”.",
-            now=format(now, "%Y-%m-%d"),
+            "Write it as {example} 17:00, or in words such as “friday 17:00”, “3 March” or “in 2 days”.",
+            example=format(now, "%Y-%m-%d"),
         )
         raise Refusal(Code.BAD_TIME, msg("“{text}” can't be read as a date.", text=text[:40]), remedy) from None
     if not 1971 <= when.year < 9000:
@@ -49,7 +61,7 @@ def parse_time(text: str, now: datetime, at: time = START_OF_DAY, order: Order |
 
 
 def order_shown_by(text: str) -> Order | None:
-    """25/03/2027 shows that its neighbours put the day first."""
+    """Returns the order of day and month if this date proves it, as 25/03/2027 does, to apply to others like it."""
     match = _YEAR_LAST.match(text.strip())
     if match is None or _YEAR_FIRST.match(text.strip()) or (int(match[1]) > 12) == (int(match[3]) > 12):
         return None
@@ -57,6 +69,7 @@ def order_shown_by(text: str) -> Order | None:
 
 
 def parse_minutes(text: str) -> int:
+    """Parses a duration such as 45m, 1h30 or 1:30."""
     plain = " ".join(unicodedata.normalize("NFKC", text).lower().split())
     match = re.fullmatch(r"(\d+):(\d\d)(?::00)?", plain) or _LENGTH.fullmatch(plain)
     minutes = round(float((match[1] or "0").replace(",", ".")) * 60 + int(match[2] or 0)) if match else 0
@@ -77,7 +90,7 @@ def _iso(text: str, zone: tzinfo | None, at: time) -> datetime | None:
     return when if when.tzinfo else when.replace(tzinfo=zone)
 
 
-def _spoken(text: str, now: datetime, at: time, order: Order | None) -> datetime:
+def _in_words(text: str, now: datetime, at: time, order: Order | None) -> datetime:
     text = re.sub(r"[a-z]+", lambda word: _NAMED_TIMES.get(word[0], word[0]), text)
     if ahead := _AHEAD.fullmatch(text):
         span = timedelta(minutes=_MINUTES[ahead[2][0]] * (int(ahead[1]) if ahead[1].isdigit() else 1))
@@ -106,12 +119,15 @@ def _day(text: str, today: date, order: Order | None) -> date:
     if not text or text in _DAYS_AHEAD:
         return today + timedelta(days=_DAYS_AHEAD.get(text, 0))
     if (weekday := _weekday(text.removeprefix("next "))) is not None:
-        return _coming(weekday, today, said_next=text.startswith("next "))
+        return _next_weekday(weekday, today, said_next=text.startswith("next "))
     first, _, rest = text.partition(" ")
     if (weekday := _weekday(first.rstrip("."))) is not None:
         if (day := _day(rest, today, order)).weekday() != weekday:
             cause = msg(
-                "{day} is a {day2}, not a {limit}.", day=day, day2=format(day, "%A"), limit=WEEKDAYS[weekday].title()
+                "{date} is a {actual}, not a {written}.",
+                date=day,
+                actual=_WEEKDAY_NAMES[day.weekday()],
+                written=_WEEKDAY_NAMES[weekday],
             )
             raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Correct one of the two."))
         return day
@@ -126,58 +142,53 @@ def _weekday(word: str) -> int | None:
     return next((number for number, name in enumerate(WEEKDAYS) if len(word) >= 3 and name.startswith(word)), None)
 
 
-def _coming(weekday: int, today: date, said_next: bool) -> date:
+def _next_weekday(weekday: int, today: date, said_next: bool) -> date:
     day = today + timedelta(days=(weekday - today.weekday()) % 7)
     if said_next and weekday > today.weekday():
         cause = msg(
-            "“next {limit}” could be {day} or {day2}.", limit=WEEKDAYS[weekday], day=day, day2=day + timedelta(weeks=1)
+            "“next {weekday}” could be {earlier} or {later}.",
+            weekday=WEEKDAYS[weekday],
+            earlier=day,
+            later=day + timedelta(weeks=1),
         )
         raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Write the one that you mean."))
     return day + timedelta(weeks=1) if said_next and day == today else day
 
 
 def _in_numbers(match: re.Match[str], today: date, order: Order | None) -> date:
-    first, second, order = int(match[1]), int(match[3]), order or order_shown_by(match[0])
+    first, second = int(match[1]), int(match[3])
+    order = order or order_shown_by(match[0])
     if order is None and first != second:
         date(2000, first, second)  # raises if it is no date either way
-        cause = msg("“{match}” could have the day or the month first.", match=match[0])
+        cause = msg("“{text}” could have the day or the month first.", text=match[0])
         raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Write it as year-month-day, or with the month's name."))
     day, month = (second, first) if order == "mdy" else (first, second)
     if match[4] is None:
-        return _in_the_year_meant(date(2000, month, day), today)
+        return _with_inferred_year(match[0], date(2000, month, day), today)
     century = 2000 if len(match[4]) == 2 else 0
     return date(century + int(match[4]), month, day)
 
 
 def _with_month_name(text: str, today: date) -> date:
-    from dateutil import parser
+    from dateutil import parser  # slow to load
 
     # Whatever the text leaves out comes from the default, so two defaults show what it gave.
     one, other = (parser.parse(text, default=each) for each in (datetime(2000, 1, 1), datetime(2004, 3, 3)))
-    if not re.search("[a-z]{3}", text) or (one.month, one.day, one.time(), one.tzinfo) != (
-        other.month,
-        other.day,
-        START_OF_DAY,
-        None,
-    ):
+    gives_month_and_day = (one.month, one.day) == (other.month, other.day)
+    gives_a_time = one.time() != START_OF_DAY or one.tzinfo is not None
+    if not re.search("[a-z]{3}", text) or not gives_month_and_day or gives_a_time:
         raise ValueError(text)
-    return one.date() if one.year == other.year else _in_the_year_meant(one.date(), today)
+    return one.date() if one.year == other.year else _with_inferred_year(text, one.date(), today)
 
 
-def _in_the_year_meant(day: date, today: date) -> date:
-    """The coming one, unless it has only just passed: then it may as well be overdue."""
+def _with_inferred_year(text: str, day: date, today: date) -> date:
+    """Returns the next such day. One that passed in the last 60 days is refused, since it may be meant as overdue."""
     is_leap_day = (day.month, day.day) == (2, 29)
     years = (
         day.replace(year=year) for year in range(today.year - 1, today.year + 9) if isleap(year) or not is_leap_day
     )
     meant = next(each for each in years if each > today - timedelta(days=60))
     if meant < today:
-        cause = msg(
-            "{day} {meant} could be {year} or {year2}.",
-            day=meant.day,
-            meant=format(meant, "%B"),
-            year=meant.year,
-            year2=meant.year + 1,
-        )
+        cause = msg("“{text}” could be in {earlier} or {later}.", text=text, earlier=meant.year, later=meant.year + 1)
         raise Refusal(Code.AMBIGUOUS_TIME, cause, msg("Add the year."))
     return meant

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from statistics import mean
 
 WIDTH, HEIGHT = 168, 52
-_ACROSS, _DOWN, _EDGE = WIDTH + 52, HEIGHT + 16, 6
+_COLUMN_STEP = WIDTH + 52
+_ROW_STEP = HEIGHT + 16
+_MARGIN = 6
 _COLUMNS_OF_TEXT = 23
 
 
@@ -45,33 +47,37 @@ class Drawing:
 
 
 def draw(boxes: Sequence[Box], edges: Mapping[tuple[str, str], str], dashed: frozenset[tuple[str, str]]) -> Drawing:
-    """`edges` gives each arrow's label. Unconnected parts go one below the other."""
-    import networkx
+    """Positions the boxes. `edges` maps two box ids to an arrow's label. Unconnected parts go one below the other."""
+    import networkx  # slow to load
 
     graph: networkx.DiGraph[str] = networkx.DiGraph()
     by_id = {box.id: box for box in boxes}
     top = 0
     graph.add_nodes_from(by_id)
     graph.add_edges_from(edges.keys())
-    turn = {id: number for number, id in enumerate(by_id)}
-    for part in sorted(networkx.weakly_connected_components(graph), key=lambda ids: min(map(turn.__getitem__, ids))):
-        groups, rows = networkx.condensation(graph.subgraph(part)), Counter[int]()
+    order = {id: number for number, id in enumerate(by_id)}
+    for part in sorted(networkx.weakly_connected_components(graph), key=lambda ids: min(map(order.__getitem__, ids))):
+        groups = networkx.condensation(graph.subgraph(part))  # the boxes of a cycle share a column
+        rows = Counter[int]()
         for column, generation in enumerate(networkx.topological_generations(groups)):
             members = [id for group in generation for id in groups.nodes[group]["members"]]
-            # Beside what leads to it, so that few arrows cross.
-            members.sort(key=lambda id: (mean([by_id[each].y for each in graph.predecessors(id)] or [0]), turn[id]))
+            # Each box goes level with its predecessors, so that few arrows cross.
+            members.sort(key=lambda id: (mean([by_id[each].y for each in graph.predecessors(id)] or [0]), order[id]))
             for id in members:
-                by_id[id].x, by_id[id].y = _EDGE + column * _ACROSS, _EDGE + (top + rows[column]) * _DOWN
+                by_id[id].x = _MARGIN + column * _COLUMN_STEP
+                by_id[id].y = _MARGIN + (top + rows[column]) * _ROW_STEP
                 rows[column] += 1
         top += max(rows.values())
     arrows = [Arrow(_path(by_id[a], by_id[b]), (a, b) in dashed, label) for (a, b), label in edges.items()]
-    return Drawing(list(boxes), arrows, max((box.x for box in boxes), default=0) + _ACROSS, top * _DOWN)
+    return Drawing(list(boxes), arrows, max((box.x for box in boxes), default=0) + _COLUMN_STEP, top * _ROW_STEP)
 
 
 def _path(source: Box, target: Box) -> str:
-    x, y, end_y = source.x + WIDTH, source.y + HEIGHT // 2, target.y + HEIGHT // 2
+    x = source.x + WIDTH
+    y = source.y + HEIGHT // 2
+    end_y = target.y + HEIGHT // 2
     if target.x <= source.x:  # within a cycle
         return f"M{x},{y + 8} C{x + 44},{y + 8} {x + 44},{end_y - 8} {target.x + WIDTH + 2},{end_y - 8}"
-    # One that skips a column dips into the gap below its row.
-    dip = _DOWN * 2 // 3 if target.x - source.x > _ACROSS and y == end_y else 0
+    # An arrow that skips a column dips into the gap below its row.
+    dip = _ROW_STEP * 2 // 3 if target.x - source.x > _COLUMN_STEP and y == end_y else 0
     return f"M{x},{y} C{x + 26},{y + dip} {target.x - 26},{end_y + dip} {target.x - 2},{end_y}"

@@ -1,4 +1,4 @@
-"""Reading a file that a person named."""
+"""Reads a file that a person named, and reports a failure as a refusal."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from nervous.sdk.refusal import Code, Refusal
 
 @contextmanager
 def naming_faults(path: Path) -> Iterator[None]:
+    """Turns an OSError in the block into a Refusal that names the file."""
     try:
         yield
     except FileNotFoundError as error:

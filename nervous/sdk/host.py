@@ -1,4 +1,7 @@
-"""What a plugin can ask of the daemon. Each call acts for one person."""
+"""What a plugin can ask of the daemon: `Host`, `ProgramHost` and the values that they take and return.
+
+A host acts for one plugin and one person.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -16,10 +19,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Note:
-    """An event of the plugin's own, of a type that its manifest lists.
+    """An event that a plugin records, of a type that its manifest lists.
 
-    `data` is kept for ever and holds only ids, states and integers. Anything private goes
-    into `content`, which is erased with its subject.
+    `data` is kept for ever, and holds only ids, states and integers. Anything private goes into `content`, which is
+    erased when its subject is forgotten.
     """
 
     type: str
@@ -30,6 +33,8 @@ class Note:
 
 @dataclass(frozen=True)
 class Recorded:
+    """An event as it is read back. `Host.content(seq)` returns its content."""
+
     seq: int
     at: datetime
     type: str
@@ -39,7 +44,10 @@ class Recorded:
 
 @dataclass(frozen=True)
 class ChannelPlan:
-    """A critical channel: `probe` is the gated action whose success proves it."""
+    """A channel to open: a connection to the outside whose health the daemon watches.
+
+    `probe` is the gated action that reads it. It counts as stale once no read has succeeded for `fresh_for`.
+    """
 
     id: str
     probe: str
@@ -50,6 +58,8 @@ class ChannelPlan:
 
 @dataclass(frozen=True)
 class Health:
+    """A channel's state. `proved_at` is its last successful read, and `cause` is the code of its last failure."""
+
     state: Literal["fresh", "failing", "stale", "closed"]
     proved_at: datetime | None
     tried_at: datetime | None
@@ -59,6 +69,8 @@ class Health:
 
 @dataclass(frozen=True)
 class Reading(Generic[T]):
+    """What a probe returns: the value, whether it differs from the last read, and how many bytes were read."""
+
     value: T
     changed: bool
     bytes: int
@@ -66,7 +78,7 @@ class Reading(Generic[T]):
 
 @dataclass(frozen=True)
 class Offered:
-    """A card that the plugin offered, and what the owner has made of it."""
+    """A card that the plugin offered, and whether the owner has switched it on."""
 
     id: str
     is_on: bool
@@ -75,7 +87,7 @@ class Offered:
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that the person would want to hear of now. The same `key` is the same news."""
+    """Something that the person should be told now. Two notices with the same `key` are the same news."""
 
     key: str
     kind: Literal["brief", "question", "alarm"]
@@ -88,207 +100,263 @@ class Notice:
 
 @dataclass(frozen=True)
 class Effect:
-    """Something done outside that can't be taken back. The same `key` is the same effect."""
+    """An action outside the daemon that can't be undone. Two effects with the same `key` are the same effect."""
 
     action: str
     resource: str
     key: str
-    # For the inbox, should the outcome be unknown. It outlasts the plugin's own content, so nothing private.
+    # The inbox shows this if the outcome is unknown. It outlasts the plugin's content, so keep private text out.
     summary: str
-    # The refusals that prove that nothing happened. Any other leaves the outcome unknown.
+    # The codes of the refusals that prove that nothing happened. Any other leaves the outcome unknown.
     harmless: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """How an effect ended, or that it has not ended yet."""
+
     state: Literal["started", "succeeded", "failed", "unknown"]
     result: str | None
-    # It was unknown, and the owner said how it ended. That is no leave to do it again.
+    # The outcome was unknown until the owner said how it ended. That is not permission to repeat the effect.
     is_settled: bool
 
 
 @dataclass(frozen=True)
 class Ran:
+    """A program's exit status and output."""
+
     status: int
     output: str
-    errors: str  # the end of them
+    errors: str  # only the end of standard error
 
 
 class Desk(Protocol):
-    """One transaction. Whatever is done at it is committed together, or not at all."""
+    """A transaction, which `Host.together` opens. Everything done through it is committed together, or not at all."""
 
     def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        """As `Host.call`, for commands and queries."""
+        """Calls one of the daemon's commands or queries, as `Host.call` does."""
 
     def note(self, note: Note) -> int:
-        """Gives the event's number."""
+        """Records one of the plugin's events, and returns its sequence number."""
 
     def events(self, subject: str, after: int) -> list[tuple[int, str]]:
-        """The numbers and types of the plugin's events about a subject."""
+        """Returns the sequence number and type of each of the plugin's events about a subject, after `after`."""
 
-    def is_forgotten(self, subject: str) -> bool: ...
+    def is_forgotten(self, subject: str) -> bool:
+        """Whether the subject's content has been erased."""
 
     def undoable(self) -> AbstractContextManager[None]:
-        """A Refusal from within undoes what was done within, and no more."""
+        """A savepoint. A Refusal from the block undoes only what the block did, and is raised again."""
 
-    def without_secrets(self, text: str) -> str: ...
+    def without_secrets(self, text: str) -> str:
+        """Returns the text with each secret in it replaced by a placeholder."""
 
 
 class Host(Protocol):
+    """What a plugin's operations and jobs are given."""
+
+    # Settings and surroundings
+
     @property
     def settings(self) -> Mapping[str, Any]:
         """The plugin's table of config.toml, with the manifest's defaults."""
 
     def change_settings(self, values: Mapping[str, str | int]) -> None:
-        """Write these into that table, for the whole household. Only while serving the administrator themselves."""
+        """Writes values into the plugin's table, for the whole household. The caller must be the administrator."""
 
     @property
     def zone(self) -> str:
-        """The person's time zone."""
+        """The name of the person's time zone."""
 
     def translate(self, text: str) -> str:
-        """A message in the language that the person chose, for text that no template shows. English by default."""
+        """Translates a message that no template shows into the person's chosen language, or leaves it English."""
 
-    def now(self) -> datetime: ...
+    def now(self) -> datetime:
+        """The daemon's clock. Use it instead of `datetime.now`, since tests set it."""
 
-    def new_id(self, prefix: str) -> str: ...
-
-    def is_stopped(self) -> bool: ...
-
-    def resumed_at(self) -> datetime | None:
-        """When a Stop last ended, if that was recent."""
-
-    def revision(self) -> int:
-        """Grows with every event of this person's. While it stands still, only time has passed."""
+    def new_id(self, prefix: str) -> str:
+        """Returns a new id for a subject. `prefix` is three lower-case letters."""
 
     def link(self, path: str) -> str | None:
-        """The full address of a page, or None while no daemon serves it."""
+        """Returns the full address of a page, or None while no daemon is serving."""
+
+    def is_stopped(self) -> bool:
+        """Whether the person has pressed Stop and not yet resumed."""
+
+    def resumed_at(self) -> datetime | None:
+        """When the last Stop ended, if that was recent."""
+
+    # The caller
 
     @property
     def caller(self) -> str:
-        """The principal who is being served. In a job, the plugin itself."""
+        """The id of the principal who called the operation. In a job, it is the plugin's own."""
 
     @property
-    def serves_a_person(self) -> bool: ...
+    def serves_a_person(self) -> bool:
+        """Whether the caller is the owner or their terminal, rather than an assistant or a plugin."""
 
     @property
-    def serves_the_owner(self) -> bool: ...
+    def serves_the_owner(self) -> bool:
+        """Whether the caller is the ledger's owner, signed in with the passphrase."""
 
-    def caller_may(self, action: str, resource: str) -> bool: ...
+    def caller_may(self, action: str, resource: str) -> bool:
+        """Whether the caller holds a grant for this action on this resource."""
 
     @property
     def is_administrator(self) -> bool:
-        """Whether the machine is this person's to act on."""
+        """Whether the person whose ledger this is administers the machine. Everybody else is a member."""
 
     def check_may_read_files(self) -> None:
-        """Refuse unless this person may name files of the machine. A member may not, and `compute` holds them to it."""
+        """Refuses for a member, who may not name this machine's files. `compute` enforces the same limit."""
 
-    def together(self, work: Callable[[Desk], T]) -> T:
-        """`work` holds the person's writer, so it must be quick and use nothing but the desk."""
-
-    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        """One of the kernel's operations, under the card's permissions. The answer is as JSON would give it."""
-
-    def relay(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        """The same in the caller's name and under their grants, for the operations in the manifest's `relays`."""
-
-    def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:
-        """Put a card to the owner. One with the same key is never put twice."""
-
-    def offered(self, key: str) -> Offered | None: ...
-
-    def notices(self) -> list[Notice]:
-        """What matters now, from the inbox and each plugin that is on. The card must grant `notice.view`.
-
-        The plugin's own effects and channels are left out, so that failing to tell is not more to tell.
-        """
-
-    def kept(self, make: Callable[[], T]) -> T:
-        """What `make` gave, kept in memory for this person. It goes when anything is forgotten."""
+    # The plugin's own events
 
     def record(self, *notes: Note) -> None:
-        """Append these events together, durably."""
+        """Appends these events in one durable commit."""
 
     def events(
         self, after: int = 0, subject: str | None = None, newest: int | None = None, oldest: int | None = None
     ) -> list[Recorded]:
-        """The plugin's own events, oldest first."""
+        """Returns the plugin's events, oldest first. `newest` or `oldest` keeps only that many from either end."""
 
     def content(self, seq: int) -> bytes | None:
-        """The content of one of the plugin's events, or None once it is forgotten."""
+        """Returns the content of one of the plugin's events, or None once it is forgotten."""
+
+    def revision(self) -> int:
+        """A number that grows with every event in the person's ledger. While it is the same, only time has passed."""
 
     def forget(self, subject: str, *made: str) -> None:
-        """Erase a subject's content, secret and cache, and close its channel. Only while serving the owner.
+        """Erases a subject's content, secret and cache, and closes its channel. The caller must be the owner.
 
-        `made` are tasks and requests of the plugin's own, which go with it.
+        `made` are the ids of tasks and requests that the plugin created, which are erased with the subject.
         """
 
+    # The daemon's operations
+
+    def call(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        """Calls one of the daemon's operations with the card's permissions. The answer is in its JSON form."""
+
+    def relay(self, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        """Call as the caller: like `call`, with the caller's name and grants. The manifest's `relays` must list it."""
+
+    def together(self, work: Callable[[Desk], T]) -> T:
+        """Run in one transaction. `work` blocks the person's writer, so it must be quick and use only its argument."""
+
+    # Caches, locks and slow work
+
+    def kept(self, make: Callable[[], T]) -> T:
+        """Memoize: returns what `make` returned before for this person. Forgetting anything drops the value."""
+
     def cache(self, subject: str | None = None) -> Path:
-        """A disposable folder. A subject's goes when it is forgotten; the shared one, when anything is."""
+        """Returns a folder for disposable files.
+
+        A subject's folder is deleted when the subject is forgotten. The shared folder is deleted when anything is.
+        """
 
     def exclusive(self, name: str) -> AbstractContextManager[object]:
-        """A lock that all of this plugin's work for this person shares."""
+        """Lock: returns the re-entrant lock of this name, which all the plugin's threads for this person share."""
 
     def compute(self, seconds: float, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Call a module-level function in a process of its own, which the time limit or a Stop ends."""
+        """Calls a module-level function in a new process, which is killed after `seconds` or at a Stop."""
+
+    # Channels
 
     def open_channel(
         self, plan: ChannelPlan, probe: Callable[[], Reading[T]], notes: Callable[[T], Sequence[Note]]
     ) -> Reading[T]:
-        """Read through the gate; only if that works, open the channel and record the notes, in one commit."""
+        """Calls `probe` through the gate. Only if it succeeds, one commit opens the channel and records the notes."""
 
     def open_unproved_channel(self, plan: ChannelPlan, *notes: Note) -> None:
-        """For a channel whose proof comes later, such as a person's tap. It is stale until a `read` works."""
+        """Opens a channel that is proved later, say by a person's tap. It is stale until a `read` succeeds."""
+
+    def read(self, channel: str, probe: Callable[[], Reading[T]]) -> Reading[T]:
+        """Calls `probe` through the gate and records one event. A Refusal from it counts as the channel's failure."""
+
+    def reads(self, channel: str, newest: int) -> list[Recorded]:
+        """Returns the events of the channel's latest reads, oldest first."""
+
+    def health(self, channel: str) -> Health:
+        """Returns the channel's state as of now."""
+
+    def secret(self, channel: str) -> str:
+        """Returns the secret with which the plugin opened the channel, from the vault."""
+
+    def vault_fault(self) -> Refusal | None:
+        """Says why no secret can be read just now, or returns None if the vault is not locked."""
+
+    # Effects
 
     def perform(self, effect: Effect, act: Callable[[], object], notes: Callable[[str], Sequence[Note]]) -> None:
-        """Pass the gate, record the intent, call `act` once and record the outcome. A Refusal is raised again.
+        """Passes the gate, records the intent, calls `act` once and records the outcome. A Refusal is raised again.
 
-        `notes` is given the effect's id, and what it gives is committed with the intent.
+        `notes` is given the effect's id, and the events that it returns are committed with the intent.
         """
 
     def outcome(self, effect: str) -> Outcome:
-        """Where one of the plugin's effects stands."""
+        """Returns the state of one of the plugin's effects, by its id."""
 
-    def read(self, channel: str, probe: Callable[[], Reading[T]]) -> Reading[T]:
-        """Pass the gate, call `probe` and leave one event. A Refusal from it counts against the channel."""
+    # Cards and notices
 
-    def reads(self, channel: str, newest: int) -> list[Recorded]: ...
+    def offer(self, key: str, card: Card, payload: Mapping[str, object] | None = None) -> None:
+        """Proposes a card to the owner. A card with the same key is never proposed twice."""
 
-    def health(self, channel: str) -> Health: ...
+    def offered(self, key: str) -> Offered | None:
+        """Returns the card that was proposed under this key, if there is one."""
 
-    def secret(self, channel: str) -> str: ...
+    def notices(self) -> list[Notice]:
+        """Collects the notices of the inbox and of each plugin that is on. The card must grant `notice.view`.
 
-    def vault_fault(self) -> Refusal | None:
-        """Why no secret can be read just now."""
+        The plugin's own effects and channels are left out, so that a failed notification doesn't cause another.
+        """
 
 
 class ProgramHost(Host, Protocol):
-    """A `Host` for a plugin that runs programs or drives work in the background. Every plugin is handed one."""
+    """A `Host` with what a plugin needs to run programs and drive work in the background. Every plugin is given one."""
 
-    def check_may_start_processes(self) -> None: ...
+    # Programs and services
 
-    def check_holds_no_secret(self, content: object) -> None: ...
-
-    def in_background(self, key: str, work: "Callable[[ProgramHost], None]") -> None:
-        """As the plugin itself, one at a time for a key. Asking meanwhile has it run once more afterwards."""
+    def check_may_start_processes(self) -> None:
+        """Refuses for a member, for whom the server starts no program."""
 
     def scripts_of(self, run: Sequence[str], folder: str) -> dict[str, str]:
-        """The digest of each file that says what a command does."""
+        """Returns the digest of each script that a command line runs, by its path."""
 
     def run_program(
         self, id: str, run: Sequence[str], folder: str, seconds: float, given: str, variables: Mapping[str, str]
     ) -> Ran:
-        """Under the card's `effect.program`. In a variable, {{NAME}} is a secret that the plugin never sees."""
+        """Runs a command with `given` as its input. The card must grant `effect.program`.
 
-    def end_program(self, id: str) -> None: ...
+        In a variable's value, {{NAME}} is filled in from the vault, and the plugin never sees the secret.
+        """
+
+    def end_program(self, id: str) -> None:
+        """Kills whatever `run_program` started under this id, even before the daemon restarted."""
 
     def post(self, url: str, headers: Mapping[str, str], body: str, seconds: float) -> tuple[int, str]:
-        """Under the card's `effect.service`, with secrets in headers likewise. Gives the status and the body."""
+        """Sends a POST request, and returns the response's status and body. The card must grant `effect.service`.
+
+        In a header's value, {{NAME}} is filled in from the vault, and the plugin never sees the secret.
+        """
 
     def compute_warm(
         self, folder: str, confined: bool, seconds: float, function: Callable[..., Any], *args: Any
     ) -> Any:
-        """As `compute`, in a process that is kept for the next call, and with JSON as the answer.
+        """Pooled subprocess: like `compute`, but the process is reused, and the answer must be JSON.
 
-        A confined one can read `folder`, and neither write, connect nor start anything.
+        A confined function can read `folder`, and can't write, connect or start anything. For any other, the card must
+        grant `effect.program`.
         """
+
+    # Background work
+
+    def in_background(self, key: str, work: "Callable[[ProgramHost], None]") -> None:
+        """Runs `work` on another thread, with the plugin itself as the caller.
+
+        Only one runs at a time for each key. Calling this meanwhile makes that one run once more afterwards.
+        """
+
+    # Secrets
+
+    def check_holds_no_secret(self, content: object) -> None:
+        """Refuses if any string in `content` holds a secret from the vault, or looks like a well-known kind of key."""

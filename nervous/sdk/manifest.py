@@ -1,4 +1,4 @@
-"""A plugin's manifest.toml: all that is known of it before its card is approved and its code imported."""
+"""A plugin's manifest.toml: everything that is known about it before its card is approved and its code imported."""
 
 import re
 import tomllib
@@ -36,6 +36,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Setting:
+    """A key in the plugin's table of config.toml."""
+
     type: Literal["integer", "time", "text"]
     default: int | str
     help: str
@@ -45,7 +47,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Command:
-    """A word of the command line, or a group's and then its own, and the click command behind it as "module:name"."""
+    """A subcommand of `nervous`. `entry` names its click command as "module:name"."""
 
     entry: str
     help: str
@@ -57,23 +59,26 @@ class Manifest:
     folder: Path
     entry: str
     card: Card
-    # Operations with which the owner approves the card in the same step.
+    # First steps: when the owner calls one of these operations successfully, that also approves the card.
     starts_with: tuple[str, ...] = ()
-    # A template shown on the front page until then.
+    # A template that the front page shows until the card is approved.
     welcome: str | None = None
-    # Kernel operations that it may call in its caller's name.
+    # The daemon's operations that the plugin may call as its caller, with `Host.relay`.
     relays: tuple[str, ...] = ()
-    # Operations of its own that answer in the place of `task.take`.
+    # Replacements: the plugin's operation that answers instead of the daemon's. Only `task.take` can be replaced.
     stands_in: dict[str, str] = field(default_factory=dict)
-    # When its card is put to the owner: these kinds of friction, or notes that use these words.
+    # Triggers: the kinds of friction for which the card is proposed to the owner.
     relieves: tuple[str, ...] = ()
+    # The card is also proposed when the owner's friction notes use these words.
     keywords: tuple[str, ...] = ()
-    # The fields of its events' data that name what it made for their subject. Those are forgotten with the subject.
+    # Fields of its events' data that name things made for the event's subject. Those are forgotten with the subject.
     parts: tuple[str, ...] = ()
-    # The digest of a third party's folder, which the daemon fills in.
+    # The digest of a third party's folder, which the daemon fills in. None for a bundled plugin.
     code: str | None = None
+    # The sentence that Activity shows for each of the plugin's event types.
     events: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Setting] = field(default_factory=dict)
+    # By the command's name, or by its group's name and then its own.
     commands: dict[str, Command] = field(default_factory=dict)
 
 
@@ -97,17 +102,25 @@ def read_manifest(folder: Path) -> Manifest:
             commands={name: Command(**values) for name, values in table.pop("commands", {}).items()},
             **table,
         )
-        card, texts = manifest.card, [*manifest.stands_in.values(), *manifest.events.values(), manifest.entry]
-        texts += [*(word for words in lists.values() for word in words), card.title, card.solves, card.removal]
-        texts += [word for each in card.permissions for word in (each.action, each.says, *each.also, *each.resources)]
-        if not all(isinstance(text, str) for text in texts):
-            raise ValueError("something that must be text is not")
-        if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", manifest.name):
-            raise ValueError("a name is a short lower-case word")
+        _validate(manifest)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise Refusal(
             Code.BAD_MANIFEST,
             msg("{path} can't be used: {error}.", path=path, error=repr(error)),
-            msg("Mend or uninstall that plugin."),
+            msg("Repair or uninstall that plugin."),
         ) from None
     return manifest
+
+
+def _validate(manifest: Manifest) -> None:
+    card = manifest.card
+    texts = [manifest.entry, card.title, card.solves, card.removal]
+    texts += [*manifest.stands_in.values(), *manifest.events.values()]
+    for name in _LISTS:
+        texts += getattr(manifest, name)
+    for permission in card.permissions:
+        texts += [permission.action, permission.says, *permission.also, *permission.resources]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("something that must be text is not")
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", manifest.name):
+        raise ValueError("a name is a short lower-case word")

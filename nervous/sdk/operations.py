@@ -1,4 +1,4 @@
-"""An operation is declared once, with its models and the authority that it needs. Every door draws on that."""
+"""Declares an operation once, with its models and the authority it needs, for the API, pages and terminal alike."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from nervous.kernel.authority import ANYONE, OWNER, Authority, WhileStopped
 from nervous.kernel.header import ID_PATTERN, Id
 from nervous.kernel.permissions import DAILY_CHANGE, DAILY_VIEW, SHARE_VIEW
 from nervous.sdk.host import ProgramHost
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import join, msg
 from nervous.sdk.refusal import Code, Refusal
 
 __all__ = [
@@ -34,7 +34,7 @@ __all__ = [
 ]
 
 REQUEST_BYTES = 1_000_000
-_MOST_VALUES = 500_000
+_MAX_VALUES = 500_000
 
 
 class Request(BaseModel):
@@ -55,8 +55,8 @@ class Done:
 C = TypeVar("C", contravariant=True)
 Q = TypeVar("Q", bound=Request)
 R = TypeVar("R")
-_Asked = TypeVar("_Asked", bound=Request)
-_Answered = TypeVar("_Answered")
+_Request = TypeVar("_Request", bound=Request)
+_Response = TypeVar("_Response")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class BaseOperation(Generic[C, Q, R]):
     @classmethod
     def declare(
         cls, name: str, needs: str, while_stopped: WhileStopped = WhileStopped.NOBODY, max_bytes: int = REQUEST_BYTES
-    ) -> Callable[[Callable[[C, _Asked], _Answered]], "BaseOperation[C, _Asked, _Answered]"]:
+    ) -> Callable[[Callable[[C, _Request], _Response]], "BaseOperation[C, _Request, _Response]"]:
         """A decorator. `needs` is OWNER, ANYONE, or an action that the caller must hold a grant for."""
         kind: type[BaseOperation[C, Any, Any]] = cls
         return lambda run: kind(name, Authority(needs, while_stopped), run, max_bytes)
@@ -94,13 +94,11 @@ class BaseOperation(Generic[C, Q, R]):
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
-            cause = msg(
-                "The request is larger than the limit of {max_bytes:.0f} MB.", max_bytes=self.max_bytes / 1000000.0
-            )
+            cause = msg("The request is larger than the limit of {megabytes:.0f} MB.", megabytes=self.max_bytes / 1e6)
             raise Refusal(Code.REQUEST_TOO_LARGE, cause, msg("Send less at a time."))
 
     def parse(self, payload: bytes | Mapping[str, object]) -> Q:
-        """From JSON, or from the fields of a form."""
+        """Validates a request that is given as JSON or as the fields of a form."""
         try:
             if isinstance(payload, bytes):
                 self.check_size(len(payload))
@@ -109,11 +107,8 @@ class BaseOperation(Generic[C, Q, R]):
             return self.request.model_validate(payload)
         except ValidationError as error:
             # The values are left out, as one of them may be a secret.
-            cause = msg(
-                "The request doesn't fit {name}. {error}.",
-                name=self.name,
-                error="; ".join(map(_fault_in, error.errors()[:5])),
-            )
+            problems = join("; ", map(_describe, error.errors()[:5]))
+            cause = msg("The request doesn't fit {operation}. {problems}.", operation=self.name, problems=problems)
             raise Refusal(Code.BAD_REQUEST, cause, msg("Correct it and try again.")) from None
 
 
@@ -125,21 +120,25 @@ AnyOperation = BaseOperation[Any, Any, Any]
 
 
 def _check_few_values(payload: bytes) -> None:
-    """A large request is for long texts. Building millions of small values would hold up every thread for seconds."""
+    """Large requests are allowed for long texts. Millions of small values would hold up every thread for seconds."""
     if len(payload) > REQUEST_BYTES:
-        pieces = payload.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * _MOST_VALUES)
+        pieces = payload.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * _MAX_VALUES)
         between_strings = b"".join(pieces[::2])
-        if sum(map(between_strings.count, b",[{")) > _MOST_VALUES:
-            cause = msg("The request holds more than the limit of {limit:,} values.", limit=_MOST_VALUES)
+        if sum(map(between_strings.count, b",[{")) > _MAX_VALUES:
+            cause = msg("The request holds more than the limit of {limit:,} values.", limit=_MAX_VALUES)
             raise Refusal(Code.REQUEST_TOO_LARGE, cause, msg("Send less at a time."))
 
 
-def _fault_in(error: ErrorDetails) -> str:
+def _describe(error: ErrorDetails) -> str:
     field = ".".join(map(str, error["loc"]))[:80] or "request"
     if error.get("ctx", {}).get("pattern") == ID_PATTERN:
-        return f"{field}: This takes a whole id, as the lists show it: three letters, _ and twenty more characters"
+        return msg(
+            "{field}: This takes a whole id, as the lists show it: three letters, _ and twenty more characters",
+            field=field,
+        )
     return f"{field}: {error['msg']}"
 
 
 def operations_in(*modules: ModuleType) -> list[AnyOperation]:
+    """Returns every operation that these modules declare or import."""
     return [each for module in modules for each in vars(module).values() if isinstance(each, BaseOperation)]

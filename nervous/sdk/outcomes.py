@@ -1,4 +1,4 @@
-"""What an HTTP status or an exit status proves about an effect. Whatever may have happened is never sent again."""
+"""What an HTTP status or an exit status proves about an effect. One that may have happened is never repeated."""
 
 from typing import Literal
 

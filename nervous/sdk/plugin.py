@@ -1,4 +1,4 @@
-"""What a plugin's `entry` names: its operations, pages and jobs, as data."""
+"""`Plugin`, the object that a manifest's `entry` names. It lists the plugin's operations, pages and jobs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,9 +14,10 @@ __all__ = ["Daily", "EveryTick", "Job", "Notice", "OnChange", "Page", "Plugin"]
 
 @dataclass(frozen=True)
 class Page:
-    """The answer of one operation, through one template. The query string is the request.
+    """A page that renders one operation's answer with one template. Its query string is the operation's request.
 
-    The `home` slot is the front page, and `foot` its end. The others are at /PLUGIN/NAME; the menu lists `menu` pages.
+    The `home` slot is the top of the front page, and `foot` is its end. Other pages are at /PLUGIN/NAME, and the menu
+    lists those in the `menu` slot. `present` turns the answer into the template's variables.
     """
 
     name: str
@@ -29,7 +30,7 @@ class Page:
 
 @dataclass(frozen=True)
 class EveryTick:
-    """Runs every few seconds, so it must be quick to find that nothing is due."""
+    """A job that runs every few seconds, so it must be quick to find that nothing is due."""
 
     name: str
     run: Callable[[ProgramHost], None]
@@ -37,9 +38,9 @@ class EveryTick:
 
 @dataclass(frozen=True)
 class Daily:
-    """Runs once a day in the person's zone, at the time that a setting gives. It gets the time it was due.
+    """A job that runs once a day in the person's zone, at the time in the plugin's setting named `setting`.
 
-    However many days were missed, it runs once on waking.
+    `run` is given the time at which it was due. However many days were missed, it runs only once to catch up.
     """
 
     name: str
@@ -49,7 +50,7 @@ class Daily:
 
 @dataclass(frozen=True)
 class OnChange:
-    """Runs with each watched file or folder that changed, or that may have while nobody watched."""
+    """A job that runs for each of `paths` that has changed, and once for each whenever watching begins."""
 
     name: str
     paths: Callable[[ProgramHost], Sequence[Path]]
@@ -70,6 +71,7 @@ class Plugin:
     operations: Sequence[BaseOperation[ProgramHost, Any, Any]] = ()
     pages: Sequence[Page] = ()
     jobs: Sequence[Job] = ()
+    # What the person should be told now. `Host.notices` collects these from every plugin.
     notices: Callable[[ProgramHost], Sequence[Notice]] = no_notices
-    # Whether the person depends on it without opening it. They are then asked before it goes dormant.
+    # Whether the person depends on the plugin without opening it. They are then asked before it goes dormant.
     is_relied_on: Callable[[ProgramHost], bool] = lambda host: False

@@ -7,6 +7,7 @@ from nervous.sdk.refusal import Code, Refusal
 
 
 def checked_zone(name: str) -> str:
+    """Returns the name if it is an IANA time zone, and refuses it otherwise."""
     try:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
@@ -15,7 +16,7 @@ def checked_zone(name: str) -> str:
 
 
 def machine_zone() -> str:
-    import tzlocal
+    import tzlocal  # slow to load
 
     try:
         return checked_zone(tzlocal.get_localzone_name() or "UTC")

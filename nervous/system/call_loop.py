@@ -58,15 +58,15 @@ class _Watchdog:
         self._parent = os.getppid()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def check(self) -> None:
-        is_stopped = self._latch is not None and self._latch.is_set()
-        if is_stopped or time.monotonic() >= self.deadline or os.getppid() != self._parent:
+    def check_latch(self) -> None:
+        if self._latch is not None and self._latch.is_set():
             _kill_own_group()
 
     def _watch(self) -> None:
-        while True:
+        while time.monotonic() < self.deadline and os.getppid() == self._parent:
+            self.check_latch()
             time.sleep(POLL_SECONDS)
-            self.check()
+        _kill_own_group()
 
 
 def _kill_own_group() -> NoReturn:
@@ -110,7 +110,7 @@ def _serve() -> None:
     while (frame := read_frame(calls)) is not None:
         seconds, function = pickle.loads(frame)
         watchdog.deadline = time.monotonic() + seconds
-        watchdog.check()
+        watchdog.check_latch()
         # Unpickling imported the function's module, which may lie outside the folders that the sandbox can read.
         if sandbox_to_enforce:
             sandbox_to_enforce.enforce()

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from nervous.store.latch import Latch
@@ -33,7 +32,7 @@ class CallProcess(SupervisedProcess):
         # -P keeps the working folder off the import path. -B keeps bytecode files out of somebody's own folder.
         options = ["-P"] if folder is None else ["-P", "-B"]
         # A plain tuple, since the child knows `Setup` as a class of its `__main__`.
-        self._unsent = [pickle.dumps(tuple(setup))]
+        self._unsent_setup = pickle.dumps(tuple(setup))
         super().__init__(
             [sys.executable, *options, "-m", call_loop.__name__],
             (subprocess.PIPE, subprocess.PIPE, subprocess.DEVNULL),
@@ -47,13 +46,15 @@ class CallProcess(SupervisedProcess):
         """Returns the encoded answer, or None if the child ended first or its answer exceeds `max_bytes`."""
         assert self.popen.stdin
         assert self.popen.stdout
-        frames = [*self._unsent, pickle.dumps((seconds, function))]
-        self._unsent = []
-        with suppress(OSError):
-            for frame in frames:
-                write_frame(self.popen.stdin, frame)
+        frame = pickle.dumps((seconds, function))
+        try:
+            if self._unsent_setup:
+                write_frame(self.popen.stdin, self._unsent_setup)
+                self._unsent_setup = b""
+            write_frame(self.popen.stdin, frame)
             return read_frame(self.popen.stdout, max_bytes)
-        return None
+        except OSError:
+            return None
 
 
 def run_supervised(

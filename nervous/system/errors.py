@@ -1,4 +1,4 @@
-"""Reporting a bug without repeating what the person wrote."""
+"""Turns a bug into a log entry and a refusal, without repeating anything that the person wrote."""
 
 import logging
 import traceback
@@ -11,18 +11,20 @@ logger = logging.getLogger("nervous")
 
 
 def describe(error: BaseException) -> str:
-    """The type and the call stack. An exception's message may quote content or a secret, so it is left out."""
+    """Returns the call stack and the type. The exception's message is left out, since it may quote a secret."""
     return f"{''.join(traceback.format_tb(error.__traceback__))}{type(error).__qualname__}"
 
 
 def internal_fault(doing: str, description: str) -> Refusal:
+    """Logs a bug that happened while `doing` something, and returns the refusal that the caller is shown."""
     logger.error("A fault in %s:\n%s", doing, description)
     return Refusal(
         Code.INTERNAL,
-        msg("nervous met a fault of its own in {doing}.", doing=doing),
+        msg("nervous ran into an internal error."),
         msg("Please report it, with the daemon's log."),
     )
 
 
 def as_refusal(error: BaseException, doing: str) -> Refusal:
+    """Returns a refusal as it is. Any other exception is a bug, and is logged."""
     return error if isinstance(error, Refusal) else internal_fault(doing, describe(error))

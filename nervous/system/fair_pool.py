@@ -12,11 +12,11 @@ from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 
 T = TypeVar("T")
-_MOST_WAITING = 200
+_MAX_WAITING = 200
 
 
 class FairPool:
-    """Jobs with one key run one at a time. After each, that key goes to the back of the line."""
+    """Jobs with the same key run one at a time. After each job, its key goes to the back of the queue."""
 
     def __init__(self, threads: int, name: str) -> None:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
@@ -27,7 +27,7 @@ class FairPool:
     def submit(self, key: str, run: Callable[..., T], *arguments: object) -> Future[T]:
         answer = Future[T]()
         with self._lock:
-            if self._is_closed or len(self._queues.get(key, ())) >= _MOST_WAITING:
+            if self._is_closed or len(self._queues.get(key, ())) >= _MAX_WAITING:
                 raise Refusal(
                     Code.BUSY, msg("The daemon is overloaded or shutting down."), msg("Try again in a moment.")
                 )

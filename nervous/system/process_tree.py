@@ -1,6 +1,7 @@
-"""Ending a process with all that it started.
+"""Kills a process together with everything that it started.
 
-A descendant can leave its process group and lose its parent, but it still inherits a mark in its environment.
+A descendant can leave its process group and lose its parent, but it still inherits its environment. So each child is
+given marks in an environment variable, and its descendants are found by scanning all processes for a mark.
 """
 
 import hashlib
@@ -20,32 +21,32 @@ if TYPE_CHECKING:
     from psutil import Process
 
 MARK = "NERVOUS_PROCESS"
-_PATIENCE_SECONDS = 3
+_KILL_TIMEOUT_SECONDS = 3
 
 
 def marked(*ids: str) -> dict[str, str]:
-    """Marks add up, so that ending an outer process reaches those of an inner one."""
+    """Returns the variable that marks a child. Our own marks are kept, so that killing our tree reaches the child's."""
     return {MARK: " ".join([*os.environ.get(MARK, "").split(), *ids])}
 
 
 def stop_mark(latch: Latch) -> str:
-    """The mark of every process that answers to this latch. By its path, since a restored home has the same ids."""
+    """The mark of every process that this latch stops. It hashes the path, since a restored home has the same ids."""
     return "stop_" + hashlib.sha256(os.fsencode(latch.folder.resolve())).hexdigest()[:20]
 
 
 def kill_tree(id: str, under: int | None = None) -> bool:
-    """Ends what carries the mark, and all that descends from the process `under`. Says whether all of it is gone."""
-    return not _end(lambda: _living(id, under))
+    """Kills the processes marked `id`, their descendants, and those of `under`. Returns whether all are gone."""
+    return not _kill_all(lambda: _living(id, under))
 
 
 def end_stopped(latch: Latch) -> list[int]:
-    """Ends all that a Stop must, whoever started it. Gives the ids of the processes that could not be ended."""
+    """Kills every process that this latch stops, whoever started it. Returns the ids of those that survived."""
 
     def stopped() -> list["Process"]:
         found = _living(stop_mark(latch), None)
-        return found if latch.is_set() else []  # what began after a resume goes on
+        return found if latch.is_set() else []  # a process that began after a resume must be left alone
 
-    return sorted(process.pid for process in _end(stopped))
+    return sorted(process.pid for process in _kill_all(stopped))
 
 
 def still_running(survivors: list[int]) -> Refusal | None:
@@ -55,12 +56,12 @@ def still_running(survivors: list[int]) -> Refusal | None:
     return Refusal(Code.STOP_UNCONFIRMED, cause, msg("End them yourself, or restart this machine."))
 
 
-def _end(find: Callable[[], list["Process"]]) -> list["Process"]:
-    import psutil
+def _kill_all(find: Callable[[], list["Process"]]) -> list["Process"]:
+    import psutil  # slow to load
 
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _KILL_TIMEOUT_SECONDS
     while (left := find()) and time.monotonic() < deadline:
-        # Frozen first, so that none starts another when it sees its child die.
+        # All are suspended first, so that none starts a replacement when it sees its child die.
         for step in (psutil.Process.suspend, psutil.Process.kill):
             for process in left:
                 with suppress(psutil.Error):
@@ -70,20 +71,20 @@ def _end(find: Callable[[], list["Process"]]) -> list["Process"]:
 
 
 def _living(id: str, under: int | None) -> list["Process"]:
-    import psutil
+    import psutil  # slow to load
 
     # Not process_iter, whose objects are shared between threads.
-    everything = {}
+    processes = {}
     for pid in psutil.pids():
         with suppress(psutil.NoSuchProcess):
             process = psutil.Process(pid)
-            everything[pid] = process, process.as_dict(["environ", "ppid", "status"])
+            processes[pid] = process, process.as_dict(["environ", "ppid", "status"])
     children = defaultdict[int, list[int]](list)
-    for pid, (_, facts) in everything.items():
+    for pid, (_, facts) in processes.items():
         children[facts["ppid"]].append(pid)
-    found = [pid for pid, (_, facts) in everything.items() if id in (facts["environ"] or {}).get(MARK, "").split()]
+    found = [pid for pid, (_, facts) in processes.items() if id in (facts["environ"] or {}).get(MARK, "").split()]
     found += children.pop(under or -1, [])
-    for pid in found:  # it grows as we go
+    for pid in found:  # the list grows during the loop, one generation after another
         found += children.pop(pid, [])
-    others = (everything[pid] for pid in set(found) - {os.getpid()})
+    others = (processes[pid] for pid in set(found) - {os.getpid()})
     return [process for process, facts in others if facts["status"] != psutil.STATUS_ZOMBIE]

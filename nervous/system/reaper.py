@@ -1,9 +1,11 @@
-"""Runs one command as its parent, and ends it with all that it started: reaper.py REPORT LATCH SECONDS DAEMON COMMAND…
+"""Runs one command, and afterwards kills everything that it started.
 
-The daemon may hang or die, so this process watches the latch, the time limit and the daemon itself. On Linux it is a
-subreaper: a descendant that leaves its session and clears its environment still becomes its child.
+    python -I -S reaper.py REPORT_FILE RUNNING_FILE SECONDS DAEMON_PID COMMAND…
 
-It runs before every command, with `python -I -S`, so it uses the standard library alone.
+The daemon may hang or die, so this process watches the Stop latch, the time limit and the daemon by itself. On Linux it
+is a subreaper: a descendant that leaves its session and clears its environment still becomes its child.
+
+It starts before every command and must start quickly, so it imports only the standard library.
 """
 
 import os
@@ -20,15 +22,17 @@ _POLL_SECONDS = 0.02
 
 
 def adopt_orphans() -> None:
-    """On Linux, even a descendant that cleared its environment then stays this process's."""
+    """On Linux, makes this process the parent of every descendant whose own parent dies."""
     if sys.platform == "linux":
-        import ctypes
+        import ctypes  # slow to load, and needed only here
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _supervise(running_file: str, seconds: float, daemon: int, command: list[str]) -> str:
-    deadline, latch_at_start = time.monotonic() + seconds, _identity_of(running_file)
+    """Runs the command, and returns the text of the report."""
+    deadline = time.monotonic() + seconds
+    latch_at_start = _identity_of(running_file)
     if latch_at_start is None:
         return ""
     adopt_orphans()
@@ -42,11 +46,11 @@ def _supervise(running_file: str, seconds: float, daemon: int, command: list[str
                 return f"{EXITED} {child.wait(_POLL_SECONDS)}"
         return ""
     finally:
-        _end_everything(child)
+        _kill_descendants(child)
 
 
 def _identity_of(running_file: str) -> tuple[int, int] | None:
-    """A resume makes a new file, so even a Stop that is undone between two looks shows."""
+    """A resume creates a new file, so this changes even for a Stop that was undone between two polls."""
     try:
         facts = os.stat(running_file)
     except OSError:
@@ -54,14 +58,14 @@ def _identity_of(running_file: str) -> tuple[int, int] | None:
     return facts.st_ino, facts.st_mtime_ns
 
 
-def _end_everything(child: "subprocess.Popen[bytes]") -> None:
+def _kill_descendants(child: "subprocess.Popen[bytes]") -> None:
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
     child.kill()
     child.wait()
     if sys.platform == "linux":
-        # Each death hands us the next generation. It ends when no child is left, or one can't be killed.
+        # Killing a child makes its children ours. The loop ends when none is left, or one can't be killed.
         with suppress(ChildProcessError, PermissionError):
             while True:
                 if os.waitpid(-1, os.WNOHANG) == (0, 0):

@@ -1,4 +1,4 @@
-"""Finds the files that say what a command does, so that approving the command can bind them."""
+"""Finds and hashes the scripts that a command line runs, so that a later change to one can be noticed."""
 
 import os.path
 import re
@@ -21,17 +21,19 @@ _INTERPRETER = re.compile(r"(?:python[\d.]*|pytest|node|deno|ruby|perl|php|pwsh)
 _WRAPPERS = ("env", "timeout", "nice", "nohup", "time", "uv", "poetry", "npx", "xargs")
 _BEFORE_A_COMMAND = re.compile(r"\w+=.*|exec|command|if|then|elif|else|while|until|do|[!{]", re.DOTALL)
 _OPERATORS = set(";&|()\n")
-_LARGEST_SCRIPT = 10_000_000
+_MAX_SCRIPT_BYTES = 10_000_000
 
 
 def digests(run: Sequence[str], folder: str, pins: Sequence[str]) -> dict[str, str]:
+    """Returns a digest by path for each script of the command and each file in `pins`. A missing file is ABSENT."""
     paths = [*_scripts(list(run), Path(folder)), *(Path(folder, name) for name in pins)]
     return {str(path): _digest(path) for path in paths}
 
 
 def _scripts(run: list[str], folder: Path) -> list[Path]:
-    """The program, if it is given by path or is itself a script, and the file that an interpreter is given."""
-    name, arguments = os.path.basename(run[0]), run[1:]  # noqa: PTH119, since Path drops "."
+    """Finds the program, if it is given by path or is itself a script, and the file that an interpreter is given."""
+    name = os.path.basename(run[0])  # noqa: PTH119, since Path drops "."
+    arguments = run[1:]
     if name == "make":
         return [_makefile(arguments, folder)]
     if _SHELL.fullmatch(name) or _INTERPRETER.fullmatch(name):
@@ -92,7 +94,7 @@ def _is_script(path: Path) -> bool:
 def _digest(path: Path) -> str:
     try:
         facts = path.stat()
-        if facts.st_size > _LARGEST_SCRIPT:  # too slow to read while the writer waits
+        if facts.st_size > _MAX_SCRIPT_BYTES:  # too slow to read while the writer waits
             return f"size {facts.st_size}, changed {facts.st_ctime_ns}"
         return inspect_file(path.resolve()).sha256
     except (Refusal, OSError):

@@ -1,4 +1,4 @@
-"""Seals secrets under one key, which lives in the OS keyring or, where there is none, in an owner-only file."""
+"""Encrypts (seals) secrets under one key, kept in the OS keyring or, where there is none, in an owner-only file."""
 
 import os
 import threading
@@ -17,13 +17,15 @@ from nervous.store.files import write_private
 from nervous.store.registry import Registry
 
 _SERVICE = "nervous"
-_PLACE, _ACCOUNT = "vault_key", "vault_account"
+# What the registry records: "keyring" or "file", and the name of the entry in the keyring.
+_PLACE = "vault_key"
+_ACCOUNT = "vault_account"
 _NONCE_BYTES = 12
-_PATIENCE_SECONDS = 20
+_UNLOCK_TIMEOUT_SECONDS = 20
 
 
 class Vault:
-    """The key is made with the first secret. Its place is recorded then, and no other key is ever made."""
+    """The key is made for the first secret. Where it is kept is recorded then, and no other key is ever made."""
 
     def __init__(self, registry: Registry, key_file: Path) -> None:
         self._registry = registry
@@ -45,7 +47,7 @@ class Vault:
         return "locked" if self._cipher is None else "open"
 
     def retry(self) -> threading.Thread:
-        """On a thread of its own, because a keyring may wait at a prompt for as long as it likes."""
+        """Tries to fetch the key, on a thread of its own because a keyring may wait at a prompt indefinitely."""
         with self._lock:
             if self._attempt is None or (self._cipher is None and not self._attempt.is_alive()):
                 self._attempt = threading.Thread(target=self._unlock, name="vault", daemon=True)
@@ -53,7 +55,7 @@ class Vault:
             return self._attempt
 
     def seal(self, owner: str, secret: str) -> bytes:
-        """`owner` is bound in, so that a sealed secret can't be moved to another person or subject."""
+        """Encrypts a secret. `owner` is authenticated with it, so it can't be moved to another person or subject."""
         nonce = os.urandom(_NONCE_BYTES)
         return nonce + self._opened().encrypt(nonce, secret.encode(), owner.encode())
 
@@ -67,7 +69,7 @@ class Vault:
             ) from None
 
     def readable(self, person: str, sealed: Mapping[str, bytes]) -> dict[str, str] | None:
-        """One person's secrets by their subjects, but for any under another key. None while the vault is locked."""
+        """Decrypts a person's secrets by subject, skipping any under another key. None while the vault is locked."""
         if sealed and self.state() != "open":
             return None
         values = {}
@@ -92,7 +94,7 @@ class Vault:
 
     def _opened(self) -> AESGCM:
         if self._cipher is None:
-            self.retry().join(_PATIENCE_SECONDS)
+            self.retry().join(_UNLOCK_TIMEOUT_SECONDS)
         if self._cipher is None:
             raise self.locked()
         return self._cipher
@@ -106,9 +108,9 @@ class Vault:
             self._has_failed = True
 
     def _make_key(self) -> str:
-        import keyring
+        import keyring  # slow to load
 
-        # The stand-ins for "no keyring here" have priorities below 1.
+        # The placeholder backends that mean "there is no keyring" have priorities below 1.
         place = "keyring" if keyring.get_keyring().priority >= 1 else "file"
         key = AESGCM.generate_key(256).hex()
         if place == "file":
@@ -121,6 +123,6 @@ class Vault:
         return place
 
     def _keyring_entry(self) -> str | None:
-        import keyring
+        import keyring  # slow to load
 
         return keyring.get_password(_SERVICE, str(self._registry.choice(_ACCOUNT)))

@@ -1,4 +1,4 @@
-"""Tells when a file, or anything under a folder, changes."""
+"""Calls a function when a file, or anything under a folder, changes."""
 
 import logging
 import threading
@@ -21,7 +21,7 @@ class Watcher:
         self._thread.start()
 
     def is_current(self) -> bool:
-        """False once the folder was replaced, has gone or has come back, which a watch doesn't survive."""
+        """False once the folder has been replaced, removed or recreated. The watch is dead then."""
         return self._watched == self._identity()
 
     def close(self) -> None:
@@ -29,7 +29,7 @@ class Watcher:
         self._thread.join(2)
 
     def _folder(self) -> Path:
-        # A watch on a file goes deaf when an editor saves by renaming, so its folder is watched.
+        # A watch on a file stops working when an editor saves by renaming, so its folder is watched.
         target = self._path.resolve()
         return target if target.is_dir() else target.parent
 
@@ -40,28 +40,29 @@ class Watcher:
             return None
 
     def _watch(self) -> None:
-        import watchfiles
+        import watchfiles  # slow to load
 
-        target, has_begun = self._path.resolve(), False
+        target = self._path.resolve()
+        has_begun = False
         is_folder = target.is_dir()
         try:
             for changes in watchfiles.watch(
                 self._folder(),
-                watch_filter=lambda _, name: self._counts(target, Path(name)),
+                watch_filter=lambda _, name: self._is_relevant(target, Path(name)),
                 recursive=is_folder,
                 step=200,
                 stop_event=self._ending,
                 rust_timeout=500,
                 yield_on_timeout=True,
             ):
-                # Once at the start too: it may have changed before the watch was in place.
+                # One report at the start too, since a file may have changed before the watch was in place.
                 if changes or not has_begun:
                     has_begun = True
                     self._report()
         except (OSError, RuntimeError) as error:
             logger.warning("A folder can't be watched (%s). Its plugin's regular reads go on.", type(error).__name__)
 
-    def _counts(self, target: Path, changed: Path) -> bool:
+    def _is_relevant(self, target: Path, changed: Path) -> bool:
         if changed == target:
             return True
         if not changed.is_relative_to(target) or any(part[0] == "." for part in changed.relative_to(target).parts):

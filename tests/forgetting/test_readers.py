@@ -36,7 +36,7 @@ def test_forgotten_is_said_only_once_a_reader_has_let_go(world, monkeypatch):
     with world.person.ledger.snapshot() as snapshot:
         snapshot.head()
         with monkeypatch.context() as patch, refused("not_erased"):
-            patch.setattr("nervous.app.core.forgetting._PATIENCE_SECONDS", 0)
+            patch.setattr("nervous.app.core.forgetting._ERASE_TIMEOUT_SECONDS", 0)
             world.owner("content.forget", id=id)
         assert files_holding(world.home.path, "Quigley")
         forgetting = threading.Thread(target=lambda: world.owner("content.forget", id=id))

@@ -53,24 +53,25 @@ def principal_of_token(person: Person, token: str) -> str:
     credential = person.ledger.credential(passwords.digest(token))
     if credential is None or credential.kind not in ("token", "api_session", "session"):
         raise unauthenticated()
-    return _principal_now(person, credential)
+    return _current_principal(person, credential)
 
 
 def principal_of_browser(person: Person, secret: str) -> str | None:
+    """Returns the principal of a browser's session, or None if there is no such session."""
     credential = person.ledger.credential(passwords.digest(secret))
     if credential is None or credential.kind not in ("browser_session", "session"):
         return None
-    return _principal_now(person, credential)
+    return _current_principal(person, credential)
 
 
-def _principal_now(person: Person, credential: Credential) -> str:
-    has_lapsed = credential.expires_at is not None and credential.expires_at <= person.ledger.clock()
-    # Any session of 0.1.0 may have been a cookie, which its browser sent to every port of the host.
-    return person.guest if has_lapsed or credential.kind == "session" else credential.principal
+def _current_principal(person: Person, credential: Credential) -> str:
+    has_expired = credential.expires_at is not None and credential.expires_at <= person.ledger.clock()
+    # Release 0.1.0 stored the kind "session". It is not trusted, since browsers sent its cookie to every port.
+    return person.guest if has_expired or credential.kind == "session" else credential.principal
 
 
 def session_secret(token: str, browser_key: str | None) -> str:
-    """A browser's session is found only by its token and its key together, so the cookie alone opens nothing."""
+    """Combines a session's token with its browser's key, so that the cookie alone signs nobody in."""
     return f"{browser_key} {token}" if browser_key else token
 
 
@@ -81,7 +82,7 @@ def issue_token(transaction: Transaction, person: str, principal: str) -> str:
 
 
 def set_owner_secrets(transaction: Transaction, owner: str, passphrase_hash: str) -> str:
-    """Store the passphrase's hash and a new recovery code's, end every session, and give the code."""
+    """Stores the passphrase's hash, makes a new recovery code and ends every session. Returns the code."""
     _set_passphrase(transaction, owner, passphrase_hash)
     _end_sessions(transaction, owner, lambda session: True)
     return _set_recovery_code(transaction, owner)
@@ -100,26 +101,26 @@ def _set_recovery_code(transaction: Transaction, owner: str) -> str:
 
 
 def check_passphrase(person: Person, passphrase: str) -> None:
-    with _passphrase_proved(person, passphrase):
+    with _verified_passphrase(person, passphrase):
         pass
 
 
 @contextmanager
-def _passphrase_proved(person: Person, passphrase: str) -> Iterator[None]:
-    """The passphrase can't be changed by anybody else until the block ends."""
+def _verified_passphrase(person: Person, passphrase: str) -> Iterator[None]:
+    """Checks the passphrase, and keeps anybody else from changing it until the block ends."""
     with person.state(_SignInLock).lock:
-        if _prove(person, "passphrase", lambda stored: passwords.passphrase_matches(passphrase, stored)):
+        if _verify(person, "passphrase", lambda stored: passwords.passphrase_matches(passphrase, stored)):
             person.ledger.append("session.open", person.owner, [signin.SigninSucceeded().to_draft(person.owner)])
         yield
 
 
 def sign_in(person: Person, passphrase: str, days: int, browser_key: str | None) -> str:
-    with _passphrase_proved(person, passphrase):
+    with _verified_passphrase(person, passphrase):
         return open_session(person, days, browser_key)
 
 
 def open_session(person: Person, days: int, browser_key: str | None = None) -> str:
-    """For a caller who has just proved to be the owner."""
+    """Returns the token of a new session. The caller must have just proved to be the owner."""
     token = new_token(person.id)
     digest = passwords.digest(session_secret(token, browser_key))
     kind: CredentialKind = "browser_session" if browser_key else "api_session"
@@ -138,7 +139,7 @@ def end_sessions(transaction: Transaction, person: Person, is_over: Callable[[Cr
 
 
 def _end_sessions(transaction: Transaction, owner: str, is_over: Callable[[Credential], bool]) -> None:
-    """An ended session lives on as the guest, so that its browser can still press Stop."""
+    """Hands each session that is over to the guest principal, so that its browser can still press Stop."""
     for kind in _SESSION_KINDS:
         for session in transaction.credentials.of_kind(kind):
             if session.principal == owner and is_over(session):
@@ -148,14 +149,14 @@ def _end_sessions(transaction: Transaction, owner: str, is_over: Callable[[Crede
 
 
 def change_passphrase(person: Person, current: str, new: str, kept_session: str) -> None:
-    """End every session but the one with this digest. The recovery code stays."""
+    """Also ends every session except the one whose digest is `kept_session`. The recovery code stays valid."""
 
     def change(transaction: Transaction) -> None:
         transaction.append([Draft(PASSPHRASE_CHANGED, person.owner, {})])
         _set_passphrase(transaction, person.owner, passphrase_hash)
         end_sessions(transaction, person, lambda session: session.digest != kept_session)
 
-    with _passphrase_proved(person, current):
+    with _verified_passphrase(person, current):
         passphrase_hash = passwords.hash_passphrase(new)
         person.ledger.write("owner.change_passphrase", person.owner, change)
 
@@ -165,30 +166,30 @@ def replace_recovery_code(person: Person, passphrase: str) -> str:
         transaction.append([Draft(RECOVERY_CODE_REPLACED, person.owner, {})])
         return _set_recovery_code(transaction, person.owner)
 
-    with _passphrase_proved(person, passphrase):
+    with _verified_passphrase(person, passphrase):
         return person.ledger.write("owner.replace_recovery_code", person.owner, replace)
 
 
 def is_recovery_code(person: Person, code: str) -> bool:
-    """For a code that the daemon made itself. A person's guess goes through `recover`, which counts wrong ones."""
+    """Checks a code that the daemon made itself. A person's guess goes through `recover`, which counts failures."""
     return person.ledger.credential(passwords.recovery_digest(code)) is not None
 
 
 def recover(person: Person, code: str, new_passphrase: str) -> str:
-    """Set a new passphrase, sign every browser out, and give the next recovery code."""
+    """Sets a new passphrase, ends every session, and returns the next recovery code."""
 
     def reset(transaction: Transaction) -> str:
         transaction.append([signin.OwnerRecovered().to_draft(person.owner)])
         return set_owner_secrets(transaction, person.owner, passphrase_hash)
 
     with person.state(_SignInLock).lock:
-        _prove(person, "recovery_code", lambda stored: stored == passwords.recovery_digest(code))
+        _verify(person, "recovery_code", lambda stored: stored == passwords.recovery_digest(code))
         passphrase_hash = passwords.hash_passphrase(new_passphrase)
         return person.ledger.write("owner.recover", person.owner, reset)
 
 
-def _prove(person: Person, method: signin.Method, matches: Callable[[str], bool]) -> int:
-    """Refuse, or give the number of wrong tries before this one. The caller's lock keeps guesses in single file."""
+def _verify(person: Person, method: signin.Method, matches: Callable[[str], bool]) -> int:
+    """Refuses a wrong guess, or returns the number of failures before this one. The caller holds `_SignInLock`."""
     with person.ledger.snapshot() as snapshot:
         signin.check_may_try(snapshot.state, method, person.ledger.clock())
         failures = signin.failures(snapshot.state, method)

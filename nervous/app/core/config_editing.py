@@ -14,10 +14,10 @@ _EDITING = threading.Lock()
 
 
 def change_settings(household: Household, table: str, values: Mapping[str, str | int]) -> None:
-    """They apply at once. No refusal quotes the file or a value, since either may hold a secret."""
-    import tomlkit
+    """The new values apply at once. No refusal quotes the file or a value, since either may hold a secret."""
+    import tomlkit  # slow to load
 
-    path = household.home.config.resolve()  # a link stays a link
+    path = household.home.config.resolve()  # so that a symbolic link is written through, not replaced
     with _EDITING:
         try:
             document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")

@@ -1,4 +1,4 @@
-"""An event in plain words, for the log and the activity page."""
+"""Describes an event in plain words, for `nervous log` and the Activity page."""
 
 import inspect
 from dataclasses import dataclass
@@ -9,24 +9,25 @@ from nervous.kernel import fold, grants
 from nervous.kernel.actions import Action, ActionMoved, Move
 from nervous.kernel.header import Header
 from nervous.kernel.identity import is_owner
+from nervous.kernel.messages import Message, msg
 from nervous.kernel.permissions import TASK_VIEW
 from nervous.kernel.tasks import Task
 
-_MOVES: dict[Move, str] = {
-    "approve": "A request was approved.",
-    "reject": "A request was rejected.",
-    "revise": "A request was sent back for changes.",
-    "withdraw": "A request was withdrawn.",
-    "lapse": "An approval went unused, and is a question again.",
-    "remind": "A question is still unanswered.",
-    "use": "An approval was used.",
-    "start": "An approved action began.",
-    "succeed": "An action succeeded.",
-    "fail": "An action failed.",
-    "lose": "It is not known whether an action happened.",
+_MOVES: dict[Move, Message] = {
+    "approve": msg("A request was approved."),
+    "reject": msg("A request was rejected."),
+    "revise": msg("A request was sent back for changes."),
+    "withdraw": msg("A request was withdrawn."),
+    "lapse": msg("An approval went unused, and is a question again."),
+    "remind": msg("A question is still unanswered."),
+    "use": msg("An approval was used."),
+    "start": msg("An approved action began."),
+    "succeed": msg("An action succeeded."),
+    "fail": msg("An action failed."),
+    "lose": msg("It is not known whether an action happened."),
 }
-_TELLING_FIELDS = ("plugin", "tool", "operation", "verdict", "level", "outcome", "cause", "code", "reason")
-_LONGEST_NAME = 120
+_DETAIL_FIELDS = ("plugin", "tool", "operation", "verdict", "level", "outcome", "cause", "code", "reason")
+_MAX_NAME_LENGTH = 120
 
 
 @dataclass(frozen=True)
@@ -48,38 +49,39 @@ class Entry:
     about: str
 
 
-def entry(view: QueryContext, header: Header) -> Entry:
-    details = (str(header.data.get(key) or "").replace("_", " ") for key in _TELLING_FIELDS)
-    about = " · ".join(filter(None, [_name(view, header)[:_LONGEST_NAME], *details]))
-    return Entry(*header, view.store.who(header.actor), _says(view, header), about)
+def entry(query: QueryContext, header: Header) -> Entry:
+    details = (str(header.data.get(key) or "").replace("_", " ") for key in _DETAIL_FIELDS)
+    about = " · ".join(filter(None, [_name(query, header)[:_MAX_NAME_LENGTH], *details]))
+    return Entry(*header, query.store.who(header.actor), _says(query, header), about)
 
 
-def _says(view: QueryContext, header: Header) -> str:
+def _says(query: QueryContext, header: Header) -> Message:
+    """Returns the event's sentence. A kernel event's docstring and a manifest's sentence are their own message ids."""
     if header.type == ActionMoved.type:
         return _MOVES[header.data["move"]]
     if kind := fold.EVENT_TYPES.get(header.type):
-        return inspect.cleandoc(kind.__doc__ or header.type)
+        return Message(inspect.cleandoc(kind.__doc__ or header.type))
+    household = query.caller.household
+    if text := household.event_texts.get(header.type):
+        return Message(text)
     _, plugin, own_type = header.type.split(".", 2)
-    manifest = view.caller.household.plugins.manifests.get(plugin)
-    return (
-        view.caller.household.event_texts.get(header.type)
-        or (manifest.events.get(own_type) if manifest else None)
-        or header.type
-    )
+    manifest = household.plugins.manifests.get(plugin)
+    plugin_sentences = manifest.events if manifest else {}
+    return Message(plugin_sentences.get(own_type) or header.type)
 
 
-def _name(view: QueryContext, header: Header) -> str:
-    """What the event is about. Whoever may read the log may not read every task, memory or request."""
+def _name(query: QueryContext, header: Header) -> str:
+    """Names what the event is about. Somebody who may read the log may still not see every task, memory or request."""
     data, subject = header.data, header.subject
     if subject.startswith("gra_") and "actions" in data:
-        return f"{view.store.who(data['principal'])}: {', '.join(data['actions'])}"
+        return f"{query.store.who(data['principal'])}: {', '.join(data['actions'])}"
     if subject.startswith("pmt_"):
         return f"{data['action']} on {data['resource']}"
-    if task := view.state.get(Task, subject):
-        may_see = grants.is_granted(view.state, view.context, TASK_VIEW, task.queue)
+    if task := query.state.get(Task, subject):
+        may_see = grants.is_granted(query.state, query.context, TASK_VIEW, task.queue)
     else:
-        may_see = is_owner(view.state, view.context.actor) or not subject.startswith(("mem_", "act_"))
+        may_see = is_owner(query.state, query.context.actor) or not subject.startswith(("mem_", "act_"))
     if may_see and subject != header.actor:
-        return view.store.name_of(subject) or ""
-    action = view.state.get(Action, subject)
+        return query.store.name_of(subject) or ""
+    action = query.state.get(Action, subject)
     return f"{action.action} on {action.resource}" if action else ""

@@ -55,6 +55,7 @@ def run_within(call: OperationContext[S], operation: BaseOperation[OperationCont
 
 
 def run_procedure(caller: Caller, operation: AnyOperation, steps: Callable[[], R]) -> R:
+    """Authorizes a procedure and runs its `steps`, which open their own snapshots and transactions."""
     ledger = caller.person.ledger
 
     def run() -> R:
@@ -66,19 +67,21 @@ def run_procedure(caller: Caller, operation: AnyOperation, steps: Callable[[], R
 
 
 def run_command(caller: Caller, operation: Command, request: Request, key: str | None, transaction: Transaction) -> Any:
+    """Runs a command in the writer's transaction. A retry with the same idempotency `key` gets the first answer."""
     ledger = caller.person.ledger
     if key is not None:
         key = ledger.private_digest(f"{caller.actor} {key}".encode())
-        asked = ledger.private_digest(f"{operation.name} {request.model_dump_json()}".encode())
+        request_digest = ledger.private_digest(f"{operation.name} {request.model_dump_json()}".encode())
         if receipt := transaction.receipt(key):
+            # A permission from before a Stop must not be repeated during it.
             if '"decision":"allow"' in receipt.answer:
                 stop.check_running(transaction.state, transaction.context)
-            return _first_answer(operation, receipt, asked)
+            return _first_answer(operation, receipt, request_digest)
     answer = run_within(OperationContext(caller, transaction, transaction.context), operation, request)
     if key is not None:
         subject = transaction.appended[0].subject if transaction.appended else None
-        kept = operation.response.dump_json(answer, exclude=_SHOWN_ONCE).decode()
-        transaction.keep_receipt(Receipt(key, subject, asked, f"{operation.name} {kept}"))
+        stored = operation.response.dump_json(answer, exclude=_SHOWN_ONCE).decode()
+        transaction.keep_receipt(Receipt(key, subject, request_digest, f"{operation.name} {stored}"))
     if any(map(_lets_the_caller_act, transaction.appended)):
         transaction.after_commit.append(partial(_check_no_stop_came, ledger.latch))
     return answer
@@ -91,14 +94,14 @@ def _lets_the_caller_act(event: Header) -> bool:
 
 
 def _check_no_stop_came(latch: Latch) -> None:
-    """The gate read the latch before the commit, which may have taken a while."""
+    """The gate read the latch before the commit, and a Stop may have come while the commit was under way."""
     if latch.is_set():
         raise Refusal(Code.STOPPED, msg("Stop was pressed while this was being allowed."), msg("Don't act on it."))
 
 
-def _first_answer(operation: Command, receipt: Receipt, asked: str) -> Any:
+def _first_answer(operation: Command, receipt: Receipt, request_digest: str) -> Any:
     name, _, answer = receipt.answer.partition(" ")
-    if name != operation.name or receipt.request not in (None, asked):
+    if name != operation.name or receipt.request not in (None, request_digest):
         raise Refusal(
             Code.KEY_REUSED, msg("That idempotency key was used for another request."), msg("Use a new key for each.")
         )
@@ -119,7 +122,7 @@ def _tracing_refusals(caller: Caller, operation: str, run: Callable[[], R]) -> R
     try:
         return run()
     except Refusal as refusal:
-        # A damaged ledger is evidence, so nothing more is written to it for having been looked at.
+        # A damaged ledger is evidence, so reading it must not write to it.
         if refusal.code not in (Code.LEDGER_BROKEN, Code.STORAGE_FAILED):
             with suppress(Refusal):
                 trace(caller, operation, refusal).result()
@@ -127,6 +130,7 @@ def _tracing_refusals(caller: Caller, operation: str, run: Callable[[], R]) -> R
 
 
 def trace(caller: Caller, operation: str, refusal: Refusal) -> Future[Any]:
+    """Records in the ledger that an operation was refused. The writer does this by itself for commands."""
     return caller.person.ledger.writer.submit(
         operation, caller.actor, lambda transaction: transaction.trace(refusal, operation)
     )

@@ -1,4 +1,26 @@
-"""Forgetting a subject: in the ledger file, its write-ahead log, and every plugin's cache."""
+"""Forgetting: erasing a subject's content from every file in a person's folder.
+
+An event has a header and, apart from it, content. Headers are hash-chained and stay for ever. Content holds whatever
+is private, and forgetting deletes it. The steps run in this order:
+
+1. One transaction appends `ContentForgotten` for each subject, and ends whatever can't go on without its content: a
+   task is cancelled, a question withdrawn, a channel closed (`kernel.cascades.forget`). On that event the store
+   deletes the subject's content, its sealed secret and the request digests in its receipts. SQLite's `secure_delete`
+   overwrites the freed space. From this commit on, no new snapshot shows the content.
+2. The plugins' caches in memory are dropped.
+3. Each plugin's cache folder for the subject is deleted, and so is its shared one, which may hold a copy of anything.
+4. The write-ahead log, which still holds the old pages, is copied into the database and truncated. A reader with an
+   older snapshot blocks that, so this step waits up to two minutes.
+
+"Forgotten" may be said only once `forget` or `finish_erasing` has returned. If step 3 or 4 fails, they refuse with
+`not_erased`. Every step is safe to repeat.
+
+A crash before the commit changes nothing. A crash after it may leave copies in the log and in cache folders. At the
+next start the writer's first commit truncates the log, and `clear_orphaned_caches` deletes each forgotten subject's
+folder with that plugin's shared one. Other plugins' shared folders stay until something is forgotten again.
+
+Backups and exports are not changed. The `content.forget` operation names those that still hold the content.
+"""
 
 import shutil
 from collections.abc import Sequence
@@ -16,19 +38,20 @@ from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction, new_id
 
 SHARED_CACHE = "shared"
-_PATIENCE_SECONDS = 120
+_ERASE_TIMEOUT_SECONDS = 120
 
 
 def parts_of(snapshot: Snapshot, manifest: Manifest, subject: str) -> list[str]:
-    """What a plugin made for one of its subjects, such as a run's tasks. No code is needed, so its card may be off."""
+    """Finds what a plugin made for a subject, such as a run's tasks. No plugin code runs, so the card may be off."""
     if not manifest.parts:
         return []
     events = snapshot.events(Filter(subject=subject, stream=f"plugin.{manifest.name}"))
-    return list(dict.fromkeys(filter(None, (event.data.get(field) for event in events for field in manifest.parts))))
+    ids = [event.data.get(field) for event in events for field in manifest.parts]
+    return list(dict.fromkeys(filter(None, ids)))
 
 
 def forget(runtime: PersonRuntime, operation: str, actor: str, subjects: Sequence[str]) -> list[str]:
-    """Returns only once the content is in no file. Gives all that was erased, which may be more than was named."""
+    """Runs all four steps. Returns every subject that was erased, which may be more than were named."""
 
     def erase(transaction: Transaction) -> list[str]:
         for subject in subjects:
@@ -41,13 +64,14 @@ def forget(runtime: PersonRuntime, operation: str, actor: str, subjects: Sequenc
 
 
 def finish_erasing(runtime: PersonRuntime, erased: Sequence[str]) -> None:
-    """After the commit that forgot these subjects."""
-    ledger, names = runtime.ledger, {SHARED_CACHE, *erased}
+    """Runs steps 2 to 4, for a caller that has committed `ContentForgotten` itself."""
+    ledger = runtime.ledger
+    names = {SHARED_CACHE, *erased}
     runtime.cache.clear()
     for folder in [each for each in ledger.caches.glob("*/*") if each.name in names]:
         _remove_cache(folder)
     ledger.quota.measure_caches()
-    if not ledger.writer.wait_until_erased(_PATIENCE_SECONDS):
+    if not ledger.writer.wait_until_erased(_ERASE_TIMEOUT_SECONDS):
         cause = msg(
             "It is out of use, but not yet erased from the disk: the disk is full, or something is still reading."
         )
@@ -55,11 +79,11 @@ def finish_erasing(runtime: PersonRuntime, erased: Sequence[str]) -> None:
 
 
 def _remove_cache(folder: Path) -> None:
-    """It is moved aside first, since a plugin may be writing to it."""
-    doomed = folder.with_name(new_id("old"))
+    """Renames the folder before deleting it, since a plugin may still be writing to it."""
+    renamed = folder.with_name(new_id("old"))
     try:
-        folder.rename(doomed)
-        shutil.rmtree(doomed)
+        folder.rename(renamed)
+        shutil.rmtree(renamed)
     except FileNotFoundError:
         pass
     except OSError as error:
@@ -72,7 +96,7 @@ def _remove_cache(folder: Path) -> None:
 
 
 def clear_orphaned_caches(ledger: Ledger) -> None:
-    """At start: finish a forgetting that a crash cut short, and drop what was fetched but never recorded."""
+    """Deletes the caches of subjects that are forgotten, or were fetched but never recorded. It runs at start."""
     with ledger.snapshot() as snapshot:
         for folder in ledger.caches.glob("*/*_*"):
             is_recorded = snapshot.first(folder.name, f"plugin.{folder.parent.name}") is not None

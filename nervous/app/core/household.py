@@ -1,4 +1,8 @@
-"""Everyone in one home. Whoever opens it must hold the home's lock."""
+"""The household: all the people in one home folder, and what they share. Whoever opens it must hold the home's lock.
+
+The first person in the registry is the administrator, and the others are members. A person whose files can't be opened
+is "set aside": they stay listed and everybody else is still served.
+"""
 
 import logging
 import shutil
@@ -19,7 +23,7 @@ from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import Settings
 from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, sentences
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import AnyOperation, BaseOperation, Request
 from nervous.store.clock import Clock
@@ -50,7 +54,7 @@ class Caller:
     person: Person
     actor: str
     token: str | None = field(default=None, repr=False)
-    is_unattended: bool = False  # an open page is refreshing itself, which is nobody's use
+    is_unattended: bool = False  # a page is refreshing itself, which doesn't count as use
 
     def check_is_administrator(self) -> None:
         if not self.household.is_administrator(self.person):
@@ -59,7 +63,7 @@ class Caller:
 
 
 def find_named(names: Mapping[str, str], id_or_name: str) -> str | None:
-    """However a phone's keyboard spelt it."""
+    """Returns the id with this id or name, ignoring case, spacing and the invisible characters that phones add."""
 
     def folded(text: str) -> str:
         visible = "".join(each for each in text if unicodedata.category(each) != "Cf")
@@ -103,16 +107,17 @@ class Household(FeatureState):
         self.settings = settings
         self.clock = clock
         self.config_fault: Refusal | None = None
-        # Where people's browsers find it, which may be off this machine.
+        # The daemon's address as browsers see it, which may be a proxy's. None while it is not serving.
         self.url: str | None = None
         self.registry = Registry.open(home)
         self.vault = Vault(self.registry, home.vault_key)
-        for id in self.registry.people():  # all of them, before any is written to
+        for id in self.registry.people():  # every ledger is checked before any is written to
             _check_not_newer(home.people / id / DATABASE)
         for unfinished in home.people.glob(".importing-*"):
             shutil.rmtree(unfinished)
         # For callers who have not yet proved who they are. Each passphrase check takes 64 MB.
-        self.auth_pool = FairPool(2, "doorstep")
+        self.auth_pool = FairPool(2, "auth")
+        # For parsing large requests, which would hold up the event loop.
         self.parsing = FairPool(2, "parsing")
         # Held while somebody joins, leaves or is renamed, and for the whole of a backup.
         self.membership_lock = threading.Lock()
@@ -124,11 +129,11 @@ class Household(FeatureState):
 
     @property
     def needs_setting_up(self) -> bool:
-        """Whether nobody can prove to be the administrator, so that only whoever is at this machine can go on."""
+        """Whether there is no administrator who can sign in, so that only somebody at this machine can go on."""
         return self.id_of(None) not in self.people
 
     def open_everybody(self) -> None:
-        """Whoever is not served yet. One person's damage sets only that person aside."""
+        """Opens each registered person who is not served yet. One person's damage sets only that person aside."""
         self.names = self.registry.people()
         self.registry.settle_imports(self.home)
         set_aside = {}
@@ -148,19 +153,20 @@ class Household(FeatureState):
         return self.set_aside.get(self.id_of(None) or "")
 
     def unavailable(self, id: str) -> Refusal:
+        """The refusal for a person who is set aside."""
         why = self.set_aside[id]
         return Refusal(
             Code.PERSON_UNAVAILABLE,
-            msg("“{names}” is set aside. {cause}", names=self.names[id], cause=why.cause),
+            sentences(msg("“{name}” is set aside.", name=self.names[id]), why.cause),
             why.remedy,
         )
 
     def id_of(self, id_or_name: str | None) -> str | None:
-        """By default, the administrator's."""
+        """Returns a person's id, or the administrator's if no id or name is given."""
         return find_named(self.names, id_or_name) if id_or_name else next(iter(self.names), None)
 
     def person(self, id_or_name: str | None = None) -> Person:
-        """By default, the administrator."""
+        """Returns a person, or the administrator if no id or name is given."""
         if not self.names:
             raise not_set_up()
         id = self.id_of(id_or_name)
@@ -199,7 +205,7 @@ class Household(FeatureState):
             )
 
     def check_is_empty(self) -> None:
-        """Nobody is ever set up over somebody else, least of all over an administrator who is set aside."""
+        """Refuses to set up over an existing person, even an administrator who is set aside."""
         if self.names:
             self.person()
             raise Refusal(
@@ -207,13 +213,13 @@ class Household(FeatureState):
             )
 
     def add_person(self, id: str, name: str, invitation: Invitation | None = None) -> Person:
-        """The registry's commit is what makes a folder under `people` somebody's."""
+        """Registers and opens a person whose folder exists. Until the registry commits, the folder is nobody's."""
         self.registry.admit(id, name, invitation)
         self.open_everybody()
         return self.person(id)
 
     def remove_person(self, id: str, *, erase: bool) -> None:
-        """Their folder stays unless it is erased. Should they come back, they are stopped until they resume."""
+        """Stops and unregisters a person, and with `erase` deletes their folder. If they return, they must resume."""
         with suppress(FileNotFoundError):
             Latch(self.home.people / id).set(self.clock())
         self.registry.remove(id, for_good=False)
@@ -223,11 +229,13 @@ class Household(FeatureState):
             for folder in [*self.replaced_folders(id), self.home.people / id]:
                 with suppress(FileNotFoundError):
                     shutil.rmtree(folder)
-            # Last, so that an erasing which is cut short leaves them listed, and can be repeated.
+            # This comes last, so that an interrupted erase leaves the person listed and can be repeated.
             self.registry.remove(id, for_good=True)
 
     def close_person(self, id: str) -> None:
-        person, self.people = self.people.get(id), {other: each for other, each in self.people.items() if other != id}
+        person = self.people.get(id)
+        # Replaced rather than changed, since other threads iterate over it without a lock.
+        self.people = {other: each for other, each in self.people.items() if other != id}
         if person is not None:
             person.close()
 
@@ -261,15 +269,16 @@ class Household(FeatureState):
             raise
 
     def _finish_setting_up(self) -> None:
-        person, path = self.person(), self.home.terminal_token
+        """Makes sure that the terminal has a valid token, and withdraws the published set-up link."""
+        person = self.person()
+        path = self.home.terminal_token
 
         def replace_token(transaction: Transaction) -> str:
             transaction.credentials.remove_held_by(person.terminal)
             return auth.issue_token(transaction, person.id, person.terminal)
 
-        if not path.exists() or not person.ledger.credential(
-            passwords.digest(path.read_text("ascii", "replace").strip())
-        ):
+        token = path.read_text("ascii", "replace").strip() if path.exists() else ""
+        if not person.ledger.credential(passwords.digest(token)):
             write_private(path, person.ledger.write("terminal.equip", KERNEL, replace_token).encode())
         if (address := self.home.address()) and address.invitation:
             self.home.publish(address._replace(invitation=None))

@@ -1,4 +1,4 @@
-"""Runs one person's plugins' jobs. Nothing here has a timer: `tick` compares the clock with the ledger."""
+"""Runs the plugins' jobs for one person. There are no timers: `tick` compares the clock with the ledger."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from nervous.app.core.plugin_executor import PluginExecutors
+from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
@@ -26,10 +27,10 @@ EVENTS = {
 }
 
 _COUNTS_AS_MISSED = timedelta(minutes=5)
-# So that a job that keeps failing fills neither the log nor the ledger.
-_REST_AFTER_FAILURE = timedelta(minutes=10)
-_ANSWER_SECONDS = 10
-_NOT_ITS_FAULT = ("stopped", "interrupted", "not_found")
+# A failed job pauses, so that one that keeps failing fills neither the log nor the ledger.
+_PAUSE_AFTER_FAILURE = timedelta(minutes=10)
+_PATHS_TIMEOUT_SECONDS = 10
+_NOT_THE_JOBS_FAULT = (Code.STOPPED, Code.INTERRUPTED, Code.NOT_FOUND)
 # Every run counts, however old: a clock can be set back by any amount.
 _RUN_OF_THE_DAY = """
 SELECT 1 FROM events WHERE subject = ? AND json_extract(CAST(header AS TEXT), '$.data.day') = ?
@@ -41,7 +42,7 @@ class ScheduledJob(NamedTuple):
     job: Job
     plugin: str
     host: ProgramHost
-    since: datetime
+    since: datetime  # when the plugin was switched on
 
 
 class Jobs:
@@ -55,9 +56,9 @@ class Jobs:
         self._watching_since: int | None = None
 
     def tick(self, scheduled_jobs: Sequence[ScheduledJob]) -> list[Future[Any]]:
-        """Start what is due, and end the watches that are no longer wanted."""
+        """Starts the jobs that are due, and closes the watchers that are no longer wanted."""
         self._hosts = {_job_id(scheduled): scheduled.host for scheduled in scheduled_jobs}
-        # A change during a Stop was dropped. A new watch begins by reporting one.
+        # Changes during a Stop are dropped, so a resume restarts the watchers. Each then reports one change.
         if (cleared_at := self._ledger.latch.cleared_at()) != self._watching_since:
             self._watching_since = cleared_at
             self._watch([])
@@ -66,8 +67,10 @@ class Jobs:
             id = _job_id(scheduled)
             if id in self._running and not self._running[id].done():
                 continue
-            if isinstance(scheduled.job, EveryTick) and not self._is_resting(scheduled):
-                self._running[id] = self._executors[scheduled.plugin].submit(self._run_often, scheduled, scheduled.job)
+            if isinstance(scheduled.job, EveryTick) and not self._is_paused(scheduled):
+                self._running[id] = self._executors[scheduled.plugin].submit(
+                    self._run_every_tick, scheduled, scheduled.job
+                )
             elif isinstance(scheduled.job, Daily) and (due := self._due(scheduled, scheduled.job)):
                 self._running[id] = self._executors[scheduled.plugin].submit(
                     self._run_daily, scheduled, scheduled.job, due
@@ -77,17 +80,17 @@ class Jobs:
     def close(self) -> None:
         self._watch([])
 
-    def _is_resting(self, scheduled: ScheduledJob) -> bool:
+    def _is_paused(self, scheduled: ScheduledJob) -> bool:
         failed_at = self._failed_at.get(_job_id(scheduled))
-        return failed_at is not None and timedelta() <= scheduled.host.now() - failed_at < _REST_AFTER_FAILURE
+        return failed_at is not None and timedelta() <= scheduled.host.now() - failed_at < _PAUSE_AFTER_FAILURE
 
-    def _run_often(self, scheduled: ScheduledJob, job: EveryTick) -> None:
-        if self._run_quietly(scheduled, partial(job.run, scheduled.host)) not in (None, *_NOT_ITS_FAULT):
+    def _run_every_tick(self, scheduled: ScheduledJob, job: EveryTick) -> None:
+        if self._run_quietly(scheduled, partial(job.run, scheduled.host)) not in (None, *_NOT_THE_JOBS_FAULT):
             self._failed_at[_job_id(scheduled)] = scheduled.host.now()
 
     def _due(self, scheduled: ScheduledJob, job: Daily) -> datetime | None:
         due = latest_due(scheduled.host.now(), scheduled.host.settings[job.setting], ZoneInfo(scheduled.host.zone))
-        # By the day, not the instant, so that a change of clock, zone or setting doubles nothing.
+        # Runs are compared by day, so that a change of clock, zone or setting never runs a job twice.
         with self._ledger.snapshot() as snapshot:
             has_run = snapshot.connection.execute(_RUN_OF_THE_DAY, (_job_id(scheduled), _day_number(due))).fetchone()
         return None if has_run or due < scheduled.since else due
@@ -95,7 +98,7 @@ class Jobs:
     def _run_daily(self, scheduled: ScheduledJob, job: Daily, due: datetime) -> None:
         missed = scheduled.host.now() - due > _COUNTS_AS_MISSED
         failure = self._run_quietly(scheduled, partial(job.run, scheduled.host, due))
-        if failure in _NOT_ITS_FAULT:
+        if failure in _NOT_THE_JOBS_FAULT:
             return
         data = {"job": job.name, "day": _day_number(due), "due": millis(due), "missed": missed, "failure": failure}
         self._ledger.append(JOB_RAN, scheduled.host.caller, [Draft(JOB_RAN, _job_id(scheduled), data)])
@@ -115,12 +118,12 @@ class Jobs:
     def _paths(self, scheduled: ScheduledJob, job: OnChange) -> Sequence[Path]:
         with suppress(Refusal, TimeoutError):
             return self._executors[scheduled.plugin].call_with_timeout(
-                f"job {job.name}", partial(job.paths, scheduled.host), _ANSWER_SECONDS
+                f"job {job.name}", partial(job.paths, scheduled.host), _PATHS_TIMEOUT_SECONDS
             )
         return ()
 
     def _run_quietly(self, scheduled: ScheduledJob, run: Callable[[], None]) -> str | None:
-        """One job's failure must not end the others. Gives the failure's code."""
+        """Runs a job and returns its refusal's code, if any, so that one job's failure doesn't end the others."""
         try:
             with self._executors[scheduled.plugin].track(f"job {scheduled.job.name}"):
                 run()
@@ -134,6 +137,7 @@ class Jobs:
 
 
 def latest_due(now: datetime, at: time, zone: ZoneInfo) -> datetime:
+    """Returns the latest time, up to `now`, at which the clocks of `zone` showed `at`."""
     today = now.astimezone(zone).date()
     due = datetime.combine(today, at, zone)
     return due if millis(due) <= millis(now) else datetime.combine(today - timedelta(days=1), at, zone)

@@ -50,7 +50,7 @@ def _valid_schema(schema: dict[str, Any]) -> dict[str, Any]:
 
 @lru_cache(64)
 def _check_schema(text: str) -> None:
-    import jsonschema
+    import jsonschema  # slow to load
 
     try:
         jsonschema.Draft202012Validator.check_schema(json.loads(text))

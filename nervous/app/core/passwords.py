@@ -17,8 +17,10 @@ from nervous.kernel.refusal import Refusal
 SHORTEST_PASSPHRASE = 8
 # The second of RFC 9106's recommended settings.
 HASH_COST: dict[str, Any] = {"iterations": 3, "lanes": 4, "memory_cost": 64 * 1024}
-_HASHING = re.compile(r"\$argon2id\$v=19\$m=(?P<m>\d{1,9}),t=(?P<t>\d\d?),p=(?P<p>\d\d?)\$(?P<salt>[\w+/]+)", re.ASCII)
-_MOST_KIBIBYTES = 2 * 1024 * 1024
+_PHC_PREFIX = re.compile(
+    r"\$argon2id\$v=19\$m=(?P<m>\d{1,9}),t=(?P<t>\d\d?),p=(?P<p>\d\d?)\$(?P<salt>[\w+/]+)", re.ASCII
+)
+_MAX_KIBIBYTES = 2 * 1024 * 1024
 _LOOKALIKES = str.maketrans("018", "OIB")
 
 
@@ -28,7 +30,7 @@ def new_recovery_code() -> str:
 
 
 def digest(random_secret: str) -> str:
-    """Only for secrets that we drew at random: they can't be guessed, so a fast hash will do."""
+    """Hashes a secret that was drawn at random. It can't be guessed, so a fast hash is enough."""
     return hashlib.sha256(random_secret.encode("utf-8", "replace")).hexdigest()
 
 
@@ -49,9 +51,9 @@ def hash_passphrase(passphrase: str) -> str:
 
 
 def hash_in_the_same_way(passphrase: str, hashing: str) -> str:
-    """With the costs and the salt of another hash, given as that hash without its last part. Empty if it is none."""
-    found = _HASHING.fullmatch(hashing)
-    if found is None or int(found["m"]) > _MOST_KIBIBYTES:
+    """Hashes with the costs and salt in `hashing`, a PHC string without its last part. Empty if that is invalid."""
+    found = _PHC_PREFIX.fullmatch(hashing)
+    if found is None or int(found["m"]) > _MAX_KIBIBYTES:
         return ""
     try:
         salt = base64.b64decode(found["salt"] + "==")

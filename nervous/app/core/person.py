@@ -43,7 +43,7 @@ class Person(FeatureState):
             self.settle_after_start()
 
     def settle_after_start(self) -> None:
-        """Record a latched Stop and whatever the last process left unfinished. Does nothing once that has worked."""
+        """Records a latched Stop and whatever the last daemon left unfinished. After one success it does nothing."""
         if self._unfinished is not None:
             self.ledger.append("ledger.sweep", KERNEL, self._unfinished)
             for lost in self._unfinished:  # its command may have outlived the process that supervised it

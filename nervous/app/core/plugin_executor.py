@@ -1,4 +1,4 @@
-"""One plugin's threads for one person. If it raises or hangs, that shows here and uses up nobody else's."""
+"""One plugin's threads for one person. A plugin that raises or hangs is reported here, and holds up nobody else."""
 
 import threading
 import time
@@ -16,25 +16,26 @@ from nervous.system.errors import as_refusal
 
 T = TypeVar("T")
 
-_AT_ONCE, _MOST_WAITING = 12, 64
+_MAX_RUNNING = 12
+_MAX_THREADS = 64  # running and waiting
 _HUNG_MS = 5 * MINUTE_MS
 
 
 class PluginExecutor:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._turns = threading.Semaphore(_AT_ONCE)
+        self._slots = threading.Semaphore(_MAX_RUNNING)
         self._threads: set[threading.Thread] = set()
         self._running: dict[object, tuple[str, int]] = {}
         self._failed: set[str] = set()
 
     def submit(self, run: Callable[..., T], *arguments: Any) -> Future[T]:
-        """Not a pool's thread: those are waited for at exit, and a hung one would keep the daemon from ending."""
+        """Starts a daemon thread. A pool's threads are joined at exit, so a hung one would keep the process alive."""
         answer = Future[T]()
 
         def work() -> None:
             try:
-                with self._turns:
+                with self._slots:
                     if answer.set_running_or_notify_cancel():
                         answer.set_result(run(*arguments))
             except Exception as error:
@@ -42,7 +43,7 @@ class PluginExecutor:
             finally:
                 self._threads.discard(thread)
 
-        if len(self._threads) >= _MOST_WAITING:
+        if len(self._threads) >= _MAX_THREADS:
             answer.set_exception(Refusal(Code.BUSY, msg("That plugin has too much to do."), msg("Try again later.")))
             return answer
         thread = threading.Thread(target=work, name="plugin", daemon=True)
@@ -50,37 +51,42 @@ class PluginExecutor:
         thread.start()
         return answer
 
-    def call_with_timeout(self, name: str, question: Callable[[], T], seconds: float) -> T:
-        """For a caller who can't wait long. Raises a Refusal or TimeoutError."""
+    def call_with_timeout(self, name: str, function: Callable[[], T], seconds: float) -> T:
+        """Returns the function's answer, or raises a Refusal or TimeoutError. A timed-out function keeps running."""
 
-        def watched() -> T:
+        def tracked() -> T:
             with self.track(name):
-                return question()
+                return function()
 
-        if name in (each for each, _ in list(self._running.values())) and self.fault():
+        is_running = any(each == name for each, _ in list(self._running.values()))
+        if is_running and self.fault():  # another call would probably hang too
             raise TimeoutError
-        return self.submit(watched).result(seconds)
+        return self.submit(tracked).result(seconds)
 
     @contextmanager
     def track(self, name: str) -> Iterator[None]:
+        """Notes that plugin code is running, for `fault`, and turns any exception from it into a Refusal."""
         key = object()
         self._running[key] = name, self._clock()
         try:
             yield
         except (Exception, SystemExit) as error:
             refusal = as_refusal(error, name)
-            self._failed |= {name} if refusal.code == Code.INTERNAL else set()
+            if refusal.code == Code.INTERNAL:
+                self._failed.add(name)
             raise refusal from None
         else:
-            self._failed -= {name}
+            self._failed.discard(name)
         finally:
             del self._running[key]
 
     def fault(self) -> str | None:
+        """Says what has hung or failed with a bug, or returns None if the plugin is healthy."""
         for name, began in list(self._running.values()):
             if self._clock() - began > _HUNG_MS:
-                return f"Its {name} has not ended."
-        return next((f"Its {name} failed." for name in sorted(self._failed)), None)
+                return msg("The plugin is stuck in {name}.", name=name)
+        failed = sorted(self._failed)
+        return msg("The plugin failed in {name}.", name=failed[0]) if failed else None
 
     def close(self, deadline: float) -> None:
         for thread in list(self._threads):

@@ -1,4 +1,4 @@
-"""Finds plugins by entry point. Found is not enabled: no plugin's code is imported until it is asked for."""
+"""Finds plugins by their entry points and reads their manifests. A plugin's code is imported only by `load`."""
 
 import hashlib
 import logging
@@ -49,12 +49,13 @@ class PluginRegistry:
         return cls(manifests)
 
     def load(self, name: str) -> "Plugin":
-        """One that can't be imported offers nothing, and `faults` says why."""
+        """Imports a plugin once. If that fails, an empty plugin is returned and `faults` says why."""
         if name not in self._loaded:
             self._loaded[name] = self._import(self.manifests[name])
         return self._loaded[name]
 
     def _import(self, manifest: Manifest) -> "Plugin":
+        # The SDK loads pydantic, which is slow, and the command line reads manifests at every start.
         from nervous.app.core.plugin_executor import PluginExecutor
         from nervous.sdk.plugin import Plugin
 
@@ -71,13 +72,13 @@ class PluginRegistry:
                 if isinstance(found, Plugin):
                     return found
         self.faults[manifest.name] = Refusal(
-            Code.PLUGIN_UNHEALTHY, cause, msg("Mend or remove it, and start nervous again.")
+            Code.PLUGIN_UNHEALTHY, cause, msg("Repair or remove the plugin, and start nervous again.")
         )
         return Plugin()
 
 
 def _digest_of(folder: Path) -> str | None:
-    """None for a bundled plugin, which comes and changes with the daemon itself."""
+    """Hashes a third party's plugin. Returns None for a bundled one, which changes only with the daemon itself."""
     if folder.resolve().parent == _BUNDLED:
         return None
     digest = hashlib.sha256()

@@ -1,4 +1,4 @@
-"""What a person has said about themselves. It is content, since a time zone says where they live."""
+"""A person's time zone and language. They are stored as erasable content, since a zone says where somebody lives."""
 
 from nervous.kernel.events import Draft, as_content
 from nervous.kernel.messages import msg
@@ -24,7 +24,7 @@ def choose_zone(person: str, zone: str) -> Draft:
 
 
 def locale_of(snapshot: Snapshot) -> str | None:
-    """None leaves it to the browser."""
+    """Returns the chosen language, or None to follow the browser's."""
     latest = snapshot.latest(stream="app.language")
     return snapshot.fields(latest.seq).get("locale") if latest else None
 

@@ -1,4 +1,4 @@
-"""A read through the gate: checked first, then done, then recorded, and only then used."""
+"""A read of the outside through the gate. It is checked, then done, then recorded, and only then is its result used."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -31,8 +31,9 @@ def gated_read(
     probe: Callable[[], Reading[T]],
     on_success: Callable[[Transaction, T], None] = lambda transaction, value: None,
 ) -> Reading[T]:
+    """Calls `probe` and records one event. `on_success` writes in the same transaction as that event."""
     actor, attempt, subject = read
-    if fault := ledger.quota.fault():  # what is read would be kept
+    if fault := ledger.quota.fault():  # what is read would have to be stored
         raise fault
     grant = ledger.write(attempt.action, actor, lambda t: gate.check(t.state, t.context, attempt))
 
@@ -43,7 +44,7 @@ def gated_read(
         transaction.append([event.to_draft(subject)])
         return event
 
-    with _marked(ledger, [actor, subject, attempt.action, grant]):
+    with _marker_file(ledger, [actor, subject, attempt.action, grant]):
         try:
             result: Reading[T] | Refusal = probe()
         except Exception as error:
@@ -52,7 +53,7 @@ def gated_read(
     if event.outcome == "discarded":
         raise Refusal(
             Code.INTERRUPTED,
-            msg("The read was overtaken, by a Stop perhaps, and was not used."),
+            msg("The read was interrupted, perhaps by a Stop, so its result was not used."),
             msg("Try again later."),
         )
     if isinstance(result, Refusal):
@@ -61,23 +62,24 @@ def gated_read(
 
 
 def record_interrupted_reads(ledger: Ledger) -> None:
-    """A read has one event, written when it ends. One that a crash cut short gets it now."""
-    for mark in ledger.folder.glob("reading-*"):
-        with suppress(ValueError):  # the mark itself was cut short, so nothing was read
-            actor, subject, action, grant = json.loads(mark.read_bytes())
+    """A read's one event is written when it ends. This writes the event of each read that a crash cut short."""
+    for marker in ledger.folder.glob("reading-*"):
+        with suppress(ValueError):  # the crash came while the marker was written, so nothing was read
+            actor, subject, action, grant = json.loads(marker.read_bytes())
             draft = GateRead(action=action, grant=grant, outcome="discarded", cause="interrupted").to_draft(subject)
             ledger.append(action, actor, [draft])
-        mark.unlink()
+        marker.unlink()
 
 
 @contextmanager
-def _marked(ledger: Ledger, read: list[str | None]) -> Iterator[None]:
-    mark: Path = ledger.folder / f"reading-{new_id('red')}"
+def _marker_file(ledger: Ledger, read: list[str | None]) -> Iterator[None]:
+    """Keeps a marker file for as long as a read is under way, for `record_interrupted_reads` to find."""
+    marker: Path = ledger.folder / f"reading-{new_id('red')}"
     try:
-        mark.write_text(json.dumps(read))
+        marker.write_text(json.dumps(read))
         yield
     finally:
-        mark.unlink(missing_ok=True)
+        marker.unlink(missing_ok=True)
 
 
 def _event(attempt: Attempt, grant: str | None, result: Reading[Any] | Refusal) -> GateRead:
@@ -85,6 +87,7 @@ def _event(attempt: Attempt, grant: str | None, result: Reading[Any] | Refusal) 
         return GateRead(
             action=attempt.action, grant=grant, outcome="read" if result.changed else "unchanged", bytes=result.bytes
         )
-    # A shutdown says nothing about the channel.
-    is_ours = result.code == Code.INTERRUPTED
-    return GateRead(action=attempt.action, grant=grant, outcome="discarded" if is_ours else "failed", cause=result.code)
+    # A shutdown says nothing about the channel, so it doesn't count as a failure.
+    if result.code == Code.INTERRUPTED:
+        return GateRead(action=attempt.action, grant=grant, outcome="discarded", cause=result.code)
+    return GateRead(action=attempt.action, grant=grant, outcome="failed", cause=result.code)

@@ -14,7 +14,7 @@ from nervous.kernel.state import require
 from nervous.store.transaction import Transaction
 
 _SUBJECTS_HOLDING = "SELECT DISTINCT subject FROM content JOIN events USING (seq) WHERE instr(body, ?) ORDER BY seq"
-# A user and password, a query, or a long step of the path with a digit in it.
+# A user and password, a query, or a long path segment with a digit in it.
 _KEY_IN_AN_ADDRESS = re.compile(r"@|\?.|/(?=[^/]{12})[^/\d]*+\d")
 
 
@@ -25,9 +25,10 @@ class Redacted(NamedTuple):
 
 
 def redact(runtime: PersonRuntime, values: list[str]) -> Redacted:
-    """Each such memory is erased. One that was in use is replaced by a correction that says “[secret]”."""
-    ledger, values = runtime.ledger, list(filter(_is_a_credential, values))
-    # As content spells them.
+    """Erases each memory that holds one of the values. An active one is replaced by a copy that says “[secret]”."""
+    ledger = runtime.ledger
+    values = list(filter(_is_a_credential, values))
+    # Content is JSON, so each value is looked for with JSON's escapes.
     written = (json.dumps(secrets.search_text(value), ensure_ascii=False)[1:-1].encode() for value in values)
     with ledger.snapshot() as snapshot:
         found = [id for each in written for (id,) in snapshot.connection.execute(_SUBJECTS_HOLDING, (each,))]
@@ -47,7 +48,8 @@ def _is_a_credential(value: str) -> bool:
 
 
 def _replace(transaction: Transaction, candidates: list[str], values: list[str]) -> list[str]:
-    erased, corrections = [], dict[str, str]()
+    erased = []
+    corrections: dict[str, str] = {}  # the id of each erased memory's replacement
     for memory in sorted((require(transaction.state, Memory, id) for id in candidates), key=lambda each: each.seq):
         content = transaction.fields(memory.seq)
         redacted = {name: secrets.without_secrets(text, values) for name, text in content.items()}

@@ -1,4 +1,4 @@
-"""What everything that acts for one person shares."""
+"""What all work for one person shares: the ledger, the vault, the sandbox, child processes and the shutdown signal."""
 
 import subprocess
 import tempfile
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from nervous.app.core.member_limits import no_files, no_processes
 from nervous.kernel import gate, secrets
+from nervous.kernel.messages import msg
 from nervous.store.ledger import Ledger
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
@@ -27,9 +28,10 @@ T = TypeVar("T")
 class PersonRuntime:
     ledger: Ledger
     vault: Vault
-    # None for the administrator.
+    # Returns None for the administrator. It is a function, since the settings may change.
     sandbox: Callable[[], Sandbox | None] = lambda: None
     closing: threading.Event = field(default_factory=threading.Event)
+    # What plugins get from `Host.exclusive` and `Host.kept`.
     locks: dict[str, threading.RLock] = field(default_factory=dict)
     cache: dict[object, Any] = field(default_factory=dict)
 
@@ -43,11 +45,13 @@ class PersonRuntime:
         return ProcessPool(self.ledger.latch, self.closing)
 
     def supervise(self, call: Callable[[], T], seconds: float) -> T:
+        """Calls a function in a new process, inside this person's sandbox."""
         return run_supervised(call, seconds, self.ledger.latch, self.closing, self.sandbox())
 
     def run_command(
         self, id: str, run: Sequence[str], folder: str, seconds: float, variables: Mapping[str, str]
     ) -> commands.Ended:
+        """Runs a command with no input, and returns its status and the end of its output."""
         with tempfile.TemporaryFile() as output:
             status = self.supervise_command(id, run, folder, seconds, variables, (subprocess.DEVNULL, output, output))
             return commands.Ended(status, commands.tail(output))
@@ -69,7 +73,7 @@ class PersonRuntime:
         return self.ledger.latch.is_set() or self.closing.is_set()
 
     def permit(self, actor: str, attempt: gate.Attempt, operation: str | None = None) -> None:
-        """Pass the gate in a commit of its own, or be refused. A refusal is recorded under the operation."""
+        """Passes the gate in a commit of its own, or raises. A refusal is recorded under `operation`."""
 
         def ask(transaction: Transaction) -> None:
             transaction.append(gate.permit(transaction.state, transaction.context, attempt))
@@ -91,11 +95,13 @@ class PersonRuntime:
         return self.vault.unseal(f"{self.ledger.id}/{subject}", sealed)
 
     def vault_values(self, snapshot: Snapshot) -> list[str] | None:
-        """Every secret of this person's, to keep them out of other text. None while the vault is locked."""
+        """Returns this person's secrets, to keep them out of other text. None while the vault is locked."""
         values = self.vault.readable(self.ledger.id, snapshot.sealed_secrets())
         return None if values is None else list(values.values())
 
     def without_secrets(self, text: str) -> str:
         with self.ledger.snapshot() as snapshot:
             values = self.vault_values(snapshot)
-        return "[withheld: the vault is locked]" if values is None else secrets.without_secrets(text, values)
+        if values is None:
+            return msg("[withheld: the vault is locked]")
+        return secrets.without_secrets(text, values)

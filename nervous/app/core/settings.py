@@ -15,7 +15,7 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
 
-def _not_a_flag(value: object) -> object:
+def _not_a_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("write a whole number")
     return value
@@ -28,7 +28,7 @@ def _https_origin(text: str) -> str:
     return origin
 
 
-_Number = Annotated[int, BeforeValidator(_not_a_flag)]
+_Number = Annotated[int, BeforeValidator(_not_a_boolean)]
 
 
 class Server(Table):
@@ -74,7 +74,9 @@ class Settings(Table):
 
 def settings_model(manifests: Iterable[Manifest]) -> type[Settings]:
     tables: dict[str, Any] = {}
-    for manifest in (each for each in manifests if each.settings):
+    for manifest in manifests:
+        if not manifest.settings:
+            continue
         fields: dict[str, Any] = {name: _field(setting) for name, setting in manifest.settings.items()}
         table = create_model(manifest.name, __base__=Table, **fields)
         tables[manifest.name] = (table, table())

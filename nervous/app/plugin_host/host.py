@@ -218,7 +218,7 @@ class PluginHost(ProgramHost):
     def notices(self) -> list[Notice]:
         return across_plugins.collect_notices(self._plugin, self._host_of)
 
-    # Programs and background work
+    # What ProgramHost adds to Host
 
     def check_may_start_processes(self) -> None:
         self._runtime.check_may_start_processes()
