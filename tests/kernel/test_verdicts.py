@@ -144,7 +144,7 @@ def test_a_task_without_checks_cannot_be_rechecked(kernel, submitted):
 def test_checks_alone_settle_only_completed_work_without_criteria(kernel, assistant, has_criteria, result, is_settled):
     task = kernel.add_task(checks=1, has_criteria=has_criteria)
     kernel.hand_in(assistant, task, outcome=result)
-    assert verdicts.checks_settle_it(kernel.state, kernel[task]) == is_settled
+    assert verdicts.checks_are_enough(kernel.state, kernel[task]) == is_settled
 
 
 def test_once_a_remote_verifier_is_enrolled_only_its_signed_verdict_passes_work(kernel, submitted):
