@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from nervous.plugins.notify import ntfy
-from nervous.plugins.notify.message import Message
+from nervous.plugins.notify.notification import Message
 from tests.support.serving import Serving
 from tests.support.world import refused
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from nervous.plugins.notify.codes import NotifyCode
-from nervous.plugins.notify.message import SILENCE_SECONDS, Message, not_accepted, offline
+from nervous.plugins.notify.notification import SILENCE_SECONDS, Message, not_accepted, offline
 from nervous.sdk import outcomes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal

@@ -6,11 +6,13 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, StringConstraints
 
-from nervous.plugins.notify import adding, addresses, proofs, sending
+from nervous.plugins.notify import addresses, sending
+from nervous.plugins.notify import destinations as adding
+from nervous.plugins.notify import health as proofs
 from nervous.plugins.notify.addresses import Address, Kind, Security
 from nervous.plugins.notify.choices import Choices
 from nervous.plugins.notify.journal import Destination, journal_of
-from nervous.plugins.notify.message import DESTINATION_FAULTS
+from nervous.plugins.notify.notification import DESTINATION_FAULTS
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped

@@ -2,7 +2,7 @@
 
 import secrets
 
-from nervous.plugins.notify import operations, rounds
+from nervous.plugins.notify import delivery, operations
 from nervous.plugins.notify.journal import journal_of
 from nervous.sdk.operations import operations_in
 from nervous.sdk.plugin import EveryTick, Page, Plugin
@@ -16,6 +16,6 @@ def present(answer: operations.Overview) -> dict[str, object]:
 plugin = Plugin(
     operations=operations_in(operations),
     pages=[Page("destinations", "Notifications", "menu", "notify.list", "destinations.html", present)],
-    jobs=[EveryTick("round", rounds.run)],
+    jobs=[EveryTick("round", delivery.run)],
     is_relied_on=lambda host: bool(journal_of(host).destinations),
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.item import USUAL_MINUTES, Item
 from nervous.sdk import core_api
 from nervous.sdk.host import Host
@@ -48,7 +48,7 @@ class Mirror:
                 affected.add(parent)
         self._changed = set()
         # Parts share the dependencies and the start of their parent.
-        with_parts = network.upstream(affected, self.parts.__getitem__)
+        with_parts = graph.upstream(affected, self.parts.__getitem__)
         return {id: self.as_item(id) if self.is_ranked(id) else None for id in with_parts}
 
     def items(self) -> list[Item]:

@@ -6,18 +6,18 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from nervous.plugins.ranking import daily, following, offers, report
-from nervous.plugins.ranking.daily import Day
-from nervous.plugins.ranking.importing import Imported
+from nervous.plugins.ranking import cards, day_view, file_sync, report
+from nervous.plugins.ranking.day_view import Day
+from nervous.plugins.ranking.diagram import picture_of
+from nervous.plugins.ranking.feedback import Which
+from nervous.plugins.ranking.importer import Imported
 from nervous.plugins.ranking.lists.listing import MOST_BYTES
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.orders import Orders, both_orders
-from nervous.plugins.ranking.picture import picture_of
 from nervous.plugins.ranking.ranker import current_situation, reasons_for_caller
 from nervous.plugins.ranking.replay import comparison, histories
 from nervous.plugins.ranking.replay.comparison import Comparison
 from nervous.plugins.ranking.report import Report
-from nervous.plugins.ranking.steering import Which
 from nervous.sdk.dates import Order
 from nervous.sdk.drawing import Drawing
 from nervous.sdk.host import Note, ProgramHost
@@ -74,7 +74,7 @@ class Overview:
 def next_tasks(host: ProgramHost, request: Next) -> Day:
     """What to do next by the live order, and why, among the tasks that the caller may see."""
     with current_situation(host) as situation:
-        return daily.day(host, situation, request.limit)
+        return day_view.day(host, situation, request.limit)
 
 
 @Operation.declare("ranking.overview", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
@@ -82,14 +82,14 @@ def overview(host: ProgramHost, request: Next) -> Overview:
     """The same, with a picture of what waits for what around the first tasks."""
     with current_situation(host) as situation:
         picture = picture_of(situation.board, reasons_for_caller(host, situation).may_see)
-        return Overview(daily.day(host, situation, request.limit), picture)
+        return Overview(day_view.day(host, situation, request.limit), picture)
 
 
 @Operation.declare("ranking.orders", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def orders(host: ProgramHost, request: Nothing) -> Orders:
     """Both orders in full."""
     with current_situation(host) as situation:
-        caveats = list(following.caveats(host, situation.journal))
+        caveats = list(file_sync.caveats(host, situation.journal))
         return both_orders(reasons_for_caller(host, situation), situation.layered, caveats)
 
 
@@ -103,8 +103,8 @@ def experiment(host: ProgramHost, request: Nothing) -> Report:
 @Operation.declare("ranking.propose", DAILY_CHANGE)
 def propose(host: ProgramHost, request: Nothing) -> Done:
     """Put the card for the layered order into the inbox now, whatever the experiment says so far."""
-    offers.offer_promotion(host, experiment.run(host, request).conclusion)
-    offered = host.offered(offers.PROMOTION)
+    cards.offer_promotion(host, experiment.run(host, request).conclusion)
+    offered = host.offered(cards.PROMOTION)
     return Done(offered.id if offered else "")
 
 
@@ -120,7 +120,7 @@ def replay(host: ProgramHost, request: Replay) -> Comparison:
 @Operation.declare("ranking.import", DAILY_CHANGE, max_bytes=MOST_BYTES * 4 // 3 + 100_000)
 def import_list(host: ProgramHost, request: Import) -> Imported:
     """Bring in a Taskwarrior export, Beads' issues.jsonl, a todo.txt or a CSV. Doing it again makes no duplicates."""
-    return following.import_bytes(host, request.file_name, request.file, request.dates)
+    return file_sync.import_bytes(host, request.file_name, request.file, request.dates)
 
 
 @Operation.declare("ranking.follow", OWNER)
@@ -130,13 +130,13 @@ def follow(host: ProgramHost, request: Follow) -> Imported:
         raise Refusal(
             Code.BAD_REQUEST, msg("That is not the full path of a file."), msg("Give one, such as /home/me/todo.txt.")
         )
-    return following.follow(host, Path(request.path), request.dates)
+    return file_sync.follow(host, Path(request.path), request.dates)
 
 
 @Operation.declare("ranking.unfollow", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def unfollow(host: ProgramHost, request: Which) -> Done:
     """Stop following a file. Its tasks stay."""
-    if request.id not in (each.id for each in following.followed(host)):
+    if request.id not in (each.id for each in file_sync.followed(host)):
         raise Refusal(Code.NOT_FOUND, msg("No such list is followed."), msg("See `nervous channel list`."))
     host.forget(request.id)
     return Done(request.id)

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nervous.plugins.ranking import following, learning, offers, operations, report, steering
+from nervous.plugins.ranking import cards, feedback, file_sync, learning, operations, report
 from nervous.plugins.ranking.mirror import SHELVED
 from nervous.plugins.ranking.ranker import current_situation
 from nervous.sdk import core_api
@@ -15,7 +15,7 @@ _CANDIDATE_WAITS = timedelta(hours=48)
 
 
 def keep_up(host: Host) -> None:
-    following.read_what_is_due(host)
+    file_sync.read_what_is_due(host)
     with current_situation(host) as situation:
         since = (host.now() - _CANDIDATE_WAITS).timestamp() * 1000
         for task in situation.candidates:
@@ -28,27 +28,27 @@ def review(host: Host, due: datetime) -> None:
         found = report.report(situation.journal, host.now())
         fit = learning.fit(list(situation.journal.labels.values()))
     if found.has_passed:
-        offers.offer_promotion(host, found.conclusion)
+        cards.offer_promotion(host, found.conclusion)
     if fit and fit.is_better:
-        offers.offer_weights(host, fit.weights, report.finding(fit))
+        cards.offer_weights(host, fit.weights, report.finding(fit))
 
 
 def is_experiment_running(host: Host) -> bool:
-    return not offers.is_promoted(host) and any(each.type == "ordered" for each in host.events(newest=100))
+    return not cards.is_promoted(host) and any(each.type == "ordered" for each in host.events(newest=100))
 
 
 def watched_paths(host: Host) -> list[Path]:
-    return [Path(source.path) for source in following.followed(host)]
+    return [Path(source.path) for source in file_sync.followed(host)]
 
 
 def read_changed_path(host: Host, path: Path) -> None:
-    for source in following.followed(host):
+    for source in file_sync.followed(host):
         if source.path == str(path):
-            following.read_again(host, source)
+            file_sync.read_again(host, source)
 
 
 plugin = Plugin(
-    operations=operations_in(operations, steering),
+    operations=operations_in(operations, feedback),
     pages=[
         Page("day", "Next", "foot", "ranking.next", "foot.html"),
         Page("next", "Next", "menu", "ranking.overview", "next.html"),

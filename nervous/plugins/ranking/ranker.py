@@ -7,14 +7,14 @@ from datetime import datetime
 from functools import cache
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.ranking import offers, tracking
+from nervous.plugins.ranking import cards, recording
 from nervous.plugins.ranking.journal import Journal
 from nervous.plugins.ranking.mirror import Mirror
 from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.layered import layered
 from nervous.plugins.ranking.order.reasons import Reasons
-from nervous.plugins.ranking.situation import Situation
+from nervous.plugins.ranking.state import Situation
 from nervous.sdk.host import Host
 
 # Time moves every score, so all are worked out again this often. In between, a change repairs only its part.
@@ -47,13 +47,13 @@ class Ranker:
         self._journal.follow(host)
         now = host.now()
         conditions = self._conditions_at(host, now)
-        has_changed = self._update_board(now.timestamp(), offers.weights(host))
+        has_changed = self._update_board(now.timestamp(), cards.weights(host))
         if self._situation and self._situation.is_recorded and not has_changed and conditions == self._conditions:
             return self._situation
         self._situation = self._ordered(conditions)
         self._conditions = conditions
         if not host.is_stopped():
-            tracking.record(host, self._situation)
+            recording.record(host, self._situation)
         return self._situation
 
     def _conditions_at(self, host: Host, now: datetime) -> _Conditions:
@@ -64,7 +64,7 @@ class Ranker:
             hours=self._journal.hours,
             zone=zone,
             instructed=self._journal.instructions.get(today, []),
-            is_promoted=offers.is_promoted(host),
+            is_promoted=cards.is_promoted(host),
             margin=host.settings["margin_percent"] / 100,
         )
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from nervous.plugins.ranking import learning
 from nervous.plugins.ranking.journal import ORDERS, Journal, Label
-from nervous.plugins.ranking.tracking import TOP
+from nervous.plugins.ranking.recording import TOP
 from nervous.sdk.text import counted
 
 FEWEST_LABELS = 30

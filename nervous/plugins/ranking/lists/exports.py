@@ -10,7 +10,7 @@ from typing import Any
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import Listing, Problem, Row, Status, words
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.sdk.dates import END_OF_DAY, parse_minutes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
@@ -135,7 +135,7 @@ def _link_families(listing: Listing, parents: dict[str, list[str]]) -> None:
     """A part waits for whatever its parent waits for, and the parent for its parts."""
     items = {row.item.id: row.item for row in listing.rows if row.status == "open"}
     open_parents = {id: [parent for parent in parents.get(id, ()) if parent in items] for id in items}
-    for id in reversed(network.dependents_first(open_parents, open_parents.__getitem__)):
+    for id in reversed(graph.dependents_first(open_parents, open_parents.__getitem__)):
         inherited = (needed for parent in open_parents[id] for needed in items[parent].needs if needed != id)
         items[id].needs = words([*items[id].needs, *islice(inherited, _MOST_INHERITED)])
     parts: dict[str, list[str]] = defaultdict(list)

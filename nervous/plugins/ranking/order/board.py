@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.item import Item
 from nervous.plugins.ranking.order.urgency import COEFFICIENTS, DAY, terms_of, weigh
 
@@ -46,7 +46,7 @@ class Board:
             self._needs[id] = [needed for needed in item.needs if needed in self.items]
             self._links[id] = self._needs[id] + [needed for needed in item.unconfirmed if needed in self.items]
         # Priority flows only towards prerequisites, and a cycle lies wholly upstream of each of its members.
-        region = network.upstream(touched, self._links.__getitem__)
+        region = graph.upstream(touched, self._links.__getitem__)
         self._settle(region)
         return region
 
@@ -104,8 +104,8 @@ class Board:
     def _settle(self, region: Collection[str]) -> None:
         for id in self.in_cycle.keys() & region:
             del self.in_cycle[id]
-        self.in_cycle |= network.cycles(region, self.links)
-        for id in network.dependents_first(region, self.flow):
+        self.in_cycle |= graph.cycles(region, self.links)
+        for id in graph.dependents_first(region, self.flow):
             dependents = self._dependents.get(id, ())
             terms = terms_of(self.items[id], self.now, is_blocked=bool(self._links[id]), is_blocking=bool(dependents))
             self._terms[id] = terms

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.hours import Hours
 
@@ -50,7 +50,7 @@ def outlook(board: Board, hours: Hours) -> Outlook:
 def jobs_for(board: Board, hours: Hours, goals: Sequence[str]) -> list[Job]:
     """The goals and their prerequisites, each with the window that the others leave it."""
     now = hours.worked(board.now)
-    order = network.dependents_first(network.upstream(goals, board.flow), board.flow)
+    order = graph.dependents_first(graph.upstream(goals, board.flow), board.flow)
     work: dict[str, float] = {}
     releases: dict[str, float] = {}
     for id in reversed(order):

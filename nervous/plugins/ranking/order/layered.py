@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from nervous.plugins.ranking.order import deadlines, network
+from nervous.plugins.ranking.order import deadlines, graph
 from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.deadlines import Outlook
 from nervous.plugins.ranking.order.hours import Hours
@@ -58,7 +58,7 @@ def _wished(
         ("late", sorted(unfit, key=lambda id: (board.items[id].deadline, id))),
     ]
     for layer, goals in ahead:
-        goal_of = network.upstream(goals, board.flow)
+        goal_of = graph.upstream(goals, board.flow)
         turn = {goal: number for number, goal in enumerate(goals)}
         serving = [id for id in order if id in goal_of]
         for id in sorted(serving, key=lambda id: turn[goal_of[id]]):

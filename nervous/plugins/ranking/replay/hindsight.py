@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.replay.histories import Work
 
 EXACT_UP_TO = 10
@@ -44,7 +44,7 @@ def _lower_bound(history: list[Work]) -> float:
     """Without dependencies, the densest work first gives the least weighted mean busy time (Goemans)."""
     works = {work.id: work for work in history}
     releases: dict[str, int] = {}
-    for id in reversed(network.dependents_first(works, lambda id: works[id].needs)):
+    for id in reversed(graph.dependents_first(works, lambda id: works[id].needs)):
         releases[id] = max([works[id].release, *(releases[each] + works[each].length for each in works[id].needs)])
     left = {id: work.length for id, work in works.items()}
     now = 0

@@ -4,7 +4,7 @@ import math
 import random
 from dataclasses import dataclass, replace
 
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.item import Item
 
@@ -53,7 +53,7 @@ def from_past(items: list[Item], hours: Hours) -> list[Work]:
     """The latest tasks, arriving as they really did. Their titles are left behind."""
     latest = {item.id: item for item in sorted(items, key=lambda item: item.entered)[-_MOST_PAST_TASKS:]}
     needs = {id: [needed for needed in item.needs if needed in latest] for id, item in latest.items()}
-    in_cycle = network.cycles(needs, needs.__getitem__)
+    in_cycle = graph.cycles(needs, needs.__getitem__)
     start = min((hours.worked(item.entered) for item in latest.values()), default=0)
 
     def checkpoint(when: float) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from nervous.plugins.ranking.order import deadlines, network
+from nervous.plugins.ranking.order import deadlines, graph
 from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.item import Item
@@ -22,7 +22,7 @@ def _weighted(board: Board, current: str | None) -> list[str]:
 def _with_inheritance(board: Board, current: str | None) -> list[str]:
     """As Taskwarrior's urgency.inherit does it: just above the most urgent task that it blocks."""
     scores = dict(board.weighted)
-    for id in network.dependents_first(board.items, board.flow):
+    for id in graph.dependents_first(board.items, board.flow):
         for needed in board.flow(id):
             scores[needed] = max(scores[needed], scores[id] + 0.01)
     return sorted(board.by_weight(), key=lambda id: -scores[id])
@@ -87,7 +87,7 @@ def _board(works: dict[str, Work], left: dict[str, int], now: int) -> Board:
     known = [works[id] for id in left if works[id].arrives <= now]
     needs = {work.id: [id for id in work.needs if id in left and works[id].arrives <= now] for work in known}
     # The owner answers a question after a day, or at once if a hard deadline hangs on it.
-    pressing = network.upstream((work.id for work in known if work.hard), needs.__getitem__)
+    pressing = graph.upstream((work.id for work in known if work.hard), needs.__getitem__)
     items = []
     for work in known:
         is_answered = now >= work.arrives + CHECKPOINTS_A_DAY or work.id in pressing

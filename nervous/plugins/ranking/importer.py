@@ -10,7 +10,7 @@ from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import Listing, Problem, Row
 from nervous.plugins.ranking.matching import marks_of, match, origin_of
 from nervous.plugins.ranking.mirror import CANDIDATES, FINISHED, MAIN, SHELVED, Mirror, Record
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.item import CANDIDATE, USUAL_MINUTES
 from nervous.sdk import core_api
 from nervous.sdk.host import Host, Note
@@ -162,9 +162,9 @@ class Importer:
         with_tasks = [row for row in self._listing.rows if row.item.id in self._task_ids]
         rows = {row.item.id: row for row in with_tasks if row.status == "open"}
         needs = {id: [needed for needed in row.item.needs if needed in rows] for id, row in rows.items()}
-        in_cycle = network.cycles(needs, needs.__getitem__)
+        in_cycle = graph.cycles(needs, needs.__getitem__)
         # With prerequisites first, the kernel has nothing to search when it looks for a cycle.
-        order = network.dependents_first(needs, lambda id: [] if id in in_cycle else needs[id])[::-1]
+        order = graph.dependents_first(needs, lambda id: [] if id in in_cycle else needs[id])[::-1]
         # A dependency on one of these is neither added nor withdrawn.
         left_alone = {row.item.id for row in with_tasks if row.status in ("done", "unreadable")}
         adding: list[Step] = []

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from nervous.plugins.ranking import daily, tracking
+from nervous.plugins.ranking import day_view, recording
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.journal import ORDERS
 from nervous.plugins.ranking.ranker import current_situation, reasons_for_caller
-from nervous.plugins.ranking.situation import Situation
+from nervous.plugins.ranking.state import Situation
 from nervous.sdk import core_api
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
@@ -66,9 +66,9 @@ def swap(host: Host, request: Swap) -> Done:
             _check_may_steer(host, situation, id, situation.board.items)
         if request.id == request.over:
             raise Refusal(Code.BAD_REQUEST, msg("A task can't go ahead of itself."), msg("Name two tasks."))
-        positions = tracking.positions(situation, [request.id, request.over])
+        positions = recording.positions(situation, [request.id, request.over])
         notes = [_label(host, situation, "swap", request.id, request.over, positions)]
-        if daily.live_order(situation, host.now())[:1] == [request.over]:
+        if day_view.live_order(situation, host.now())[:1] == [request.over]:
             notes.append(_instruction(host, situation, request.id))
         host.record(*notes)
     return Done(request.id)
@@ -131,7 +131,7 @@ def _check_has_room(host: Host, situation: Situation) -> None:
 
 
 def _first_to_start(host: Host, situation: Situation, tag: str | None) -> str | None:
-    for id in daily.live_order(situation, host.now()):
+    for id in day_view.live_order(situation, host.now()):
         task = situation.mirror.records[id]
         is_free = situation.board.is_ready(id) and not task["holder"]
         if is_free and tag in (None, *situation.board.items[id].tags) and host.caller_may("task.work", task["queue"]):

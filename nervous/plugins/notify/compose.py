@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from nervous.plugins.notify.message import Message
-from nervous.plugins.notify.proofs import PAGE
+from nervous.plugins.notify.health import PAGE
+from nervous.plugins.notify.notification import Message
 from nervous.sdk.host import Host, Notice
 from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import printable

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.ranking.importing import Imported, Importer
+from nervous.plugins.ranking.importer import Imported, Importer
 from nervous.plugins.ranking.journal import Followed, Journal
 from nervous.plugins.ranking.lists.listing import Listing
 from nervous.plugins.ranking.lists.reading import list_bytes, read_list

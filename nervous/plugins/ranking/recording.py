@@ -7,7 +7,7 @@ from nervous.plugins.ranking.journal import ORDERS
 from nervous.plugins.ranking.matching import origin_of
 from nervous.plugins.ranking.mirror import Mirror, Record
 from nervous.plugins.ranking.order.layered import Place
-from nervous.plugins.ranking.situation import Situation
+from nervous.plugins.ranking.state import Situation
 from nervous.sdk.host import Host, Note
 
 TOP = 3

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from nervous.plugins.notify import proofs, sending
+from nervous.plugins.notify import health, sending
 from nervous.plugins.notify.journal import Destination, Journal, digest, journal_of
-from nervous.plugins.notify.message import DESTINATION_FAULTS
+from nervous.plugins.notify.notification import DESTINATION_FAULTS
 from nervous.sdk.host import Host, Notice
 from nervous.sdk.refusal import Refusal
 
@@ -35,11 +35,11 @@ def run(host: Host) -> None:
     if not destinations or host.vault_fault():
         return
     for destination in destinations:
-        if proofs.is_probe_due(host, destination) and host.caller_may(proofs.PROVE, destination.id):
-            proofs.probe(host, destination)
+        if health.is_probe_due(host, destination) and host.caller_may(health.PROVE, destination.id):
+            health.probe(host, destination)
     _deliver(host, host.notices(), destinations)
     for destination in destinations:
-        if alarm := proofs.alarm(host, destination):
+        if alarm := health.alarm(host, destination):
             _deliver(host, [alarm], [each for each in destinations if each != destination])
 
 
@@ -47,7 +47,7 @@ def _deliver(host: Host, notices: Sequence[Notice], destinations: Sequence[Desti
     """By the first destination that takes them."""
     if not notices:
         return
-    for destination in sorted(destinations, key=lambda each: proofs.is_doubtful(host, each)):
+    for destination in sorted(destinations, key=lambda each: health.is_doubtful(host, each)):
         journal = journal_of(host)
         due = [notice for notice in notices if _is_due(host, journal, destination, notice)]
         # After an import the permission is on hold, since the original may still be sending.
@@ -59,7 +59,7 @@ def _deliver(host: Host, notices: Sequence[Notice], destinations: Sequence[Desti
         except Refusal as fault:
             if fault.code not in DESTINATION_FAULTS:
                 raise
-            proofs.count_against(host, destination, fault)
+            health.count_against(host, destination, fault)
 
 
 def _is_due(host: Host, journal: Journal, destination: Destination, notice: Notice) -> bool:

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from nervous.plugins.notify.message import SILENCE_SECONDS, Message, not_accepted, offline
+from nervous.plugins.notify.notification import SILENCE_SECONDS, Message, not_accepted, offline
 from nervous.sdk import outcomes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal

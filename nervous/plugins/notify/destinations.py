@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from nervous.plugins.notify import proofs, sending
+from nervous.plugins.notify import health, sending
 from nervous.plugins.notify.addresses import Address, usual_name
 from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.journal import Destination, journal_of
@@ -29,13 +29,13 @@ def add(host: Host, address: Address, name: str | None) -> Destination:
     taken = {each.name.casefold() for each in others}
     name = _checked_name(name, taken) if name else _free_name(usual_name(address), taken)
     destination = Destination(host.new_id("chn"), address.kind, name)
-    plan = proofs.plan(destination, address.secret)
+    plan = health.plan(destination, address.secret)
     added = Note("destination_added", destination.id, {"kind": address.kind}, {"name": name})
     if not destination.is_read_back:
         sending.send_test(host, destination, address.secret)
         host.open_unproved_channel(plan, added)
         return destination
-    host.open_channel(plan, lambda: proofs.read_back(host, address.secret), lambda _: [added])
+    host.open_channel(plan, lambda: health.read_back(host, address.secret), lambda _: [added])
     try:
         sending.send_test(host, destination, address.secret)
     except Refusal:  # the probe's topic works, and the phone's doesn't

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from nervous.plugins.ranking import following, hints
+from nervous.plugins.ranking import file_sync, hints
 from nervous.plugins.ranking.mirror import SHELVED
 from nervous.plugins.ranking.order.layered import Place
 from nervous.plugins.ranking.order.reasons import Reasons, Withheld
 from nervous.plugins.ranking.ranker import reasons_for_caller
-from nervous.plugins.ranking.situation import Situation
+from nervous.plugins.ranking.state import Situation
 from nervous.sdk.host import Host, Recorded
 
 _RECEIPTS_SHOWN = 5
@@ -110,7 +110,7 @@ def day(host: Host, situation: Situation, limit: int) -> Day:
         total=len(order),
         warnings=[
             *(reasons.warnings(situation.layered) if situation.is_promoted else ()),
-            *following.caveats(host, journal),
+            *file_sync.caveats(host, journal),
         ],
         receipts=[_receipt(each, situation, reasons, now) for each in _live_receipts(situation)[:_RECEIPTS_SHOWN]],
         quarantined=reasons.quarantined()[:_MOST_LISTED],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from nervous.plugins.ranking.order import network
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.board import Board
 from nervous.sdk.drawing import Box, Drawing, draw
 
@@ -12,7 +12,7 @@ _MOST_DRAWN = 60
 def picture_of(board: Board, may_see: Callable[[str], bool]) -> Drawing:
     """The most urgent tasks that wait, with their prerequisites. An unconfirmed dependency is dashed."""
     waiting = (id for id in board.by_weight() if board.links(id))
-    drawn = [id for id in network.upstream(waiting, board.links) if may_see(id)][:_MOST_DRAWN]
+    drawn = [id for id in graph.upstream(waiting, board.links) if may_see(id)][:_MOST_DRAWN]
     boxes = [Box(id, board.items[id].title, _tone(board, id), f"/tasks/{id}") for id in drawn]
     arrows = {(needed, id): "must come first" for id in drawn for needed in board.links(id) if needed in drawn}
     dashed = frozenset((needed, id) for needed, id in arrows if needed not in board.needs(id))
