@@ -20,7 +20,8 @@ _NEAR_LINEAR = 1 / 1.5
 
 
 def rows(folder: Path, quick: bool) -> Iterator[Row]:
-    tasks, rounds = _tasks(TASKS), 1 if quick else 5
+    tasks = _tasks(TASKS)
+    rounds = 1 if quick else 5
     usual = _ranking(folder / "usual.json", tasks)
     if program := shutil.which("task"):
         peer = partial(subprocess.run, [program, _load(folder, tasks), "next"], check=True, capture_output=True)
@@ -37,12 +38,20 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
 
 
 def _tasks(count: int, is_chain: bool = False) -> list[dict[str, Any]]:
-    """1.5 dependencies each, on any earlier task. One in fifty has a hard deadline."""
-    chance, now = random.Random(count), datetime.now(UTC)
-    ids = [str(uuid.UUID(int=chance.getrandbits(128), version=4)) for _ in range(count)]
+    """Makes a Taskwarrior export. A task has 1.5 dependencies on average, and one in fifty has a hard deadline."""
+    rng = random.Random(count)
+    now = datetime.now(UTC)
+    ids = [str(uuid.UUID(int=rng.getrandbits(128), version=4)) for _ in range(count)]
 
     def stamp(first_day: int, last_day: int) -> str:
-        return f"{now + timedelta(days=chance.uniform(first_day, last_day)):%Y%m%dT%H%M%SZ}"
+        return f"{now + timedelta(days=rng.uniform(first_day, last_day)):%Y%m%dT%H%M%SZ}"
+
+    def prerequisites(number: int) -> list[str]:
+        if number == 0:
+            return []
+        if is_chain:
+            return [ids[number - 1]]
+        return sorted({ids[rng.randrange(number)] for _ in range(number % 4)})
 
     return [
         {
@@ -51,14 +60,9 @@ def _tasks(count: int, is_chain: bool = False) -> list[dict[str, Any]]:
             "status": "pending",
             "entry": stamp(-300, 0),
             "due": stamp(-5, 90),
-            "priority": chance.choice("HML"),
+            "priority": rng.choice("HML"),
             "tags": ["hard" if number % 50 == 49 else "home"],
-            "depends": sorted(
-                {
-                    ids[number - 1 if is_chain else chance.randrange(number)]
-                    for _ in range(number and max(number % 4, is_chain))
-                }
-            ),
+            "depends": prerequisites(number),
         }
         for number, id in enumerate(ids)
     ]

@@ -27,8 +27,8 @@ def test_from_the_card_to_a_confirmed_fallback(signed_in, machine, look, program
         page.get_by_label("Encryption").select_option("insecure")
         page.get_by_role("button", name="Add email").click()
         expect(page.get_by_role("region", name="Email")).to_contain_text("not confirmed yet", timeout=30_000)
-        assert mail.letters[0]["to"] == "ada+phone@example.org"
-        page.goto(re.search(r"http\S+", mail.letters[0].get_content())[0])
+        assert mail.received[0]["to"] == "ada+phone@example.org"
+        page.goto(re.search(r"http\S+", mail.received[0].get_content())[0])
         look("notify-confirm")
         page.get_by_role("button", name="It arrived").click()
         expect(page.get_by_role("region", name="Email")).to_contain_text("working")

@@ -21,7 +21,7 @@ def test_a_bad_address_is_refused(text):
 
 def test_an_ntfy_address_names_its_server():
     assert addresses.parse("ntfys://a:b@example.org/t?mode=private") == ("ntfy", "https://a:b@example.org/t")
-    assert addresses.of_ntfy("example.org/", "t", "tk_1") == ("ntfy", "https://:tk_1@example.org/t")
+    assert addresses.from_ntfy("example.org/", "t", "tk_1") == ("ntfy", "https://:tk_1@example.org/t")
 
 
 @pytest.mark.long
@@ -36,7 +36,7 @@ def test_a_destination_that_fails_its_first_try_is_not_added(world):
 
 @pytest.mark.long
 def test_apprise_failures_are_told_apart(world, mail, phone):
-    mail.verdict = "550 No"
+    mail.reply = "550 No"
     closed = f"127.0.0.1:{free_port()}"
     tried = {mail.address: "not_accepted", f"json://{closed}/s3cret": "offline", "nosuch://s3cret": "bad_address"}
     tried[f"json://127.0.0.1:{phone.port}/no/such/s3cret"] = "not_accepted"
@@ -78,7 +78,7 @@ def test_a_member_has_destinations_and_choices_of_their_own(world, phone, mail, 
     world.owner("inbox.approve", id="notify")
     ask("For the administrator")
     world.tick()
-    assert (len(phone.messages()), len(mail.letters)) == (1, 1)
+    assert (len(phone.messages()), len(mail.received)) == (1, 1)
     theirs = world.owner("notify.list")
     assert (theirs["destinations"], theirs["choices"]["show_content"]) == ([], False)
 
@@ -86,11 +86,11 @@ def test_a_member_has_destinations_and_choices_of_their_own(world, phone, mail, 
 @pytest.mark.long
 def test_a_web_service_through_apprise_is_sent_to_once_whatever_its_address_asks(world, phone):
     address = f"json://127.0.0.1:{phone.port}/{phone.topic}?retry=3&optional=yes"
-    phone.deaf_after = b"nervous: test"
+    phone.drop_replies_after = b"nervous: test"
     with refused("no_answer"):
         world.owner("notify.add", address=address)
     assert len(phone.messages()) == 1
-    phone.deaf_after = None
+    phone.drop_replies_after = None
     assert world.owner("notify.add", address=address)["name"] == "Json"
     assert len(phone.messages()) == 2
 
@@ -130,12 +130,12 @@ def test_a_member_signs_in_to_a_mail_server_over_starttls(world, program, tmp_pa
         with refused("not_accepted"):
             ada("notify.add_email", password="not this", **account)
         ada("notify.add_email", password=password, **account)
-        assert [each["to"] for each in mail.letters] == ["ada@example.org"]
+        assert [each["to"] for each in mail.received] == ["ada@example.org"]
     assert files_holding(world.home.path, "w/rd") == files_holding(world.home.path, "ada@example.org") == []
 
 
 @pytest.mark.long
-def test_the_command(machine, phone, mail):
+def test_the_command_line_adds_confirms_prefers_and_removes(machine, phone, mail):
     machine.init()
     added = machine.json("notify", "add", "-", "--name", "My phone", input=phone.address, owner=True)
     assert machine.json("notify", "add", phone.address, owner=True)["id"] == added["id"]

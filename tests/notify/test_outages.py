@@ -1,4 +1,4 @@
-"""Each server stays up throughout. It is the line to it that fails."""
+"""Deliveries while a destination can't be reached. The servers stay up, and only the proxy to them fails."""
 
 import signal
 
@@ -15,18 +15,18 @@ def states(world):
     return [each["state"] for each in world.terminal("notify.list")["destinations"]]
 
 
-def endings(world):
+def outcomes(world):
     return [(each["to"], each["state"]) for each in reversed(world.terminal("notify.list")["messages"])]
 
 
-def test_when_ntfy_is_cut_news_and_one_alarm_leave_by_email(world, phone, mail, ask):
+def test_when_ntfy_is_down_notices_and_one_alarm_go_by_email(world, phone, mail, ask):
     world.owner("notify.add", address=phone.address)
     world.owner("notify.add", address=mail.address)
     world.owner("notify.confirm", code=mail.latest_code())
     phone.is_cut = True
     ask("Anything")
     world.tick()
-    assert endings(world)[2:] == [("ntfy", "failed"), ("Email", "succeeded")]
+    assert outcomes(world)[2:] == [("ntfy", "failed"), ("Email", "succeeded")]
     assert states(world) == ["failing", "fresh"]
 
     for _ in range(2):
@@ -45,7 +45,7 @@ def test_when_ntfy_is_cut_news_and_one_alarm_leave_by_email(world, phone, mail, 
 
 
 @pytest.mark.long
-def test_when_email_is_cut_news_and_one_alarm_leave_by_ntfy(world, phone, mail, ask):
+def test_when_email_is_down_notices_and_one_alarm_go_by_ntfy(world, phone, mail, ask):
     world.owner("notify.add", address=phone.address)
     world.owner("notify.prefer", id=world.owner("notify.add", address=mail.address)["id"])
     world.owner("notify.confirm", code=mail.latest_code())
@@ -53,7 +53,7 @@ def test_when_email_is_cut_news_and_one_alarm_leave_by_ntfy(world, phone, mail, 
     id = ask("Anything")
     world.tick()
     world.owner("inbox.reject", id=id)
-    assert endings(world)[2:] == [("Email", "failed"), ("ntfy", "succeeded")]
+    assert outcomes(world)[2:] == [("Email", "failed"), ("ntfy", "succeeded")]
     assert states(world) == ["failing", "fresh"]
     for _ in range(3):
         world.advance(days=16)
@@ -80,7 +80,7 @@ def test_email_is_proved_only_by_a_tap_and_has_no_content_before(world, mail, as
     ask("Bcc: eve@example.org <b>Grüße</b>")
     world.tick()
     assert mail.news()[1].splitlines() == [WAITING, "Bcc: eve@example.org <b>Grüße</b>"]
-    assert (mail.letters[-1]["bcc"], mail.letters[-1].get_body(["html"])) == (None, None)
+    assert (mail.received[-1]["bcc"], mail.received[-1].get_body(["html"])) == (None, None)
     world.advance(days=8)
     with refused("wrong_code"):
         world.owner("notify.confirm", code=code)
@@ -91,16 +91,16 @@ def test_no_code_is_awaited_from_a_message_that_was_not_sent(world, mail):
     id = world.owner("notify.add", address=mail.address)["id"]
     world.owner("notify.confirm", code=mail.latest_code())
     world.advance(minutes=1)
-    mail.verdict = "550 No"
+    mail.reply = "550 No"
     with refused("not_accepted"):
         world.owner("notify.test", id=id)
     assert not world.terminal("notify.list")["destinations"][0]["awaits_a_code"]
-    mail.verdict = "250 OK"
+    mail.reply = "250 OK"
     assert world.owner("notify.test", id=id)["awaits_a_code"]
 
 
 @pytest.mark.long
-def test_what_surely_failed_is_sent_when_the_line_is_back(world, phone, ask):
+def test_a_message_that_surely_failed_is_sent_once_the_server_is_reachable(world, phone, ask):
     world.owner("notify.add", address=phone.address)
     phone.is_cut = True
     ask("Anything")
@@ -109,40 +109,40 @@ def test_what_surely_failed_is_sent_when_the_line_is_back(world, phone, ask):
     phone.is_cut = False
     world.advance(minutes=5)
     world.tick()
-    assert endings(world)[1:] == [("ntfy", "failed"), ("ntfy", "succeeded")]
+    assert outcomes(world)[1:] == [("ntfy", "failed"), ("ntfy", "succeeded")]
     assert phone.news() == [WAITING]
 
 
 @pytest.mark.parametrize(
-    ("kind", "last_words"), [("phone", b"POST"), pytest.param("mail", b"\r\n.\r\n", marks=pytest.mark.long)]
+    ("kind", "last_bytes"), [("phone", b"POST"), pytest.param("mail", b"\r\n.\r\n", marks=pytest.mark.long)]
 )
-def test_a_lost_answer_is_unknown_and_never_sent_again(world, ask, request, kind, last_words):
-    line = request.getfixturevalue(kind)
-    world.owner("notify.add", address=line.address)
-    line.deaf_after = last_words
+def test_a_lost_answer_is_unknown_and_never_sent_again(world, ask, request, kind, last_bytes):
+    proxy = request.getfixturevalue(kind)
+    world.owner("notify.add", address=proxy.address)
+    proxy.drop_replies_after = last_bytes
     ask("Anything")
     world.tick()
-    line.deaf_after = None
+    proxy.drop_replies_after = None
     world.advance(hours=1)
     world.tick()
     (unknown,) = inbox(world, "unknown")
     world.owner("gate.settle", id=unknown["id"], happened=False)
     world.advance(hours=1)
     world.tick()
-    assert len(line.news()) == 1
+    assert len(proxy.news()) == 1
 
 
 @pytest.mark.long
 def test_a_crash_during_a_send_leaves_it_unknown(machine, phone):
     machine.init()
     machine.json("notify", "add", phone.address, owner=True)
-    phone.deaf_after, phone.hangs_up = b"POST", False
+    phone.drop_replies_after, phone.hangs_up = b"POST", False
     token = machine.serve().post("principal.enrol", machine.owner_token(), name="asker").json()["token"]
     machine.post("gate.request", token, action="send.mail", resource="x", summary="First").raise_for_status()
     eventually(phone.news)
     machine.end(signal.SIGKILL)
 
-    phone.deaf_after = None
+    phone.drop_replies_after = None
     machine.serve().post("gate.request", token, action="send.mail", resource="x", summary="Second").raise_for_status()
     eventually(lambda: machine.json("notify", "sent")[0]["state"] == "succeeded")
     assert [each["state"] for each in machine.json("notify", "sent")] == ["succeeded", "unknown", "succeeded"]

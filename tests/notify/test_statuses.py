@@ -1,15 +1,15 @@
-"""Which of a web server's answers prove that a message didn't arrive."""
+"""DestinationTarget of a web server's answers prove that a message didn't arrive."""
 
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from nervous.plugins.notify import ntfy
-from nervous.plugins.notify.notification import Message
+from nervous.plugins.notify.notification import Notification
 from tests.support.serving import Serving
 from tests.support.world import refused
 
-MESSAGE = Message("nervous: test", "Anything")
+NOTIFICATION = Notification("nervous: test", "Anything")
 
 
 class FailingServer(Serving):
@@ -35,16 +35,16 @@ class FailingServer(Serving):
 @pytest.mark.parametrize("status", [403, 429])
 def test_a_message_that_is_turned_down_surely_did_not_arrive(status):
     with FailingServer(status) as server, refused("not_accepted"):
-        ntfy.publish(f"http://{server.host}/topic", MESSAGE)
+        ntfy.publish(f"http://{server.host}/topic", NOTIFICATION)
 
 
 @pytest.mark.parametrize("status", [500, 502, 503, 504, 507])
 def test_after_an_error_within_the_server_it_may_have_arrived(status):
     with FailingServer(status) as server:
-        assert ntfy.publish(f"http://{server.host}/topic", MESSAGE) is False
+        assert ntfy.publish(f"http://{server.host}/topic", NOTIFICATION) is False
 
 
 @pytest.mark.long
-def test_the_same_holds_for_a_service_through_apprise(world):
+def test_a_server_error_through_apprise_is_an_unknown_outcome_too(world):
     with FailingServer(503) as server, refused("no_answer"):
         world.owner("notify.add", address=f"json://{server.host}/")

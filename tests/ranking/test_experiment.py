@@ -32,18 +32,18 @@ def disagreement(world):
     return step, goal, add(world, "Rival", tags=["next"])
 
 
-def test_the_layered_order_steers_nothing_and_is_out_of_sight_until_promoted(ranked):
+def test_the_layered_order_is_neither_used_nor_shown_until_promoted(ranked):
     disagreement(ranked)
     helper = ranked.assistant()
     assert titles(ranked.terminal) == ["Rival", "Goal", "Step"]
-    assert "holds up" not in str(ranked.terminal("ranking.overview"))
+    assert "score comes from" not in str(ranked.terminal("ranking.overview"))
     assert helper("ranking.start")["title"] == "Rival"
 
     promote(ranked)
     assert titles(ranked.terminal) == ["Step"]
 
 
-def test_silence_is_no_label_and_what_was_seen_stays_apart(ranked):
+def test_ticking_a_task_is_an_observation_and_not_a_label(ranked):
     step, _, _ = disagreement(ranked)
     ranked.tick()
     ranked.terminal("task.tick", id=step)
@@ -141,7 +141,7 @@ def test_a_reorder_waits_for_a_veto_as_long_as_the_slack_allows(ranked):
     assert measures(ranked)["Flips a day"]["value"] == 2
 
 
-def test_a_started_task_stays_first_until_its_checkpoint_and_is_the_only_one(ranked):
+def test_a_started_task_stays_first_and_no_other_can_start_until_it_is_paused(ranked):
     promote(ranked)
     current = add(ranked, "Current")
     ranked.owner("ranking.start")
@@ -189,23 +189,23 @@ def test_an_earlier_breakdown_is_a_hint_and_goes_when_it_is_forgotten(ranked):
 
 
 def test_the_interval_covers_the_true_lead_about_nineteen_times_in_twenty():
-    chance, outcomes = random.Random(1), [(True, False), (False, True), (True, True), (False, False)]
+    rng, outcomes = random.Random(1), [(True, False), (False, True), (True, True), (False, False)]
     covered = 0
     for _ in range(1_000):
-        pairs = chance.choices(outcomes, [0.3, 0.1, 0.4, 0.2], k=30)
+        pairs = rng.choices(outcomes, [0.3, 0.1, 0.4, 0.2], k=30)
         low, high = lead_interval([Label(0, {"layered": one, "weighted": other}, {}) for one, other in pairs])
         covered += low <= 20 <= high
     assert 930 <= covered <= 985
 
 
 def labels_of_somebody_who_weighs(tastes, count):
-    chance = random.Random(2)
-    differences = [{name: chance.choice([-1, 1]) * chance.random() for name in tastes} for _ in range(count)]
+    rng = random.Random(2)
+    differences = [{name: rng.choice([-1, 1]) * rng.random() for name in tastes} for _ in range(count)]
     signs = [1 if sum(tastes[name] * value for name, value in each.items()) > 0 else -1 for each in differences]
     return [Label(0, {}, {n: sign * v for n, v in each.items()}) for sign, each in zip(signs, differences, strict=True)]
 
 
-def test_weights_are_learned_from_a_hundred_labels_and_offered_only_if_later_ones_bear_them_out():
+def test_weights_need_a_hundred_labels_and_must_beat_the_defaults_on_later_ones():
     unusual = {"due": 1, "project": 10, "high priority": 3}
     assert learning.fit(labels_of_somebody_who_weighs(unusual, 99)) is None
     fit = learning.fit(labels_of_somebody_who_weighs(unusual, 100))

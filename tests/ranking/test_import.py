@@ -69,7 +69,7 @@ def test_a_row_that_turns_bad_leaves_its_task_as_it_was(ranked):
     assert (tasks(ranked)["Pay"]["queue"], tasks(ranked)["Pay"]["plan"]["due"][:10]) == ("main", "2026-07-01")
 
 
-def test_a_cycle_is_set_aside_until_the_list_mends_it(ranked):
+def test_a_cycle_is_set_aside_until_the_list_breaks_it(ranked):
     import_text(ranked, "Egg id:e dep:h\nHen id:h dep:e\nBread")
     orders = ranked.terminal("ranking.orders")
     assert sorted(each["title"] for each in orders["quarantined"]) == ["Egg", "Hen"]
@@ -89,9 +89,10 @@ def test_a_dependency_that_the_owner_withdrew_is_not_put_back(ranked):
     assert tasks(ranked)["Paint"]["is_ready"]
 
 
-def test_a_row_with_a_secret_is_named_and_spoils_no_other(ranked):
+def test_a_row_with_a_secret_is_reported_and_the_others_are_imported(ranked):
     found = import_text(ranked, "One\nRotate AKIA" + "IOSFODNN7EXAMPLE\nThree")
     assert ([problem["where"] for problem in found["problems"]], found["added"]) == (["Line 2"], 2)
+    assert "batch" not in found["problems"][0]["why"]
     assert files_holding(ranked.home.path, "IOSFODNN7") == []
 
 
@@ -132,13 +133,13 @@ def test_another_list_with_the_same_title_touches_nothing(ranked):
     assert counts(import_text(ranked, "x Send invoice +old", "done.txt")) == {}
 
 
-def test_twins_keep_their_identities(ranked):
+def test_rows_with_the_same_title_keep_their_own_tasks(ranked):
     text = "Write tests +alpha\nWrite tests +beta\nRing\n(A) Ring"
     import_text(ranked, text)
     assert counts(import_text(ranked, text)) == {}
 
 
-def test_a_chore_ticked_here_can_come_again_once_the_list_has_let_it_go(ranked):
+def test_a_ticked_chore_is_imported_anew_after_it_has_left_the_list(ranked):
     import_text(ranked, "Buy milk\nOther")
     ranked.terminal("task.tick", id=tasks(ranked)["Buy milk"]["id"])
     import_text(ranked, "Other")

@@ -5,12 +5,12 @@ from datetime import UTC
 import pytest
 
 from nervous.plugins.ranking.order.board import Board
-from nervous.plugins.ranking.order.hours import USUAL, Hours
+from nervous.plugins.ranking.order.hours import DEFAULT_HOURS, Hours
 from nervous.plugins.ranking.order.layered import layered
 from nervous.plugins.ranking.order.reasons import Reasons
 from tests.support.tasks import NOW, after, item
 
-HOURS = Hours.parse(USUAL, UTC)
+HOURS = Hours.parse(DEFAULT_HOURS, UTC)
 IMPORTANT = item("important", priority="H", tags=("next",))
 
 
@@ -31,12 +31,12 @@ def test_a_far_deadline_is_near_once_its_prerequisites_and_the_others_are_counte
     assert order(IMPORTANT, thesis, reading, report)[0] == "reading"
 
 
-def test_the_weekend_is_no_time():
+def test_the_weekend_does_not_count_as_working_time():
     monday_morning = item("form", due=after(days=6), hard=True, minutes=120)
     assert order(IMPORTANT, monday_morning, now=after(days=3, hours=2))[0] == "form"
 
 
-def test_what_no_longer_fits_is_said_and_costs_no_earlier_promise():
+def test_a_deadline_that_does_not_fit_is_reported_and_displaces_no_earlier_one():
     promised = item("promised", due=after(hours=4), hard=True, minutes=200, entered=after(days=-1))
     latecomer = item("latecomer", due=after(hours=2), hard=True, minutes=100)
     board = Board([IMPORTANT, latecomer, promised], NOW.timestamp())
@@ -51,7 +51,7 @@ def test_a_fixed_time_is_not_ranked_before_it_comes_but_its_preparation_is():
     assert order(*items[:2], now=after(hours=1)) == ["call", "important"]
 
 
-def test_the_owners_word_beats_the_score_but_not_a_deadline():
+def test_an_instruction_beats_the_score_but_not_a_deadline():
     wish, form = item("wish", needs=("step",)), item("form", due=after(hours=3), hard=True)
     assert order(IMPORTANT, wish, item("step"), form, instructed=["wish"]) == ["step", "form", "important"]
     assert order(IMPORTANT, item("wish"), replace(form, due=after(hours=1)), instructed=["wish"])[0] == "form"
@@ -89,36 +89,36 @@ def test_the_first_task_gives_way_only_to_a_clear_margin(challenger, first):
     assert order(item("current", priority="H", tags=("a",)), item("new", **challenger), current="current")[0] == first
 
 
-def random_item(chance, id):
+def random_item(rng, id):
     def some(most):
-        return tuple({str(chance.randrange(60)) for _ in range(chance.choice([0, 0, most]))})
+        return tuple({str(rng.randrange(60)) for _ in range(rng.choice([0, 0, most]))})
 
-    due = after(hours=chance.randrange(-20, 200)) if chance.random() < 0.4 else None
-    fields = {"due": due, "hard": chance.random() < 0.3, "priority": chance.choice(["H", "M", None])}
-    return item(id, needs=some(2), unconfirmed=some(1) if chance.random() < 0.2 else (), **fields)
+    due = after(hours=rng.randrange(-20, 200)) if rng.random() < 0.4 else None
+    fields = {"due": due, "hard": rng.random() < 0.3, "priority": rng.choice(["H", "M", None])}
+    return item(id, needs=some(2), unconfirmed=some(1) if rng.random() < 0.2 else (), **fields)
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_repair_gives_what_a_full_run_does(seed):
-    chance, items = random.Random(seed), {}
-    repaired, saw_a_cycle = Board([], NOW.timestamp()), False
+def test_an_incremental_update_equals_a_full_run(seed):
+    rng, items = random.Random(seed), {}
+    updated, saw_a_cycle = Board([], NOW.timestamp()), False
     for _ in range(250):
-        ids = {str(chance.randrange(60)) for _ in range(chance.randint(1, 3))}
-        changes = {id: random_item(chance, id) if chance.random() < 0.85 else None for id in sorted(ids)}
-        repaired.change(changes)
+        ids = {str(rng.randrange(60)) for _ in range(rng.randint(1, 3))}
+        changes = {id: random_item(rng, id) if rng.random() < 0.85 else None for id in sorted(ids)}
+        updated.change(changes)
         items |= changes
         full = Board(filter(None, items.values()), NOW.timestamp())
-        assert (repaired.weighted, repaired.inherited, repaired.in_cycle) == (
+        assert (updated.weighted, updated.inherited, updated.in_cycle) == (
             full.weighted,
             full.inherited,
             full.in_cycle,
         )
-        assert layered(repaired, HOURS) == layered(full, HOURS)
+        assert layered(updated, HOURS) == layered(full, HOURS)
         saw_a_cycle |= bool(full.in_cycle)
     assert saw_a_cycle
 
 
-def test_a_repair_leaves_the_rest_alone():
+def test_an_incremental_update_rescores_only_the_affected_tasks():
     pairs = [each for n in range(500) for each in (item(f"step {n}"), item(f"goal {n}", needs=(f"step {n}",)))]
     board = Board(pairs, NOW.timestamp())
     assert set(board.change({"goal 7": item("goal 7", priority="H", needs=("step 7",))})) == {"goal 7", "step 7"}

@@ -59,7 +59,7 @@ def test_an_ambiguous_time_is_never_guessed(text):
 @pytest.mark.parametrize(
     "text", ["soon", "01 02 2027", "46390", "31/31/2026", "2026-02-30", "March", "17", "13pm", "9" * 90]
 )
-def test_what_is_no_time_is_refused(text):
+def test_text_that_is_not_a_time_is_refused(text):
     with refused("bad_time"):
         parse_time(text, NOW)
 
@@ -152,7 +152,7 @@ def test_an_old_taskwarrior_export_with_a_template():
         ("a.json", "[" * 9999),
     ],
 )
-def test_what_is_no_list_is_refused(name, text):
+def test_a_file_that_is_not_a_list_is_refused(name, text):
     with refused("not_a_list"):
         read(name, text)
 

@@ -5,22 +5,22 @@ import pytest
 
 from nervous.plugins.ranking.replay import hindsight, histories, simulation
 from nervous.plugins.ranking.replay.comparison import compare
-from nervous.plugins.ranking.replay.histories import Work
+from nervous.plugins.ranking.replay.histories import SimulatedTask
 
 
 def small_history(seed):
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     history = []
     for number in range(5):
-        arrives = chance.randrange(4)
-        needs = tuple(each.id for each in history if chance.random() < 0.2 and each.arrives <= arrives)
+        arrives = rng.randrange(4)
+        needs = tuple(each.id for each in history if rng.random() < 0.2 and each.arrives <= arrives)
         plan = (
-            chance.randint(1, 3),
-            chance.choice(["H", "L", None]),
-            arrives + chance.randint(2, 9),
-            chance.random() < 0.6,
+            rng.randint(1, 3),
+            rng.choice(["H", "L", None]),
+            arrives + rng.randint(2, 9),
+            rng.random() < 0.6,
         )
-        history.append(Work(str(number), arrives, arrives + chance.choice([0, 0, 2]), *plan, needs))
+        history.append(SimulatedTask(str(number), arrives, arrives + rng.choice([0, 0, 2]), *plan, needs))
     return history
 
 
@@ -46,7 +46,7 @@ def every_outcome(history):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_small_histories_against_trying_everything(seed, monkeypatch):
+def test_small_histories_agree_with_an_exhaustive_search(seed, monkeypatch):
     history = small_history(seed)
     possible = every_outcome(history)
     best = min(hindsight.cost(history, ends) for ends in possible)
@@ -55,7 +55,7 @@ def test_small_histories_against_trying_everything(seed, monkeypatch):
     assert hindsight.best_cost(history) <= best + 1e-9
 
     # With everything known from the start, layered meets all deadlines if any schedule does.
-    known = [Work(w.id, 0, w.release, w.length, w.priority, w.due, w.hard, w.needs) for w in history]
+    known = [SimulatedTask(w.id, 0, w.release, w.length, w.priority, w.due, w.hard, w.needs) for w in history]
 
     def meets_all(ends):
         return all(ends[work.id] <= work.due for work in known if work.hard)
@@ -70,12 +70,12 @@ def test_layered_misses_no_deadline_that_could_be_met_and_weighted_does():
     assert results["weighted"].missed_though_meetable > 0
 
 
-def test_the_same_under_overload():
+def test_layered_misses_no_meetable_deadline_under_overload():
     for seed in range(25):
-        chance = random.Random(seed)
-        history = histories.generated(chance, 12)
+        rng = random.Random(seed)
+        history = histories.generated(rng, 12)
         history += [
-            Work(f"rush {n}", at := chance.randrange(30), at, 4, None, at + chance.randint(4, 16), True)
+            SimulatedTask(f"rush {n}", at := rng.randrange(30), at, 4, None, at + rng.randint(4, 16), True)
             for n in range(12)
         ]
         outcome = simulation.play(history, simulation.POLICIES["layered"])

@@ -19,10 +19,8 @@ def test_weighted_equals_the_real_taskwarrior_from_a_file_and_after_an_import(pr
         check=True,
         capture_output=True,
     )
-    now, export = (
-        datetime.now(UTC),
-        subprocess.run([*task, "export"], capture_output=True, text=True, check=True).stdout,
-    )
+    now = datetime.now(UTC)
+    export = subprocess.run([*task, "export"], capture_output=True, text=True, check=True).stdout
     (tmp_path / "export.json").write_text(export)
     pending = [each for each in json.loads(export) if each["status"] != "completed"]
     assert len(pending) > 100

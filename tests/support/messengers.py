@@ -1,4 +1,4 @@
-"""A real ntfy server and a real SMTP server on loopback, each behind a line that a test can cut."""
+"""A real ntfy server and a real SMTP server on loopback, each behind a proxy that a test can cut."""
 
 import email
 import email.policy
@@ -24,28 +24,40 @@ def free_port():
         return taken.getsockname()[1]
 
 
-class Line(socketserver.ThreadingTCPServer):
-    """Relays to a port. While `is_cut` it hangs up at once; once a caller says `deaf_after`, no answer gets back."""
+class Proxy(socketserver.ThreadingTCPServer):
+    """A TCP proxy to a local port.
+
+    While `is_cut`, it closes every connection at once. Once a client has sent the bytes in `drop_replies_after`, no
+    reply reaches that client: the proxy closes the connection if `hangs_up`, and otherwise stays silent.
+    """
 
     daemon_threads = True
 
     def __init__(self, target):
         super().__init__(("127.0.0.1", 0), None)
-        self.target, self.port = target, self.server_address[1]
-        self.is_cut, self.deaf_after, self.hangs_up = False, None, True
+        self.target = target
+        self.port = self.server_address[1]
+        self.is_cut = False
+        self.drop_replies_after = None
+        self.hangs_up = True
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
-    def finish_request(self, caller, address):
+    def finish_request(self, client, address):
         if self.is_cut:
             return
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.target)) as server:
-            is_deaf = False
-            while data := (speaker := select.select([caller, server], [], [])[0][0]).recv(65536):
-                if speaker is caller:
-                    is_deaf |= self.deaf_after is not None and self.deaf_after in data
+            drops_replies = False
+            while True:
+                readable, _, _ = select.select([client, server], [], [])
+                source = readable[0]
+                data = source.recv(65536)
+                if not data:
+                    return
+                if source is client:
+                    drops_replies |= self.drop_replies_after is not None and self.drop_replies_after in data
                     server.sendall(data)
-                elif not is_deaf:
-                    caller.sendall(data)
+                elif not drops_replies:
+                    client.sendall(data)
                 elif self.hangs_up:
                     return
 
@@ -56,7 +68,7 @@ class Line(socketserver.ThreadingTCPServer):
 
 @contextmanager
 def ntfy_server(program, folder, **settings):
-    """Gives its port."""
+    """Runs ntfy, and yields its port."""
     port = free_port()
     (folder / "server.yml").write_text("")
     settings |= {"cache_file": folder / "cache.db", "visitor_request_limit_burst": 10_000}
@@ -75,8 +87,8 @@ def ntfy_server(program, folder, **settings):
             server.kill()
 
 
-class Phone(Line):
-    """One topic. It is read straight from the server, so reading also shows that the server is still up."""
+class Phone(Proxy):
+    """A subscriber to one topic. It reads from the server directly, which also shows that the server is still up."""
 
     def __init__(self, port):
         super().__init__(port)
@@ -93,9 +105,10 @@ class Phone(Line):
         return [each["message"] for each in self.messages() if each["title"] != "nervous: test"]
 
 
-class MailServer(Line):
+class MailServer(Proxy):
     def __init__(self, **options):
-        self.letters, self.verdict = [], "250 OK"
+        self.received = []
+        self.reply = "250 OK"
         self._controller = Controller(
             self, hostname="127.0.0.1", port=free_port(), server_hostname="localhost", **options
         )
@@ -104,15 +117,15 @@ class MailServer(Line):
         self.address = f"mailto://127.0.0.1:{self.port}?from=nervous@example.org&to=ada@example.org&format=text"
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
-        if self.verdict.startswith("250"):
-            self.letters.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return self.verdict
+        if self.reply.startswith("250"):
+            self.received.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return self.reply
 
     def latest_code(self):
-        return re.search(r"code (\d{6})", self.letters[-1].get_body(["plain"]).get_content())[1]
+        return re.search(r" (\d{6})\b", self.received[-1].get_body(["plain"]).get_content())[1]
 
     def news(self):
-        return [each.get_body(["plain"]).get_content() for each in self.letters if each["subject"] != "nervous: test"]
+        return [each.get_body(["plain"]).get_content() for each in self.received if each["subject"] != "nervous: test"]
 
     def __exit__(self, *error):
         super().__exit__(*error)

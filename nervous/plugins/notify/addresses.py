@@ -1,4 +1,4 @@
-"""From what a person types to the address that the vault keeps."""
+"""Parses what a person types into the address that is stored in the vault."""
 
 import re
 from typing import Literal, NamedTuple
@@ -14,7 +14,7 @@ _NTFY_SCHEMES = {"ntfy": "http", "ntfys": "https", "http": "http", "https": "htt
 _TOPIC = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MAILBOX = re.compile(r"[^\s@,;<>\"]+@[^\s@,;<>\"]+")
 _SERVER = re.compile(r"[A-Za-z0-9.-]+(:\d{1,5})?")
-_EXAMPLE = "Give the server and the topic, as in https://ntfy.example.org/a-long-secret-topic."
+_EXAMPLE = msg("Give the server and the topic, as in https://ntfy.example.org/a-long-secret-topic.")
 
 
 class Address(NamedTuple):
@@ -23,22 +23,22 @@ class Address(NamedTuple):
 
 
 def parse(text: str) -> Address:
-    """An ntfy topic's web address, or any of Apprise's."""
+    """Accepts an ntfy topic's web address, or any address that Apprise takes."""
     text = text.strip()
     parts = _split(text)
-    steps = parts.path.strip("/").split("/")
+    segments = parts.path.strip("/").split("/")
     # An ntfy server lives at its root. A longer web address is some service's webhook, which Apprise may know.
-    if parts.scheme not in _NTFY_SCHEMES or (parts.scheme.startswith("http") and len(steps) > 1):
+    if parts.scheme not in _NTFY_SCHEMES or (parts.scheme.startswith("http") and len(segments) > 1):
         return Address("email" if parts.scheme in ("mailto", "mailtos") else "apprise", text)
-    # To Apprise, ntfy://topic means the public service. Nothing goes there unless it is named.
-    if not parts.hostname or len(steps) > 1 or not steps[0] or parts.query not in ("", "mode=private"):
+    # Apprise reads ntfy://topic as the public server. That is refused, so that nothing goes to an unnamed server.
+    if not parts.hostname or len(segments) > 1 or not segments[0] or parts.query not in ("", "mode=private"):
         raise Refusal(
             Code.BAD_ADDRESS, msg("An ntfy address is a server and one topic, with nothing after it."), _EXAMPLE
         )
-    return Address("ntfy", f"{_NTFY_SCHEMES[parts.scheme]}://{parts.netloc}/{_checked_topic(steps[0])}")
+    return Address("ntfy", f"{_NTFY_SCHEMES[parts.scheme]}://{parts.netloc}/{_checked_topic(segments[0])}")
 
 
-def of_ntfy(server: str, topic: str, token: str) -> Address:
+def from_ntfy(server: str, topic: str, token: str) -> Address:
     parts = _split(server if "://" in server else f"https://{server}")
     if parts.path.strip("/") or parts.scheme not in _NTFY_SCHEMES:
         raise Refusal(Code.BAD_ADDRESS, msg("That is not an ntfy server’s address."), msg("Give it without the topic."))
@@ -46,7 +46,7 @@ def of_ntfy(server: str, topic: str, token: str) -> Address:
     return parse(f"{parts.scheme}://{login}{parts.netloc}/{_checked_topic(topic)}")
 
 
-def of_email(to: str, sender: str, server: str, user: str, password: str, security: Security) -> Address:
+def from_email(to: str, sender: str, server: str, user: str, password: str, security: Security) -> Address:
     if not (_MAILBOX.fullmatch(to) and _MAILBOX.fullmatch(sender)):
         raise Refusal(Code.BAD_ADDRESS, msg("That is not one email address."), msg("Give one such as you@example.com."))
     if not _SERVER.fullmatch(server):
@@ -59,7 +59,7 @@ def of_email(to: str, sender: str, server: str, user: str, password: str, securi
     return parse(f"{scheme}://{login}{server}?{urlencode(options, quote_via=quote)}")
 
 
-def usual_name(address: Address) -> str:
+def default_name(address: Address) -> str:
     if address.kind == "apprise":
         return address.secret.partition(":")[0].capitalize()
     return "Email" if address.kind == "email" else "ntfy"
@@ -68,7 +68,7 @@ def usual_name(address: Address) -> str:
 def _split(text: str) -> SplitResult:
     try:
         parts = urlsplit(text)
-        # Only these are known to have a port after the colon. Apprise keeps tokens there too.
+        # Only these schemes are known to have a port after the colon. Apprise's other schemes may have a token there.
         has_bad_port = parts.scheme in (*_NTFY_SCHEMES, "mailto", "mailtos") and parts.port == 0
         if re.fullmatch(r"[A-Za-z0-9]{2,32}://\S*", text) and text.isprintable() and not has_bad_port:
             return parts

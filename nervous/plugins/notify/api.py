@@ -52,7 +52,7 @@ else:
         state: str
         result: str | None
 
-    class Overview(TypedDict):
+    class NotifyOverview(TypedDict):
         destinations: list[DestinationView]
         choices: Choices
         is_quiet: bool
@@ -95,7 +95,7 @@ def notify_add_email(
 def notify_list(
     *,
     code: str | None = ...,
-) -> Overview: ...
+) -> NotifyOverview: ...
 
 
 @endpoint("notify.test")

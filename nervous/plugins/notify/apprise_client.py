@@ -1,4 +1,4 @@
-"""Sends email, and to every other service, through Apprise. It is imported only in a supervised process."""
+"""Sends to email and every service other than ntfy, through Apprise. It runs in a supervised process."""
 
 import logging
 import re
@@ -10,18 +10,22 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from nervous.plugins.notify.notification import SILENCE_SECONDS, Message, not_accepted, offline
+from nervous.plugins.notify.notification import SOCKET_TIMEOUT_SECONDS, Notification, not_accepted, offline
 from nervous.sdk import outcomes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
 _NEVER_CONNECTED = (ConnectionRefusedError, PermissionError, socket.gaierror, ssl.SSLCertVerificationError)
-_SAID_NO = (smtplib.SMTPResponseException, smtplib.SMTPRecipientsRefused, smtplib.SMTPNotSupportedError)
+_SMTP_REJECTIONS = (smtplib.SMTPResponseException, smtplib.SMTPRecipientsRefused, smtplib.SMTPNotSupportedError)
 _STATUS = re.compile(r"\b[345]\d\d\b")
 
 
-class _Observer(logging.Handler):
-    """Apprise answers only yes or no. Why not shows in what it logs, and in the error it is handling just then."""
+class _FailureObserver(logging.Handler):
+    """Works out why a send failed.
+
+    Apprise reports only success or failure. The reason shows in its log records, and in the exception that it is
+    handling when it logs them.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -30,7 +34,7 @@ class _Observer(logging.Handler):
         self.saw_a_connection = False
 
     def begin(self) -> None:
-        """For the rest of this process's life."""
+        """Starts observing. An audit hook can't be removed, so this lasts until the process ends."""
         logger = logging.getLogger("apprise")
         logger.setLevel(logging.DEBUG)
         logger.addHandler(self)
@@ -42,31 +46,32 @@ class _Observer(logging.Handler):
         if record.levelno >= logging.WARNING:
             self.statuses |= set(map(int, _STATUS.findall(record.getMessage())))
 
-    def proof_of_failure(self) -> Refusal | None:
-        """None unless it is certain that nothing arrived."""
+    def certain_failure(self) -> Refusal | None:
+        """Gives a refusal if it is certain that nothing arrived, and otherwise None."""
         if not self.errors:
-            was_told_no = set(map(outcomes.of_http_status, self.statuses)) == {"failed"}
-            return not_accepted() if was_told_no or not self.saw_a_connection else None
-        if all(isinstance(error, _SAID_NO) for error in self.errors):
+            was_rejected = set(map(outcomes.of_http_status, self.statuses)) == {"failed"}
+            return not_accepted() if was_rejected or not self.saw_a_connection else None
+        if all(isinstance(error, _SMTP_REJECTIONS) for error in self.errors):
             return not_accepted()
-        return offline() if all(map(_came_before_the_message, self.errors)) else None
+        return offline() if all(map(_happened_before_sending, self.errors)) else None
 
     def _note_connection(self, event: str, arguments: object) -> None:
         if event in ("socket.connect", "socket.sendto"):
             self.saw_a_connection = True
 
 
-def send(address: str, message: Message, is_administrator: bool) -> bool:
-    """False if it may or may not have arrived."""
-    import apprise
+def send(address: str, notification: Notification, is_administrator: bool) -> bool:
+    """Gives True if the service took the notification, and False if that is unknown. Refuses if it surely did not."""
+    import apprise  # slow to load, and only the supervised process needs it
 
-    service, observer = _service(address, is_administrator), _Observer()
+    service = _service(address, is_administrator)
+    observer = _FailureObserver()
     observer.begin()
     sender: Any = apprise.Apprise(service)
     result = sender.notify(
-        "\n\n".join(filter(None, [message.body, message.link])),
-        message.title,
-        apprise.NotifyType.WARNING if message.is_alarm else apprise.NotifyType.INFO,
+        "\n\n".join(filter(None, [notification.body, notification.link])),
+        notification.title,
+        apprise.NotifyType.WARNING if notification.is_alarm else apprise.NotifyType.INFO,
         body_format=apprise.NotifyFormat.TEXT,
     )
     if result:
@@ -75,13 +80,13 @@ def send(address: str, message: Message, is_administrator: bool) -> bool:
     has_several = len(service) > 1 or getattr(service, "cc", None) or getattr(service, "bcc", None)
     if result.timeout_count or has_several:
         return False
-    if failure := observer.proof_of_failure():
+    if failure := observer.certain_failure():
         raise failure
     return False
 
 
 def _service(address: str, is_administrator: bool) -> Any:
-    import apprise
+    import apprise  # slow to load, and only the supervised process needs it
     from apprise.manager_plugins import NotificationManager
 
     services: Any = NotificationManager()  # type: ignore[no-untyped-call]
@@ -94,20 +99,22 @@ def _service(address: str, is_administrator: bool) -> Any:
     if service is None or not service.enabled:
         remedy = msg("Compare it with Apprise’s page for that service, which also names any package that it needs.")
         raise Refusal(Code.BAD_ADDRESS, msg("Apprise can’t use that address."), remedy)
-    # Whatever the address asks for: one try, to one place, and a failure counts as one.
-    service.retry, service.redirects, service.optional = 0, False, False
-    service.socket_connect_timeout = service.socket_read_timeout = SILENCE_SECONDS
+    # Override the address's options: no retry, no redirect, and a failure is always reported.
+    service.retry = 0
+    service.redirects = False
+    service.optional = False
+    service.socket_connect_timeout = service.socket_read_timeout = SOCKET_TIMEOUT_SECONDS
     return service
 
 
 def _is_web_or_email(service: type) -> bool:
-    """A list of what is allowed, so that a desktop, printer or log that Apprise learns later is refused as well."""
+    """Whether a member may use the service. It is an allow-list, so a local service that Apprise adds is refused."""
     modules = [each.__module__ for each in service.__mro__ if each.__module__.startswith("apprise.plugins.")]
     own = [sys.modules[name] for name in modules if name != "apprise.plugins.base"]
     return any(hasattr(module, "requests") or hasattr(module, "smtplib") for module in own)
 
 
-def _came_before_the_message(error: BaseException) -> bool:
+def _happened_before_sending(error: BaseException) -> bool:
     causes = list(_causes(error))
     frames = [frame for each in causes for frame, _ in traceback.walk_tb(each.__traceback__)]
     steps = {(frame.f_globals["__name__"], frame.f_code.co_name) for frame in frames}

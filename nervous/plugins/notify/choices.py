@@ -24,4 +24,5 @@ class Choices:
         return clock >= self.quiet_from or clock < self.quiet_until
 
     def holds(self, notice: Notice, now: datetime, zone: str) -> bool:
+        """Whether the notice must wait until quiet hours are over."""
         return self.is_quiet(now, zone) and not (self.alarms_wake and notice.kind == "alarm")

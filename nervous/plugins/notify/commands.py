@@ -1,6 +1,6 @@
 """`nervous notify`."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import click
 
@@ -27,10 +27,9 @@ def add(session: Session, address: str, name: str | None) -> None:
     Give - to type or pipe it, which keeps it out of your shell's history.
     """
     offer_card(session, "notify", "Switch it on and add this destination?")
-    added = session.call_as_owner(
-        api.notify_add, address=read_secret("Address") if address == "-" else address, name=name
-    )
-    _show_report(added)
+    if address == "-":
+        address = read_secret("Address")
+    _show_report(session.call_as_owner(api.notify_add, address=address, name=name))
 
 
 @notify.command("list")
@@ -103,8 +102,10 @@ def quiet(session: Session, hours: str, alarms_wake: bool) -> None:
         raise Refusal(
             Code.BAD_REQUEST, "Quiet hours need a start and an end.", "Write them like 22:00-07:00, or `off`."
         )
-    span = {} if hours == "off" else {"start": start, "end": end}
-    choices = session.call_as_owner(api.notify_quiet, alarms_wake=alarms_wake, **span)
+    if hours == "off":
+        choices = session.call_as_owner(api.notify_quiet, alarms_wake=alarms_wake)
+    else:
+        choices = session.call_as_owner(api.notify_quiet, start=start, end=end, alarms_wake=alarms_wake)
     show(choices, _choice_lines(choices))
 
 
@@ -117,17 +118,20 @@ def content(session: Session, choice: str) -> None:
     show(choices, _choice_lines(choices))
 
 
-def _show_report(report: dict[str, Any]) -> None:
+def _show_report(report: api.DestinationReport) -> None:
     hint = ["To give the code here: `nervous notify confirm CODE`."] if report["awaits_a_code"] else []
     show(report, [*_destination_lines([report]), report["message"], *hint])
 
 
-def _destination_lines(destinations: list[dict[str, Any]]) -> list[str]:
-    rows = [(d["id"], d["name"], _STATES[d["state"]], (d["cause"] or "").replace("_", " ")) for d in destinations]
+def _destination_lines(destinations: Sequence[api.DestinationView]) -> list[str]:
+    rows = []
+    for each in destinations:
+        cause = (each["cause"] or "").replace("_", " ")
+        rows.append((each["id"], each["name"], _STATES[each["state"]], cause))
     return table(rows, "No destination has been added. Add one with `nervous notify add`.")
 
 
-def _choice_lines(choices: dict[str, Any]) -> list[str]:
+def _choice_lines(choices: api.Choices) -> list[str]:
     hours = f"Quiet from {choices['quiet_from']} until {choices['quiet_until']}"
     held = f"{hours}, except for alarms." if choices["alarms_wake"] else f"{hours}."
     return [

@@ -1,6 +1,6 @@
-"""The job: prove what is due, then send what still matters and has not been sent.
+"""The tick's job: probes the destinations that are due, then sends the notices that have not been sent.
 
-There is no queue. News that was held or that failed goes later only if it is still among the notices.
+There is no queue. A notice that was held or that failed is sent later only if the host still lists it.
 """
 
 from collections.abc import Sequence
@@ -13,24 +13,29 @@ from nervous.plugins.notify.notification import DESTINATION_FAULTS
 from nervous.sdk.host import Host, Notice
 from nervous.sdk.refusal import Refusal
 
-_LOOK_EVERY = timedelta(minutes=1)
-# Only after a failure that proves that nothing arrived.
+_IDLE_INTERVAL = timedelta(minutes=1)
+# The wait before each retry. A message is retried only if it surely did not arrive.
 _RETRY_WAITS = (timedelta(minutes=5), timedelta(minutes=30), timedelta(hours=3), timedelta(hours=12))
-_NOTICES_IN_A_MESSAGE = 50
-_BURST, _BURST_SPAN = 10, timedelta(minutes=10)
+_MAX_NOTICES_PER_MESSAGE = 50
+# At most this many messages are sent within the span.
+_BURST = 10
+_BURST_SPAN = timedelta(minutes=10)
 
 
 @dataclass
-class _LastLook:
+class _LastRun:
     revision: int = 0
     at: datetime | None = None
 
 
 def run(host: Host) -> None:
-    last, revision, now = host.kept(_LastLook), host.revision(), host.now()
-    if last.revision == revision and last.at and timedelta() <= now - last.at < _LOOK_EVERY:
+    last = host.kept(_LastRun)
+    revision = host.revision()
+    now = host.now()
+    if last.revision == revision and last.at and timedelta() <= now - last.at < _IDLE_INTERVAL:
         return
-    last.revision, last.at = revision, now
+    last.revision = revision
+    last.at = now
     destinations = journal_of(host).destinations
     if not destinations or host.vault_fault():
         return
@@ -44,22 +49,22 @@ def run(host: Host) -> None:
 
 
 def _deliver(host: Host, notices: Sequence[Notice], destinations: Sequence[Destination]) -> None:
-    """By the first destination that takes them."""
+    """Sends the notices to the first destination that accepts them."""
     if not notices:
         return
-    for destination in sorted(destinations, key=lambda each: health.is_doubtful(host, each)):
+    for destination in sorted(destinations, key=lambda each: health.is_unreliable(host, each)):
         journal = journal_of(host)
         due = [notice for notice in notices if _is_due(host, journal, destination, notice)]
         # After an import the permission is on hold, since the original may still be sending.
-        if not due or _is_flooding(host, journal) or not host.caller_may(sending.SEND, destination.id):
+        if not due or _is_rate_limited(host, journal) or not host.caller_may(sending.SEND, destination.id):
             continue
         try:
-            sending.send_notices(host, destination, due[:_NOTICES_IN_A_MESSAGE], journal.choices.show_content)
+            sending.send_notices(host, destination, due[:_MAX_NOTICES_PER_MESSAGE], journal.choices.show_content)
             return
         except Refusal as fault:
             if fault.code not in DESTINATION_FAULTS:
                 raise
-            health.count_against(host, destination, fault)
+            health.record_failure(host, destination, fault)
 
 
 def _is_due(host: Host, journal: Journal, destination: Destination, notice: Notice) -> bool:
@@ -79,8 +84,8 @@ def _is_due(host: Host, journal: Journal, destination: Destination, notice: Noti
     return has_recovered or host.now() - failed_at[-1] >= _RETRY_WAITS[len(failed_at) - 1]
 
 
-def _is_flooding(host: Host, journal: Journal) -> bool:
-    """What an eager assistant asks beyond this waits, and then goes in one message."""
+def _is_rate_limited(host: Host, journal: Journal) -> bool:
+    """Whether too many messages were sent lately. Further notices wait, and then go out in one message."""
     if len(journal.messages) < _BURST:
         return False
     return timedelta() <= host.now() - journal.messages[-_BURST].at < _BURST_SPAN

@@ -1,16 +1,16 @@
-"""Adding a destination. Nothing is kept unless its test could be sent."""
+"""Adds a destination. Nothing is stored unless a test notification could be sent to it."""
 
 from contextlib import suppress
 
 from nervous.plugins.notify import health, sending
-from nervous.plugins.notify.addresses import Address, usual_name
+from nervous.plugins.notify.addresses import Address, default_name
 from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.journal import Destination, journal_of
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
-_MOST_DESTINATIONS = 4
+_MAX_DESTINATIONS = 4
 
 
 def already_added(host: Host, address: Address) -> Destination | None:
@@ -23,11 +23,11 @@ def already_added(host: Host, address: Address) -> Destination | None:
 
 def add(host: Host, address: Address, name: str | None) -> Destination:
     others = journal_of(host).destinations
-    if len(others) >= _MOST_DESTINATIONS:
-        cause = msg("You already have the limit of {limit} destinations.", limit=_MOST_DESTINATIONS)
+    if len(others) >= _MAX_DESTINATIONS:
+        cause = msg("You already have the limit of {limit} destinations.", limit=_MAX_DESTINATIONS)
         raise Refusal(NotifyCode.TOO_MANY_DESTINATIONS, cause, msg("Remove one first."))
     taken = {each.name.casefold() for each in others}
-    name = _checked_name(name, taken) if name else _free_name(usual_name(address), taken)
+    name = _checked_name(name, taken) if name else _unused_name(default_name(address), taken)
     destination = Destination(host.new_id("chn"), address.kind, name)
     plan = health.plan(destination, address.secret)
     added = Note("destination_added", destination.id, {"kind": address.kind}, {"name": name})
@@ -54,9 +54,10 @@ def _checked_name(name: str, taken: set[str]) -> str:
     return name
 
 
-def _free_name(usual: str, taken: set[str]) -> str:
-    name, number = usual, 1
+def _unused_name(default: str, taken: set[str]) -> str:
+    name = default
+    number = 1
     while name.casefold() in taken:
         number += 1
-        name = f"{usual} {number}"
+        name = f"{default} {number}"
     return name

@@ -1,4 +1,8 @@
-"""Whether a destination works: a silent message read back from ntfy, and elsewhere a confirmed code."""
+"""Tracks whether each destination works.
+
+A destination is a channel, and counts as working for a while after each proof. For ntfy, the proof is a silent message
+that is read back. For any other service, the person confirms a code that was in a message.
+"""
 
 import secrets
 from contextlib import suppress
@@ -7,6 +11,7 @@ from datetime import timedelta
 from nervous.plugins.notify import ntfy
 from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.journal import Attempt, Destination, digest, journal_of
+from nervous.sdk.backoff import is_due
 from nervous.sdk.host import ChannelPlan, Host, Notice, Reading
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
@@ -16,15 +21,17 @@ PAGE = "/notify/destinations"
 
 # Each probe is an event that is kept for ever. Two may be missed before the proof lapses.
 _PROBE_EVERY = timedelta(hours=4)
-_READ_BACK_LASTS = timedelta(hours=9)
+_READ_BACK_LIFETIME = timedelta(hours=9)
 _FIRST_RETRY = timedelta(minutes=5)
 _PROBE_SECONDS = 45
-_CONFIRMATION_LASTS = timedelta(days=30)
-_CODE_LASTS = timedelta(days=7)
+_CONFIRMATION_LIFETIME = timedelta(days=30)
+_CODE_LIFETIME = timedelta(days=7)
 
 
 def plan(destination: Destination, address: str) -> ChannelPlan:
-    return ChannelPlan(destination.id, PROVE, _lasts(destination), "the_next_destination_or_this_page", address)
+    return ChannelPlan(
+        destination.id, PROVE, _proof_lifetime(destination), "the_next_destination_or_this_page", address
+    )
 
 
 def read_back(host: Host, address: str) -> Reading[None]:
@@ -32,7 +39,7 @@ def read_back(host: Host, address: str) -> Reading[None]:
 
 
 def probe(host: Host, destination: Destination) -> None:
-    """The destination's own failure is not raised: it is on record, and shows in its health."""
+    """Probes an ntfy destination. A failed probe is recorded in the destination's health, and is not raised."""
     failures = host.health(destination.id).failures
     try:
         host.read(destination.id, lambda: read_back(host, host.secret(destination.id)))
@@ -44,15 +51,12 @@ def probe(host: Host, destination: Destination) -> None:
 def is_probe_due(host: Host, destination: Destination) -> bool:
     if not destination.is_read_back:
         return False
-    health, wait = host.health(destination.id), _PROBE_EVERY
-    if health.failures:
-        wait = min(_FIRST_RETRY * 2 ** min(health.failures - 1, 10), _PROBE_EVERY)
-    # A last try in the future means that the clock was set back.
-    return health.tried_at is None or not timedelta() <= host.now() - health.tried_at < wait
+    health = host.health(destination.id)
+    return is_due(health, host.now(), usual=_PROBE_EVERY, first_retry=_FIRST_RETRY, longest_retry=_PROBE_EVERY)
 
 
-def count_against(host: Host, destination: Destination, fault: Refusal) -> None:
-    """A message that didn't get out is a round trip that failed on its first leg."""
+def record_failure(host: Host, destination: Destination, fault: Refusal) -> None:
+    """Records a failed send in the destination's health, as a failed probe would be."""
 
     def fail() -> Reading[None]:
         raise fault
@@ -63,35 +67,39 @@ def count_against(host: Host, destination: Destination, fault: Refusal) -> None:
 
 def has_lapsed(host: Host, destination: Destination) -> bool:
     proved_at = host.health(destination.id).proved_at
-    return proved_at is None or host.now() - proved_at >= _lasts(destination)
+    return proved_at is None or host.now() - proved_at >= _proof_lifetime(destination)
 
 
-def is_doubtful(host: Host, destination: Destination) -> bool:
-    """Only a message can clear one that needs confirming, so a failure alone doesn't put that one last."""
+def is_unreliable(host: Host, destination: Destination) -> bool:
+    """Whether to try the destination last.
+
+    A destination that needs a code can recover only by being sent a message, so a failure alone doesn't put it last.
+    """
     return has_lapsed(host, destination) or (destination.is_read_back and host.health(destination.id).failures > 0)
 
 
 def alarm(host: Host, destination: Destination) -> Notice | None:
-    """One for each proof that lapses."""
+    """The alarm for a destination whose proof has lapsed. Its key makes it one alarm for each lapse."""
     proved_at = host.health(destination.id).proved_at
     if proved_at is None or not has_lapsed(host, destination):
         return None
-    summary = (
-        "One of your destinations for notifications has stopped working."
-        if destination.is_read_back
-        else "One of your destinations for notifications has not been confirmed for a month. Please send it a test."
-    )
+    if destination.is_read_back:
+        summary = msg("One of your destinations for notifications has stopped working.")
+    else:
+        summary = msg(
+            "One of your destinations for notifications has not been confirmed for a month. Please send it a test."
+        )
     return Notice(f"{destination.id}.{proved_at.timestamp()}", "alarm", summary, lambda: destination.name, PAGE)
 
 
 def needs_confirming(host: Host, destination: Destination) -> bool:
-    """The request rides on a message that is going anyway, so that it makes no phone ring."""
+    """Whether the next message should carry a code. No message is sent just for that, so no phone rings for it."""
     if destination.is_read_back:
         return False
     health = host.health(destination.id)
     if health.failures or health.proved_at is None:
         return True
-    return host.now() - health.proved_at > _CONFIRMATION_LASTS / 2
+    return host.now() - health.proved_at > _CONFIRMATION_LIFETIME / 2
 
 
 def new_code() -> str:
@@ -100,14 +108,16 @@ def new_code() -> str:
 
 def awaits_a_code(host: Host, destination: Destination) -> bool:
     proved_at = host.health(destination.id).proved_at
-    unconfirmed = [each for each in _with_live_codes(host, destination) if proved_at is None or each.at > proved_at]
+    unconfirmed = [
+        each for each in _attempts_with_valid_codes(host, destination) if proved_at is None or each.at > proved_at
+    ]
     return any(host.outcome(each.effect).state != "failed" for each in unconfirmed)
 
 
 def confirm(host: Host, code: str) -> Destination:
     wanted = digest("".join(code.split()))
     for destination in journal_of(host).destinations:
-        if any(each.code == wanted for each in _with_live_codes(host, destination)):
+        if any(each.code == wanted for each in _attempts_with_valid_codes(host, destination)):
             host.read(destination.id, lambda: Reading(None, changed=True, bytes=0))
             return destination
     raise Refusal(
@@ -115,11 +125,11 @@ def confirm(host: Host, code: str) -> Destination:
     )
 
 
-def _with_live_codes(host: Host, destination: Destination) -> list[Attempt]:
-    since = host.now() - _CODE_LASTS
+def _attempts_with_valid_codes(host: Host, destination: Destination) -> list[Attempt]:
+    since = host.now() - _CODE_LIFETIME
     messages = journal_of(host).messages
     return [each for each in messages if each.code and each.destination == destination.id and each.at > since]
 
 
-def _lasts(destination: Destination) -> timedelta:
-    return _READ_BACK_LASTS if destination.is_read_back else _CONFIRMATION_LASTS
+def _proof_lifetime(destination: Destination) -> timedelta:
+    return _READ_BACK_LIFETIME if destination.is_read_back else _CONFIRMATION_LIFETIME

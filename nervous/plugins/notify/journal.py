@@ -1,4 +1,4 @@
-"""A person's destinations, choices and messages, as their ledger has them."""
+"""The plugin's own events, folded into a person's destinations, choices and sent messages."""
 
 import hashlib
 import json
@@ -21,13 +21,13 @@ class Destination:
 
     @property
     def is_read_back(self) -> bool:
-        """The others are proved when the person confirms a code."""
+        """Whether a probe can prove this destination. Any other kind is proved when the person confirms a code."""
         return self.kind == "ntfy"
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """A message whose intent is on record. The effect knows how it ended."""
+    """An attempt to send a message. `host.outcome(effect)` tells how it ended."""
 
     effect: str
     destination: str
@@ -37,7 +37,7 @@ class Attempt:
 
 
 class Journal:
-    """Follows the plugin's events by cursor. It is made anew whenever anything is forgotten."""
+    """Follows the plugin's events by cursor. The host discards it whenever anything is forgotten."""
 
     def __init__(self) -> None:
         self.destinations: list[Destination] = []
@@ -82,5 +82,5 @@ def journal_of(host: Host) -> Journal:
 
 
 def digest(text: str) -> str:
-    """A notice's key or a code, in a form fit for an event's data."""
+    """Hashes a notice's key or a confirmation code, because an event's data is kept for ever."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""What a supervised process is handed to send, and the ways in which that fails. No fault quotes an address."""
+"""The notification that a supervised process sends, and the refusals for a failed send. None quotes an address."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,16 @@ from nervous.plugins.notify.codes import NotifyCode
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
-SILENCE_SECONDS = 10
-# These prove that nothing arrived, so the message may take another way.
-HARMLESS = ("offline", "not_accepted", "bad_address", "not_for_members", "secret_unreadable")
-# These say something about the destination. A Stop or a full disk does not.
-DESTINATION_FAULTS = (*HARMLESS, "no_answer", "timed_out")
+SOCKET_TIMEOUT_SECONDS = 10
+# These refusals prove that nothing arrived, so another destination may be tried.
+NOT_SENT_CODES = (Code.OFFLINE, NotifyCode.NOT_ACCEPTED, Code.BAD_ADDRESS, Code.NOT_FOR_MEMBERS, Code.SECRET_UNREADABLE)
+# These refusals count against the destination's health. A Stop or a full disk does not.
+DESTINATION_FAULTS = (*NOT_SENT_CODES, Code.NO_ANSWER, Code.TIMED_OUT)
 
 
 @dataclass(frozen=True)
-class Message:
-    # One line of our own, because it becomes a header.
+class Notification:
+    # One line, and never the person's own text, because it becomes an email header.
     title: str
     body: str
     link: str | None = None
@@ -28,11 +28,10 @@ def offline() -> Refusal:
 
 
 def not_accepted(status: int | None = None) -> Refusal:
-    cause = (
-        msg("The server turned the message down with status {status}.", status=status)
-        if status
-        else msg("The message was turned down.")
-    )
+    if status:
+        cause = msg("The server turned the message down with status {status}.", status=status)
+    else:
+        cause = msg("The message was turned down.")
     return Refusal(NotifyCode.NOT_ACCEPTED, cause, msg("Check the address, and its password or token."))
 
 

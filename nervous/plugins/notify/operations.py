@@ -1,4 +1,4 @@
-"""What can be asked of the notifications plugin. No answer holds an address."""
+"""The plugin's operations. No answer contains a destination's address."""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -6,9 +6,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, StringConstraints
 
-from nervous.plugins.notify import addresses, sending
-from nervous.plugins.notify import destinations as adding
-from nervous.plugins.notify import health as proofs
+from nervous.plugins.notify import addresses, destinations, health, sending
 from nervous.plugins.notify.addresses import Address, Kind, Security
 from nervous.plugins.notify.choices import Choices
 from nervous.plugins.notify.journal import Destination, journal_of
@@ -24,21 +22,21 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 _MESSAGES_SHOWN = 20
 
 
-class Naming(Request):
+class OptionalName(Request):
     name: Name | None = None
 
 
-class Add(Naming):
+class AddDestination(OptionalName):
     address: Text = Field(repr=False, description="An ntfy topic's web address, or any address that Apprise takes.")
 
 
-class AddNtfy(Naming):
+class AddNtfy(OptionalName):
     server: Text = Field(repr=False)
     topic: Text = Field(repr=False)
     token: Text = Field("", repr=False, description="An access token, if the server asks for one.")
 
 
-class AddEmail(Naming):
+class AddEmail(OptionalName):
     to: Text = Field(repr=False)
     server: Text = Field(repr=False, description="The outgoing mail server, as NAME or NAME:PORT.")
     sender: Text = Field("", repr=False, description="By default, the same as `to`.")
@@ -47,7 +45,7 @@ class AddEmail(Naming):
     security: Security = "starttls"
 
 
-class Which(Request):
+class DestinationTarget(Request):
     id: Name = Field(description="A destination's id or name.")
 
 
@@ -55,7 +53,7 @@ class Confirm(Request):
     code: Name = Field(repr=False)
 
 
-class Look(Request):
+class ListDestinations(Request):
     code: Name | None = Field(None, repr=False, description="From a message's link. It is only handed back.")
 
 
@@ -96,7 +94,7 @@ class MessageView:
 
 
 @dataclass(frozen=True)
-class Overview:
+class NotifyOverview:
     destinations: list[DestinationView]
     choices: Choices
     is_quiet: bool
@@ -106,35 +104,36 @@ class Overview:
 
 
 @Operation.declare("notify.add", OWNER)
-def add(host: Host, request: Add) -> DestinationReport:
+def add(host: Host, request: AddDestination) -> DestinationReport:
     """Add a destination by its address, and send it a test. Adding the first one approves the card."""
     return _add(host, addresses.parse(request.address), request.name)
 
 
 @Operation.declare("notify.add_ntfy", OWNER)
 def add_ntfy(host: Host, request: AddNtfy) -> DestinationReport:
-    """The same, from an ntfy server and a topic."""
-    return _add(host, addresses.of_ntfy(request.server, request.topic, request.token), request.name)
+    """Add a destination by its ntfy server and topic, and send it a test."""
+    return _add(host, addresses.from_ntfy(request.server, request.topic, request.token), request.name)
 
 
 @Operation.declare("notify.add_email", OWNER)
 def add_email(host: Host, request: AddEmail) -> DestinationReport:
-    """The same, from an email account."""
+    """Add an email account as a destination, and send it a test."""
     sender = request.sender or request.to
-    address = addresses.of_email(request.to, sender, request.server, request.user, request.password, request.security)
+    address = addresses.from_email(request.to, sender, request.server, request.user, request.password, request.security)
     return _add(host, address, request.name)
 
 
 @Operation.declare("notify.list", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def overview(host: Host, request: Look) -> Overview:
+def overview(host: Host, request: ListDestinations) -> NotifyOverview:
     """The destinations in the order in which they are tried, the person's choices, and the latest messages."""
     journal = journal_of(host)
     names = {each.id: each.name for each in journal.destinations}
     messages = []
     for attempt in reversed(journal.messages[-_MESSAGES_SHOWN:]):
-        outcome, to = host.outcome(attempt.effect), names.get(attempt.destination)
+        outcome = host.outcome(attempt.effect)
+        to = names.get(attempt.destination)
         messages.append(MessageView(attempt.effect, attempt.at, attempt.about, to, outcome.state, outcome.result))
-    return Overview(
+    return NotifyOverview(
         destinations=[_view(host, each) for each in journal.destinations],
         choices=journal.choices,
         is_quiet=journal.choices.is_quiet(host.now(), host.zone),
@@ -144,38 +143,38 @@ def overview(host: Host, request: Look) -> Overview:
 
 
 @Operation.declare("notify.test", OWNER)
-def send_test(host: Host, request: Which) -> DestinationReport:
+def send_test(host: Host, request: DestinationTarget) -> DestinationReport:
     """Send a test now, in quiet hours too."""
     destination = journal_of(host).find(request.id)
     try:
         sending.send_test(host, destination)
     except Refusal as fault:
         if fault.code in DESTINATION_FAULTS:
-            proofs.count_against(host, destination, fault)
+            health.record_failure(host, destination, fault)
         raise
     if destination.is_read_back:
-        proofs.probe(host, destination)
-    return _report(host, destination, _after_a_test(destination))
+        health.probe(host, destination)
+    return _report(host, destination, _advice_after_test(destination))
 
 
 @Operation.declare("notify.check", DAILY_CHANGE)
 def check(host: Host, request: Nothing) -> list[DestinationView]:
-    """Prove each ntfy destination now, silently."""
-    destinations = journal_of(host).destinations
-    for destination in destinations:
+    """Check each ntfy destination now, with a probe that makes no phone ring."""
+    added = journal_of(host).destinations
+    for destination in added:
         if destination.is_read_back:
-            proofs.probe(host, destination)
-    return [_view(host, each) for each in destinations]
+            health.probe(host, destination)
+    return [_view(host, each) for each in added]
 
 
 @Operation.declare("notify.confirm", OWNER)
 def confirm(host: Host, request: Confirm) -> DestinationReport:
     """Prove a destination with the code from a message that reached it."""
-    return _report(host, proofs.confirm(host, request.code), "Confirmed: messages reach you there.")
+    return _report(host, health.confirm(host, request.code), msg("Confirmed: messages reach you there."))
 
 
 @Operation.declare("notify.prefer", OWNER)
-def prefer(host: Host, request: Which) -> Done:
+def prefer(host: Host, request: DestinationTarget) -> Done:
     """Try this destination first. The others are its fallbacks."""
     destination = journal_of(host).find(request.id)
     host.record(Note("destination_preferred", destination.id))
@@ -183,7 +182,7 @@ def prefer(host: Host, request: Which) -> Done:
 
 
 @Operation.declare("notify.remove", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def remove(host: Host, request: Which) -> Done:
+def remove(host: Host, request: DestinationTarget) -> Done:
     """Send nothing more to a destination, and erase its address and name."""
     destination = journal_of(host).find(request.id)
     host.forget(destination.id)
@@ -199,27 +198,27 @@ def set_quiet_hours(host: Host, request: Quiet) -> Choices:
             Code.BAD_REQUEST, msg("Quiet hours need a start and a different end."), msg("Give both, or neither.")
         )
     choices = journal_of(host).choices
-    return _choose(host, replace(choices, quiet_from=start, quiet_until=end, alarms_wake=request.alarms_wake))
+    return _save_choices(host, replace(choices, quiet_from=start, quiet_until=end, alarms_wake=request.alarms_wake))
 
 
 @Operation.declare("notify.content", OWNER)
 def set_content(host: Host, request: Content) -> Choices:
     """Choose whether messages say what they are about, which a lock screen may show."""
-    return _choose(host, replace(journal_of(host).choices, show_content=request.show))
+    return _save_choices(host, replace(journal_of(host).choices, show_content=request.show))
 
 
 def _add(host: Host, address: Address, name: str | None) -> DestinationReport:
     with host.exclusive("adding"):
-        if known := adding.already_added(host, address):
-            return _report(host, known, "You have added that destination already.")
-        destination = adding.add(host, address, name)
-        return _report(host, destination, _after_a_test(destination))
+        if known := destinations.already_added(host, address):
+            return _report(host, known, msg("You have added that destination already."))
+        destination = destinations.add(host, address, name)
+        return _report(host, destination, _advice_after_test(destination))
 
 
-def _after_a_test(destination: Destination) -> str:
+def _advice_after_test(destination: Destination) -> str:
     if destination.is_read_back:
-        return "A test was sent. If your phone shows nothing, check the server and topic in its ntfy app."
-    return "A test was sent. Confirm that it arrived with the link or the code in it."
+        return msg("A test was sent. If your phone shows nothing, check the server and topic in its ntfy app.")
+    return msg("A test was sent. Confirm that it arrived with the link or the code in it.")
 
 
 def _time_of_day(text: str | None) -> str | None:
@@ -233,17 +232,23 @@ def _time_of_day(text: str | None) -> str | None:
         ) from None
 
 
-def _choose(host: Host, choices: Choices) -> Choices:
+def _save_choices(host: Host, choices: Choices) -> Choices:
     if choices != journal_of(host).choices:
         host.record(Note("choices_set", host.new_id("cho"), content=asdict(choices)))
     return choices
 
 
 def _view(host: Host, destination: Destination) -> DestinationView:
-    health, awaits_a_code = host.health(destination.id), proofs.awaits_a_code(host, destination)
-    state = "unconfirmed" if health.state == "stale" and health.proved_at is None else health.state
+    channel = host.health(destination.id)
+    is_unconfirmed = channel.state == "stale" and channel.proved_at is None
     return DestinationView(
-        destination.id, destination.name, destination.kind, state, health.proved_at, health.cause, awaits_a_code
+        id=destination.id,
+        name=destination.name,
+        kind=destination.kind,
+        state="unconfirmed" if is_unconfirmed else channel.state,
+        proved_at=channel.proved_at,
+        cause=channel.cause,
+        awaits_a_code=health.awaits_a_code(host, destination),
     )
 
 

@@ -30,29 +30,25 @@ else:
         x: int
         y: int
 
-    class Choice(TypedDict):
-        id: str
-        title: str
-
     class Comparison(TypedDict):
         simulated: bool
         histories: str
         is_exact: bool
         results: list[Result]
 
-    class Day(TypedDict):
+    class DayOrder(TypedDict):
         order: str
         tasks: list[Entry]
         total: int
         warnings: list[str]
         receipts: list[Receipt]
         quarantined: list[Withheld]
-        candidates: list[Choice]
-        shelved: list[Choice]
-        morning: list[Choice]
+        candidates: list[NamedItem]
+        shelved: list[NamedItem]
+        morning: list[NamedItem]
         has_labelled: bool
         hours: str
-        lists: list[Choice]
+        lists: list[NamedItem]
 
     class Done(TypedDict):
         id: str
@@ -82,7 +78,7 @@ else:
         finished: int
         shelved: int
         unchanged: int
-        problems: list[nervous__plugins__ranking__lists__listing__Problem]
+        problems: list[RowProblem]
         warnings: list[str]
 
     class Line(TypedDict):
@@ -98,14 +94,18 @@ else:
         pass_mark: str
         passed: bool | None
 
+    class NamedItem(TypedDict):
+        id: str
+        title: str
+
     class Orders(TypedDict):
         weighted: list[Line]
         layered: list[Line]
         quarantined: list[Withheld]
         warnings: list[str]
 
-    class Overview(TypedDict):
-        day: Day
+    class RankingOverview(TypedDict):
+        day: DayOrder
         picture: Drawing
 
     class Receipt(TypedDict):
@@ -137,6 +137,11 @@ else:
         missed_though_meetable: int
         ratio_to_best: float
 
+    class RowProblem(TypedDict):
+        id: str
+        where: str
+        why: str
+
     class Started(TypedDict):
         id: str
         title: str
@@ -147,24 +152,19 @@ else:
         title: str
         why: str
 
-    class nervous__plugins__ranking__lists__listing__Problem(TypedDict):
-        id: str
-        where: str
-        why: str
-
 
 @endpoint("ranking.next")
 def ranking_next(
     *,
     limit: int | None = ...,
-) -> Day: ...
+) -> DayOrder: ...
 
 
 @endpoint("ranking.overview")
 def ranking_overview(
     *,
     limit: int | None = ...,
-) -> Overview: ...
+) -> RankingOverview: ...
 
 
 @endpoint("ranking.orders")

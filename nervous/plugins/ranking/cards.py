@@ -1,13 +1,16 @@
-"""The cards that the plugin puts to the owner."""
+"""The two cards that the plugin offers: switching to the layered order, and using learned weights."""
 
 from collections.abc import Mapping
 
 from nervous.plugins.ranking.order.board import WEIGHTS
+from nervous.plugins.ranking.order.wording import TERM_NAMES
 from nervous.sdk.host import Host
 from nervous.sdk.manifest import Card
+from nervous.sdk.messages import Message, msg, sentences
 
 PROMOTION = "layered"
 LEARNED = "weights"
+_CHANGES_SHOWN = 5
 
 
 def is_promoted(host: Host) -> bool:
@@ -21,16 +24,30 @@ def weights(host: Host) -> dict[str, float]:
 
 
 def offer_promotion(host: Host, conclusion: str) -> None:
-    solves = f"Hard deadlines, and whatever holds up important work, would decide what is next. {conclusion}"
-    checks = ("Each change at the top leaves a receipt, and one tap undoes it.", "The report goes on comparing both.")
-    host.offer(PROMOTION, _card("Use the layered order", solves, checks))
+    solves = sentences(
+        msg("Hard deadlines, and whatever holds up important work, would decide what is next."), conclusion
+    )
+    checks = (
+        msg("Each change at the top leaves a receipt, and one tap undoes it."),
+        msg("The report goes on comparing both."),
+    )
+    host.offer(PROMOTION, _card(msg("Use the layered order"), solves, checks))
 
 
 def offer_weights(host: Host, learned: Mapping[str, float], finding: str) -> None:
-    moved = sorted(learned, key=lambda name: -abs(learned[name] - WEIGHTS[name]))
-    changes = tuple(f"“{name}” counts {learned[name]:.1f} instead of {WEIGHTS[name]:.1f}." for name in moved[:5])
-    solves = f"The layered order would weigh things as your own choices do. {finding}"
-    host.offer(LEARNED, _card("Use weights learned from you", solves, changes), learned)
+    most_changed = sorted(learned, key=lambda term: -abs(learned[term] - WEIGHTS[term]))[:_CHANGES_SHOWN]
+    changes = tuple(_describe_change(term, learned[term]) for term in most_changed)
+    solves = sentences(msg("The layered order would weigh things as your own choices do."), finding)
+    host.offer(LEARNED, _card(msg("Use weights learned from you"), solves, changes), learned)
+
+
+def _describe_change(term: str, weight: float) -> Message:
+    return msg(
+        "The weight of {term} becomes {new:.1f} instead of {old:.1f}.",
+        term=TERM_NAMES[term],
+        new=weight,
+        old=WEIGHTS[term],
+    )
 
 
 def _card(title: str, solves: str, checks: tuple[str, ...]) -> Card:
@@ -38,8 +55,8 @@ def _card(title: str, solves: str, checks: tuple[str, ...]) -> Card:
         title=title,
         solves=solves,
         permissions=(),
-        cannot="Give anybody a permission, or take a task away from whoever is working on it.",
+        cannot=msg("Give anybody a permission, or take a task away from whoever is working on it."),
         checks=checks,
-        removal="Switch it off under Growth. Nothing is lost.",
-        cost="Nothing.",
+        removal=msg("Switch it off under Growth. Nothing is lost."),
+        cost=msg("Nothing."),
     )

@@ -2,10 +2,10 @@
 
 import base64
 import gc
+import json
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import click
@@ -13,7 +13,8 @@ import click
 from nervous.plugins.ranking import api, terminal
 from nervous.plugins.ranking.lists.listing import Listing
 from nervous.plugins.ranking.lists.reading import list_bytes, read_list
-from nervous.plugins.ranking.order.hours import USUAL, Hours
+from nervous.plugins.ranking.order.hours import DEFAULT_HOURS, Hours
+from nervous.plugins.ranking.order.reasons import Line
 from nervous.plugins.ranking.orders import orders_of_list
 from nervous.sdk import core_api
 from nervous.sdk.dates import Order, parse_time
@@ -25,8 +26,8 @@ _dates_option = click.option("--dates", type=click.Choice(["dmy", "mdy"]), help=
 
 
 @dataclass(frozen=True)
-class _GivenList:
-    """A file, with the options that say how to read it."""
+class _ListFile:
+    """A task list named on the command line, with the options that say how to read it."""
 
     file: Path
     now: str | None
@@ -37,10 +38,10 @@ class _GivenList:
     def read(self) -> tuple[Listing, Hours]:
         present = datetime.now(ZoneInfo(checked_zone(self.tz) if self.tz else machine_zone()))
         when = parse_time(self.now, present) if self.now else present
-        if self.tz or not when.utcoffset():  # “Z” says when, not where; any other offset says both
+        if self.tz or not when.utcoffset():  # “Z” names no local zone, unlike any other offset
             when = when.astimezone(present.tzinfo)
         listing = read_list(self.file.name, list_bytes(self.file), when, self.dates)
-        return listing, Hours.parse(self.hours or USUAL, when.tzinfo or ZoneInfo("UTC"))
+        return listing, Hours.parse(self.hours or DEFAULT_HOURS, when.tzinfo or ZoneInfo("UTC"))
 
 
 @click.command("next")
@@ -88,7 +89,7 @@ def next_task(
 @click.argument("file", required=False, type=_FILE)
 @click.option("--now", metavar="TIME", help="With FILE: rank as of this time.")
 @click.option("--tz", help="With FILE: a time zone. By default that of --now, or this machine's.")
-@click.option("--hours", help=f"Your working hours, by default “{USUAL}”. Without FILE they are kept.")
+@click.option("--hours", help=f"Your working hours, by default “{DEFAULT_HOURS}”. Without FILE they are kept.")
 @_dates_option
 @click.option("--report", is_flag=True, help="How the experiment stands.")
 @click.option("--promote", is_flag=True, help="Put the card for the layered order into the inbox.")
@@ -120,7 +121,7 @@ def rank(
     """
     if file is None and (now or tz):
         raise click.UsageError("--now and --tz go with a FILE.")
-    given = _GivenList(file, now, tz, hours, dates) if file else None
+    given = _ListFile(file, now, tz, hours, dates) if file else None
     if given is None and hours:
         show(session.call(api.ranking_hours, hours=hours), "Your working hours are set.")
     elif report:
@@ -130,10 +131,10 @@ def rank(
         card = session.call(api.ranking_propose)
         show(card, f"The card is in your inbox. To switch it on: nervous approve {card['id']}")
     elif replay or generated:
-        found = _replay(session, given, generated, runs, seed)
-        show(found, terminal.replay_lines(found))
+        compared = _replay(session, given, generated, runs, seed)
+        show(compared, terminal.replay_lines(compared))
     else:
-        gc.disable()  # this process is about to end, and collecting would add a third to its time
+        gc.disable()  # the process is about to end, and garbage collection would add a third to its time
         orders = _orders_of(given) if given else session.call(api.ranking_orders)
         show(orders, terminal.order_lines(orders))
 
@@ -147,7 +148,7 @@ def import_list(session: Session, file: Path, follow: bool, dates: Order | None)
     """Bring in Taskwarrior's export, Beads' issues.jsonl, a todo.txt or a CSV. Fails if a row can't be read."""
     data = list_bytes(file)
     if offer_card(session, "ranking", "Switch it on and import this list?"):
-        read_list(file.name, data, datetime.now().astimezone(), dates)  # so that a wrong file switches nothing on
+        read_list(file.name, data, datetime.now().astimezone(), dates)  # a bad file must switch nothing on
         session.call_as_owner(core_api.inbox_approve, id="ranking")
     if follow:
         found = session.call_as_owner(api.ranking_follow, path=str(file.resolve()), dates=dates)
@@ -159,24 +160,32 @@ def import_list(session: Session, file: Path, follow: bool, dates: Order | None)
         raise SystemExit(1)
 
 
-def _orders_of(given: _GivenList) -> dict[str, Any]:
+def _orders_of(given: _ListFile) -> api.Orders:
+    """Ranks a file in this process, and gives what `ranking.orders` would."""
     orders = orders_of_list(*given.read())
-    # `asdict` copies deeply, which is slow for a long list.
     return {
-        "weighted": [vars(line) for line in orders.weighted],
-        "layered": [vars(line) for line in orders.layered],
-        "quarantined": [vars(task) for task in orders.quarantined],
+        "weighted": [_as_json(line) for line in orders.weighted],
+        "layered": [_as_json(line) for line in orders.layered],
+        "quarantined": [{"id": task.id, "title": task.title, "why": task.why} for task in orders.quarantined],
         "warnings": orders.warnings,
     }
 
 
-def _replay(session: Session, given: _GivenList | None, generated: int | None, runs: int, seed: int) -> Any:
-    from nervous.plugins.ranking.replay import comparison, histories
+def _as_json(line: Line) -> api.Line:
+    # `asdict` copies deeply, which is slow for a long list.
+    return {"id": line.id, "title": line.title, "score": line.score, "why": line.why}
+
+
+def _replay(session: Session, given: _ListFile | None, generated: int | None, runs: int, seed: int) -> api.Comparison:
+    from nervous.plugins.ranking.replay import comparison, histories  # slow to load, and only a replay needs them
 
     if generated:
-        return asdict(comparison.compare(None, runs, seed, generated))
-    if given is None:
+        compared = comparison.compare(None, runs, seed, generated)
+    elif given:
+        listing, hours = given.read()
+        past = histories.from_past([row.item for row in listing.rows if row.status in ("open", "done")], hours)
+        compared = comparison.compare(past, runs, seed)
+    else:
         return session.call(api.ranking_replay, runs=runs, seed=seed)
-    listing, hours = given.read()
-    past = histories.from_past([row.item for row in listing.rows if row.status in ("open", "done")], hours)
-    return asdict(comparison.compare(past, runs, seed))
+    as_json: api.Comparison = json.loads(json.dumps(asdict(compared)))
+    return as_json

@@ -1,27 +1,20 @@
-"""The day's view. It shows only the live order, since seeing the other would sway the labels."""
+"""Builds the answer of `ranking.next`. It shows only the live order, since seeing the other would bias the labels."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from nervous.plugins.ranking import file_sync, hints
-from nervous.plugins.ranking.mirror import SHELVED
-from nervous.plugins.ranking.order.layered import Place
-from nervous.plugins.ranking.order.reasons import Reasons, Withheld
+from nervous.plugins.ranking.order.layered import Layer, Place
+from nervous.plugins.ranking.order.reasons import PUT_FIRST, Reasons, Withheld, quoted
+from nervous.plugins.ranking.queues import SHELVED
 from nervous.plugins.ranking.ranker import reasons_for_caller
-from nervous.plugins.ranking.state import Situation
+from nervous.plugins.ranking.state import RankingState
 from nervous.sdk.host import Host, Recorded
+from nervous.sdk.messages import Message, msg, sentences
 
 _RECEIPTS_SHOWN = 5
-_HINTED = 3
-_MOST_LISTED = 50
-_BECAUSE = {
-    "deadline": "{} has a hard deadline that needs the time",
-    "late": "{} has a hard deadline that no longer fits",
-    "instruction": "you put {} first",
-    "inherited": "it holds up {}",
-    "score": "its score is now higher",
-    "current": "its score is now higher",
-}
+_TASKS_WITH_HINTS = 3
+_MAX_LISTED = 50
 
 
 @dataclass
@@ -49,130 +42,157 @@ class Receipt:
 
 
 @dataclass(frozen=True)
-class Choice:
+class NamedItem:
     id: str
     title: str
 
 
 @dataclass(frozen=True)
-class Day:
+class DayOrder:
     order: str
     tasks: list[Entry]
     total: int
     warnings: list[str]
     receipts: list[Receipt]
     quarantined: list[Withheld]
-    candidates: list[Choice]
-    shelved: list[Choice]
-    morning: list[Choice]
+    candidates: list[NamedItem]
+    shelved: list[NamedItem]
+    morning: list[NamedItem]
     has_labelled: bool
     hours: str
-    lists: list[Choice]
+    lists: list[NamedItem]
 
     @property
     def is_result(self) -> bool:
         return bool(self.tasks)
 
 
-def live_order(situation: Situation, now: datetime) -> list[str]:
-    """What the person has started stays first until they pause. So does a task whose successor may yet be vetoed."""
-    board, order = situation.board, situation.orders[situation.live]
-    started = [id for id in order if situation.mirror.records[id]["is_held_by_a_person"]]
-    if situation.is_promoted:
-        latest = _live_receipts(situation)[:1]
-        ahead = [each.data["before"] for each in latest if _waits_until(each, situation, now)]
+def live_order(state: RankingState, now: datetime) -> list[str]:
+    """The order that the person sees.
+
+    A task that they have started stays first until they pause it. The previous first task also stays first for as long
+    as its replacement can be vetoed.
+    """
+    order = state.orders[state.live]
+    started = [id for id in order if state.mirror.records[id]["is_held_by_a_person"]]
+    if state.is_promoted:
+        latest = _live_receipts(state)[:1]
+        ahead = [each.data["before"] for each in latest if _waits_until(each, state, now)]
     else:
-        ahead = [id for id in situation.instructed if id in board.items]
+        ahead = [id for id in state.instructed if id in state.board.items]
     order = list(dict.fromkeys([*started, *ahead, *order]))
-    # A swap for the first place is an instruction. Further down it only changes two places.
-    for day, chosen, over in situation.journal.swaps:
-        if day == situation.today and chosen in order and over in order[1 : order.index(chosen)]:
+    # A swap for first place is recorded as an instruction. A swap further down only moves the one task.
+    for day, chosen, over in state.journal.swaps:
+        if day == state.today and chosen in order and over in order[1 : order.index(chosen)]:
             order.remove(chosen)
             order.insert(order.index(over), chosen)
     return order
 
 
-def day(host: Host, situation: Situation, limit: int) -> Day:
-    journal, now = situation.journal, host.now()
-    reasons = reasons_for_caller(host, situation)
-    order = [id for id in live_order(situation, now) if reasons.may_see(id)]
-    places = {place.id: place for place in situation.layered.places} if situation.is_promoted else {}
-    tasks = [_entry(situation, reasons, id, places.get(id)) for id in order[:limit]]
-    for entry in tasks[:_HINTED]:
-        entry.hint = hints.hint_for(situation.mirror, entry.id, reasons.may_see)
+def day(host: Host, state: RankingState, limit: int) -> DayOrder:
+    journal = state.journal
+    now = host.now()
+    reasons = reasons_for_caller(host, state)
+    order = [id for id in live_order(state, now) if reasons.may_see(id)]
+    places = {place.id: place for place in state.layered.places} if state.is_promoted else {}
+    tasks = [_entry(state, reasons, id, places.get(id)) for id in order[:limit]]
+    for entry in tasks[:_TASKS_WITH_HINTS]:
+        entry.hint = hints.hint_for(state.mirror, entry.id, reasons.may_see)
 
-    def choices(ids: list[str]) -> list[Choice]:
-        return [Choice(id, situation.mirror.records[id]["title"]) for id in ids if reasons.may_see(id)][:_MOST_LISTED]
+    def choices(ids: list[str]) -> list[NamedItem]:
+        return [NamedItem(id, state.mirror.records[id]["title"]) for id in ids if reasons.may_see(id)][:_MAX_LISTED]
 
-    return Day(
-        order=situation.live,
+    return DayOrder(
+        order=state.live,
         tasks=tasks,
         total=len(order),
         warnings=[
-            *(reasons.warnings(situation.layered) if situation.is_promoted else ()),
-            *file_sync.caveats(host, journal),
+            *(reasons.warnings(state.layered) if state.is_promoted else ()),
+            *file_sync.read_warnings(host, journal),
         ],
-        receipts=[_receipt(each, situation, reasons, now) for each in _live_receipts(situation)[:_RECEIPTS_SHOWN]],
-        quarantined=reasons.quarantined()[:_MOST_LISTED],
-        candidates=choices([each["id"] for each in situation.candidates]),
-        shelved=choices([each["id"] for each in reversed(situation.mirror.unfinished_in(SHELVED))]),
-        morning=choices(list(journal.morning) if journal.day == situation.today else []),
-        has_labelled=journal.knows_what_was_done_first(situation.today),
+        receipts=[_receipt(each, state, reasons, now) for each in _live_receipts(state)[:_RECEIPTS_SHOWN]],
+        quarantined=reasons.quarantined()[:_MAX_LISTED],
+        candidates=choices([each["id"] for each in state.candidates]),
+        shelved=choices([each["id"] for each in reversed(state.mirror.unfinished_in(SHELVED))]),
+        morning=choices(list(journal.morning) if journal.day == state.today else []),
+        has_labelled=journal.has_first_task_label(state.today),
         hours=journal.hours,
-        lists=[Choice(each.id, each.path) for each in journal.followed.values()] if host.serves_a_person else [],
+        lists=[NamedItem(each.id, each.path) for each in journal.followed.values()] if host.serves_a_person else [],
     )
 
 
-def _entry(situation: Situation, reasons: Reasons, id: str, place: Place | None) -> Entry:
-    task, item = situation.mirror.records[id], situation.board.items[id]
+def _entry(state: RankingState, reasons: Reasons, id: str, place: Place | None) -> Entry:
+    task = state.mirror.records[id]
+    item = state.board.items[id]
     line = reasons.layered(place) if place else reasons.weighted(id)
     why = line.why
-    if id in situation.instructed and not place:  # the weighted order doesn't know of instructions
-        why = f"you put it first today; {why}"
+    if id in state.instructed and not place:  # the weighted order doesn't know of instructions
+        why = sentences(PUT_FIRST, why)
     due = None
     if item.due:
-        due = f"{reasons.when(item.due)}, hard" if item.hard else reasons.when(item.due)
+        due = msg("{time} (hard)", time=reasons.when(item.due)) if item.hard else reasons.when(item.due)
     return Entry(
         id=id,
         title=line.title,
         score=line.score,
         why=why,
         due=due,
-        is_overdue=item.due is not None and item.due < situation.board.now,
+        is_overdue=item.due is not None and item.due < state.board.now,
         obstacle=reasons.obstacle(id),
         is_started=task["is_held_by_a_person"],
         is_chore=task["is_chore"],
     )
 
 
-def _live_receipts(situation: Situation) -> list[Recorded]:
-    receipts = reversed(situation.journal.receipts)
-    return [each for each in receipts if each.data["order"] == situation.live and each.data["is_seen"]]
+def _live_receipts(state: RankingState) -> list[Recorded]:
+    """The changes of the first task that the person could see, newest first."""
+    receipts = reversed(state.journal.receipts)
+    return [each for each in receipts if each.data["order"] == state.live and each.data["is_seen"]]
 
 
-def _can_veto(receipt: Recorded, situation: Situation) -> bool:
-    is_open = receipt.subject not in situation.journal.vetoed and situation.board.is_ready(receipt.data["before"])
-    return is_open and receipt is _live_receipts(situation)[0]
+def _can_veto(receipt: Recorded, state: RankingState) -> bool:
+    is_open = receipt.subject not in state.journal.vetoed and state.board.is_ready(receipt.data["before"])
+    return is_open and receipt is _live_receipts(state)[0]
 
 
-def _waits_until(receipt: Recorded, situation: Situation, now: datetime) -> datetime | None:
+def _waits_until(receipt: Recorded, state: RankingState, now: datetime) -> datetime | None:
+    """When the change takes effect, or None if it has already."""
     until = datetime.fromtimestamp(receipt.data["from"] / 1000, now.tzinfo)
-    return until if receipt.at <= now < until and _can_veto(receipt, situation) else None
+    return until if receipt.at <= now < until and _can_veto(receipt, state) else None
 
 
-def _receipt(receipt: Recorded, situation: Situation, reasons: Reasons, now: datetime) -> Receipt:
-    def name(id: str) -> str:
-        # A receipt's tasks may have left the board since.
-        return f"“{situation.mirror.records[id]['title']}”" if reasons.may_see(id) else "another task"
+def _receipt(receipt: Recorded, state: RankingState, reasons: Reasons, now: datetime) -> Receipt:
+    def name(id: str) -> Message:
+        # From the mirror, because a receipt's tasks may have left the board since.
+        return quoted(state.mirror.records[id]["title"] if reasons.may_see(id) else None)
 
     data = receipt.data
-    source = "it" if data["source"] == data["after"] else name(data["source"])
-    why = _BECAUSE[data["layer"]].format(source)
+    source = msg("it") if data["source"] == data["after"] else name(data["source"])
+    says = msg(
+        "{after} goes ahead of {before}, because {reason}.",
+        after=name(data["after"]),
+        before=name(data["before"]),
+        reason=_reason_for_change(data["layer"], source),
+    )
     return Receipt(
         id=receipt.subject,
         at=receipt.at,
-        who="You" if data["layer"] == "instruction" else "The ranking",
-        says=f"{name(data['after'])} goes ahead of {name(data['before'])}, because {why}.",
-        waits_until=_waits_until(receipt, situation, now),
-        can_veto=_can_veto(receipt, situation),
+        who=msg("You") if data["layer"] == "instruction" else msg("The ranking"),
+        says=says,
+        waits_until=_waits_until(receipt, state, now),
+        can_veto=_can_veto(receipt, state),
     )
+
+
+def _reason_for_change(layer: Layer, source: Message) -> Message:
+    match layer:
+        case "deadline":
+            return msg("{task} has a hard deadline that needs the time", task=source)
+        case "late":
+            return msg("{task} has a hard deadline that no longer fits", task=source)
+        case "instruction":
+            return msg("you put {task} first", task=source)
+        case "inherited":
+            return msg("it holds up {task}", task=source)
+        case "score" | "current":
+            return msg("its score is now higher")

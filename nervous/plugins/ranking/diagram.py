@@ -1,20 +1,22 @@
-"""What waits for what, as boxes and arrows."""
+"""The diagram of dependencies on the Next page."""
 
 from collections.abc import Callable
 
 from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.board import Board
 from nervous.sdk.drawing import Box, Drawing, draw
+from nervous.sdk.messages import msg
 
-_MOST_DRAWN = 60
+_MAX_BOXES = 60
 
 
-def picture_of(board: Board, may_see: Callable[[str], bool]) -> Drawing:
-    """The most urgent tasks that wait, with their prerequisites. An unconfirmed dependency is dashed."""
+def dependency_diagram(board: Board, may_see: Callable[[str], bool]) -> Drawing:
+    """Draws the most urgent tasks that have prerequisites, and those. An unconfirmed dependency is dashed."""
     waiting = (id for id in board.by_weight() if board.links(id))
-    drawn = [id for id in graph.upstream(waiting, board.links) if may_see(id)][:_MOST_DRAWN]
+    drawn = [id for id in graph.upstream(waiting, board.links) if may_see(id)][:_MAX_BOXES]
     boxes = [Box(id, board.items[id].title, _tone(board, id), f"/tasks/{id}") for id in drawn]
-    arrows = {(needed, id): "must come first" for id in drawn for needed in board.links(id) if needed in drawn}
+    label = msg("must come first")
+    arrows = {(needed, id): label for id in drawn for needed in board.links(id) if needed in drawn}
     dashed = frozenset((needed, id) for needed, id in arrows if needed not in board.needs(id))
     return draw(boxes, arrows, dashed)
 

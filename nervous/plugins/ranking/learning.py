@@ -1,4 +1,7 @@
-"""A Bradley-Terry model: the chance of choosing one task over another is logistic in the gap between their scores."""
+"""Learns score weights from the person's labels.
+
+The model is Bradley-Terry: the chance of choosing one task over another is logistic in the gap between their scores.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,13 +10,13 @@ from nervous.plugins.ranking.journal import Label
 from nervous.plugins.ranking.order.board import WAITING, WEIGHTS
 from nervous.plugins.ranking.order.urgency import weigh
 
-FEWEST_LABELS = 100
-_HELD_BACK = 0.3
+MIN_LABELS = 100
+_TEST_SHARE = 0.3
 # A lead of this many points makes a task e times likelier to be chosen.
 _POINTS_PER_LOGIT = 4.0
 # How far, in points, a weight is expected to be from its default before any label is seen.
 _PRIOR_SPREAD = 5.0
-_CLEAR_GAIN = 0.05
+_MIN_GAIN = 0.05
 
 
 class Fit(NamedTuple):
@@ -24,22 +27,23 @@ class Fit(NamedTuple):
 
     @property
     def is_better(self) -> bool:
-        return self.right >= self.right_by_default + _CLEAR_GAIN
+        return self.right >= self.right_by_default + _MIN_GAIN
 
 
 def fit(labels: Sequence[Label]) -> Fit | None:
-    """Learned from the earlier labels, and judged on the later ones."""
+    """Trains on the earlier labels and tests on the later ones. Gives None if there are too few."""
     differences = [label.difference for label in labels if label.difference]
-    if len(differences) < FEWEST_LABELS:
+    if len(differences) < MIN_LABELS:
         return None
-    split = round(len(differences) * (1 - _HELD_BACK))
+    split = round(len(differences) * (1 - _TEST_SHARE))
     earlier, later = differences[:split], differences[split:]
     learned = _most_likely(earlier)
     return Fit(learned, len(later), _share_right(later, learned), _share_right(later, WEIGHTS))
 
 
 def _most_likely(differences: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    import numpy
+    """The maximum a posteriori weights, under a normal prior around the defaults."""
+    import numpy  # slow to load, and needed only once there are enough labels
 
     terms = numpy.array([[each.get(name, 0) for name in WEIGHTS] for each in differences]) / _POINTS_PER_LOGIT
     weights = prior = numpy.array(list(WEIGHTS.values()))
@@ -49,7 +53,7 @@ def _most_likely(differences: Sequence[Mapping[str, float]]) -> dict[str, float]
         surprise = (1 - numpy.tanh(terms @ weights / 2)) / 2
         weights = weights + step @ (terms.T @ surprise - (weights - prior) / _PRIOR_SPREAD**2)
     learned = {name: round(float(weight), 2) for name, weight in zip(WEIGHTS, weights, strict=True)}
-    # Whatever the labels say, nothing may starve.
+    # Waiting keeps a positive weight whatever the labels say, so that no task starves.
     return learned | {WAITING: max(learned[WAITING], WEIGHTS[WAITING] / 5)}
 
 

@@ -1,4 +1,4 @@
-"""Looking at the orders and the experiment, and bringing tasks in."""
+"""Operations that show the orders and the experiment, import task lists and set the working hours."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,14 +7,14 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from nervous.plugins.ranking import cards, day_view, file_sync, report
-from nervous.plugins.ranking.day_view import Day
-from nervous.plugins.ranking.diagram import picture_of
-from nervous.plugins.ranking.feedback import Which
+from nervous.plugins.ranking.day_view import DayOrder
+from nervous.plugins.ranking.diagram import dependency_diagram
+from nervous.plugins.ranking.feedback import RankingTarget
 from nervous.plugins.ranking.importer import Imported
-from nervous.plugins.ranking.lists.listing import MOST_BYTES
+from nervous.plugins.ranking.lists.listing import MAX_BYTES
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.orders import Orders, both_orders
-from nervous.plugins.ranking.ranker import current_situation, reasons_for_caller
+from nervous.plugins.ranking.ranker import current_state, reasons_for_caller
 from nervous.plugins.ranking.replay import comparison, histories
 from nervous.plugins.ranking.replay.comparison import Comparison
 from nervous.plugins.ranking.report import Report
@@ -65,39 +65,39 @@ class Replay(Request):
 
 
 @dataclass(frozen=True)
-class Overview:
-    day: Day
+class RankingOverview:
+    day: DayOrder
     picture: Drawing
 
 
 @Operation.declare("ranking.next", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
-def next_tasks(host: ProgramHost, request: Next) -> Day:
+def next_tasks(host: ProgramHost, request: Next) -> DayOrder:
     """What to do next by the live order, and why, among the tasks that the caller may see."""
-    with current_situation(host) as situation:
-        return day_view.day(host, situation, request.limit)
+    with current_state(host) as state:
+        return day_view.day(host, state, request.limit)
 
 
 @Operation.declare("ranking.overview", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
-def overview(host: ProgramHost, request: Next) -> Overview:
-    """The same, with a picture of what waits for what around the first tasks."""
-    with current_situation(host) as situation:
-        picture = picture_of(situation.board, reasons_for_caller(host, situation).may_see)
-        return Overview(day_view.day(host, situation, request.limit), picture)
+def overview(host: ProgramHost, request: Next) -> RankingOverview:
+    """What `ranking.next` gives, with a diagram of the dependencies around the first tasks."""
+    with current_state(host) as state:
+        picture = dependency_diagram(state.board, reasons_for_caller(host, state).may_see)
+        return RankingOverview(day_view.day(host, state, request.limit), picture)
 
 
 @Operation.declare("ranking.orders", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def orders(host: ProgramHost, request: Nothing) -> Orders:
     """Both orders in full."""
-    with current_situation(host) as situation:
-        caveats = list(file_sync.caveats(host, situation.journal))
-        return both_orders(reasons_for_caller(host, situation), situation.layered, caveats)
+    with current_state(host) as state:
+        read_warnings = list(file_sync.read_warnings(host, state.journal))
+        return both_orders(reasons_for_caller(host, state), state.layered, read_warnings)
 
 
 @Operation.declare("ranking.report", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
 def experiment(host: ProgramHost, request: Nothing) -> Report:
     """The experiment's figures, against their pass marks."""
-    with current_situation(host) as situation:
-        return report.report(situation.journal, host.now())
+    with current_state(host) as state:
+        return report.report(state.journal, host.now())
 
 
 @Operation.declare("ranking.propose", DAILY_CHANGE)
@@ -110,14 +110,14 @@ def propose(host: ProgramHost, request: Nothing) -> Done:
 
 @Operation.declare("ranking.replay", DAILY_VIEW)
 def replay(host: ProgramHost, request: Replay) -> Comparison:
-    """Play the past tasks again under each order, with urgent ones thrown in."""
-    with current_situation(host) as situation:
-        mirror = situation.mirror
-        past = histories.from_past([mirror.as_item(id) for id in mirror.records], situation.hours)
+    """Simulate each order on the past tasks, with urgent arrivals added."""
+    with current_state(host) as state:
+        mirror = state.mirror
+        past = histories.from_past([mirror.as_item(id) for id in mirror.records], state.hours)
     return host.compute(_REPLAY_SECONDS, comparison.compare, past, request.runs, request.seed)
 
 
-@Operation.declare("ranking.import", DAILY_CHANGE, max_bytes=MOST_BYTES * 4 // 3 + 100_000)
+@Operation.declare("ranking.import", DAILY_CHANGE, max_bytes=MAX_BYTES * 4 // 3 + 100_000)
 def import_list(host: ProgramHost, request: Import) -> Imported:
     """Bring in a Taskwarrior export, Beads' issues.jsonl, a todo.txt or a CSV. Doing it again makes no duplicates."""
     return file_sync.import_bytes(host, request.file_name, request.file, request.dates)
@@ -128,13 +128,13 @@ def follow(host: ProgramHost, request: Follow) -> Imported:
     """Import a file on this machine now, and again whenever it changes."""
     if not Path(request.path).is_absolute() or "\0" in request.path:
         raise Refusal(
-            Code.BAD_REQUEST, msg("That is not the full path of a file."), msg("Give one, such as /home/me/todo.txt.")
+            Code.BAD_REQUEST, msg("That is not the full path of a file."), msg("Give a path such as /home/me/todo.txt.")
         )
     return file_sync.follow(host, Path(request.path), request.dates)
 
 
 @Operation.declare("ranking.unfollow", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def unfollow(host: ProgramHost, request: Which) -> Done:
+def unfollow(host: ProgramHost, request: RankingTarget) -> Done:
     """Stop following a file. Its tasks stay."""
     if request.id not in (each.id for each in file_sync.followed(host)):
         raise Refusal(Code.NOT_FOUND, msg("No such list is followed."), msg("See `nervous channel list`."))

@@ -7,7 +7,7 @@ from nervous.plugins.ranking.lists.listing import Listing
 from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.item import CANDIDATE
-from nervous.plugins.ranking.order.layered import Layered, layered
+from nervous.plugins.ranking.order.layered import LayeredOrder, layered
 from nervous.plugins.ranking.order.reasons import Line, Reasons, Withheld
 
 
@@ -19,7 +19,7 @@ class Orders:
     warnings: list[str]
 
 
-def both_orders(reasons: Reasons, order: Layered, warnings: Sequence[str]) -> Orders:
+def both_orders(reasons: Reasons, order: LayeredOrder, warnings: Sequence[str]) -> Orders:
     return Orders(
         weighted=[reasons.weighted(id) for id in reasons.board.by_weight() if reasons.may_see(id)],
         layered=[reasons.layered(place) for place in order.places if reasons.may_see(place.id)],
@@ -29,6 +29,7 @@ def both_orders(reasons: Reasons, order: Layered, warnings: Sequence[str]) -> Or
 
 
 def orders_of_list(listing: Listing, hours: Hours) -> Orders:
+    """Ranks a parsed list without a ledger."""
     items = [row.item for row in listing.rows if row.status == "open"]
     candidates = {item.id: item for item in items if CANDIDATE in item.tags}
     ranked = [item for item in items if item.id not in candidates]
@@ -37,9 +38,9 @@ def orders_of_list(listing: Listing, hours: Hours) -> Orders:
             item.held = "It waits for a task that is only a candidate."
     board = Board(ranked, listing.now.timestamp())
     current = max((item.id for item in ranked if item.started), key=board.layered_score, default=None)
-    warnings = [*map(str, listing.problems), *listing.warnings]
+    warnings = [*(problem.text for problem in listing.problems), *listing.warnings]
     orders = both_orders(Reasons(board, hours.zone), layered(board, hours, current=current), warnings)
     titles = {row.item.id: row.item.title for row in listing.rows}
     orders.quarantined += [Withheld(id, item.title, "It is only a candidate.") for id, item in candidates.items()]
-    orders.quarantined += [Withheld(each.id, titles.get(each.id, ""), str(each)) for each in listing.problems]
+    orders.quarantined += [Withheld(each.id, titles.get(each.id, ""), each.text) for each in listing.problems]
     return orders

@@ -3,30 +3,33 @@
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nervous.plugins.ranking import cards, feedback, file_sync, learning, operations, report
-from nervous.plugins.ranking.mirror import SHELVED
-from nervous.plugins.ranking.ranker import current_situation
+from nervous.plugins.ranking import cards, claims, feedback, file_sync, learning, operations, report
+from nervous.plugins.ranking.queues import SHELVED
+from nervous.plugins.ranking.ranker import current_state
 from nervous.sdk import core_api
 from nervous.sdk.host import Host
+from nervous.sdk.messages import msg
 from nervous.sdk.operations import operations_in
 from nervous.sdk.plugin import Daily, EveryTick, OnChange, Page, Plugin
 
-_CANDIDATE_WAITS = timedelta(hours=48)
+_SHELVE_CANDIDATES_AFTER = timedelta(hours=48)
 
 
-def keep_up(host: Host) -> None:
-    file_sync.read_what_is_due(host)
-    with current_situation(host) as situation:
-        since = (host.now() - _CANDIDATE_WAITS).timestamp() * 1000
-        for task in situation.candidates:
-            if task["added_at"] <= since and task["state"] == "open" and not situation.mirror.parts.get(task["id"]):
+def run_tick(host: Host) -> None:
+    """Syncs followed files, records the current order, and shelves suggestions that nobody has confirmed."""
+    file_sync.sync_due_files(host)
+    with current_state(host) as state:
+        since = (host.now() - _SHELVE_CANDIDATES_AFTER).timestamp() * 1000
+        for task in state.candidates:
+            if task["added_at"] <= since and task["state"] == "open" and not state.mirror.parts.get(task["id"]):
                 host.call(core_api.task_amend, id=task["id"], queue=SHELVED)
 
 
 def review(host: Host, due: datetime) -> None:
-    with current_situation(host) as situation:
-        found = report.report(situation.journal, host.now())
-        fit = learning.fit(list(situation.journal.labels.values()))
+    """Offers the layered order once the experiment has passed, and learned weights if they beat the defaults."""
+    with current_state(host) as state:
+        found = report.report(state.journal, host.now())
+        fit = learning.fit(list(state.journal.labels.values()))
     if found.has_passed:
         cards.offer_promotion(host, found.conclusion)
     if fit and fit.is_better:
@@ -44,18 +47,18 @@ def watched_paths(host: Host) -> list[Path]:
 def read_changed_path(host: Host, path: Path) -> None:
     for source in file_sync.followed(host):
         if source.path == str(path):
-            file_sync.read_again(host, source)
+            file_sync.sync_file(host, source)
 
 
 plugin = Plugin(
-    operations=operations_in(operations, feedback),
+    operations=operations_in(operations, feedback, claims),
     pages=[
-        Page("day", "Next", "foot", "ranking.next", "foot.html"),
-        Page("next", "Next", "menu", "ranking.overview", "next.html"),
-        Page("report", "The experiment", "linked", "ranking.report", "report.html"),
+        Page("day", msg("Next"), "foot", "ranking.next", "foot.html"),
+        Page("next", msg("Next"), "menu", "ranking.overview", "next.html"),
+        Page("report", msg("The experiment"), "linked", "ranking.report", "report.html"),
     ],
     jobs=[
-        EveryTick("rank", keep_up),
+        EveryTick("rank", run_tick),
         OnChange("follow", watched_paths, read_changed_path),
         Daily("review", "review_at", review),
     ],

@@ -1,4 +1,4 @@
-"""One person's ranking as it stands: brought up to date, and recorded, whenever it is looked at."""
+"""Keeps one person's ranking current. Each look at it applies what has changed, and records the result."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,21 +9,21 @@ from zoneinfo import ZoneInfo
 
 from nervous.plugins.ranking import cards, recording
 from nervous.plugins.ranking.journal import Journal
-from nervous.plugins.ranking.mirror import Mirror
+from nervous.plugins.ranking.mirror import TaskMirror
 from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.layered import layered
 from nervous.plugins.ranking.order.reasons import Reasons
-from nervous.plugins.ranking.state import Situation
+from nervous.plugins.ranking.state import RankingState
 from nervous.sdk.host import Host
 
-# Time moves every score, so all are worked out again this often. In between, a change repairs only its part.
+# Scores depend on the time, so all are recomputed this often. In between, only changed tasks are.
 _FULL_RUN_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class _Conditions:
-    """All that the orders depend on, besides the board."""
+class _Inputs:
+    """Everything besides the board that the orders depend on."""
 
     today: int
     hours: str
@@ -35,31 +35,31 @@ class _Conditions:
 
 class Ranker:
     def __init__(self) -> None:
-        self._mirror = Mirror()
+        self._mirror = TaskMirror()
         self._journal = Journal()
         self._board = Board([], now=0)
-        self._situation: Situation | None = None
-        self._conditions: _Conditions | None = None
+        self._state: RankingState | None = None
+        self._inputs: _Inputs | None = None
         self._next_full_run = 0.0
 
-    def update(self, host: Host) -> Situation:
-        self._mirror.follow(host)
-        self._journal.follow(host)
+    def update(self, host: Host) -> RankingState:
+        self._mirror.catch_up(host)
+        self._journal.catch_up(host)
         now = host.now()
-        conditions = self._conditions_at(host, now)
+        inputs = self._inputs_at(host, now)
         has_changed = self._update_board(now.timestamp(), cards.weights(host))
-        if self._situation and self._situation.is_recorded and not has_changed and conditions == self._conditions:
-            return self._situation
-        self._situation = self._ordered(conditions)
-        self._conditions = conditions
+        if self._state and self._state.is_recorded and not has_changed and inputs == self._inputs:
+            return self._state
+        self._state = self._ordered(inputs)
+        self._inputs = inputs
         if not host.is_stopped():
-            recording.record(host, self._situation)
-        return self._situation
+            recording.record(host, self._state)
+        return self._state
 
-    def _conditions_at(self, host: Host, now: datetime) -> _Conditions:
+    def _inputs_at(self, host: Host, now: datetime) -> _Inputs:
         zone = ZoneInfo(host.zone)
         today = int(f"{now.astimezone(zone):%Y%m%d}")
-        return _Conditions(
+        return _Inputs(
             today=today,
             hours=self._journal.hours,
             zone=zone,
@@ -69,46 +69,48 @@ class Ranker:
         )
 
     def _update_board(self, now: float, weights: dict[str, float]) -> bool:
-        """Says whether it may have changed."""
+        """Gives whether the board may have changed."""
         changes = self._mirror.take_changes()
         is_fresh = self._board.now <= now < self._next_full_run and weights == self._board.weights
         if is_fresh:
             if not changes:
                 return False
             self._board.change(changes)
-            self._run_again_at_the_next_start()
-        # What has just arrived may have become free to start since the last full run.
+            self._schedule_full_run_at_next_start()
+        # A new task's start date may have passed since the last full run, which makes another one due.
         if not is_fresh or self._next_full_run <= now:
             self._board = Board(self._mirror.items(), now, weights)
             self._next_full_run = now + _FULL_RUN_SECONDS
-            self._run_again_at_the_next_start()
+            self._schedule_full_run_at_next_start()
         return True
 
-    def _run_again_at_the_next_start(self) -> None:
+    def _schedule_full_run_at_next_start(self) -> None:
         starts = (item.starts for item in self._board.items.values() if item.starts > self._board.now)
         self._next_full_run = min([self._next_full_run, *starts])
 
-    def _ordered(self, conditions: _Conditions) -> Situation:
-        hours = Hours.parse(conditions.hours, conditions.zone)
+    def _ordered(self, inputs: _Inputs) -> RankingState:
+        hours = Hours.parse(inputs.hours, inputs.zone)
         current = self._journal.first_in("layered")
-        return Situation(
+        return RankingState(
             mirror=self._mirror,
             journal=self._journal,
             board=self._board,
             hours=hours,
-            layered=layered(self._board, hours, conditions.instructed, current, conditions.margin),
-            today=conditions.today,
-            instructed=conditions.instructed,
-            is_promoted=conditions.is_promoted,
+            layered=layered(self._board, hours, inputs.instructed, current, inputs.margin),
+            today=inputs.today,
+            instructed=inputs.instructed,
+            is_promoted=inputs.is_promoted,
         )
 
 
 @contextmanager
-def current_situation(host: Host) -> Iterator[Situation]:
+def current_state(host: Host) -> Iterator[RankingState]:
+    """Holds the ranker's lock, because the state shares the ranker's mirror, journal and board."""
     with host.exclusive("ranker"):
         yield host.kept(Ranker).update(host)
 
 
-def reasons_for_caller(host: Host, situation: Situation) -> Reasons:
+def reasons_for_caller(host: Host, state: RankingState) -> Reasons:
+    """Gives reasons that name only the tasks which the caller may see."""
     may_view = cache(lambda queue: host.caller_may("task.view", queue))
-    return Reasons(situation.board, situation.hours.zone, lambda id: may_view(situation.mirror.records[id]["queue"]))
+    return Reasons(state.board, state.hours.zone, lambda id: may_view(state.mirror.records[id]["queue"]))

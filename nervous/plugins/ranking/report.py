@@ -1,4 +1,4 @@
-"""The experiment's figures against their pass marks."""
+"""Computes the experiment's figures, and compares them with their pass marks."""
 
 import math
 from dataclasses import dataclass
@@ -7,16 +7,18 @@ from datetime import datetime
 from nervous.plugins.ranking import learning
 from nervous.plugins.ranking.journal import ORDERS, Journal, Label
 from nervous.plugins.ranking.recording import TOP
-from nervous.sdk.text import counted
+from nervous.sdk.messages import Message, join, msg, plural, sentences
 
-FEWEST_LABELS = 30
+MIN_LABELS = 30
 EXPERIMENT_DAYS = 28
-_LEAD = 10
+_REQUIRED_LEAD = 10  # percentage points
+_MAX_FALSE_BLOCK_SHARE = 0.05
+_MAX_QUESTIONS_A_DAY = 0.5
 
 
 @dataclass(frozen=True)
 class Measure:
-    """`passed` is null where there is no pass mark, or too little to go by."""
+    """`passed` is null where there is no pass mark, or too little data."""
 
     name: str
     value: float | None
@@ -41,7 +43,7 @@ class Report:
 def report(journal: Journal, now: datetime) -> Report:
     days = max((now - (journal.began or now)).days + 1, 1)
     labels = list(journal.labels.values())
-    is_enough = len(labels) >= FEWEST_LABELS
+    is_enough = len(labels) >= MIN_LABELS
     shares = _shares(labels) if is_enough else None
     interval = lead_interval(labels) if is_enough else None
     measures = [
@@ -65,7 +67,10 @@ def report(journal: Journal, now: datetime) -> Report:
 
 
 def lead_interval(labels: list[Label]) -> tuple[float, float]:
-    """95% for layered's lead in points. Both are judged on the same labels, so it is Agresti and Min's for pairs."""
+    """The 95% confidence interval for layered's lead, in percentage points.
+
+    Both orders are judged on the same labels, so this is Agresti and Min's interval for paired proportions.
+    """
     total = len(labels) + 2
     only_layered = sum(label.agrees["layered"] and not label.agrees["weighted"] for label in labels) + 0.5
     only_weighted = sum(label.agrees["weighted"] and not label.agrees["layered"] for label in labels) + 0.5
@@ -79,65 +84,96 @@ def _shares(labels: list[Label]) -> dict[str, float]:
 
 
 def _agreement(labels: int, shares: dict[str, float] | None, interval: tuple[float, float] | None) -> Measure:
-    mark = f"layered leads by {_LEAD} points"
+    name = msg("Agreement")
+    mark = msg("layered leads by {points} points", points=_REQUIRED_LEAD)
     if shares is None or interval is None:
-        says = f"{counted(labels, 'label')} of the {FEWEST_LABELS} needed"
-        return Measure("Agreement", None, says, mark, passed=None)
+        says = plural(
+            "{n} label of the {needed} needed", "{n} labels of the {needed} needed", labels, needed=MIN_LABELS
+        )
+        return Measure(name, None, says, mark, passed=None)
     lead = round(100 * (shares["layered"] - shares["weighted"]), 1)
-    says = f"layered {shares['layered']:.0%}, weighted {shares['weighted']:.0%}: a lead of {lead:.0f} points"
-    says += f" (95% interval {interval[0]:.0f} to {interval[1]:.0f})"
-    return Measure("Agreement", lead, says, mark, passed=lead >= _LEAD)
+    says = msg(
+        "layered {layered:.0%}, weighted {weighted:.0%}: a lead of {lead:.0f} points "
+        "(95% interval {low:.0f} to {high:.0f})",
+        layered=shares["layered"],
+        weighted=shares["weighted"],
+        lead=lead,
+        low=interval[0],
+        high=interval[1],
+    )
+    return Measure(name, lead, says, mark, passed=lead >= _REQUIRED_LEAD)
 
 
-def _false_blocks(false: int, withheld: int) -> Measure:
+def _false_blocks(done: int, withheld: int) -> Measure:
+    name = msg("False blocks")
+    mark = msg("at most {limit:.0%}", limit=_MAX_FALSE_BLOCK_SHARE)
     if not withheld:
-        return Measure("False blocks", None, "nothing was withheld", "at most 5%", passed=None)
-    says = f"{false} of {withheld} withheld were done anyway ({false / withheld:.0%})"
-    return Measure("False blocks", false / withheld, says, "at most 5%", passed=false / withheld <= 0.05)
+        return Measure(name, None, msg("nothing was withheld"), mark, passed=None)
+    share = done / withheld
+    says = msg(
+        "{done} of {withheld} withheld were done anyway ({share:.0%})", done=done, withheld=withheld, share=share
+    )
+    return Measure(name, share, says, mark, passed=share <= _MAX_FALSE_BLOCK_SHARE)
 
 
 def _flips(layered: float, weighted: float) -> Measure:
-    return Measure("Flips a day", layered, f"layered {layered:.1f}, weighted {weighted:.1f}", "", passed=None)
+    says = msg("layered {layered:.1f}, weighted {weighted:.1f}", layered=layered, weighted=weighted)
+    return Measure(msg("Flips a day"), layered, says, "", passed=None)
 
 
 def _missed(count: int) -> Measure:
-    return Measure("Missed hard constraints", count, str(count), "0", passed=count == 0)
+    return Measure(msg("Missed hard constraints"), count, str(count), "0", passed=count == 0)
 
 
 def _questions(a_day: float) -> Measure:
-    return Measure("Questions a day", a_day, f"{a_day:.2f}", "at most 0.5", passed=a_day <= 0.5)
+    mark = msg("at most {limit}", limit=_MAX_QUESTIONS_A_DAY)
+    return Measure(msg("Questions a day"), a_day, f"{a_day:.2f}", mark, passed=a_day <= _MAX_QUESTIONS_A_DAY)
 
 
-def _observed(journal: Journal) -> str:
-    counts = {order: sum(each[order] for each in journal.observed.values()) for order in ORDERS}
-    finished = counted(len(journal.observed), "finished task")
-    return (
-        f"Of {finished}, layered had {counts['layered']} among its first {TOP}, "
-        f"and weighted {counts['weighted']}. That is only what was seen, and counts towards no pass mark."
+def _observed(journal: Journal) -> Message:
+    observed = journal.observed.values()
+    counts = plural(
+        "Of {n:,} finished task, layered had {layered} among its first {top}, and weighted {weighted}.",
+        "Of {n:,} finished tasks, layered had {layered} among its first {top}, and weighted {weighted}.",
+        len(observed),
+        layered=sum(each["layered"] for each in observed),
+        weighted=sum(each["weighted"] for each in observed),
+        top=TOP,
     )
+    return sentences(counts, msg("These figures are only observations, and count towards no pass mark."))
 
 
-def _model(labels: list[Label]) -> str:
+def _model(labels: list[Label]) -> Message:
     fit = learning.fit(labels)
     if fit is None:
-        return f"Weights are learned from {learning.FEWEST_LABELS} labels on."
+        return msg("Weights are learned once there are {count} labels.", count=learning.MIN_LABELS)
     return finding(fit)
 
 
-def finding(fit: learning.Fit) -> str:
-    return (
-        f"On your last {fit.tested_on} labels, which they had not seen, learned weights were right {fit.right:.0%} "
-        f"of the time, and the defaults {fit.right_by_default:.0%}."
+def finding(fit: learning.Fit) -> Message:
+    return msg(
+        "On your last {count} labels, which they had not seen, learned weights were right {learned:.0%} "
+        "of the time, and the defaults {default:.0%}.",
+        count=fit.tested_on,
+        learned=fit.right,
+        default=fit.right_by_default,
     )
 
 
-def _conclusion(days: int, labels: int, measures: list[Measure], interval: tuple[float, float] | None) -> str:
-    failed = ", ".join(measure.name.lower() for measure in measures if measure.passed is False)
-    stage = f"Day {days} of {EXPERIMENT_DAYS}. " if days <= EXPERIMENT_DAYS else ""
+def _conclusion(days: int, labels: int, measures: list[Measure], interval: tuple[float, float] | None) -> Message:
+    stage = msg("Day {day} of {days}.", day=days, days=EXPERIMENT_DAYS) if days <= EXPERIMENT_DAYS else None
+    failed = join(msg(", "), [measure.name for measure in measures if measure.passed is False])
     if interval is None:
-        structure = f"Not met so far: {failed}." if failed else "No structural mark is missed so far."
-        return f"{stage}With {counted(labels, 'label')}, nothing can be said about which order suits you. {structure}"
+        too_few = plural(
+            "With {n} label, nothing can be said about which order suits you.",
+            "With {n} labels, nothing can be said about which order suits you.",
+            labels,
+        )
+        others = (
+            msg("Not met so far: {marks}.", marks=failed) if failed else msg("No other pass mark is missed so far.")
+        )
+        return sentences(stage, too_few, others)
     if failed:
-        return f"{stage}Layered has not met these marks: {failed}."
-    doubt = " Its lead could still be chance, since the interval includes zero." if interval[0] <= 0 else ""
-    return f"{stage}Layered meets every mark.{doubt}"
+        return sentences(stage, msg("Layered has not met these marks: {marks}.", marks=failed))
+    doubt = msg("Its lead could still be chance, since the interval includes zero.") if interval[0] <= 0 else None
+    return sentences(stage, msg("Layered meets every mark."), doubt)

@@ -1,8 +1,9 @@
-"""The plugin's answers, as lines for the terminal."""
+"""Formats the plugin's answers as lines for the terminal."""
 
+from nervous.sdk.queues import MAIN
 from collections.abc import Iterator
-from typing import Any
 
+from nervous.plugins.ranking import api
 from nervous.sdk.terminal import Styled, local_time, table
 from nervous.sdk.text import counted
 
@@ -13,41 +14,41 @@ _CLOCK = slice(11, 16)
 _DAY_AND_CLOCK = slice(16)
 
 
-def day_lines(day: dict[str, Any]) -> Iterator[str]:
+def day_lines(day: api.DayOrder) -> Iterator[str]:
     yield from (Styled(warning, fg="yellow") for warning in day["warnings"])
     for number, task in enumerate(day["tasks"], 1):
         yield from _task_lines(number, task)
     if not day["tasks"]:
         yield "Nothing is left to do. Add tasks with `nervous task add` or `nervous task import`."
-    for task in day["quarantined"]:
-        yield f"Set aside: {task['title']}. {task['why']}"
-    for task in day["candidates"]:
-        yield f"Suggested: {task['title']}. To confirm: nervous task amend {task['id']} --queue main"
+    for withheld in day["quarantined"]:
+        yield f"Set aside: {withheld['title']}. {withheld['why']}"
+    for candidate in day["candidates"]:
+        yield f"Suggested: {candidate['title']}. To confirm: nervous task amend {candidate['id']} --queue {MAIN}"
     if day["receipts"]:
         yield _receipt_line(day["receipts"][0])
 
 
-def order_lines(orders: dict[str, Any]) -> Iterator[str]:
-    for name in ("weighted", "layered"):
-        yield Styled(name.capitalize(), bold=True)
-        for number, line in enumerate(orders[name][:_SHOWN], 1):
-            yield f"{number:3}. {line['score']:5.1f}  {line['title']}"
-            yield Styled(f"            {line['why']}", dim=True)
-        if len(orders[name]) > _SHOWN:
-            yield f"     and {len(orders[name]) - _SHOWN:,} more; --json gives them all"
-        yield ""
+def order_lines(orders: api.Orders) -> Iterator[str]:
+    yield from _one_order("Weighted", orders["weighted"])
+    yield from _one_order("Layered", orders["layered"])
     set_aside = orders["quarantined"][:_SHOWN]
     yield from (f"Set aside: {each['title'] or each['id']}. {each['why']}" for each in set_aside)
     shown = {each["why"] for each in set_aside}
     yield from (Styled(warning, fg="yellow") for warning in orders["warnings"] if warning not in shown)
 
 
-def import_lines(found: dict[str, Any]) -> Iterator[str]:
-    outcomes = ("added", "changed", "finished", "shelved", "unchanged")
-    counts = [f"{found[outcome]:,} {outcome}" for outcome in outcomes if found[outcome]]
+def import_lines(found: api.Imported) -> Iterator[str]:
+    outcomes = {
+        "added": found["added"],
+        "changed": found["changed"],
+        "finished": found["finished"],
+        "shelved": found["shelved"],
+        "unchanged": found["unchanged"],
+    }
+    counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items() if count]
     yield f"Read as {found['format']}: {', '.join(counts) or 'no open task'}. See `nervous next`."
     if found["shelved"]:
-        yield "What has left the list is shelved, and comes back if the list has it again."
+        yield "Tasks that have left the list are shelved. They come back if the list has them again."
     yield from (Styled(warning, fg="yellow") for warning in found["warnings"])
     if found["problems"]:
         yield Styled(f"{counted(len(found['problems']), 'row')} left out:", fg="red")
@@ -56,7 +57,7 @@ def import_lines(found: dict[str, Any]) -> Iterator[str]:
         yield "Or say how the file writes dates: --dates dmy, or --dates mdy."
 
 
-def report_lines(report: dict[str, Any]) -> Iterator[str]:
+def report_lines(report: api.Report) -> Iterator[str]:
     yield Styled(report["conclusion"], bold=True)
     rows = []
     for measure in report["measures"]:
@@ -67,7 +68,7 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
     yield report["model"]
 
 
-def replay_lines(found: dict[str, Any]) -> Iterator[str]:
+def replay_lines(found: api.Comparison) -> Iterator[str]:
     yield Styled(f"Simulated: {found['histories']}.", bold=True)
     heading = ("Order", "False blocks", "Flips a day", "Missed", "Though meetable", "Ratio to the best")
     bound = "" if found["is_exact"] else "at most "
@@ -85,18 +86,28 @@ def replay_lines(found: dict[str, Any]) -> Iterator[str]:
     yield from table([heading, *rows], "")
 
 
-def _task_lines(number: int, task: dict[str, Any]) -> Iterator[str]:
+def _one_order(heading: str, lines: list[api.Line]) -> Iterator[str]:
+    yield Styled(heading, bold=True)
+    for number, line in enumerate(lines[:_SHOWN], 1):
+        yield f"{number:3}. {line['score']:5.1f}  {line['title']}"
+        yield Styled(f"            {line['why']}", dim=True)
+    if len(lines) > _SHOWN:
+        yield f"     and {len(lines) - _SHOWN:,} more; --json gives them all"
+    yield ""
+
+
+def _task_lines(number: int, task: api.Entry) -> Iterator[str]:
     when = "overdue since" if task["is_overdue"] else "due"
     due = f" ({when} {task['due']})" if task["due"] else ""
     started = " (started)" if task["is_started"] else ""
     obstacle = f" {task['obstacle']}" if task["obstacle"] else ""
     yield Styled(f"{number:2}. {task['title']}{due}{started}", bold=True)
-    yield f"    {task['score']:.1f}: {task['why']}.{obstacle}  {task['id']}"
+    yield f"    {task['score']:.1f}: {task['why']}{obstacle}  {task['id']}"
     if task["hint"]:
         yield f"    {task['hint']}"
 
 
-def _receipt_line(receipt: dict[str, Any]) -> str:
+def _receipt_line(receipt: api.Receipt) -> str:
     if receipt["waits_until"]:
         when = f"From {local_time(receipt['waits_until'])[_CLOCK]}"
     else:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from nervous.plugins.ranking.codes import RankingCode
-from nervous.plugins.ranking.lists.listing import Listing, Problem, Row, Status, words
+from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Position, Row, RowProblem, Status, words
 from nervous.plugins.ranking.order import graph
 from nervous.sdk.dates import END_OF_DAY, parse_minutes
 from nervous.sdk.messages import msg
@@ -20,7 +20,7 @@ _BEADS_STATUSES: dict[str, Status] = {"closed": "done", "tombstone": "dropped", 
 _BEADS_PRIORITIES = {0: "H", 1: "H", 2: "M", 3: "L"}  # 4 is the backlog
 _BLOCKING = ("blocks", "waits-for", "conditional-blocks")
 # Copying every blocker of a parent to each of its parts would grow with the square of the list.
-_MOST_INHERITED = 10
+_MAX_INHERITED = 10
 
 
 def read_export(text: str, now: datetime) -> Listing:
@@ -30,7 +30,8 @@ def read_export(text: str, now: datetime) -> Listing:
     listing = Listing("beads" if is_beads else "taskwarrior", now)
     for where in values:
         if where not in objects:
-            listing.problems.append(Problem(where, where, "It is not a JSON object. Export the list again."))
+            why = msg("It is not a JSON object. Export the list again.")
+            listing.problems.append(RowProblem(where.text, where.text, why))
     if is_beads:
         _add_issues(listing, objects)
     else:
@@ -38,8 +39,8 @@ def read_export(text: str, now: datetime) -> Listing:
     return listing
 
 
-def _values(text: str) -> dict[str, Any]:
-    """By where each stands in the file."""
+def _values(text: str) -> dict[Position, Any]:
+    """Parses the file into its JSON values. A line that is not JSON gives None."""
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -50,9 +51,9 @@ def _values(text: str) -> dict[str, Any]:
                 msg("Export it again."),
             ) from None
         lines = enumerate(text.split("\n"), 1)
-        return {f"Line {number}": _value_on(line) for number, line in lines if line.strip()}
+        return {Position("line", number): _value_on(line) for number, line in lines if line.strip()}
     values = whole if isinstance(whole, list) else [whole]
-    return {f"Task {number}": each for number, each in enumerate(values, 1)}
+    return {Position("task", number): each for number, each in enumerate(values, 1)}
 
 
 def _value_on(line: str) -> Any:
@@ -62,24 +63,25 @@ def _value_on(line: str) -> Any:
         return None
 
 
-def _add_tasks(listing: Listing, tasks: dict[str, dict[str, Any]]) -> None:
+def _add_tasks(listing: Listing, tasks: dict[Position, dict[str, Any]]) -> None:
     for where, task in tasks.items():
-        if task.get("status") != "recurring":  # only its instances are work
+        if task.get("status") != "recurring":  # a template, whose instances are the tasks
             fill = partial(_from_taskwarrior, listing, task)
-            listing.add(str(task.get("uuid") or where), task.get("description"), where, fill)
+            listing.add(str(task.get("uuid") or where.text), task.get("description"), where, fill)
 
 
-def _add_issues(listing: Listing, issues: dict[str, dict[str, Any]]) -> None:
+def _add_issues(listing: Listing, issues: dict[Position, dict[str, Any]]) -> None:
     parents: dict[str, list[str]] = defaultdict(list)
     for where, issue in issues.items():
         if issue.get("_type", "issue") == "issue":
             fill = partial(_from_beads, listing, issue, parents)
-            listing.add(str(issue.get("id") or where), issue.get("title"), where, fill)
-    _link_families(listing, parents)
+            listing.add(str(issue.get("id") or where.text), issue.get("title"), where, fill)
+    _link_parents_and_children(listing, parents)
 
 
 def _from_taskwarrior(listing: Listing, task: dict[str, Any], row: Row) -> None:
-    item, time = row.item, partial(listing.time, row)
+    item = row.item
+    time = partial(listing.time, row)
     row.status = _TASKWARRIOR_STATUSES.get(task.get("status", ""), "open")
     row.ended = time("ended", task.get("end"))
     if not task.get("uuid"):
@@ -101,13 +103,14 @@ def _from_taskwarrior(listing: Listing, task: dict[str, Any], row: Row) -> None:
     notes = [each.get("description") or "" for each in task.get("annotations") or ()]
     row.notes = "\n".join(notes)
     item.annotations = len(notes)
-    with suppress(Refusal):  # it is the user's own attribute, and may be in points
+    with suppress(Refusal):  # a user-defined attribute, which may not be a duration
         if isinstance(task.get("estimate"), str):
             item.minutes = parse_minutes(task["estimate"])
 
 
 def _from_beads(listing: Listing, issue: dict[str, Any], parents: dict[str, list[str]], row: Row) -> None:
-    item, time = row.item, partial(listing.time, row)
+    item = row.item
+    time = partial(listing.time, row)
     status = issue.get("status") or "open"
     row.status = _BEADS_STATUSES.get(status, "open")
     row.ended = time("ended", issue.get("closed_at"))
@@ -128,16 +131,16 @@ def _from_beads(listing: Listing, issue: dict[str, Any], parents: dict[str, list
     item.needs = words([id for kind, id in links if kind in _BLOCKING])
     parents[item.id] += words([id for kind, id in links if kind == "parent-child"])
     if (status == "blocked" and not item.needs) or (status == "deferred" and not item.not_before):
-        item.held = f"It is {status} in its own list."
+        item.held = HELD_BY_STATUS[status]
 
 
-def _link_families(listing: Listing, parents: dict[str, list[str]]) -> None:
-    """A part waits for whatever its parent waits for, and the parent for its parts."""
+def _link_parents_and_children(listing: Listing, parents: dict[str, list[str]]) -> None:
+    """Makes each child wait for its parent's prerequisites, and each parent for its children."""
     items = {row.item.id: row.item for row in listing.rows if row.status == "open"}
     open_parents = {id: [parent for parent in parents.get(id, ()) if parent in items] for id in items}
     for id in reversed(graph.dependents_first(open_parents, open_parents.__getitem__)):
         inherited = (needed for parent in open_parents[id] for needed in items[parent].needs if needed != id)
-        items[id].needs = words([*items[id].needs, *islice(inherited, _MOST_INHERITED)])
+        items[id].needs = words([*items[id].needs, *islice(inherited, _MAX_INHERITED)])
     parts: dict[str, list[str]] = defaultdict(list)
     for id in open_parents:
         for parent in open_parents[id]:

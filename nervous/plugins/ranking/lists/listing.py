@@ -1,30 +1,51 @@
-"""What a task list says, whichever program wrote it."""
+"""A parsed task list, in the same form whichever program wrote it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, time
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.order.item import Item
 from nervous.sdk.dates import START_OF_DAY, Order, order_shown_by, parse_time
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import Message, msg, sentences
 from nervous.sdk.refusal import Refusal
 
 Format = Literal["taskwarrior", "beads", "todo.txt", "csv"]
 Status = Literal["open", "done", "dropped", "unreadable"]
 
-MOST_BYTES = 60_000_000
-MOST_TASKS = 200_000
+MAX_BYTES = 60_000_000
+MAX_TASKS = 200_000
+
+
+# Why a task can't be started, by the status that its own list gives it. A change here counts as a change of the list.
+HELD_BY_STATUS = {
+    "blocked": msg("It is blocked in its own list."),
+    "deferred": msg("It is deferred in its own list."),
+    "on hold": msg("It is on hold in its own list."),
+}
+
+
+class Position(NamedTuple):
+    """Where a row is in its file: on a line, or in a JSON array of tasks. Both count from 1."""
+
+    unit: Literal["line", "task"]
+    number: int
+
+    @property
+    def text(self) -> Message:
+        if self.unit == "line":
+            return msg("Line {number}", number=self.number)
+        return msg("Task {number}", number=self.number)
 
 
 @dataclass(slots=True)
 class Row:
     item: Item
-    where: str
+    where: Position
     status: Status = "open"
     notes: str = ""
-    # As they were written. “friday” must not move each time that the list is read again.
+    # The times as they were written. Imports compare these, so that “friday” doesn't move with each import.
     times: dict[str, str] = field(default_factory=dict)
     has_id: bool = True
     ended: float | None = None
@@ -35,13 +56,14 @@ class Row:
 
 
 @dataclass(slots=True)
-class Problem:
+class RowProblem:
     id: str
     where: str
     why: str
 
-    def __str__(self) -> str:
-        return f"{self.where}: {self.why}"
+    @property
+    def text(self) -> Message:
+        return msg("{where}: {problem}", where=self.where, problem=self.why)
 
 
 @dataclass
@@ -50,16 +72,16 @@ class Listing:
     now: datetime
     order: Order | None = None
     rows: list[Row] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[RowProblem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, id: str, title: object, where: str, fill: Callable[[Row], None], has_id: bool = True) -> None:
-        """A row that can't be read is named, and spoils no other."""
-        if len(self.rows) >= MOST_TASKS:
+    def add(self, id: str, title: object, where: Position, fill: Callable[[Row], None], has_id: bool = True) -> None:
+        """Adds a row, which `fill` completes. If `fill` fails, only that row is reported and left out."""
+        if len(self.rows) >= MAX_TASKS:
             raise Refusal(
                 RankingCode.LIST_TOO_LARGE,
-                msg("The list has more than {limit:,} tasks.", limit=MOST_TASKS),
-                msg("Export only open ones."),
+                msg("The list has more than {limit:,} tasks.", limit=MAX_TASKS),
+                msg("Export only the open tasks."),
             )
         plain = " ".join(title.split()) if isinstance(title, str) else ""
         row = Row(Item(id, plain, entered=self.now.timestamp()), where, has_id=has_id)
@@ -68,9 +90,9 @@ class Listing:
             if not row.item.title:
                 raise Refusal(RankingCode.BAD_ROW, msg("It has no title."), msg("Give it one."))
         except Refusal as refusal:
-            self._leave_out(row, f"{refusal.cause} {refusal.remedy}")
+            self._reject(row, sentences(refusal.cause, refusal.remedy))
         except (TypeError, ValueError, AttributeError, KeyError, OverflowError):
-            self._leave_out(row, "One of its fields holds the wrong kind of value. Export the list again.")
+            self._reject(row, msg("One of its fields holds the wrong kind of value. Export the list again."))
         self.rows.append(row)
 
     def time(self, row: Row, name: str, text: str | None, at: time = START_OF_DAY) -> float | None:
@@ -79,14 +101,14 @@ class Listing:
         row.times[name] = text
         return parse_time(text, self.now, at, self.order).timestamp()
 
-    def _leave_out(self, row: Row, why: str) -> None:
+    def _reject(self, row: Row, why: str) -> None:
         if row.status == "open":  # a finished row's details no longer matter
             row.status = "unreadable"
-            self.problems.append(Problem(row.item.id, row.where, why))
+            self.problems.append(RowProblem(row.item.id, row.where.text, why))
 
 
 def words(values: str | Iterable[str] | None) -> tuple[str, ...]:
-    """From an array, or from one string with commas. Each comes once."""
+    """The distinct words of an array, or of a comma-separated string."""
     if isinstance(values, str):
         values = values.split(",")
     stripped = (word.strip() for word in values or ())

@@ -1,4 +1,4 @@
-"""Tells the formats apart, and checks what a list says as a whole."""
+"""Detects a list's format, parses it, and checks its ids and dependencies."""
 
 import unicodedata
 from datetime import datetime
@@ -6,22 +6,24 @@ from pathlib import Path
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.exports import read_export
-from nervous.plugins.ranking.lists.listing import MOST_BYTES, Listing, Problem, Row
+from nervous.plugins.ranking.lists.listing import MAX_BYTES, Listing, Position, Row, RowProblem
 from nervous.plugins.ranking.lists.spreadsheet import read_spreadsheet
 from nervous.plugins.ranking.lists.todo_txt import read_todo_txt
 from nervous.sdk.dates import Order
 from nervous.sdk.decoding import decode
 from nervous.sdk.files import read_file
-from nervous.sdk.messages import msg
+from nervous.sdk.messages import Message, msg
 from nervous.sdk.refusal import Refusal
 
-_FORMATS = "Give the output of `task export`, Beads' issues.jsonl, a todo.txt, or a CSV with a column called Title."
+_FORMATS = msg(
+    "Give the output of `task export`, Beads' issues.jsonl, a todo.txt, or a CSV with a column called Title."
+)
 
 
 def list_bytes(path: Path) -> bytes:
-    data = read_file(path, MOST_BYTES + 1)
-    if len(data) > MOST_BYTES:
-        cause = msg("{name} is larger than the limit of {limit} MB.", name=path.name, limit=MOST_BYTES // 1000000)
+    data = read_file(path, MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        cause = msg("{name} is larger than the limit of {limit} MB.", name=path.name, limit=MAX_BYTES // 1_000_000)
         raise Refusal(RankingCode.LIST_TOO_LARGE, cause, msg("Export only the open tasks."))
     return data
 
@@ -32,7 +34,7 @@ def read_list(name: str, data: bytes, now: datetime, order: Order | None = None)
     suffix = Path(name).suffix.lower()
     is_named_csv = suffix in (".csv", ".tsv")
     start = "".join(text[:2_000].split())
-    if not start:  # as it is for a moment while another program writes it
+    if not start:  # a file is empty for a moment while another program writes it
         remedy = msg("Save it again. If nothing is left to do, leave one finished task in it.")
         raise Refusal(RankingCode.NOT_A_LIST, msg("{name} is empty.", name=name), remedy)
     if "\0" in text or start.startswith(("<", "BEGIN:V", "%PDF", "{\\rtf")):
@@ -52,21 +54,22 @@ def read_list(name: str, data: bytes, now: datetime, order: Order | None = None)
     if listing.problems and all(row.status == "unreadable" for row in listing.rows):
         raise Refusal(
             RankingCode.NOT_A_LIST,
-            msg("No task in {name} can be read. {problems}", name=name, problems=listing.problems[0]),
+            msg("No task in {name} can be read. {problem}", name=name, problem=listing.problems[0].text),
             _FORMATS,
         )
-    _leave_out_repeated_ids(listing)
+    _reject_repeated_ids(listing)
     _check_needs(listing)
     return listing
 
 
-def _leave_out_repeated_ids(listing: Listing) -> None:
+def _reject_repeated_ids(listing: Listing) -> None:
     first_rows: dict[str, Row] = {}
-    # An open row comes before a finished one, whose id some programs use again.
+    # Open rows take precedence, because some programs reuse the id of a finished task.
     for row in sorted(listing.rows, key=lambda row: row.is_finished):
         first = first_rows.setdefault(row.item.id, row)
         if first is not row and row.status == "open" and row.item != first.item:
-            listing.problems.append(Problem(row.where, row.where, f"{first.where} has the same id. Give it its own."))
+            why = msg("{where} has the same id. Give each task its own.", where=first.where.text)
+            listing.problems.append(RowProblem(row.where.text, row.where.text, why))
     listing.rows = list(first_rows.values())
 
 
@@ -77,6 +80,14 @@ def _check_needs(listing: Listing) -> None:
             continue
         for needed in row.item.needs:
             if needed in rows and rows[needed].status == "unreadable":
-                row.item.held = f"It waits for {rows[needed].where.lower()}, which can't be read."
-            elif needed not in rows and listing.format != "taskwarrior":  # there a filter leaves finished ones out
-                listing.warnings.append(f"{row.where} waits for “{needed[:60]}”, which is not in the list.")
+                row.item.held = _waits_for_unreadable(rows[needed].where)
+            elif needed not in rows and listing.format != "taskwarrior":  # its filters omit finished tasks
+                listing.warnings.append(
+                    msg("{where} waits for “{id}”, which is not in the list.", where=row.where.text, id=needed[:60])
+                )
+
+
+def _waits_for_unreadable(where: Position) -> Message:
+    if where.unit == "line":
+        return msg("It waits for line {number}, which can't be read.", number=where.number)
+    return msg("It waits for task {number}, which can't be read.", number=where.number)

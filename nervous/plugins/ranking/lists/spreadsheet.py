@@ -1,4 +1,4 @@
-"""A spreadsheet saved as CSV. Its columns are known by their headings."""
+"""Parses a spreadsheet saved as CSV. Columns are recognised by their headings."""
 
 import csv
 import io
@@ -11,13 +11,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from nervous.plugins.ranking.codes import RankingCode
-from nervous.plugins.ranking.lists.listing import Listing, Row, Status, date_order, words
+from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Position, Row, Status, date_order, words
 from nervous.plugins.ranking.order.item import HARD
 from nervous.sdk.dates import END_OF_DAY, Order, parse_minutes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
-# The first that is there counts.
+# The headings that each field can have, in order of preference.
 _HEADINGS = {
     "title": "title, task, task name, name, subject, summary, todo, content, item, what, description, 任务, 标题",
     "id": "id, task id, uuid, key, no, nr, number, 编号",
@@ -53,7 +53,7 @@ _EMPTY = ("", "-", "–", "n/a", "#n/a", "none", "null", "nan")
 _DATES = ("due", "not_before", "fixed_at", "entered")
 # A sheet may have a title and remarks above its headings.
 _LINES_SEARCHED_FOR_HEADINGS = 20
-_COMPLETION = re.compile(r"100 ?%|\d+[-/.]\d+[-/.]\d")  # all of it, or a date
+_COMPLETION = re.compile(r"100 ?%|\d+[-/.]\d+[-/.]\d")  # 100%, or a date
 
 
 class _Layout(NamedTuple):
@@ -63,7 +63,7 @@ class _Layout(NamedTuple):
 
 
 def read_spreadsheet(text: str, now: datetime, order: Order | None, *, is_named_csv: bool) -> Listing | None:
-    """None if no line near the top is a row of headings."""
+    """Gives None if no line near the top is a row of headings."""
     layouts = (layout for delimiter in ",;\t|" for layout in _layouts(text, delimiter))
     layout = max(layouts, key=lambda each: len(each.columns), default=None)
     if layout is None or (len(layout.columns) < 2 and not is_named_csv):
@@ -80,7 +80,7 @@ def read_spreadsheet(text: str, now: datetime, order: Order | None, *, is_named_
             id = _plain_id(fields.get("id", "")) or (f"row-{line}" if has_ids else str(line))
             has_extra_cells = any(cell.strip() for cell in below[line][len(headings) :])
             fill = partial(_fill, listing, fields, has_extra_cells)
-            listing.add(id, fields.get("title"), f"Line {line}", fill, has_id="id" in fields)
+            listing.add(id, fields.get("title"), Position("line", line), fill, has_id="id" in fields)
     _resolve_needs(listing)
     return listing
 
@@ -108,7 +108,7 @@ def _layouts(text: str, delimiter: str) -> Iterator[_Layout]:
 
 
 def _columns(cells: list[str]) -> dict[str, int]:
-    """Headings are compared by their letters and digits alone. A column serves one field."""
+    """Finds each field's column. Headings are compared by letters and digits alone, and no column is used twice."""
     headings = [re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold()) for cell in cells]
     columns: dict[str, int] = {}
     for field, known in _HEADINGS.items():
@@ -131,7 +131,8 @@ def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: 
             msg("It has more cells than there are headings."),
             msg("Put quotes around text with a comma."),
         )
-    item, time = row.item, partial(listing.time, row)
+    item = row.item
+    time = partial(listing.time, row)
     status = fields.get("status", "").lower().replace("_", " ")
     row.status = _STATUSES.get(status, "open")
     row.notes = fields.get("notes", "")
@@ -141,7 +142,7 @@ def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: 
     elif done not in _NOT_YET and not done.endswith("%"):
         raise Refusal(
             RankingCode.BAD_ROW,
-            msg("“{done}” doesn't say whether it is done.", done=done[:40]),
+            msg("“{cell}” doesn't say whether it is done.", cell=done[:40]),
             msg("Write yes, no or a date."),
         )
     item.due = time("due", fields.get("due"), END_OF_DAY)
@@ -149,8 +150,7 @@ def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: 
     item.fixed_at = time("fixed_at", fields.get("fixed_at"))
     item.entered = time("entered", fields.get("entered")) or item.entered
     item.started = status in ("in progress", "doing", "started", "active")
-    if status in ("blocked", "on hold", "deferred"):
-        item.held = f"It is {status} in its own list."
+    item.held = HELD_BY_STATUS.get(status)
     item.tags = words(re.split(r"[,;|#\s]+", fields.get("tags", "")))
     item.project = fields.get("project")
     item.hard = item.has_hard_tag or fields.get("hard", "").lower() in (*_YES, HARD)
@@ -174,7 +174,7 @@ def _priority(cell: str) -> str:
 
 
 def _resolve_needs(listing: Listing) -> None:
-    """A cell names other rows by their ids or their titles."""
+    """Turns each dependency cell, which names other rows by id or title, into row ids."""
     known = {row.item.title.casefold(): row.item.id for row in listing.rows}
     known |= {row.item.id.casefold(): row.item.id for row in listing.rows}
 
@@ -184,7 +184,7 @@ def _resolve_needs(listing: Listing) -> None:
             return [known.get(name.casefold(), name)]
         separator, weaker = separators[0], separators[1:]
         found = [id for part in re.split(separator, name) for id in named_in(part, weaker)]
-        # Titles hold spaces, so a space separates only what is known.
+        # Titles contain spaces, so a space is a separator only if every part names a row.
         if separator == " " and not all(id.casefold() in known for id in found):
             return [name]
         return found

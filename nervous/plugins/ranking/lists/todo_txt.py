@@ -1,11 +1,11 @@
-"""todo.txt: a task to a line, with the `key:value` words that its clients have in common."""
+"""Parses todo.txt: one task on each line, with the `key:value` words that its clients have in common."""
 
 import re
 from collections import defaultdict
 from datetime import datetime
 from functools import partial
 
-from nervous.plugins.ranking.lists.listing import Listing, Row, date_order, words
+from nervous.plugins.ranking.lists.listing import Listing, Position, Row, date_order, words
 from nervous.plugins.ranking.order.item import HARD
 from nervous.sdk.dates import END_OF_DAY, Order, parse_minutes
 
@@ -34,7 +34,7 @@ def read_todo_txt(text: str, now: datetime, order: Order | None) -> Listing:
             continue
         given = dict(pairs).get("id")
         id = given or (f"line-{number}" if has_ids else str(number))
-        listing.add(id, "", f"Line {number}", partial(_fill, listing, line, pairs), has_id=given is not None)
+        listing.add(id, "", Position("line", number), partial(_fill, listing, line, pairs), has_id=given is not None)
         for key, value in pairs:
             if key == "p":  # topydo: a step towards the task with that id
                 steps_of[value].append(id)
@@ -48,7 +48,7 @@ def _pairs(text: str) -> list[tuple[str, str]]:
 
 
 def _title(text: str) -> str:
-    """Marked words at the end are left out. Inside the sentence they are part of it."""
+    """Strips the `key:value` words, and any trailing +project or @tag. One inside the sentence stays."""
     sentence = _PAIR.sub("", text).split()
     while len(sentence) > 1 and _MARKED.fullmatch(sentence[-1]):
         sentence.pop()
@@ -56,7 +56,8 @@ def _title(text: str) -> str:
 
 
 def _fill(listing: Listing, line: str, pairs: list[tuple[str, str]], row: Row) -> None:
-    item, time = row.item, partial(listing.time, row)
+    item = row.item
+    time = partial(listing.time, row)
     values = dict(pairs)
     done, letter, first_date, later_letter, second_date, rest = _LINE.findall(line)[0]
     marks = _MARKED.findall(rest)

@@ -1,4 +1,4 @@
-"""All unfinished tasks at one time, with their scores and what they inherit. A change repairs only what it touches."""
+"""The board: all unfinished tasks at one time, with their dependencies, scores and inherited scores."""
 
 import math
 from collections import defaultdict
@@ -10,11 +10,12 @@ from nervous.plugins.ranking.order.item import Item
 from nervous.plugins.ranking.order.urgency import COEFFICIENTS, DAY, terms_of, weigh
 
 WAITING = "waiting"
-# The bonus is this times the square root of the days waited: it passes any score in the end, but not in a week.
+# The waiting bonus is its weight times the square root of the days waited. It overtakes any score in the end, but not
+# within a week.
 WEIGHTS = COEFFICIENTS | {"blocked": 0.0, WAITING: 0.5}
 
 
-class Priority(NamedTuple):
+class InheritedScore(NamedTuple):
     score: float
     source: str  # the task whose score it is
 
@@ -25,7 +26,7 @@ class Board:
         self.weights = weights
         self.items: dict[str, Item] = {}
         self.weighted: dict[str, float] = {}
-        self.inherited: dict[str, Priority] = {}
+        self.inherited: dict[str, InheritedScore] = {}
         # Each task in a cycle, with the one in it that it waits for.
         self.in_cycle: dict[str, str] = {}
         self._dependents: defaultdict[str, set[str]] = defaultdict(set)
@@ -35,7 +36,9 @@ class Board:
         self.change({item.id: item for item in items})
 
     def change(self, changes: Mapping[str, Item | None]) -> Collection[str]:
-        """None takes a task away. Gives the tasks that had to be worked out again."""
+        """Adds or replaces tasks, or removes those given as None. Rescores only the affected tasks, and gives their
+        ids.
+        """
         touched = set(changes)
         for id, item in changes.items():
             touched.update(self._links.get(id, ()), self._dependents.get(id, ()))
@@ -47,26 +50,26 @@ class Board:
             self._links[id] = self._needs[id] + [needed for needed in item.unconfirmed if needed in self.items]
         # Priority flows only towards prerequisites, and a cycle lies wholly upstream of each of its members.
         region = graph.upstream(touched, self._links.__getitem__)
-        self._settle(region)
+        self._recompute(region)
         return region
 
     def needs(self, id: str) -> list[str]:
-        """Its unfinished, confirmed prerequisites."""
+        """The task's unfinished, confirmed prerequisites."""
         return self._needs[id]
 
     def links(self, id: str) -> list[str]:
-        """The same, with the unconfirmed ones."""
+        """The task's unfinished prerequisites, confirmed or not."""
         return self._links[id]
 
     def flow(self, id: str) -> list[str]:
-        """Where its priority and deadline pass on to. Nothing passes round a cycle."""
+        """The prerequisites that inherit the task's priority and deadline. A task in a cycle passes on nothing."""
         return [] if id in self.in_cycle else self._needs[id]
 
     def terms(self, id: str) -> dict[str, float]:
         return self._terms[id]
 
     def waited(self, id: str) -> float:
-        """The square root of the days since it could first have been started."""
+        """The square root of the days since the task could first have been started."""
         item = self.items[id]
         return math.sqrt(max(self.now - max(item.arrived, item.starts), 0) / DAY)
 
@@ -77,6 +80,7 @@ class Board:
         return self.inherited[id].score + self.waiting_bonus(id)
 
     def is_quarantined(self, id: str) -> bool:
+        """Whether the task is set aside, because it is in a cycle or has an unconfirmed dependency."""
         return id in self.in_cycle or len(self._links[id]) > len(self._needs[id])
 
     def is_ready(self, id: str | None) -> bool:
@@ -101,7 +105,7 @@ class Board:
             for needed in (*item.needs, *item.unconfirmed):
                 self._dependents[needed].add(id)
 
-    def _settle(self, region: Collection[str]) -> None:
+    def _recompute(self, region: Collection[str]) -> None:
         for id in self.in_cycle.keys() & region:
             del self.in_cycle[id]
         self.in_cycle |= graph.cycles(region, self.links)
@@ -110,7 +114,7 @@ class Board:
             terms = terms_of(self.items[id], self.now, is_blocked=bool(self._links[id]), is_blocking=bool(dependents))
             self._terms[id] = terms
             self.weighted[id] = weigh(terms, COEFFICIENTS)
-            own = Priority(weigh(terms, self.weights), id)
+            own = InheritedScore(weigh(terms, self.weights), id)
             passed_on = (self.inherited[each] for each in dependents if self._passes_on(each, id))
             highest = max(passed_on, default=own)
             self.inherited[id] = highest if highest.score > own.score else own

@@ -14,8 +14,8 @@ from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.hours import Hours
 
-# When not all deadlines fit, each is tested against those before it. After this many steps no more are promised.
-_MOST_STEPS = 10_000_000
+# When not all deadlines fit, each is tested against the earlier ones. After this many steps the rest count as unfit.
+_MAX_STEPS = 10_000_000
 _STEPS_TO_SIMULATE_A_JOB = 10
 _ROUNDING = 1e-6
 
@@ -28,27 +28,27 @@ class Job(NamedTuple):
     goal: str  # the task whose hard constraint this serves
 
 
-class Outlook(NamedTuple):
+class DeadlineSchedule(NamedTuple):
     jobs: list[Job]  # earliest deadline first
     latest_starts: list[float]
     unfit: list[str]
 
 
-def outlook(board: Board, hours: Hours) -> Outlook:
-    """A deadline that fitted is never given up for one that became known later."""
+def schedule(board: Board, hours: Hours) -> DeadlineSchedule:
+    """Schedules the work for all hard deadlines that fit. One that fitted is never given up for a later arrival."""
     goals = [item for item in board.items.values() if item.deadline is not None and item.id not in board.in_cycle]
     goals.sort(key=lambda item: (item.arrived, item.deadline, item.id))
     ahead = [item.id for item in goals if (item.deadline or 0) >= board.now]
     jobs = jobs_for(board, hours, ahead)
     if not fits(jobs):
-        ahead = _admitted(board, hours, ahead, jobs)
+        ahead = _feasible_goals(board, hours, ahead, jobs)
         jobs = jobs_for(board, hours, ahead)
     kept = set(ahead)
-    return Outlook(jobs, _latest_starts(jobs), unfit=[item.id for item in goals if item.id not in kept])
+    return DeadlineSchedule(jobs, _latest_starts(jobs), unfit=[item.id for item in goals if item.id not in kept])
 
 
 def jobs_for(board: Board, hours: Hours, goals: Sequence[str]) -> list[Job]:
-    """The goals and their prerequisites, each with the window that the others leave it."""
+    """Makes a job of each goal and prerequisite, with the release time and deadline that its dependencies allow."""
     now = hours.worked(board.now)
     order = graph.dependents_first(graph.upstream(goals, board.flow), board.flow)
     work: dict[str, float] = {}
@@ -71,7 +71,7 @@ def jobs_for(board: Board, hours: Hours, goals: Sequence[str]) -> list[Job]:
 
 
 def fits(jobs: Sequence[Job]) -> bool:
-    """Whether working always on the released job with the earliest deadline keeps them all."""
+    """Whether earliest-deadline-first scheduling meets every job's deadline."""
     coming = sorted(jobs, key=lambda job: -job.release)
     begun: list[tuple[float, float]] = []
     now = -math.inf
@@ -100,8 +100,11 @@ def _latest_starts(jobs: Sequence[Job]) -> list[float]:
     return starts[::-1]
 
 
-def _admitted(board: Board, hours: Hours, goals: list[str], jobs: Sequence[Job]) -> list[str]:
-    """First come, first kept. A job's work and release don't depend on which goals are kept; its deadline does."""
+def _feasible_goals(board: Board, hours: Hours, goals: list[str], jobs: Sequence[Job]) -> list[str]:
+    """Accepts goals in order of arrival, skipping each that doesn't fit beside those accepted before.
+
+    A job's work and release don't depend on which goals are accepted, but its deadline does.
+    """
     now = hours.worked(board.now)
     work = {job.id: job.work for job in jobs}
     releases = {job.id: job.release for job in jobs}
@@ -109,7 +112,7 @@ def _admitted(board: Board, hours: Hours, goals: list[str], jobs: Sequence[Job])
     limits: dict[str, float] = {}
     steps = 0
     for goal in goals:
-        if steps > _MOST_STEPS:
+        if steps > _MAX_STEPS:
             break
         deadline = hours.worked(board.items[goal].deadline or 0)
         if releases[goal] + work[goal] > deadline:
@@ -117,7 +120,7 @@ def _admitted(board: Board, hours: Hours, goals: list[str], jobs: Sequence[Job])
         trial = limits | _tightened(board, limits, work, goal, deadline, room=deadline - now)
         order = sorted(trial, key=trial.__getitem__)
         steps += len(order)
-        # This decides it, unless something must wait for its time to come.
+        # This quick test is exact, unless a task has a start date in the future.
         if not _fit_back_to_back(order, work, trial, now):
             continue
         if any(board.items[id].starts > board.now for id in order):
@@ -130,7 +133,7 @@ def _admitted(board: Board, hours: Hours, goals: list[str], jobs: Sequence[Job])
 
 
 def _fit_back_to_back(order: list[str], work: Mapping[str, float], limits: Mapping[str, float], now: float) -> bool:
-    # This runs over all that is kept for each goal, so the loops are left to C.
+    # This runs for each goal over all accepted jobs, so it uses iterators that loop in C.
     times = accumulate(map(work.__getitem__, order), initial=now - _ROUNDING)
     ends = islice(times, 1, None)
     return all(map(operator.le, ends, map(limits.__getitem__, order)))

@@ -1,4 +1,4 @@
-"""Walks over what needs what. Plain lists, because these run on every change."""
+"""Algorithms on the dependency graph. They avoid networkx where they can, because they run on every change."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -6,7 +6,7 @@ Edges = Callable[[str], Iterable[str]]
 
 
 def upstream(ids: Iterable[str], needs: Edges) -> dict[str, str]:
-    """These tasks and all that they need, each with the first of them that does."""
+    """Maps these tasks and all their transitive prerequisites to the first of `ids` that leads to each."""
     found: dict[str, str] = {}
     for first in ids:
         waiting = [first]
@@ -19,7 +19,7 @@ def upstream(ids: Iterable[str], needs: Edges) -> dict[str, str]:
 
 
 def dependents_first(ids: Collection[str], needs: Edges) -> list[str]:
-    """`ids` holds all that its members need. What is in a cycle, or needed by one, is left out."""
+    """Sorts topologically. `ids` must include all prerequisites. Cycles, and whatever they need, are left out."""
     waiting = dict.fromkeys(ids, 0)
     for id in ids:
         for needed in needs(id):
@@ -34,11 +34,11 @@ def dependents_first(ids: Collection[str], needs: Edges) -> list[str]:
 
 
 def cycles(ids: Collection[str], needs: Edges) -> dict[str, str]:
-    """Each task that is in a cycle, with the one in it that it waits for."""
+    """Maps each task that is in a cycle to the next task in that cycle."""
     suspects = set(ids).difference(dependents_first(ids, needs))
     if not suspects:
         return {}
-    import networkx
+    import networkx  # slow to load, and most lists have no cycle
 
     graph = networkx.DiGraph((id, needed) for id in suspects for needed in needs(id))
     groups = networkx.strongly_connected_components(graph)

@@ -1,4 +1,4 @@
-"""Working hours, as a clock that runs only while one is at work."""
+"""Working hours, and the conversion of a time to working minutes."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, tzinfo
@@ -7,7 +7,7 @@ from nervous.sdk.dates import WEEKDAYS
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
-USUAL = "mon-fri 09:00-17:00"
+DEFAULT_HOURS = "mon-fri 09:00-17:00"
 _SHORT_NAMES = [name[:3] for name in WEEKDAYS]
 
 
@@ -29,12 +29,12 @@ class Hours:
         except ValueError:
             cause = msg("“{text}” can't be read as working hours within one day.", text=text[:60])
             raise Refusal(
-                Code.BAD_REQUEST, cause, msg("Write them as “{limit}” or “sat sun 10-14”.", limit=USUAL)
+                Code.BAD_REQUEST, cause, msg("Write them as “{example}” or “sat sun 10-14”.", example=DEFAULT_HOURS)
             ) from None
         return cls(chosen, starts, ends - starts, zone)
 
     def worked(self, when: float) -> float:
-        """Working minutes up to this time. Only differences mean anything."""
+        """Working minutes from a fixed origin up to this time. Only differences between results have a meaning."""
         local = datetime.fromtimestamp(when, self.zone)
         weeks, weekday = divmod(local.toordinal() - 1, 7)
         whole_days = weeks * len(self.days) + sum(day < weekday for day in self.days)

@@ -1,8 +1,8 @@
-"""An unfinished task, as far as ranking is concerned. Times are seconds since 1970."""
+"""An unfinished task, with only the fields that ranking uses. Times are seconds since 1970."""
 
 from dataclasses import dataclass
 
-USUAL_MINUTES = 30
+DEFAULT_MINUTES = 30
 # Tags with a meaning.
 HARD = "hard"
 CANDIDATE = "candidate"
@@ -19,7 +19,7 @@ class Item:
     not_before: float | None = None
     scheduled: float | None = None
     priority: str | None = None
-    minutes: int = USUAL_MINUTES
+    minutes: int = DEFAULT_MINUTES
     tags: tuple[str, ...] = ()
     project: str | None = None
     annotations: int = 0

@@ -1,28 +1,28 @@
-"""The layered order: hard constraints, the owner's word, inherited priority, the score, and time waited."""
+"""The layered order: hard constraints, the person's instructions, inherited priority, the score, and time waited."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from nervous.plugins.ranking.order import deadlines, graph
 from nervous.plugins.ranking.order.board import Board
-from nervous.plugins.ranking.order.deadlines import Outlook
+from nervous.plugins.ranking.order.deadlines import DeadlineSchedule
 from nervous.plugins.ranking.order.hours import Hours
 
 Layer = Literal["deadline", "late", "instruction", "current", "inherited", "score"]
 
-CLEAR_MARGIN = 0.10
+DEFAULT_MARGIN = 0.10
 # Estimates run over, so work for a deadline moves up while a working day is still to spare.
-# Against the owner's own instruction it waits until only this is.
+# It overrules the person's instruction only when just this many minutes are to spare.
 _LAST_SPARE_MINUTES = 30
 
 
 class Place(NamedTuple):
     id: str
     layer: Layer
-    source: str  # the task for whose sake it stands here
+    source: str  # the task that earned it this place: itself, or one that it holds up
 
 
-class Layered(NamedTuple):
+class LayeredOrder(NamedTuple):
     places: list[Place]
     unfit: list[str]
     slack: float | None  # working minutes until something must be begun for a hard constraint
@@ -34,25 +34,29 @@ class Layered(NamedTuple):
 
 
 def layered(
-    board: Board, hours: Hours, instructed: Sequence[str] = (), current: str | None = None, margin: float = CLEAR_MARGIN
-) -> Layered:
-    """`current` is the task that was first until now."""
-    outlook = deadlines.outlook(board, hours)
-    wished = list(_wished(board, outlook.unfit, instructed, current, margin))
-    places = list(_making_room(board, hours, outlook, wished))
-    if not outlook.jobs:
-        return Layered(places, outlook.unfit, slack=None, pressing=None)
-    slack = outlook.latest_starts[0] - hours.worked(board.now)
-    return Layered(places, outlook.unfit, slack, pressing=outlook.jobs[0].goal)
+    board: Board,
+    hours: Hours,
+    instructed: Sequence[str] = (),
+    current: str | None = None,
+    margin: float = DEFAULT_MARGIN,
+) -> LayeredOrder:
+    """`instructed` are the tasks put first by hand. `current` was first until now, and yields only by `margin`."""
+    schedule = deadlines.schedule(board, hours)
+    preferred = list(_preferred_order(board, schedule.unfit, instructed, current, margin))
+    places = list(_with_deadline_work(board, hours, schedule, preferred))
+    if not schedule.jobs:
+        return LayeredOrder(places, schedule.unfit, slack=None, pressing=None)
+    slack = schedule.latest_starts[0] - hours.worked(board.now)
+    return LayeredOrder(places, schedule.unfit, slack, pressing=schedule.jobs[0].goal)
 
 
-def _wished(
+def _preferred_order(
     board: Board, unfit: list[str], instructed: Sequence[str], current: str | None, margin: float
 ) -> Iterator[Place]:
-    """The ready tasks in order, if no deadline needed the time."""
+    """The ready tasks in order, before any work is moved up for a deadline."""
     scores = {id: board.layered_score(id) for id in board.items if board.is_ready(id)}
     order = sorted(scores, key=lambda id: (-round(scores[id], 6), board.items[id].entered, id))
-    # What no longer fits is best done soon, though the owner may decide to let it go.
+    # A task whose deadline no longer fits is best done soon, unless the person says otherwise.
     ahead: list[tuple[Layer, list[str]]] = [
         ("instruction", [id for id in instructed if id in board.items]),
         ("late", sorted(unfit, key=lambda id: (board.items[id].deadline, id))),
@@ -74,16 +78,18 @@ def _wished(
         yield Place(id, "score" if source == id else "inherited", source)
 
 
-def _making_room(board: Board, hours: Hours, outlook: Outlook, wished: list[Place]) -> Iterator[Place]:
-    """Go down the list as the time would pass, and put work for a deadline in just before it would be too late."""
+def _with_deadline_work(
+    board: Board, hours: Hours, schedule: DeadlineSchedule, preferred: list[Place]
+) -> Iterator[Place]:
+    """Walks the order as time would pass, and inserts work for a deadline just before it would be too late."""
     now = hours.worked(board.now)
     placed: set[str] = set()
     next_job = 0
-    for place in wished:
+    for place in preferred:
         spare = _LAST_SPARE_MINUTES if place.layer == "instruction" else hours.length
-        while next_job < len(outlook.jobs) and place.id not in placed:
-            job = outlook.jobs[next_job]
-            if outlook.latest_starts[next_job] >= now + board.items[place.id].minutes + spare:
+        while next_job < len(schedule.jobs) and place.id not in placed:
+            job = schedule.jobs[next_job]
+            if schedule.latest_starts[next_job] >= now + board.items[place.id].minutes + spare:
                 break
             next_job += 1
             if job.id not in placed:

@@ -1,17 +1,27 @@
-"""Why a task stands where it does, in words."""
+"""Explains in sentences why each task has its place, and what keeps a task from being started."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
+from functools import cached_property
 
-from nervous.plugins.ranking.order.board import Board
-from nervous.plugins.ranking.order.layered import Layered, Place
+from nervous.plugins.ranking.order.board import WAITING, Board
+from nervous.plugins.ranking.order.layered import LayeredOrder, Place
 from nervous.plugins.ranking.order.urgency import COEFFICIENTS
-from nervous.sdk.text import counted
+from nervous.plugins.ranking.order.wording import describe_terms
+from nervous.sdk.messages import Message, msg, plural, sentences, time_message
 
-_UNFIT_NAMED = 20
-# Fewer points would be shown as 0.0.
-_LEAST_SHOWN = 0.05
+_MAX_DEADLINE_WARNINGS = 20
+_MAX_TITLE_LENGTH = 80
+# Scores are shown to one decimal place, so a term with fewer points makes no visible difference.
+_MIN_POINTS = 0.05
+PUT_FIRST = msg("You put it first today.")
+_NOT_URGENT = msg("Nothing makes it urgent.")
+
+
+def quoted(title: str | None) -> Message:
+    """Names a task inside a sentence. None stands for a task that the caller may not see."""
+    return msg("another task") if title is None else msg("“{title}”", title=title)
 
 
 @dataclass
@@ -36,79 +46,116 @@ class Reasons:
     may_see: Callable[[str], bool] = lambda id: True
 
     def weighted(self, id: str) -> Line:
-        why = self._points(id, COEFFICIENTS) or "nothing makes it urgent"
+        why = self._describe_score(id, COEFFICIENTS) or _NOT_URGENT
         return Line(id, self.board.items[id].title, round(self.board.weighted[id], 4), why)
 
     def layered(self, place: Place) -> Line:
         board, id = self.board, place.id
-        parts = [self._layer(place), self._points(board.inherited[id].source, board.weights)]
-        bonus = board.waiting_bonus(id)
-        if bonus >= _LEAST_SHOWN:
-            parts.append(f"time waited {bonus:.1f}")
-        why = "; ".join(part for part in parts if part) or "nothing makes it urgent"
-        return Line(id, board.items[id].title, round(board.layered_score(id), 4), why)
+        source = board.inherited[id].source
+        has_waited = board.waiting_bonus(id) >= _MIN_POINTS
+        if source == id:
+            why = self._describe_score(id, board.weights, has_waited)
+        else:
+            # The score is that of another task, so its terms would be untrue of this one.
+            inherited = msg("Its score comes from {task}, which waits for it.", task=self.name(source))
+            why = sentences(inherited, describe_terms((WAITING,), 0)) if has_waited else inherited
+        if layer := self._describe_layer(place):
+            why = sentences(layer, why)
+        return Line(id, board.items[id].title, round(board.layered_score(id), 4), why or _NOT_URGENT)
 
     def obstacle(self, id: str) -> str | None:
+        """Why the task can't be started now, or None if it can."""
         board, item = self.board, self.board.items[id]
         if id in board.in_cycle:
-            return f"It is in a cycle: it waits for {self.name(board.in_cycle[id])}, which in turn waits for it."
+            other = self.name(board.in_cycle[id])
+            return msg("It is in a cycle: it waits for {task}, which in turn waits for it.", task=other)
         if board.is_quarantined(id):
-            return f"It may have to wait for {self.name(board.links(id)[-1])}, but nobody has confirmed that."
+            other = self.name(board.links(id)[-1])
+            return msg("It may have to wait for {task}, but nobody has confirmed that.", task=other)
         if board.needs(id):
-            return f"It waits for {self.name(board.needs(id)[0])}."
+            return msg("Waiting for {task}.", task=self.name(board.needs(id)[0]))
         if item.held:
             return item.held
         if item.starts > board.now:
-            return f"It is not before {self.when(item.starts)}."
+            return msg("It can't start before {time}.", time=self.when(item.starts))
         return None
 
     def quarantined(self) -> list[Withheld]:
         found = sorted(id for id in self.board.items if self.board.is_quarantined(id) and self.may_see(id))
         return [Withheld(id, self.board.items[id].title, self.obstacle(id) or "") for id in found]
 
-    def warnings(self, order: Layered) -> Iterator[str]:
-        for id in order.unfit[:_UNFIT_NAMED]:
-            deadline = self.board.items[id].deadline or 0
-            fate = "has passed" if deadline < self.board.now else "no longer fits in your working hours, with all else"
-            yield f"The hard deadline of {self.name(id)}, {self.when(deadline)}, {fate}."
-        if len(order.unfit) > _UNFIT_NAMED:
-            yield f"{counted(len(order.unfit) - _UNFIT_NAMED, 'more hard deadline')} can't be promised."
+    def warnings(self, order: LayeredOrder) -> Iterator[Message]:
+        """Names the hard deadlines that can't be met, and says if the first task must be interrupted for one."""
+        yield from map(self._deadline_warning, order.unfit[:_MAX_DEADLINE_WARNINGS])
+        more = len(order.unfit) - _MAX_DEADLINE_WARNINGS
+        if more > 0:
+            yield plural(
+                "{n:,} more hard deadline can't be promised.", "{n:,} more hard deadlines can't be promised.", more
+            )
         if order.places and order.pressing is not None:
-            first, slack = order.places[0], order.slack or 0
+            first = order.places[0]
+            slack = order.slack or 0
             if first.source != order.pressing and slack < self.board.items[first.id].minutes:
-                yield f"Break off after {max(slack, 0):.0f} working minutes, for {self.name(order.pressing)}."
+                task = self.name(order.pressing)
+                yield msg("Switch to {task} after {minutes:.0f} working minutes.", task=task, minutes=max(slack, 0))
 
-    def name(self, id: str) -> str:
-        return f"“{self.board.items[id].title[:80]}”" if self.may_see(id) and id in self.board.items else "another task"
+    def name(self, id: str) -> Message:
+        is_visible = self.may_see(id) and id in self.board.items
+        return quoted(self.board.items[id].title[:_MAX_TITLE_LENGTH] if is_visible else None)
 
-    def when(self, time: float | None) -> str:
-        local = datetime.fromtimestamp(time or 0, self.zone)
-        return f"{local:%a} {local.day} {local:%b %H:%M}"
+    def when(self, time: float | None) -> Message:
+        return time_message(datetime.fromtimestamp(time or 0, self.zone))
 
-    def _layer(self, place: Place) -> str:
-        is_own = place.source == place.id
-        holds_up = "" if is_own else f"holds up {self.name(place.source)}"
+    def _deadline_warning(self, id: str) -> Message:
+        deadline = self.board.items[id].deadline or 0
+        task, time = self.name(id), self.when(deadline)
+        if deadline < self.board.now:
+            return msg("The hard deadline of {task}, {time}, has passed.", task=task, time=time)
+        return msg(
+            "The hard deadline of {task}, {time}, no longer fits in your working hours, given your other tasks.",
+            task=task,
+            time=time,
+        )
+
+    def _describe_layer(self, place: Place) -> Message | None:
+        """None where the score alone explains the place."""
         match place.layer:
-            case "deadline" | "late":
-                item = self.board.items[place.source]
-                kind = "fixed for" if item.fixed_at else "hard deadline"
-                constraint = f"{kind} {self.when(item.fixed_at or item.due)}"
-                if place.layer == "late":
-                    constraint += ", which no longer fits"
-                return constraint if is_own else f"{holds_up} ({constraint})"
+            case "deadline":
+                return self._describe_constraint(place)
+            case "late":
+                return sentences(self._describe_constraint(place), msg("There is no longer enough time for that."))
+            case "instruction" if place.source == place.id:
+                return PUT_FIRST
             case "instruction":
-                return "you put it first today" if is_own else f"{holds_up}, which you put first today"
+                return msg("Holds up {task}, which you put first today.", task=self.name(place.source))
             case "current":
-                return "it stays first, since nothing is clearly ahead"
+                return msg("Stays first, since no other task is clearly ahead.")
             case _:
-                return holds_up
+                return None
 
-    def _points(self, id: str, weights: Mapping[str, float]) -> str:
-        if not self.may_see(id):
-            return ""
-        shown = []
-        for name, value in self.board.terms(id).items():
-            points = weights[name] * value
-            if abs(points) >= _LEAST_SHOWN:
-                shown.append(f"{name} {points:.1f}")
-        return ", ".join(shown)
+    def _describe_constraint(self, place: Place) -> Message:
+        goal = self.board.items[place.source]
+        time = self.when(goal.fixed_at or goal.due)
+        if place.source == place.id:
+            return msg("Fixed for {time}.", time=time) if goal.fixed_at else msg("Hard deadline {time}.", time=time)
+        task = self.name(place.source)
+        if goal.fixed_at:
+            return msg("Holds up {task}, which is fixed for {time}.", task=task, time=time)
+        return msg("Holds up {task}, whose hard deadline is {time}.", task=task, time=time)
+
+    def _describe_score(self, id: str, weights: Mapping[str, float], has_waited: bool = False) -> Message:
+        """Empty if no term counts."""
+        terms = [name for name, value in self.board.terms(id).items() if abs(weights[name] * value) >= _MIN_POINTS]
+        if has_waited:
+            terms.append(WAITING)
+        return describe_terms(tuple(terms), self._days_until(self.board.items[id].due))
+
+    def _days_until(self, due: float | None) -> int:
+        """Calendar days in the person's zone, or -1 for any time that has passed."""
+        if due is None or due < self.board.now:
+            return -1
+        return (datetime.fromtimestamp(due, self.zone).date() - self._today).days
+
+    @cached_property
+    def _today(self) -> date:
+        return datetime.fromtimestamp(self.board.now, self.zone).date()

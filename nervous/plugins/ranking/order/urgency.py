@@ -26,7 +26,7 @@ _BY_COUNT = (0.0, 0.8, 0.9, 1.0)
 
 
 def terms_of(item: Item, now: float, is_blocked: bool, is_blocking: bool) -> dict[str, float]:
-    """Only those that aren't zero."""
+    """The task's urgency terms, leaving out those that are zero."""
     terms = {
         "tagged next": "next" in item.tags,
         "due": 0 if item.due is None else _due(now - item.due),

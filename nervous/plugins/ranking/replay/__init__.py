@@ -1,1 +1,1 @@
-"""Plays task histories again under each order. All of it is simulated."""
+"""Simulates how each order would have worked through a history of tasks."""

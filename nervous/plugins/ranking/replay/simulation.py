@@ -1,4 +1,4 @@
-"""One worker follows one order through a history, and looks at it again at every checkpoint."""
+"""Simulates one worker who follows an order through a history, and looks at it again at every checkpoint."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from nervous.plugins.ranking.order.board import Board
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.item import Item
 from nervous.plugins.ranking.order.layered import layered
-from nervous.plugins.ranking.replay.histories import CHECKPOINT_MINUTES, CHECKPOINTS_A_DAY, Work
+from nervous.plugins.ranking.replay.histories import CHECKPOINT_MINUTES, CHECKPOINTS_A_DAY, SimulatedTask
 
 _HOURS = Hours(frozenset(range(7)), 0, CHECKPOINTS_A_DAY * CHECKPOINT_MINUTES)
 
@@ -20,7 +20,7 @@ def _weighted(board: Board, current: str | None) -> list[str]:
 
 
 def _with_inheritance(board: Board, current: str | None) -> list[str]:
-    """As Taskwarrior's urgency.inherit does it: just above the most urgent task that it blocks."""
+    """Like Taskwarrior's urgency.inherit, ranks a task just above the most urgent task that it blocks."""
     scores = dict(board.weighted)
     for id in graph.dependents_first(board.items, board.flow):
         for needed in board.flow(id):
@@ -49,16 +49,16 @@ class Outcome:
     meetable: list[str] = field(default_factory=list)
 
 
-def play(history: list[Work], policy: Policy) -> Outcome:
-    works = {work.id: work for work in history}
-    left = {work.id: work.length for work in history}
+def play(history: list[SimulatedTask], policy: Policy) -> Outcome:
+    tasks = {task.id: task for task in history}
+    left = {task.id: task.length for task in history}
     outcome = Outcome()
     now = 0
     current = None
     while left:
-        board = _board(works, left, now)
-        _note_meetable(board, [works[id] for id in board.items if works[id].arrives == now], outcome)
-        doable = {id for id in board.items if works[id].release <= now and not left.keys() & works[id].needs}
+        board = _board(tasks, left, now)
+        _record_meetable(board, [tasks[id] for id in board.items if tasks[id].arrives == now], outcome)
+        doable = {id for id in board.items if tasks[id].release <= now and not left.keys() & tasks[id].needs}
         order = list(policy(board, current))
         withheld = board.items.keys() - order
         outcome.withheld |= withheld
@@ -69,7 +69,7 @@ def play(history: list[Work], policy: Policy) -> Outcome:
         current = chosen
         now += 1
         if chosen is None:
-            later = (time for id in left for time in _turning_points(works[id]) if time >= now)
+            later = (time for id in left for time in _change_times(tasks[id]) if time >= now)
             now = min(later, default=now)
         elif left[chosen] == 1:
             outcome.ends[chosen] = now
@@ -79,40 +79,40 @@ def play(history: list[Work], policy: Policy) -> Outcome:
     return outcome
 
 
-def _turning_points(work: Work) -> tuple[int, ...]:
-    return work.arrives, work.release, work.arrives + CHECKPOINTS_A_DAY
+def _change_times(task: SimulatedTask) -> tuple[int, ...]:
+    return task.arrives, task.release, task.arrives + CHECKPOINTS_A_DAY
 
 
-def _board(works: dict[str, Work], left: dict[str, int], now: int) -> Board:
-    known = [works[id] for id in left if works[id].arrives <= now]
-    needs = {work.id: [id for id in work.needs if id in left and works[id].arrives <= now] for work in known}
+def _board(tasks: dict[str, SimulatedTask], left: dict[str, int], now: int) -> Board:
+    known = [tasks[id] for id in left if tasks[id].arrives <= now]
+    needs = {task.id: [id for id in task.needs if id in left and tasks[id].arrives <= now] for task in known}
     # The owner answers a question after a day, or at once if a hard deadline hangs on it.
-    pressing = graph.upstream((work.id for work in known if work.hard), needs.__getitem__)
+    pressing = graph.upstream((task.id for task in known if task.hard), needs.__getitem__)
     items = []
-    for work in known:
-        is_answered = now >= work.arrives + CHECKPOINTS_A_DAY or work.id in pressing
-        unconfirmed = () if is_answered else work.unconfirmed
+    for task in known:
+        is_answered = now >= task.arrives + CHECKPOINTS_A_DAY or task.id in pressing
+        unconfirmed = () if is_answered else task.unconfirmed
         item = Item(
-            id=work.id,
+            id=task.id,
             title="",
-            entered=_seconds(work.arrives),
-            due=None if work.due is None else _seconds(work.due),
-            hard=work.hard,
-            not_before=_seconds(work.release),
-            priority=work.priority,
-            minutes=left[work.id] * CHECKPOINT_MINUTES,
-            needs=tuple(id for id in work.needs if id not in unconfirmed),
+            entered=_seconds(task.arrives),
+            due=None if task.due is None else _seconds(task.due),
+            hard=task.hard,
+            not_before=_seconds(task.release),
+            priority=task.priority,
+            minutes=left[task.id] * CHECKPOINT_MINUTES,
+            needs=tuple(id for id in task.needs if id not in unconfirmed),
             unconfirmed=unconfirmed,
         )
         items.append(item)
     return Board(items, _seconds(now))
 
 
-def _note_meetable(board: Board, arrived: list[Work], outcome: Outcome) -> None:
-    for work in sorted((work for work in arrived if work.hard), key=lambda work: (work.due, work.id)):
+def _record_meetable(board: Board, arrived: list[SimulatedTask], outcome: Outcome) -> None:
+    for task in sorted((task for task in arrived if task.hard), key=lambda task: (task.due, task.id)):
         promised = [id for id in outcome.meetable if id in board.items and (board.items[id].due or 0) >= board.now]
-        if deadlines.fits(deadlines.jobs_for(board, _HOURS, [*promised, work.id])):
-            outcome.meetable.append(work.id)
+        if deadlines.fits(deadlines.jobs_for(board, _HOURS, [*promised, task.id])):
+            outcome.meetable.append(task.id)
 
 
 def _seconds(checkpoint: int) -> float:

@@ -1,0 +1,81 @@
+"""Operations that start the next task, and pause one that was started."""
+
+from dataclasses import dataclass
+
+from nervous.plugins.ranking import day_view
+from nervous.plugins.ranking.codes import RankingCode
+from nervous.plugins.ranking.feedback import RankingTarget
+from nervous.plugins.ranking.ranker import current_state
+from nervous.plugins.ranking.state import RankingState
+from nervous.sdk import core_api
+from nervous.sdk.host import Host
+from nervous.sdk.messages import msg
+from nervous.sdk.operations import ANYONE, Done, Id, Operation, Request
+from nervous.sdk.refusal import Refusal
+
+_PERSONS_LEASE_SECONDS = 12 * 3_600
+
+
+class Start(Request):
+    id: Id | None = None
+    tag: str | None = None
+
+
+class Pause(RankingTarget):
+    note: str = "Paused."
+
+
+@dataclass(frozen=True)
+class Started:
+    id: str
+    title: str
+    fence: int
+
+
+@Operation.declare("ranking.start", ANYONE)
+def start(host: Host, request: Start) -> Started | None:
+    """Claim a task, or the first in the live order that is ready and that the caller may work on."""
+    with current_state(host) as state:
+        _check_below_limit(host, state)
+        id = request.id or _first_to_start(host, state, request.tag)
+        if id is None:
+            return None
+        if host.serves_a_person:
+            claimed = host.relay(core_api.task_claim, id=id, lease_seconds=_PERSONS_LEASE_SECONDS)
+        else:
+            claimed = host.relay(core_api.task_claim, id=id)
+        task = state.mirror.records.get(id)
+        title = task["title"] if task else ""
+        return Started(id, title, claimed["fence"])
+
+
+@Operation.declare("ranking.pause", ANYONE)
+def pause(host: Host, request: Pause) -> Done:
+    """Leave a checkpoint in a started task and release it, so that another task can come first."""
+    fence = host.relay(core_api.task_show, id=request.id)["fence"]
+    progress = host.relay(core_api.task_checkpoint, id=request.id, fence=fence, partial_result=request.note)
+    if progress["state"] == "claimed":
+        host.relay(core_api.task_abort, id=request.id, fence=fence, lost="Nothing: it was paused at a checkpoint.")
+    return Done(request.id)
+
+
+def _check_below_limit(host: Host, state: RankingState) -> None:
+    limit = 1 if host.serves_a_person else host.settings["assistant_tasks_at_once"]
+    held = [task for task in state.mirror.records.values() if task["holder"] == host.caller]
+    if len(held) >= limit:
+        cause = msg(
+            "You are already working on “{title}” ({id}), and the limit is {limit} at once.",
+            title=held[0]["title"],
+            id=held[0]["id"],
+            limit=limit,
+        )
+        raise Refusal(RankingCode.TOO_MUCH_IN_PROGRESS, cause, msg("Finish it, or pause at a checkpoint, first."))
+
+
+def _first_to_start(host: Host, state: RankingState, tag: str | None) -> str | None:
+    for id in day_view.live_order(state, host.now()):
+        task = state.mirror.records[id]
+        is_free = state.board.is_ready(id) and not task["holder"]
+        if is_free and tag in (None, *state.board.items[id].tags) and host.caller_may("task.work", task["queue"]):
+            return id
+    return None
