@@ -42,3 +42,16 @@ def test_from_the_card_to_a_confirmed_fallback(signed_in, machine, look, program
     expect(page.get_by_label("Until")).to_have_value("07:00")
     page.get_by_role("button", name="Have no quiet hours").click()
     expect(page.get_by_label("Until")).to_have_value("")
+
+
+@pytest.mark.long
+def test_the_page_and_the_answer_to_a_test_are_in_chinese(signed_in, machine, look):
+    page = signed_in
+    machine.post("person.choose_language", machine.owner_token(), locale="zh_CN").raise_for_status()
+    with MailServer() as mail:
+        machine.json("notify", "add", mail.address, "--name", "我的邮箱", owner=True)
+        page.goto(f"{machine.url}/notify/destinations")
+        page.get_by_role("button", name="发送测试").click()
+        expect(page.get_by_text("测试消息已发出。")).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("region", name="我的邮箱")).to_contain_text("尚未确认")
+    look("zh-notify")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -42,3 +44,32 @@ def test_from_a_list_to_an_order_a_label_and_the_report(signed_in, machine, look
     expect(page.get_by_role("row", name="Agreement")).to_contain_text("2 labels of the 30 needed")
     look("report")
     assert machine.json("rank", "--report")["labels"] == 2
+
+
+CHINESE_TODO = """(A) 交护照申请 +旅行 due:tomorrow id:1 dep:2
+填表 +旅行 id:2
+(B) 缴电费 due:yesterday +hard
+蛋 id:3 dep:4
+鸡 id:4 dep:3
+"""
+
+
+def test_reasons_warnings_and_the_report_are_in_chinese(signed_in, machine, look, tmp_path):
+    def check(path, name):
+        page.goto(f"{machine.url}/{path}")
+        english = set(re.findall("[A-Za-z]{2,}", page.locator("main").inner_text()))
+        assert english <= {"Taskwarrior", "issues", "jsonl", "todo", "txt", "CSV"}
+        look(name)
+
+    page = signed_in
+    (tmp_path / "todo.txt").write_text(CHINESE_TODO)
+    machine.json("task", "import", tmp_path / "todo.txt", owner=True)
+    machine.post("person.choose_language", machine.owner_token(), locale="zh_CN").raise_for_status()
+    check("ranking/next", "zh-next-weighted")
+    expect(page.get_by_role("listitem").filter(has_text="在等“填表”")).to_contain_text("高优先级。")
+    check("ranking/report", "zh-report")
+
+    machine.json("approve", machine.json("rank", "--promote")["id"], owner=True)
+    check("ranking/next", "zh-next-layered")
+    expect(page.get_by_text("它的分数来自在等它的“交护照申请”。")).to_be_visible()
+    expect(page.get_by_text("“缴电费”的硬性期限")).to_be_visible()

@@ -1,4 +1,4 @@
-"""DestinationTarget of a web server's answers prove that a message didn't arrive."""
+"""Which of a web server's answers prove that a message didn't arrive."""
 
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 

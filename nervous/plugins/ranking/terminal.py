@@ -1,9 +1,9 @@
 """Formats the plugin's answers as lines for the terminal."""
 
-from nervous.sdk.queues import MAIN
 from collections.abc import Iterator
 
 from nervous.plugins.ranking import api
+from nervous.sdk.queues import MAIN
 from nervous.sdk.terminal import Styled, local_time, table
 from nervous.sdk.text import counted
 
