@@ -69,7 +69,10 @@ def test_reasons_warnings_and_the_report_are_in_chinese(signed_in, machine, look
     expect(page.get_by_role("listitem").filter(has_text="在等“填表”")).to_contain_text("高优先级。")
     check("ranking/report", "zh-report")
 
-    machine.json("approve", machine.json("rank", "--promote")["id"], owner=True)
+    card = machine.json("rank", "--promote")
+    page.goto(f"{machine.url}/inbox")
+    expect(page.get_by_text("还无法判断哪种顺序适合你")).to_be_visible()
+    machine.json("approve", card["id"], owner=True)
     check("ranking/next", "zh-next-layered")
     expect(page.get_by_text("它的分数来自在等它的“交护照申请”。")).to_be_visible()
     expect(page.get_by_text("“缴电费”的硬性期限")).to_be_visible()

@@ -54,13 +54,13 @@ class Reasons:
         source = board.inherited[id].source
         has_waited = board.waiting_bonus(id) >= _MIN_POINTS
         if source == id:
-            why = self._describe_score(id, board.weights, has_waited)
+            parts = [self._describe_score(id, board.weights, has_waited)]
         else:
             # The score is that of another task, so its terms would be untrue of this one.
-            inherited = msg("Its score comes from {task}, which waits for it.", task=self.name(source))
-            why = sentences(inherited, describe_terms((WAITING,), 0)) if has_waited else inherited
-        if layer := self._describe_layer(place):
-            why = sentences(layer, why)
+            parts = [msg("Its score comes from {task}, which waits for it.", task=self.name(source))]
+            if has_waited:
+                parts.append(describe_terms((WAITING,), 0))
+        why = sentences(self._describe_layer(place), *parts)
         return Line(id, board.items[id].title, round(board.layered_score(id), 4), why or _NOT_URGENT)
 
     def obstacle(self, id: str) -> str | None:
