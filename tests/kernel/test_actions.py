@@ -112,13 +112,14 @@ def test_silence_approves_nothing_and_reminders_come_less_and_less_often(kernel,
     assert kernel[id].state == "asked"
 
 
-def test_a_rejected_request_cannot_be_asked_again_for_an_hour(kernel, assistant):
-    kernel.do(kernel.owner, actions.answer, request(kernel, assistant), "reject", "No")
+@pytest.mark.parametrize("wanted", [MAIL, POST], ids=["permit", "effect"])
+def test_a_rejected_request_cannot_be_asked_again_for_an_hour(kernel, assistant, wanted):
+    kernel.do(kernel.owner, actions.answer, request(kernel, assistant, wanted), "reject", "No")
     kernel.advance(HOUR_MS - 1)
     with refused("not_approved"):
-        request(kernel, assistant)
+        request(kernel, assistant, wanted)
     kernel.advance(1)
-    assert kernel[request(kernel, assistant)].state == "asked"
+    assert kernel[request(kernel, assistant, wanted)].state == "asked"
 
 
 def test_an_answer_is_not_used_up_and_is_given_again_for_twelve_hours(kernel, assistant):

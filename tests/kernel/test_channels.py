@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from nervous.kernel import cascades, channels
@@ -5,7 +7,7 @@ from nervous.kernel.durations import DAY_MS
 from nervous.kernel.gate import GateRead
 from tests.support.kernel import refused, types
 
-COMPLETE = {"probe": "feed.read", "fresh_ms": 1000, "fallback": "last_copy", "critical": True}
+COMPLETE = {"probe": "channel.probe", "fresh_ms": 1000, "fallback": "last_copy", "critical": True}
 CHANNEL = f"chn_{1:020x}"
 
 
@@ -14,7 +16,7 @@ def opened(kernel):
     kernel.append(kernel.owner, *channels.open_channel(CHANNEL, channels.ChannelOpened(**COMPLETE)))
 
 
-def read(kernel, action="feed.read", outcome="read", cause=None):
+def read(kernel, action="channel.probe", outcome="read", cause=None):
     kernel.append(kernel.owner, GateRead(action=action, grant=None, outcome=outcome, cause=cause).to_draft(CHANNEL))
 
 
@@ -36,8 +38,13 @@ def test_a_channel_is_fresh_only_for_its_limit_after_a_good_probe(kernel):
     assert (health(kernel, 999), health(kernel, 1000)) == ("fresh", "stale")
 
 
-def test_a_heartbeat_another_action_and_a_discarded_read_are_not_health(kernel):
+def test_a_heartbeat_changes_nothing_but_its_own_time(kernel):
+    before = kernel[CHANNEL]
     kernel.append(kernel.owner, channels.ChannelHeartbeat().to_draft(CHANNEL))
+    assert kernel[CHANNEL] == replace(before, heartbeat_at=kernel.now)
+
+
+def test_another_action_and_a_discarded_read_are_not_health(kernel):
     read(kernel, action="feed.list")
     read(kernel, outcome="discarded")
     assert health(kernel) == "stale"

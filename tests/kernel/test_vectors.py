@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from nervous.kernel import audit, header
@@ -24,13 +25,27 @@ def test_checkpoints_are_signed_as_in_the_vector():
     assert fingerprint(VECTOR["public_key"]) == VECTOR["fingerprint"]
 
 
-def test_the_vector_replays_with_its_forgotten_content():
-    stored = [
+def stored_events():
+    return [
         audit.Stored(
             event["header"].encode(), *(event[part] and bytes.fromhex(event[part]) for part in ("salt", "body"))
         )
         for event in VECTOR["events"]
     ]
+
+
+def test_the_vector_replays_with_its_forgotten_content():
+    stored = stored_events()
     state = InMemory()
     assert audit.replay(stored, state, [Checkpoint(**VECTOR["checkpoint"])]).hash == VECTOR["checkpoint"]["hash"]
     assert system(state).stopped_at == 1780000000007
+
+
+@pytest.mark.parametrize("body", [b"{}", None], ids=["changed", "missing"])
+def test_an_audit_names_the_event_whose_content_was_tampered_with(body):
+    stored = stored_events()
+    index = next(index for index, each in enumerate(stored) if each.body)
+    stored[index] = stored[index]._replace(body=body)
+    with pytest.raises(audit.Broken) as caught:
+        audit.replay(stored, InMemory())
+    assert caught.value.seq == index + 1
