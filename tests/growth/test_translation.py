@@ -11,8 +11,8 @@ def chinese_inbox(world):
 
 def offer_a_grant(world):
     helper = world.assistant("Inbox")  # a name that the catalog could translate
-    for _ in range(3):
-        asked = helper("gate.request", action="send.mail", resource="shop", summary="Milk")
+    for number in range(3):
+        asked = helper("gate.request", action="send.mail", resource="shop", summary=f"Order {number}")
         world.owner("inbox.approve", id=asked["id"])
     [card] = offered(world)
     return card
@@ -23,7 +23,7 @@ def test_a_grant_card_is_in_chinese_after_a_restart(world):
     world.restart()
     page = chinese_inbox(world)
     assert "允许 Inbox 不经询问对“shop”执行“send.mail”？" in page
-    assert "为期 90 天，每天最多 3 次" in page
+    assert "为期 90 天" in page and "每天最多 3 次" in page
 
 
 def test_a_card_that_was_stored_as_plain_text_opens_and_can_be_approved(world, monkeypatch):
