@@ -12,6 +12,7 @@ from babel.messages import Catalog, pofile
 from babel.messages.extract import extract_from_file
 
 from nervous.app.core.plugin_registry import PluginRegistry
+from nervous.app.features.assistants.calls.rules import default_rules
 from nervous.kernel.fold import EVENT_TYPES
 from nervous.sdk.manifest import Manifest
 from tools import ROOT
@@ -38,7 +39,10 @@ def files() -> dict[str, str]:
 def _of_the_daemon() -> list[MessageId]:
     sources = [path for path in _PACKAGE.rglob("*") if not path.is_relative_to(_PACKAGE / "plugins")]
     # A kernel event's docstring is the sentence that Activity shows for it.
-    return [*_extracted(sources), *(inspect.cleandoc(kind.__doc__ or "") for kind in EVENT_TYPES.values())]
+    events = [inspect.cleandoc(kind.__doc__ or "") for kind in EVENT_TYPES.values()]
+    consequences = [rule.consequence.id for rule in default_rules().for_commands]
+    consequences += [rule.consequence.id for rule in default_rules().for_tools]
+    return [*_extracted(sources), *events, *consequences]
 
 
 def _of_a_plugin(manifest: Manifest) -> list[MessageId]:

@@ -1,0 +1,213 @@
+"""The conditions that a rule's `when` can name, and the remote that a command reaches."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from nervous.app.features.assistants.calls.matching import fits_glob
+from nervous.app.features.assistants.calls.rules import default_rules
+from nervous.app.features.assistants.calls.workspace import Workspace, is_under
+from nervous.system.shell.model import UNKNOWN, ShellCommand
+from nervous.system.shell.wrappers import found_by
+
+_ADDRESS = re.compile(r"(?:[a-z][\w+.-]*://)?(?:[^/@\s]*@)?(\[[^\]]*\]|[^/:?#\s]*)", re.IGNORECASE)
+_REMOTE_PATH = re.compile(r"(?:[^/:@\s]+@)?([^/:\s]{2,}):")
+_HOST_IN_SETTINGS = re.compile(r"\bhost=(\S+)")
+_HOST_VARIABLES = ("PGHOST", "MYSQL_HOST", "DATABASE_URL")
+_DOWNLOADERS = ("curl", "wget", "invoke-webrequest", "invoke-restmethod")
+_PRODUCTION = re.compile(r"(?<![a-z])(?:prod|production|live|staging)(?![a-z])", re.IGNORECASE)
+
+
+def is_lost_outside(path: str, workspace: Workspace) -> bool:
+    """Whether deleting this absolute path deletes something that is neither the project's nor disposable."""
+    if path.startswith(UNKNOWN) or workspace.in_project(path) is not None or workspace.is_temporary(path):
+        return False
+    caches = default_rules().lists["caches"]
+    return not (is_under(path, workspace.home) and fits_glob(path.removeprefix(workspace.home), caches))
+
+
+def is_lost_work(path: str, workspace: Workspace, *, is_recursive: bool) -> bool:
+    """Whether deleting it would probably lose work in the project that git can't bring back.
+
+    Deleting a file or a nested folder is part of ordinary coding. The whole project, a top-level folder, its history
+    and its data are not.
+    """
+    if path.startswith(UNKNOWN):
+        return is_recursive
+    inside, lists = workspace.in_project(path), default_rules().lists
+    if inside is None:
+        return False
+    if inside.parts[:1] == (".git",):
+        return inside.suffix != ".lock" and "hooks" not in inside.parts
+    if any(fits_glob(part, lists["disposable"]) for part in inside.parts):
+        return False
+    if any(fits_glob(part, lists["irreplaceable"]) for part in (*inside.parts[:1], inside.name)):
+        return True
+    named = [part for part in inside.parts if part.strip("*.") and not part.startswith(UNKNOWN)]
+    return not named or (is_recursive and len(named) == 1 and not PurePosixPath(named[0]).suffix)
+
+
+def is_credential(path: str, workspace: Workspace) -> bool:
+    lists = default_rules().lists
+    spellings = {path, workspace.real(path)}
+    return any(
+        fits_glob(each, lists["credentials"]) and not fits_glob(each, lists["not_credentials"]) for each in spellings
+    )
+
+
+def remote_of(command: ShellCommand, workspace: Workspace) -> str | None:
+    """Where a command's effect lands, for an owner who wants to allow a class there and nowhere else."""
+    operands = command.arguments.operands
+    if command.remote:
+        return command.remote
+    if command.program == "git" and operands[:1] == ["push"]:
+        repository = command.arguments.values_of("-C") or ["."]
+        there = Workspace(workspace.absolute(repository[-1], command.folder), workspace.home)
+        return there.git_remote(next(iter(operands[1:]), "origin"))
+    if command.program in ("curl", "wget", "http", "https", "xh", *_DOWNLOADERS):
+        hosts = set(_web_hosts(command))
+        return hosts.pop() if len(hosts) == 1 else None
+    destination = _REMOTE_PATH.match(operands[-1]) if operands and command.program in ("scp", "rsync") else None
+    return destination[1] if destination else None
+
+
+def _targets(command: ShellCommand, workspace: Workspace) -> list[str]:
+    if command.is_in_container:
+        return []
+    given = command.arguments.file_operands or (found_by(command.fed_by) if command.fed_by else [])
+    return [workspace.absolute(each, command.folder) for each in given]
+
+
+def _deletes_outside(command: ShellCommand, workspace: Workspace) -> bool:
+    targets = _targets(command, workspace)
+    if command.remote:
+        return any(not each.startswith("/tmp/") for each in targets)
+    return any(is_lost_outside(each, workspace) for each in targets)
+
+
+def _deletes_work(command: ShellCommand, workspace: Workspace) -> bool:
+    is_recursive = command.arguments.has("--recursive")
+    return any(is_lost_work(each, workspace, is_recursive=is_recursive) for each in _targets(command, workspace))
+
+
+def _moves_from_outside(command: ShellCommand, workspace: Workspace) -> bool:
+    """Moving a file into the project loses nothing, but moving one out of the way may."""
+    *sources, destination = _targets(command, workspace) or [""]
+    if workspace.in_project(destination) is not None:
+        return False
+    return destination == "/dev/null" or any(is_lost_outside(each, workspace) for each in sources)
+
+
+def _mirrors_outside(command: ShellCommand, workspace: Workspace) -> bool:
+    return any(is_lost_outside(each, workspace) for each in _targets(command, workspace)[-1:])
+
+
+def _overwrites_outside(command: ShellCommand, workspace: Workspace) -> bool:
+    """Making a new file loses nothing. A settings file counts even if it isn't on the daemon's machine."""
+    replaced = list(command.overwrites)
+    if command.program == "tee" and not command.arguments.has("--append"):
+        replaced += command.arguments.operands
+    if command.program == "dd":
+        replaced += [each.removeprefix("of=") for each in command.arguments.operands if each.startswith("of=")]
+    paths = (workspace.absolute(each, command.folder) for each in replaced if not command.is_in_container)
+    return any(
+        is_lost_outside(path, workspace) and (os.path.isfile(path) or fits_glob(path, default_rules().lists["system"]))  # noqa: PTH113
+        for path in paths
+    )
+
+
+def _web_hosts(command: ShellCommand) -> Iterator[str]:
+    arguments = command.arguments
+    for operand in [*arguments.operands, *arguments.values_of("--url")]:
+        is_an_address = "://" in operand[:12] or re.match(rf"[\w.-]*(?:[.:]\w|{UNKNOWN}|localhost)", operand)
+        is_a_field = re.match(r"[\w-]+(?::?=|@|:\D)", operand) and "://" not in operand[:12]
+        if is_an_address and not is_a_field:
+            yield _host_of(operand)
+
+
+def _reaches_the_web(command: ShellCommand, workspace: Workspace) -> bool:
+    hosts = list(_web_hosts(command))
+    return not command.arguments.has("--unix-socket") and not (hosts and all(map(is_local_host, hosts)))
+
+
+def _names_a_remote_host(command: ShellCommand, workspace: Workspace) -> bool:
+    hosts = [each for each in command.arguments.operands if not each.isdigit()]
+    return (
+        bool(hosts)
+        and not is_local_host(_host_of(hosts[0]))
+        and bool(command.fed_by or command.reads or command.input_text)
+    )
+
+
+def _copies_to_a_remote(command: ShellCommand, workspace: Workspace) -> bool:
+    operands = command.arguments.operands
+    # An option that programs.toml doesn't list may have its value last, so the operand before that counts too.
+    last_ones = (
+        operands[-2:] if len(operands) - 1 in command.arguments.maybe_values and len(operands) > 2 else operands[-1:]
+    )
+    return any(_REMOTE_PATH.match(each) or each.startswith(UNKNOWN) for each in last_ones)
+
+
+def _uses_a_remote_database(command: ShellCommand, workspace: Workspace) -> bool:
+    if command.remote:
+        return _runs_remotely(command, workspace)
+    arguments = command.arguments
+    given = [*arguments.operands, *arguments.values_of("--dbname", "--uri", "-u")]
+    hosts = arguments.values_of("--host") + [
+        value for name, value in command.variables.items() if name in _HOST_VARIABLES
+    ]
+    hosts += [each for each in given if "://" in each or each.startswith(UNKNOWN)]
+    hosts += [host for each in given for host in _HOST_IN_SETTINGS.findall(each)]
+    return any(not is_local_host(_host_of(each)) for each in hosts)
+
+
+def _names_production(command: ShellCommand, workspace: Workspace) -> bool:
+    return any(map(_PRODUCTION.search, [*command.words[1:], *command.variables.values()]))
+
+
+def _runs_a_download(command: ShellCommand, workspace: Workspace) -> bool:
+    source = command.fed_by
+    if source is None or source.program not in _DOWNLOADERS or not _reaches_the_web(source, workspace):
+        return False
+    operands = command.arguments.operands
+    return not operands or operands[0] in ("-", UNKNOWN) or command.arguments.has("-s")
+
+
+def _runs_remotely(command: ShellCommand, workspace: Workspace) -> bool:
+    return command.remote is not None and not command.is_in_container
+
+
+def _filters_the_environment(command: ShellCommand, workspace: Workspace) -> bool:
+    return command.fed_by is not None and command.fed_by.words in (["env"], ["printenv"], ["set"])
+
+
+def is_local_host(host: str) -> bool:
+    with suppress(ValueError):
+        address = ipaddress.ip_address(host.strip("[]"))
+        return address.is_loopback or address.is_unspecified
+    return fits_glob(host, default_rules().lists["local_hosts"])
+
+
+def _host_of(address: str) -> str:
+    found = _ADDRESS.match(address)
+    return found[1].lower() if found else ""
+
+
+CONDITIONS: dict[str, Callable[[ShellCommand, Workspace], bool]] = {
+    "it deletes outside the project": _deletes_outside,
+    "it deletes work that git may not have": _deletes_work,
+    "it moves files outside the project": _moves_from_outside,
+    "its destination is outside the project": _mirrors_outside,
+    "it overwrites a file outside the project": _overwrites_outside,
+    "its address is not on this machine": _reaches_the_web,
+    "it is given data for another machine": _names_a_remote_host,
+    "its destination is remote": _copies_to_a_remote,
+    "its database is not on this machine": _uses_a_remote_database,
+    "it names production": _names_production,
+    "it runs on another machine": _runs_remotely,
+    "it runs a download": _runs_a_download,
+    "it filters the environment": _filters_the_environment,
+}
