@@ -29,9 +29,9 @@ _VERB_AND_NOUN = re.compile(
 )
 # A parameter may be cut to any beginning. Where two share one, the first here is meant.
 _PARAMETERS = ("recurse", "force", "whatif", "method", "body", "uri", "infile", "erroraction", "path", "literalpath")
-# The grammar knows cmdlets' arguments, but fails on other programs': --name=value, -C=x, @file and a bare --.
+# The grammar knows cmdlets' arguments, but fails on other programs': --name=value, @file, $HOME/path and a bare --.
 # It is shown letters in their place, and the words are read from the real line.
-_UNKNOWN_TO_THE_GRAMMAR = re.compile(rb"(?<=\s)(?:--?[\w-]*+[=:][^\s;|&(){}'\"]*+|@[\w.][^\s;|&(){}'\"]*+|--(?=\s))")
+_UNKNOWN_TO_THE_GRAMMAR = re.compile(rb"(?<=\s)(?:(?:--?[\w-]*+[=:]|@[\w.]|\$[\w:]++[\\/])[^\s;|&(){}'\"]*+|--(?=\s))")
 _COMMA_IN_A_LIST = re.compile(rb"(?<=[\w\"'*]),(?= ?[A-Za-z]:| ?\.{1,2}[\\/])")
 _QUOTED_OR_PLAIN = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"`]|`.)*+)"|([^'"]++)""", re.DOTALL)
 _VARIABLE = re.compile(r"\$\{?(?:env:)?(\w+)\}?", re.IGNORECASE)
