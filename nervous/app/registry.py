@@ -3,7 +3,16 @@
 from nervous.app import batch
 from nervous.app.core import auth, jobs, profile
 from nervous.app.features import memory, signin, status
-from nervous.app.features.assistants import principals, processes, supervision, tools
+from nervous.app.features.assistants import (
+    patterns,
+    principals,
+    processes,
+    standing,
+    supervision,
+    tool_check,
+    tool_questions,
+    tools,
+)
 from nervous.app.features.backups import exporting, records
 from nervous.app.features.backups import operations as backups
 from nervous.app.features.effects import failures, named_secrets, places
@@ -22,7 +31,7 @@ from nervous.sdk.operations import operations_in
 _WITH_OPERATIONS = (
     *(signin, status, principals, memory, commands, views, changes),
     *(gate, inbox, approvals, batch, channels, secrets, history, backups, growth),
-    *(tools, processes, witnessing, friction_operations, people, shares, trial),
+    *(tools, tool_check, standing, patterns, processes, witnessing, friction_operations, people, shares, trial),
 )
 OPERATIONS = {operation.name: operation for operation in operations_in(*_WITH_OPERATIONS)}
 
@@ -44,7 +53,9 @@ EVENTS: dict[str, str] = {
     **records.EVENTS,
     **shares.EVENTS,
     **supervision.EVENTS,
-    **tools.EVENTS,
+    **patterns.EVENTS,
+    **tool_check.EVENTS,
+    **tool_questions.EVENTS,
     **trial.EVENTS,
     **usage.EVENTS,
     **witnessing.EVENTS,

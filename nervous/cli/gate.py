@@ -143,7 +143,8 @@ def request_lines(request: core_api.ActionView) -> Iterator[str]:
     if request["is_redacted"]:
         yield Styled(f"A request from {request['who']}", bold=True)
         return
-    yield Styled(f"{request['who']} says: {request['summary']}", bold=True)
+    verb = "asks" if request["tool_call"] else "says"
+    yield Styled(f"{request['who']} {verb}: {request['summary']}", bold=True)
     if request["is_over_budget"]:
         yield Styled("  This is over the budget that you gave it.", fg="yellow")
     for label, value in request["exactly"]:

@@ -33,8 +33,13 @@ def inbox(session: Session, private: bool) -> None:
 @click.command()
 @inbox_argument
 @click.option("--note", help="Your answer to a question, or what has changed for a task that you reopen.")
+@click.option(
+    "--always",
+    type=click.Choice(["folder", "remote", "anywhere"]),
+    help="For a tool call: let its assistant make that class of call from now on, without asking.",
+)
 @with_session
-def approve(session: Session, id: str, note: str | None) -> None:
+def approve(session: Session, id: str, note: str | None, always: str | None) -> None:
     """Say yes to something in the inbox, and see how it ends. A card also goes by its plugin's name."""
     is_plugin_name = "_" not in id[:4]
     if is_plugin_name or id.startswith("crd_"):
@@ -42,7 +47,10 @@ def approve(session: Session, id: str, note: str | None) -> None:
     else:
         items = session.call_as_owner(core_api.inbox_list)
         confirm("Approve it?", [line for item in items if item["id"] == id for line in _item_lines(item)])
-    if id.startswith("act_"):
+    if always:
+        granted = session.call_as_owner(core_api.tool_allow_always, id=id, where=always)
+        show(granted, f"Allowed from now on. `nervous grant revoke {granted['id']}` takes that back.")
+    elif id.startswith("act_"):
         outcome = session.call_as_owner(core_api.gate_approve, id=id, note=note)
         show(outcome, _outcome_lines(outcome))
     else:
@@ -87,6 +95,8 @@ def _inbox_lines(session: Session, items: list[core_api.Item]) -> Iterator[str]:
         if item["shows_card"]:
             yield from _why_it_came(session.call(core_api.card_show, id=item["id"]))
         yield f"  → {item['advice']}"
+        if (call := item["request"] and item["request"]["tool_call"]) and call["places"]:
+            yield f"  → nervous approve {item['id']} --always {'|'.join(call['places'])}"
         yield ""
     if any(item["request"] and item["request"]["is_redacted"] for item in items):
         yield redaction_line("what each request says")

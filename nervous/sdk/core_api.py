@@ -37,6 +37,7 @@ else:
         result: str | None
         is_over_budget: bool
         is_redacted: bool
+        tool_call: ToolQuestion | None
 
     class Added(TypedDict):
         id: str
@@ -213,6 +214,13 @@ else:
         times_helped: int | None
         knows_what_it_read: bool | None
         knows_how_to_stop: bool | None
+
+    class Forecast(TypedDict):
+        decision: Literal["allow", "deny", "ask"]
+        classes: list[str]
+        reasons: list[str]
+        program: str | None
+        subcommand: str | None
 
     class Forgot(TypedDict):
         id: str
@@ -412,6 +420,7 @@ else:
         decision: Literal["allow", "deny", "ask"]
         code: str | None
         id: str | None
+        why: str | None
 
     class SecretStored(TypedDict):
         id: str
@@ -560,6 +569,15 @@ else:
         questions: dict[str, str]
         history: list[Step]
         is_redacted: bool
+
+    class ToolQuestion(TypedDict):
+        tool: str
+        text: str
+        is_a_command: bool
+        folder: str
+        consequences: list[str]
+        classes: list[str]
+        places: dict[str, str]
 
     class Unconfirmed(TypedDict):
         id: str
@@ -1272,8 +1290,31 @@ def tool_check(
     tool: str,
     input: Mapping[str, Any] | None = ...,
     folder: str | None = ...,
+    home: str | None = ...,
+    annotations: Mapping[str, Any] | None = ...,
     has_passphrase: bool | None = ...,
+    can_prompt: bool | None = ...,
 ) -> Ruling: ...
+
+
+@endpoint("pattern.test")
+def pattern_test(
+    *,
+    tool: str,
+    input: Mapping[str, Any] | None = ...,
+    folder: str | None = ...,
+    home: str | None = ...,
+    annotations: Mapping[str, Any] | None = ...,
+    assistant: str | None = ...,
+) -> Forecast: ...
+
+
+@endpoint("tool.allow_always")
+def tool_allow_always(
+    *,
+    id: str,
+    where: str,
+) -> Done: ...
 
 
 @endpoint("pattern.add")

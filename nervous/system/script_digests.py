@@ -2,25 +2,24 @@
 
 import os.path
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import dropwhile, groupby
+from itertools import dropwhile
 from pathlib import Path
 
 from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.system.io import inspect_file
+from nervous.system.shell.model import UNKNOWN
+from nervous.system.shell.parse import parse_line
 
 ABSENT = "absent"
 
 _SHELL = re.compile(r"(?:ba|da|z|k)?sh(?:\.exe)?|source|\.")
 _INTERPRETER = re.compile(r"(?:python[\d.]*|pytest|node|deno|ruby|perl|php|pwsh)(?:\.exe)?")
 _WRAPPERS = ("env", "timeout", "nice", "nohup", "time", "uv", "poetry", "npx", "xargs")
-_BEFORE_A_COMMAND = re.compile(r"\w+=.*|exec|command|if|then|elif|else|while|until|do|[!{]", re.DOTALL)
-_OPERATORS = set(";&|()\n")
 _MAX_SCRIPT_BYTES = 10_000_000
 
 
@@ -41,7 +40,7 @@ def _scripts(run: list[str], folder: Path) -> list[Path]:
     if name in _WRAPPERS:
         wrapped = list(dropwhile(lambda word: not (_files([word], folder) or shutil.which(word)), arguments))
         return [*_scripts(wrapped, folder), *_files(wrapped[:1], folder)] if wrapped else []
-    if name != run[0] or "$" in name or "`" in name:
+    if name != run[0] or UNKNOWN in name:
         return [folder / run[0]]
     found = shutil.which(name)
     return [Path(found)] if found and _is_script(Path(found)) else []
@@ -65,20 +64,16 @@ def _interpreted(arguments: list[str], folder: Path, is_shell: bool) -> list[Pat
 
 
 def _in_shell_line(line: str, folder: Path) -> Iterator[Path]:
-    lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError as error:
+    script = parse_line(line, str(folder), str(Path.home()))
+    if not script.is_complete:
         raise Refusal(
-            Code.BAD_REQUEST, msg("The shell line can't be read: {error}.", error=error), msg("Correct it.")
-        ) from None
-    for is_operator, group in groupby(words, lambda word: bool(word) and set(word) <= _OPERATORS):
-        command = [] if is_operator else list(dropwhile(_BEFORE_A_COMMAND.fullmatch, group))
-        if command[:1] == ["cd"]:
-            folder = Path(os.path.normpath(folder / command[-1]))
-        elif command:
-            yield from _scripts(command, folder)
+            Code.BAD_REQUEST, msg("The shell line can't be read."), msg("Correct it, or put it into a script.")
+        )
+    # The parser lists each wrapped command by itself, so no shell's line is read a second time here.
+    for command in script.commands:
+        is_a_shell_line = _SHELL.fullmatch(command.program) and command.arguments.has("-c")
+        if command.words and command.remote is None and not is_a_shell_line:
+            yield from _scripts(command.words, Path(command.folder))
 
 
 def _files(names: Sequence[str], folder: Path) -> list[Path]:

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from nervous.app.features.assistants.tool_calls import ToolCall
+from nervous.app.features.assistants import tool_check
 from nervous.kernel import gate
 from tests.support.work import inbox
 from tests.support.world import files_holding, refused
@@ -23,10 +23,10 @@ def ruling(coder, tool="Bash", folder="/work/project", **input):
     return found["code"] or found["decision"]
 
 
-def test_the_trace_has_the_tool_the_decision_and_a_digest_and_nothing_that_was_in_the_call(world, coder):
+def test_only_a_call_that_is_put_to_the_owner_has_its_arguments_stored(world, coder):
     world.owner("pattern.add", pattern="git push", then="ask")
     world.owner("pattern.add", pattern="curl", then="deny")
-    assert [ruling(coder, command=f"{line} zebra-42") for line in ("echo", "git push", "curl")] == [
+    assert [ruling(coder, command=line) for line in ("echo zebra", "git push okapi", "curl zebra")] == [
         "allow",
         "owner_asks",
         "owner_denies",
@@ -35,8 +35,8 @@ def test_the_trace_has_the_tool_the_decision_and_a_digest_and_nothing_that_was_i
     (allowed,), held = world.events("gate.permitted"), world.events("app.tool.refused")
     assert (allowed["data"]["resource"], len(allowed["data"]["digest"])) == ("bash", 32)
     assert [(event["data"]["tool"], event["data"]["decision"]) for event in held] == [("bash", "ask"), ("bash", "deny")]
-    assert ["The call", "git push zebra-42"] in inbox(world, "question")[0]["request"]["exactly"]
-    assert "zebra" not in str(world.terminal("inbox.list"))
+    assert ["Command", "git push okapi"] in inbox(world, "question")[0]["request"]["exactly"]
+    assert "okapi" not in str(world.terminal("inbox.list"))
     assert files_holding(world.home.path, "zebra") == []
 
 
@@ -170,7 +170,7 @@ def test_a_stop_while_a_call_is_being_read_neither_waits_nor_lets_it_through(wor
         assert world.terminal("system.stop")["recorded"]
         return examine(*arguments)
 
-    monkeypatch.setattr(ToolCall, "examine", stop_meanwhile)
+    monkeypatch.setattr(tool_check, "examine", stop_meanwhile)
     assert ruling(coder, command="ls") == "stopped"
 
 

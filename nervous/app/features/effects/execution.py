@@ -1,5 +1,6 @@
 """Performs an effect whose intent is already on record, and records how it ended."""
 
+from nervous.system.script_digests import ABSENT
 import json
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -54,7 +55,8 @@ def changed_script(effect: Mapping[str, Any]) -> str | None:
     """The path of a script or pinned file that has changed since the command was stored, if there is one."""
     stored = effect["digests"]
     current = script_digests.digests(effect["run"], effect["folder"], effect["pins"])
-    return next((path for path in [*stored, *current] if current.get(path) != stored.get(path)), None)
+    changed = (path for path in [*stored, *current] if current.get(path, ABSENT) != stored.get(path, ABSENT))
+    return next(changed, None)
 
 
 def perform_after_commit(transaction: Transaction, person: Person, id: str, then: Callable[[], None]) -> None:

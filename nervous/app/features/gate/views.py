@@ -10,8 +10,7 @@ from nervous.app.core.operation_kinds import QueryContext
 from nervous.app.features.effects import execution, named_secrets
 from nervous.kernel import privacy
 from nervous.kernel.actions import Action, ActionState
-from nervous.kernel.messages import msg
-from nervous.kernel.permissions import TOOL_MATCH
+from nervous.kernel.messages import msg, sentences
 from nervous.sdk.text import as_json
 from nervous.store.clock import optional_datetime, to_datetime
 from nervous.store.snapshot import Filter
@@ -22,11 +21,20 @@ _LONGEST_LINE = 100
 LabelledLine = tuple[str, str]
 
 
-class PendingToolCalls:
-    """The text of each tool call that waits for the owner. It stays in memory, since a command may hold a secret."""
+@dataclass(frozen=True)
+class ToolQuestion:
+    """A tool call that waits for the owner. `text` is its command or its input, with secrets blanked.
 
-    def __init__(self) -> None:
-        self.lines: dict[str, list[LabelledLine]] = {}
+    `places` has the choices of `tool.allow_always`, each with the folder or remote that it would cover.
+    """
+
+    tool: str
+    text: str
+    is_a_command: bool
+    folder: str
+    consequences: list[str]
+    classes: list[str]
+    places: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class ActionView:
     result: str | None
     is_over_budget: bool
     is_redacted: bool
+    tool_call: ToolQuestion | None
 
 
 def action_view(view: QueryContext, action: Action) -> ActionView:
@@ -64,6 +73,8 @@ def action_view(view: QueryContext, action: Action) -> ActionView:
         if event.content and may_read:
             content |= snapshot.fields(event.seq)
     effect = content.get("effect")
+    tool_call = ToolQuestion(**content["tool_call"]) if "tool_call" in content else None
+    lines = _tool_call_lines(tool_call) if tool_call else _approval_lines(action, content)
     return ActionView(
         id=action.id,
         state=action.state,
@@ -76,7 +87,7 @@ def action_view(view: QueryContext, action: Action) -> ActionView:
         summary=content.get("summary"),
         details=content.get("details"),
         effect=effect and {name: value for name, value in effect.items() if name != "digests"},
-        exactly=[*_approval_lines(action, content), *_tool_call_lines(view, action)] if may_read else [],
+        exactly=list(lines) if may_read else [],
         asked_at=to_datetime(events[0].at),
         reminders=action.reminders,
         valid_until=optional_datetime(action.expires_at if action.state == "approved" else None),
@@ -85,6 +96,7 @@ def action_view(view: QueryContext, action: Action) -> ActionView:
         result=content.get("result"),
         is_over_budget=content.get("is_over_budget", False),
         is_redacted=not may_read,
+        tool_call=tool_call,
     )
 
 
@@ -131,15 +143,14 @@ def _detail_lines(details: object) -> Iterator[LabelledLine]:
         yield label, value if isinstance(value, str) else _format_json(value)
 
 
-def _tool_call_lines(view: QueryContext, action: Action) -> list[LabelledLine]:
-    if action.action != TOOL_MATCH:
-        return []
-    person = view.caller.person
-    lines = person.state(PendingToolCalls).lines.get(action.id)
-    if lines and view.context.actor == person.owner:
-        return lines
-    not_stored = msg("It is never stored. The owner sees it while the daemon that was asked is running.")
-    return [(msg("The call"), not_stored)]
+def _tool_call_lines(call: ToolQuestion) -> Iterator[LabelledLine]:
+    if call.is_a_command:
+        yield msg("Command"), call.text
+    else:
+        yield msg("Tool"), call.tool
+        yield msg("Input"), call.text
+    yield msg("In the folder"), call.folder
+    yield msg("What it does"), sentences(*call.consequences)
 
 
 def _format_json(value: object) -> str:

@@ -6,7 +6,7 @@ A feature that copies text under another id must be listed here. tests/forgettin
 from collections.abc import Sequence
 
 from nervous.app.core.plugin_registry import PluginRegistry
-from nervous.app.features.assistants.tools import questions_quoting
+from nervous.app.features.assistants.patterns import questions_quoting
 from nervous.app.features.growth.derived import with_feature_copies
 from nervous.kernel.grants import Grant
 from nervous.store.snapshot import Snapshot

@@ -8,6 +8,7 @@ To add a kind, add one entry to it; `model.Kind` explains the fields.
 from collections.abc import Callable, Iterator
 
 from nervous.app.features.effects import failures
+from nervous.app.features.gate.views import ToolQuestion
 from nervous.app.features.inbox import answers, details
 from nervous.app.features.inbox.model import Button, Caution, Details, Inbox, Kind, NoticeText
 from nervous.kernel import tasks
@@ -16,7 +17,7 @@ from nervous.kernel.dependencies import Dependency
 from nervous.kernel.grants import Grant
 from nervous.kernel.identity import Principal
 from nervous.kernel.memory import Memory
-from nervous.kernel.messages import Message, msg
+from nervous.kernel.messages import Message, join, msg
 from nervous.kernel.permissions import ASK_OWNER
 from nervous.kernel.state import Record, require
 from nervous.kernel.tasks import Task
@@ -48,9 +49,13 @@ def _question_buttons(item: Details) -> list[Button]:
             Button(msg("Answer"), "inbox.approve", is_primary=True, prompt=msg("Your answer"), done=msg("Answered.")),
             Button(msg("I won’t answer"), "inbox.reject"),
         ]
+    yes = Button(msg("Approve"), "gate.approve", is_primary=True)
+    no = Button(msg("Reject"), "inbox.reject", done=msg("Rejected."))
+    if item.request and item.request.tool_call:
+        return [yes, no, *_always_allow_buttons(item.request.tool_call)]
     return [
-        Button(msg("Approve"), "gate.approve", is_primary=True),
-        Button(msg("Reject"), "inbox.reject", done=msg("Rejected.")),
+        yes,
+        no,
         Button(
             msg("Send back"),
             "inbox.revise",
@@ -59,6 +64,20 @@ def _question_buttons(item: Details) -> list[Button]:
             done=msg("Sent back."),
         ),
     ]
+
+
+def _always_allow_buttons(call: ToolQuestion) -> Iterator[Button]:
+    verbs = {"send": msg("sending"), "spend": msg("spending"), "delete": msg("deleting"), "share": msg("sharing")}
+    what = join(msg(" and "), (verbs[each] for each in call.classes if each in verbs))
+    for where, name in call.places.items():
+        if where == "folder":
+            label = msg("Always allow {what} from this folder", what=what)
+        elif where == "remote":
+            label = msg("Always allow {what} at {remote}", what=what, remote=name)
+        else:
+            label = msg("Always allow {what}, anywhere", what=what)
+        done = msg("Allowed from now on. You can take that back under Assistants.")
+        yield Button(label, "tool.allow_always", {"where": where}, done=done)
 
 
 def _blocked_task_buttons(item: Details) -> list[Button]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from nervous.app.features.assistants.calls.workspace import Workspace
 from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
+from nervous.sdk.text import as_json
 from nervous.system.shell.model import Dialect, Script, ShellCommand
 from nervous.system.shell.parse import parse_line, parse_words
 
@@ -87,6 +89,12 @@ class ToolCall:
             elif isinstance(value, str) and not value.lstrip().startswith("*** Begin Patch"):
                 found.append(value)
         return found
+
+    @property
+    def text(self) -> str:
+        """Its commands as they were written, or else its whole input."""
+        lines = [line if isinstance(line, str) else shlex.join(line) for line in self.lines]
+        return "\n".join(lines) or as_json(self.input)
 
     @cached_property
     def script(self) -> Script:
