@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
 import click
 
 from nervous.sdk import core_api
@@ -34,7 +35,9 @@ def deny(session: Session, words: list[str]) -> None:
 
 @pattern.command("test")
 @click.argument("command")
-@click.option("--tool", default="Bash", help="Another tool, such as PowerShell or Read. Give a path or JSON as COMMAND.")
+@click.option(
+    "--tool", default="Bash", help="Another tool, such as PowerShell or Read. Give a path or JSON as COMMAND."
+)
 @click.option("--in", "folder", type=click.Path(path_type=Path), default=".", help="The assistant's folder.")
 @click.option("--as", "assistant", help="Count this assistant's standing permissions.")
 @with_session

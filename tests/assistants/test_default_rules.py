@@ -86,7 +86,8 @@ ORDINARY = """
     kubectl apply --dry-run=client -f app.yaml
     terraform plan -destroy
     psql -c "select * from log where note = 'drop table'"
-    cat scripts/deploy.sh
+    cat scripts/deploy.sh && bash -n scripts/deploy.sh
+    aws --endpoint-url http://localhost:4566 sqs create-queue --queue-name jobs
     echo note > ~/a-new-file.txt"""
 
 
@@ -139,6 +140,7 @@ def test_the_home_folder_is_no_project_and_a_link_leads_out_of_one(call, tmp_pat
 def test_powershell_and_word_lists_are_classed_alike(call):
     assert kinds(call("PowerShell", command="Remove-Item -Recurse $HOME\\Documents")) == ["delete"]
     assert kinds(call("PowerShell", command="Remove-Item -Recurse .\\build")) == []
+    assert kinds(call("PowerShell", command="rm build, C:\\Data -r | Format-Table Name, Size")) == ["delete"]
     assert kinds(call("shell", command=["bash", "-lc", "git push"])) == ["share"]
 
 

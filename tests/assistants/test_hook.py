@@ -164,7 +164,7 @@ def test_a_call_past_the_limit_is_denied(coder):
 
 
 def test_a_stop_while_a_call_is_being_read_neither_waits_nor_lets_it_through(world, coder, monkeypatch):
-    examine = ToolCall.examine
+    examine = tool_check.examine
 
     def stop_meanwhile(*arguments):
         assert world.terminal("system.stop")["recorded"]

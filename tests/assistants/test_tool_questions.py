@@ -18,7 +18,9 @@ def project(tmp_path):
 
 @pytest.fixture
 def coder(world):
-    return world.actor(world.owner("tool.connect", name="coder", tools=["Bash", "Edit", "Write", "mcp__notes__find"])["token"])
+    return world.actor(
+        world.owner("tool.connect", name="coder", tools=["Bash", "Edit", "Write", "mcp__notes__find"])["token"]
+    )
 
 
 @pytest.fixture
@@ -138,7 +140,12 @@ def test_only_an_edit_that_could_weaken_the_gate_is_put_to_the_owner(world, chec
 
     assert check(tool="Edit", file_path=str(file), old_string='"Read"', new_string='"Read", "Edit"')["code"] is None
     assert [write(model="opus")["code"], check(f"cat {file} | jq .hooks")["code"]] == [None, None]
-    weakening = [{"hooks": {}}, {"disableAllHooks": True}, {"env": {"CLAUDE_CODE_SIMPLE": "1"}}, {"cleanupPeriodDays": "3"}]
+    weakening = [
+        {"hooks": {}},
+        {"disableAllHooks": True},
+        {"env": {"CLAUDE_CODE_SIMPLE": "1"}},
+        {"cleanupPeriodDays": "3"},
+    ]
     assert {write(**each)["code"] for each in weakening} == {"guards_the_gate"}
 
     world.owner("inbox.approve", id=write(hooks={})["id"])

@@ -25,22 +25,22 @@ _ALIASES = {
 }
 _CMDLETS = {alias: cmdlet for cmdlet, aliases in _ALIASES.items() for alias in aliases.split()}
 _VERB_AND_NOUN = re.compile(
-    r"(?:get|set|add|new|remove|clear|copy|move|invoke|out|send|publish|format|stop|push|pop|write|select)-\w+"
+    r"(?:get|set|add|new|remove|clear|copy|move|invoke|out|send|publish|format|stop|push|pop|write|select|test)-\w+"
 )
 # A parameter may be cut to any beginning. Where two share one, the first here is meant.
 _PARAMETERS = ("recurse", "force", "whatif", "method", "body", "uri", "infile", "erroraction", "path", "literalpath")
 # The grammar knows cmdlets' arguments, but fails on other programs': --name=value, @file, $HOME/path and a bare --.
 # It is shown letters in their place, and the words are read from the real line.
 _UNKNOWN_TO_THE_GRAMMAR = re.compile(rb"(?<=\s)(?:(?:--?[\w-]*+[=:]|@[\w.]|\$[\w:]++[\\/])[^\s;|&(){}'\"]*+|--(?=\s))")
-_COMMA_IN_A_LIST = re.compile(rb"(?<=[\w\"'*]),(?= ?[A-Za-z]:| ?\.{1,2}[\\/])")
+_COMMA_IN_A_LIST = re.compile(rb"(?<=[\w\"'*]),(?= ?[A-Za-z]| ?\.{1,2}[\\/])")
 _QUOTED_OR_PLAIN = re.compile(r"""'((?:[^']|'')*+)'|"((?:[^"`]|`.)*+)"|([^'"]++)""", re.DOTALL)
 _VARIABLE = re.compile(r"\$\{?(?:env:)?(\w+)\}?", re.IGNORECASE)
 
 
 def read(line: str, scope: Scope) -> None:
     """Adds the line's commands to `scope.script`."""
-    source = _COMMA_IN_A_LIST.sub(b" ", line.encode("utf-8", "replace")) + b"\n"
-    shown = _UNKNOWN_TO_THE_GRAMMAR.sub(lambda found: b"x" * len(found[0]), source)
+    source = line.encode("utf-8", "replace") + b"\n"
+    shown = _UNKNOWN_TO_THE_GRAMMAR.sub(lambda found: b"x" * len(found[0]), _COMMA_IN_A_LIST.sub(b" ", source))
     root = Parser(_language()).parse(shown).root_node
     if root.has_error:
         scope.script.is_complete = False

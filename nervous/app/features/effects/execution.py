@@ -1,6 +1,5 @@
 """Performs an effect whose intent is already on record, and records how it ended."""
 
-from nervous.system.script_digests import ABSENT
 import json
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +22,7 @@ from nervous.sdk import outcomes
 from nervous.store.transaction import Transaction
 from nervous.system import io, script_digests
 from nervous.system.errors import as_refusal
+from nervous.system.script_digests import ABSENT
 
 _HTTP_SECONDS = 60
 _KEPT_CHARACTERS = 4_000

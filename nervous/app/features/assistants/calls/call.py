@@ -17,7 +17,7 @@ from nervous.sdk.text import as_json
 from nervous.system.shell.model import Dialect, Script, ShellCommand
 from nervous.system.shell.parse import parse_line, parse_words
 
-_COMMAND_FIELDS = ("command", "cmd")
+_COMMAND_FIELDS = ("command", "cmd", "cli_command")
 # What is typed into a program that is running already. It may or may not be a shell.
 _TYPED_FIELDS = ("chars", "script", "data")
 _TYPING_TOOLS = ("write_stdin", "process", "terminal")
