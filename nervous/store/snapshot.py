@@ -130,8 +130,8 @@ class Snapshot:
         if row and row[1] and self.state.get(Channel, subject):
             row = self.connection.execute(_LATEST_RENAMING, (row[1], subject)).fetchone() or row
         try:
-            fields = dict(from_json(row[0])) if row else {}
-        except (ValueError, TypeError):  # a plugin's content may be anything
+            fields = unpack(dict(from_json(row[0]))) if row else {}
+        except (ValueError, TypeError, LookupError, AttributeError):  # a plugin's content may be anything
             return None
         name: str | None = next(filter(None, map(fields.get, ("name", "title", "summary", "text"))), None)
         return name

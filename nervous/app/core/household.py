@@ -265,7 +265,7 @@ class Household(FeatureState):
         except Exception as error:
             ledger.close()
             if isinstance(error, LookupError):
-                raise damaged(ledger.folder / DATABASE, "its stored state is incomplete") from None
+                raise damaged(ledger.folder / DATABASE, msg("its stored state is incomplete")) from None
             raise
 
     def _finish_setting_up(self) -> None:

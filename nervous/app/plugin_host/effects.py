@@ -14,7 +14,7 @@ from nervous.app.plugin_host.context import PluginContext
 from nervous.kernel import actions, gate
 from nervous.kernel.actions import Action, ActionRequested
 from nervous.kernel.codes import Code
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import msg, pack
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.secrets import redact_encoded
 from nervous.kernel.state import require
@@ -41,7 +41,7 @@ def perform(
         state, context = transaction.state, transaction.context
         # Without a grant the effect is refused. The owner isn't asked, since `act` would be gone before they answered.
         gate.check(state, context, attempt)
-        id = transaction.create(actions.request(state, context, requested, {"summary": effect.summary}))
+        id = transaction.create(actions.request(state, context, requested, pack({"summary": effect.summary})))
         transaction.append(events.to_draft(plugin, note) for note in notes(id))
         return id
 
