@@ -12,7 +12,7 @@ import click
 from nervous.app.features.assistants import hook_settings
 from nervous.app.features.assistants.hook_settings import HookInstallation
 from nervous.cli.session import TerminalSession
-from nervous.connect import config_edits, programs
+from nervous.connect import config_edits, hooks, programs
 from nervous.connect.programs import PROGRAMS, Plan
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
@@ -130,7 +130,7 @@ def _self_test(record_file: Path) -> str:
         tool = "exec" if record_file.stem == "openclaw" else "Bash"
         call = json.dumps({"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": {"command": command}})
         ran = subprocess.run(
-            programs.hook_line(record_file),
+            hooks.hook_line(record_file),
             shell=True,
             input=call,
             capture_output=True,

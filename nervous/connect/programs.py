@@ -2,10 +2,8 @@
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +14,9 @@ from typing import Any
 
 from nervous.app.features.assistants import hook_settings
 from nervous.app.features.assistants.hook_settings import Edit
+from nervous.connect.hooks import hook_arguments, hook_edits, hook_line, nervous_command
 from nervous.system.processes import child_environment
 
-_HOOK_SECONDS = 30
 _QUERY_SECONDS = 30
 OUR_SERVER = "nervous"
 _KNOWN_TOOLS = {
@@ -56,22 +54,6 @@ class Plan:
     later_edits: Callable[[], list[Edit] | None] = list
 
 
-def hook_arguments(record_file: Path) -> list[str]:
-    return _nervous("hook", "--connection", str(record_file))
-
-
-def hook_line(record_file: Path) -> str:
-    """Return the hook's shell command.
-
-    Claude Code and Codex let a tool run when its hook fails to start, so the command turns that failure into status 2
-    with a message, which blocks the tool.
-    """
-    if os.name == "nt":
-        return subprocess.list2cmdline(hook_arguments(record_file))
-    advice = f"The hook of nervous can't be run. The owner can mend that with: nervous connect {record_file.stem}"
-    return f"{shlex.join(hook_arguments(record_file))} || {{ echo {shlex.quote(advice)} >&2; exit 2; }}"
-
-
 def claude_code(record_file: Path) -> Plan:
     config_folder = os.environ.get("CLAUDE_CONFIG_DIR")
     settings = Path(config_folder or Path.home() / ".claude", "settings.json")
@@ -82,7 +64,7 @@ def claude_code(record_file: Path) -> Plan:
         name for name in _keys(state, "mcpServers") if not any(t.startswith(f"mcp__{name}__") for t in reported)
     ]
     return Plan(
-        [*_hooks(settings, record_file), server],
+        [*hook_edits(settings, record_file), server],
         [*_KNOWN_TOOLS["claude-code"].split(), *reported, *(f"mcp__{name}__*" for name in [OUR_SERVER, *unlisted])],
         [_NEVER_GATED, "`claude --bare`, and a project whose own settings have disableAllHooks."],
         switches=[Edit(str(settings), ["disableAllHooks"], True)],
@@ -97,7 +79,7 @@ def codex(record_file: Path) -> Plan:
         servers += [name, name.replace("-", "_")]  # either spelling may appear in a tool's name
     return Plan(
         [
-            *_hooks(folder / "hooks.json", record_file),
+            *hook_edits(folder / "hooks.json", record_file),
             # Unless it is required, Codex begins without waiting for the server's tools.
             Edit(str(config), ["mcp_servers", OUR_SERVER], _server(record_file) | {"required": True}, gates=False),
         ],
@@ -149,24 +131,9 @@ def openclaw(record_file: Path) -> Plan:
 PROGRAMS = {"claude-code": claude_code, "codex": codex, "openclaw": openclaw}
 
 
-def _nervous(*arguments: str) -> list[str]:
-    # -P, so that a folder called nervous in the assistant's project is not imported instead of this package.
-    return [sys.executable, "-P", "-m", "nervous", *arguments]
-
-
 def _server(record_file: Path) -> dict[str, Any]:
-    command, *arguments = _nervous("mcp", "--connection", str(record_file))
+    command, *arguments = nervous_command("mcp", "--connection", str(record_file))
     return {"command": command, "args": arguments}
-
-
-def _hooks(file: Path, record_file: Path) -> list[Edit]:
-    hook = {"type": "command", "command": hook_line(record_file), "timeout": _HOOK_SECONDS}
-    return [
-        Edit(
-            str(file), ["hooks", "PreToolUse"], {"matcher": "*", "hooks": [hook | {"onFailure": "block"}]}, in_list=True
-        ),
-        Edit(str(file), ["hooks", "SessionStart"], {"hooks": [hook]}, in_list=True, gates=False),
-    ]
 
 
 def _keys(file: Path, *path: str) -> list[str]:
