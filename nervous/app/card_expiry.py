@@ -14,11 +14,12 @@ from nervous.app.plugin_host.notices import NOTICE_VIEW
 from nervous.kernel.channels import CLOCK_TOLERANCE_MS
 from nervous.kernel.durations import DAY_MS
 from nervous.kernel.events import KERNEL
-from nervous.kernel.grants import Grant
+from nervous.kernel.grants import Grant, GrantHeld
+from nervous.kernel.header import Header
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import require
 from nervous.sdk.plugin import no_notices
-from nervous.store.snapshot import Snapshot
+from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 
 _PLUGIN_TIMEOUT_SECONDS = 10
@@ -76,12 +77,32 @@ def _expired_by_a_wrong_clock(snapshot: Snapshot, instance: CardInstance, now: i
     latest = snapshot.latest(instance.id, cards.STREAM)
     if latest is None or latest.actor != KERNEL or latest.type not in _FOUND_UNUSED_EVENTS:
         return False
-    # A change of the clock never restores an assistant's grant, nor a card that was approved on another machine.
-    is_approved_here = instance.status.key == cards.key_of(snapshot) and not instance.has_changed
-    if latest.at <= now + CLOCK_TOLERANCE_MS or instance.kind == "grant" or not is_approved_here:
+    # A change of the clock never restores an assistant's grant, nor a card that needs approving again.
+    if latest.at <= now + CLOCK_TOLERANCE_MS or instance.kind == "grant" or instance.has_changed:
+        return False
+    if instance.state == "dormant" and not _had_all_its_permissions(snapshot, instance, latest):
         return False
     # If the clock is now earlier than the card's last use, then it is wrong now, and was right before.
     return now >= max(instance.status.decided_at, usage.last_use(snapshot, instance) or 0)
+
+
+def _had_all_its_permissions(snapshot: Snapshot, instance: CardInstance, went_dormant: Header) -> bool:
+    """Waking grants all that the card lists. So none of that may have been taken back, or on hold since an import."""
+    arrival = snapshot.latest(stream="app.import")
+    if arrival and arrival.seq > went_dormant.seq:
+        return False
+    in_force = set()
+    for grant in snapshot.state.where(Grant, principal=instance.status.principal):
+        *before, last = snapshot.events(Filter(subject=grant.id, limit=2, newest=True))
+        if last.command == went_dormant.command and all(each.type != GrantHeld.type for each in before):
+            in_force |= {(action, resource) for action in grant.actions for resource in grant.resources}
+    permissions = instance.card.permissions
+    return all(
+        (action, on) in in_force
+        for each in permissions
+        for action in (each.action, *each.also)
+        for on in each.resources
+    )
 
 
 def _has_worked(household: Household, person: Person, snapshot: Snapshot, instance: CardInstance) -> bool:

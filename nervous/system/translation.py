@@ -38,8 +38,10 @@ class Language:
 
     def translate(self, text: str) -> str:
         """Gives plain text. A `str` that is no message, such as a manifest's sentence, is its own id."""
+        if not text:  # gettext would answer with the catalog's header
+            return ""
         if not isinstance(text, Message) or not text.parameters:
-            return self._all.gettext(text) if text else text
+            return self._all.gettext(text)
         if text.id == TIME_ID:
             at = datetime.fromisoformat(str(text.parameters["iso"]))
             return short_time(at, self.locale, weekday=bool(text.parameters["weekday"]))

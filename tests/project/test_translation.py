@@ -90,6 +90,7 @@ def test_messages_within_messages_are_translated(chinese):
 
 def test_a_message_without_an_entry_stays_english(chinese):
     assert [chinese(plural("{n} hen", "{n} hens", n)) for n in (1, 2)] == ["1 hen", "2 hens"]
+    assert chinese(sentences()) == ""
 
 
 def test_a_message_survives_a_child_process_and_the_ledger(chinese):

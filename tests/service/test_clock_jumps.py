@@ -7,6 +7,7 @@ import pytest
 from nervous.kernel.refusal import Refusal
 from nervous.store.clock import SteadyClock
 from tests.support.work import inbox
+from tests.support.world import World
 
 DAY = 86_400
 
@@ -91,6 +92,22 @@ def test_a_jump_that_is_undone_leaves_cards_on_and_a_real_absence_does_not(world
     with jumped(world, -400):
         assert world.terminal("card.show", id="calendar")["state"] == "dormant"
     assert world.terminal("card.show", id="calendar")["state"] == "dormant"
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_after_a_move_a_jump_that_is_undone_wakes_a_card_only_if_the_owner_kept_its_permissions(
+    world, tmp_path, is_kept
+):
+    world.owner("inbox.approve", id="graph")
+    with World(tmp_path / "other", bundle=world.export(tmp_path / "me.zip")) as moved:
+        moved.owner("system.resume")
+        held = inbox(moved, "held")
+        assert held
+        for item in held if is_kept else ():
+            moved.owner("inbox.approve", id=item["id"])
+        with jumped(moved, 400):
+            assert moved.terminal("card.show", id="graph")["state"] == "dormant"
+        assert moved.terminal("card.show", id="graph")["is_on"] == is_kept
 
 
 class Clocks:

@@ -16,14 +16,14 @@ is private, and forgetting deletes it. The steps run in this order:
 `not_erased`. Every step is safe to repeat.
 
 A crash before the commit changes nothing. A crash after it may leave copies in the log and in cache folders. At the
-next start the writer's first commit truncates the log, and `clear_orphaned_caches` deletes each forgotten subject's
-folder with that plugin's shared one. Other plugins' shared folders stay until something is forgotten again.
+next start the writer's first commit truncates the log, and `clear_orphaned_caches` finishes step 3.
 
 Backups and exports are not changed. The `content.forget` operation names those that still hold the content.
 """
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from nervous.app.core.runtime import PersonRuntime
@@ -39,6 +39,8 @@ from nervous.store.transaction import Transaction, new_id
 
 SHARED_CACHE = "shared"
 _ERASE_TIMEOUT_SECONDS = 120
+# A file among the caches. It holds the number of the last event whose forgetting the shared folders have seen.
+_CLEARED_UP_TO = "cleared-up-to"
 
 
 def parts_of(snapshot: Snapshot, manifest: Manifest, subject: str) -> list[str]:
@@ -66,16 +68,32 @@ def forget(runtime: PersonRuntime, operation: str, actor: str, subjects: Sequenc
 def finish_erasing(runtime: PersonRuntime, erased: Sequence[str]) -> None:
     """Runs steps 2 to 4, for a caller that has committed `ContentForgotten` itself."""
     ledger = runtime.ledger
-    names = {SHARED_CACHE, *erased}
     runtime.cache.clear()
-    for folder in [each for each in ledger.caches.glob("*/*") if each.name in names]:
-        _remove_cache(folder)
+    _remove_caches(ledger, erased)
     ledger.quota.measure_caches()
     if not ledger.writer.wait_until_erased(_ERASE_TIMEOUT_SECONDS):
         cause = msg(
             "It is out of use, but not yet erased from the disk: the disk is full, or something is still reading."
         )
         raise Refusal(Code.NOT_ERASED, cause, msg("Forget it again in a moment."))
+
+
+def _remove_caches(ledger: Ledger, subjects: Sequence[str]) -> None:
+    """Deletes these subjects' folders, and every plugin's shared one."""
+    with ledger.snapshot() as snapshot:
+        head = snapshot.head().seq
+    names = {SHARED_CACHE, *subjects}
+    for folder in [each for each in ledger.caches.glob("*/*") if each.name in names]:
+        _remove_cache(folder)
+    with suppress(OSError):  # without the file, the next start clears the shared folders once more
+        (ledger.caches / _CLEARED_UP_TO).write_text(str(head))
+
+
+def _cleared_up_to(ledger: Ledger) -> int:
+    try:
+        return int((ledger.caches / _CLEARED_UP_TO).read_text())
+    except (OSError, ValueError):
+        return 0
 
 
 def _remove_cache(folder: Path) -> None:
@@ -103,3 +121,7 @@ def clear_orphaned_caches(ledger: Ledger) -> None:
             if not is_recorded or snapshot.state.get(Forgotten, folder.name):
                 shutil.rmtree(folder.with_name(SHARED_CACHE), ignore_errors=True)
                 shutil.rmtree(folder, ignore_errors=True)
+        was_cut_short = snapshot.has_forgotten_since(_cleared_up_to(ledger))
+    if was_cut_short:
+        with suppress(Refusal):  # a folder that can't be deleted must not keep the person from being served
+            _remove_caches(ledger, ())

@@ -59,13 +59,17 @@ def unconfirmed_dependency(view: QueryContext, inbox: Inbox, id: str) -> Details
     if (titles := _titles_of_both_tasks(view, dependency)) is None:
         return None
     source = view.store.fields(dependency.seq).get("source")
-    return Details(id, msg("Must “{task}” wait for “{prerequisite}”?", **titles), source)
+    task, prerequisite = titles
+    return Details(id, msg("Must “{task}” wait for “{prerequisite}”?", task=task, prerequisite=prerequisite), source)
 
 
 def stranded_dependency(view: QueryContext, inbox: Inbox, id: str) -> Details | None:
     if (titles := _titles_of_both_tasks(view, require(view.state, Dependency, id))) is None:
         return None
-    return Details(id, msg("“{task}” waits for “{prerequisite}”, which was cancelled", **titles))
+    task, prerequisite = titles
+    return Details(
+        id, msg("“{task}” waits for “{prerequisite}”, which was cancelled", task=task, prerequisite=prerequisite)
+    )
 
 
 def offered_card(view: QueryContext, inbox: Inbox, id: str) -> Details:
@@ -97,11 +101,11 @@ def _task(view: QueryContext, id: str, link: str | None) -> Details | None:
     return Details(id, view.store.name_of(id) or FORGOTTEN, note, task=summary(view, task), link=link)
 
 
-def _titles_of_both_tasks(view: QueryContext, dependency: Dependency) -> dict[str, str] | None:
-    ids = {"task": dependency.task, "prerequisite": dependency.needs}
-    if not all(may_see(view, require(view.state, Task, id)) for id in ids.values()):
+def _titles_of_both_tasks(view: QueryContext, dependency: Dependency) -> list[str] | None:
+    ids = (dependency.task, dependency.needs)
+    if not all(may_see(view, require(view.state, Task, id)) for id in ids):
         return None
-    return {role: view.store.name_of(id) or FORGOTTEN for role, id in ids.items()}
+    return [view.store.name_of(id) or FORGOTTEN for id in ids]
 
 
 def _held_grant_title(view: QueryContext, inbox: Inbox, held: Grant) -> Message:
