@@ -5,8 +5,10 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from nervous.app.features.assistants import proofs
+from nervous.app.features.assistants.proofs import Outcome, Proof
 from nervous.kernel.messages import msg, sentences
 from nervous.store.files import write_private
 from nervous.store.home import Home
@@ -41,6 +43,16 @@ class HookInstallation:
 
 
 @dataclass(frozen=True)
+class GateStatus:
+    """Whether a connected program's tool calls reach the gate."""
+
+    state: Literal["proved", "unproved", "not_gated"]
+    # Unless it is proved: a message with the cause and the remedy.
+    why: str | None = None
+    proved_at: int | None = None
+
+
+@dataclass(frozen=True)
 class NotGated:
     name: str
     why: str
@@ -72,14 +84,14 @@ def guarded_files(home: Home) -> list[str]:
     return [str(Path(edit.file).resolve()) for installation in load_all(home) for edit in installation.edits]
 
 
+def gate_status(home: Home) -> dict[str, GateStatus]:
+    """The status of each connected program, by its name. It only reads small files, and runs no program."""
+    return {each.program: _status(each, proofs.load(home, each.program)) for each in load_all(home)}
+
+
 def not_gated(home: Home) -> list[NotGated]:
     """The connected programs whose tool calls don't reach the gate at present."""
-    found = []
-    for installation in load_all(home):
-        if fault := _first_fault(installation):
-            remedy = msg("Run `nervous connect {program}`.", program=installation.program)
-            found.append(NotGated(installation.program, sentences(fault, remedy)))
-    return found
+    return [NotGated(name, each.why or "") for name, each in gate_status(home).items() if each.state == "not_gated"]
 
 
 def is_applied(edit: Edit) -> bool:
@@ -103,6 +115,19 @@ def parse(file: Path) -> Any:
 
         return json5.loads(text.strip() or "{}")
     return json.loads(text.strip() or "{}")
+
+
+def _status(installation: HookInstallation, proof: Proof | None) -> GateStatus:
+    if fault := _first_fault(installation):
+        remedy = msg("Run `nervous connect {program}`.", program=installation.program)
+        return GateStatus("not_gated", sentences(fault, remedy))
+    if proof is None:
+        return GateStatus("unproved", msg("Its gate has not been tested yet. Run `nervous doctor`."))
+    if file := proof.changed_file():
+        return GateStatus("unproved", msg("{file} has changed since the last test. Run `nervous doctor`.", file=file))
+    if proof.outcome == Outcome.GATED:
+        return GateStatus("proved", proved_at=proof.at)
+    return GateStatus("not_gated" if proof.outcome == Outcome.NOT_GATED else "unproved", proof.why)
 
 
 def _first_fault(installation: HookInstallation) -> str | None:
