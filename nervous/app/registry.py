@@ -4,6 +4,7 @@ from nervous.app import batch
 from nervous.app.core import auth, jobs, profile
 from nervous.app.features import memory, signin, status
 from nervous.app.features.assistants import (
+    call_record,
     patterns,
     principals,
     processes,
@@ -31,6 +32,7 @@ from nervous.sdk.operations import operations_in
 _WITH_OPERATIONS = (
     *(signin, status, principals, memory, commands, views, changes),
     *(gate, inbox, approvals, batch, channels, secrets, history, backups, growth),
+    call_record,
     *(tools, tool_check, standing, patterns, processes, witnessing, friction_operations, people, shares, trial),
 )
 OPERATIONS = {operation.name: operation for operation in operations_in(*_WITH_OPERATIONS)}
@@ -54,7 +56,7 @@ EVENTS: dict[str, str] = {
     **shares.EVENTS,
     **supervision.EVENTS,
     **patterns.EVENTS,
-    **tool_check.EVENTS,
+    **call_record.EVENTS,
     **tool_questions.EVENTS,
     **trial.EVENTS,
     **usage.EVENTS,

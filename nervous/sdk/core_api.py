@@ -1272,6 +1272,14 @@ def program_result(
 ) -> Result: ...
 
 
+@endpoint("tool.report")
+def tool_report(
+    *,
+    call_id: str,
+    outcome: str,
+) -> Done: ...
+
+
 @endpoint("tool.connect")
 def tool_connect(
     *,
@@ -1294,6 +1302,7 @@ def tool_check(
     annotations: Mapping[str, Any] | None = ...,
     has_passphrase: bool | None = ...,
     can_prompt: bool | None = ...,
+    call_id: str | None = ...,
 ) -> Ruling: ...
 
 

@@ -32,7 +32,7 @@ def test_only_a_call_that_is_put_to_the_owner_has_its_arguments_stored(world, co
         "owner_denies",
     ]
 
-    (allowed,), held = world.events("gate.permitted"), world.events("app.tool.refused")
+    (allowed,), (_, *held) = world.events("gate.permitted"), world.events("app.call.checked")
     assert (allowed["data"]["resource"], len(allowed["data"]["digest"])) == ("bash", 32)
     assert [(event["data"]["tool"], event["data"]["decision"]) for event in held] == [("bash", "ask"), ("bash", "deny")]
     assert ["Command", "git push okapi"] in inbox(world, "question")[0]["request"]["exactly"]

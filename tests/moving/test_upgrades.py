@@ -22,10 +22,13 @@ from tools import ROOT
 FORMATS = [ROOT / "tests/formats" / str(number) for number in range(1, FORMAT + 1)]
 # No release has written these. They need a fixture when one does.
 UNRELEASED_EVENTS = {
+    "app.call.checked",
+    "app.call.reported",
     "app.failure.dismissed",
     "app.failure.reported",
     "app.passphrase.changed",
     "app.recovery.replaced",
+    "app.tool.approval_carried_out",
     "plugin.calendar.google_set_up",
     "plugin.calendar.line_dismissed",
     "plugin.calendar.line_restored",

@@ -10,6 +10,8 @@ this order:
    pattern, would weaken the gate or is over its budget. An approval that the owner has given already is spent instead.
    If a person is at the program's own prompt, that prompt asks, and the inbox doesn't.
 4. Anything else gets a permit.
+
+Whatever is decided, the same transaction adds the call to the record (`call_record.py`).
 """
 
 from dataclasses import dataclass
@@ -23,7 +25,7 @@ from pydantic import Field
 from nervous.app.core.household import Caller
 from nervous.app.core.models import JsonObject, Name
 from nervous.app.core.operation_kinds import CommandContext, Procedure
-from nervous.app.features.assistants import hook_settings, principals, standing, tool_questions
+from nervous.app.features.assistants import call_record, hook_settings, principals, standing, tool_questions
 from nervous.app.features.assistants.calls.call import Annotations, ToolCall, too_long, tool_word
 from nervous.app.features.assistants.calls.classify import Risk
 from nervous.app.features.assistants.calls.findings import Findings, examine
@@ -33,7 +35,7 @@ from nervous.app.features.effects import execution
 from nervous.kernel import actions, gate, identity
 from nervous.kernel.actions import ActionRequested
 from nervous.kernel.codes import Code
-from nervous.kernel.events import Context, Draft
+from nervous.kernel.events import Context
 from nervous.kernel.messages import Message, msg, pack, sentences
 from nervous.kernel.permissions import TOOL_ENABLE, TOOL_MATCH, TOOL_USE
 from nervous.kernel.refusal import Refusal
@@ -41,11 +43,6 @@ from nervous.sdk.operations import ANYONE, DAILY_VIEW, Request, WhileStopped
 from nervous.store.snapshot import Snapshot
 from nervous.store.transaction import Transaction
 from nervous.system.calls import run_supervised
-
-TOOL_REFUSED = "app.tool.refused"
-EVENTS = {
-    TOOL_REFUSED: msg("A tool call was held back."),
-}
 
 _EXAMINE_TIMEOUT_SECONDS = 20
 _MAX_REQUEST_BYTES = 20_000_000
@@ -83,6 +80,7 @@ class CallFields(Request):
 class Check(CallFields):
     has_passphrase: bool = Field(False, description="Whether NERVOUS_PASSPHRASE is in the assistant's environment.")
     can_prompt: bool = Field(False, description="Whether a person is at the program's own prompt, and can be asked.")
+    call_id: call_record.CallId | None = None
 
 
 class TryCall(CallFields):
@@ -206,16 +204,30 @@ class _Decision:
         self._input = {name: value for name, value in request.input.items() if name != "description"}
         self._digest = execution.fingerprint(caller.person, [request.tool, self._input, request.folder])
         self._examined = self._examined_or_denied(request)
+        self._call = request.call_id and call_record.digest_of(caller, request.call_id)
+        self._summary = call_record.CallSummary()
+        if isinstance(self._examined, _Examined):
+            self._summary = call_record.summarize(caller, self._examined.findings.classification)
 
     def decide(self, transaction: Transaction) -> Ruling:
         try:
             ruling = self._rule(CommandContext(self._caller, transaction, transaction.context))
         except Refusal as refusal:
             ruling = Ruling("deny", refusal.code, refusal.subject if refusal.code == Code.NOT_APPROVED else None)
-        if ruling.decision != "allow":
-            data = {"tool": self._word, "decision": ruling.decision, "code": ruling.code, "digest": self._digest}
-            transaction.append([Draft(TOOL_REFUSED, self._caller.actor, data)])
+        self._record(transaction, ruling)
         return ruling
+
+    def _record(self, transaction: Transaction, ruling: Ruling) -> None:
+        # The question is the one that was just asked or spent, or else the earlier one that the ruling names.
+        ids = [*(event.subject for event in transaction.appended), ruling.id or ""]
+        question = next((each for each in ids if each.startswith("act_")), None)
+        handling: call_record.Handling = "denied"
+        if ruling.decision == "ask":
+            handling = "prompted" if ruling.code == Reason.ASK_AT_PROMPT else "asked"
+        elif ruling.decision == "allow":
+            handling = "approved" if question else "standing" if self._summary.classes else "allowed"
+        data = {"tool": self._word, "decision": ruling.decision, "code": ruling.code, "call": self._call}
+        transaction.append([call_record.checked(transaction.context, data, self._summary, handling, question)])
 
     def _examined_or_denied(self, request: Check) -> _Examined | Ruling:
         if request.has_passphrase:
