@@ -44,7 +44,7 @@ class Resident(BaseModel):
     name: str
     is_removed: bool
     # The digests of the passphrase and the recovery code.
-    proofs: dict[Method, str] = {}
+    sign_in_digests: dict[Method, str] = {}
     secrets: Secrets = Secrets()
 
 
@@ -90,8 +90,8 @@ class BackupWriter:
             administrator=administrator.id,
             order=order,
             people=held,
-            passphrase_hashing=administrator.proofs["passphrase"].rpartition("$")[0],
-            keys={method: _sealed(self._key, digest) for method, digest in administrator.proofs.items()},
+            passphrase_hashing=administrator.sign_in_digests["passphrase"].rpartition("$")[0],
+            keys={method: _sealed(self._key, digest) for method, digest in administrator.sign_in_digests.items()},
         )
         self._archive.writestr(BACKUP_MANIFEST, manifest.model_dump_json())
 

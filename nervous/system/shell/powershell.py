@@ -25,7 +25,7 @@ _ALIASES = {
 }
 _CMDLETS = {alias: cmdlet for cmdlet, aliases in _ALIASES.items() for alias in aliases.split()}
 _VERB_AND_NOUN = re.compile(
-    r"(?:get|set|add|new|remove|clear|copy|move|invoke|out|send|publish|format|stop|push|pop|write|select|test)-\w+"
+    r"(?:get|set|add|new|remove|clear|copy|move|invoke|out|send|publish|format|stop|push|pop|write|select|test|update|start|restart)-\w+"
 )
 # A parameter may be cut to any beginning. Where two share one, the first here is meant.
 _PARAMETERS = ("recurse", "force", "whatif", "method", "body", "uri", "infile", "erroraction", "path", "literalpath")

@@ -167,7 +167,7 @@ class _BackupRun:
         vault = self.household.vault
         with ledger.snapshot() as snapshot:
             since = snapshot.head().seq
-            resident.proofs = snapshot.credentials.sign_in_digests()
+            resident.sign_in_digests = snapshot.credentials.sign_in_digests()
             if snapshot.sealed_secrets() and vault.state() != "open":
                 self.gaps[resident.id] = msg(
                     "The secrets of “{name}” can't be read while the vault is locked.", name=resident.name

@@ -146,7 +146,7 @@ class _Unlocker:
         for path, manifest in newest.values():
             if backup := self._unlocked(path, manifest):
                 self._check_from_one_home(backup)
-                self.digests.append(backup.contents.people[0].proofs)
+                self.digests.append(backup.contents.people[0].sign_in_digests)
                 return backup
         path, _ = next(iter(newest.values()))
         raise Refusal(
@@ -232,7 +232,7 @@ def _staged(household: Household, backup: Backup, id: str, older: Iterator[Backu
     resident = backup.resident(id)
 
     def restore_credentials(transaction: Transaction) -> None:
-        for method, digest in resident.proofs.items():
+        for method, digest in resident.sign_in_digests.items():
             transaction.credentials.put(Credential(digest, method, transaction.context.actor))
 
     with ExitStack() as stack:

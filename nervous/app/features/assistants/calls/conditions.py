@@ -11,13 +11,18 @@ from nervous.app.features.assistants.calls.matching import fits_glob
 from nervous.app.features.assistants.calls.rules import default_rules
 from nervous.app.features.assistants.calls.workspace import Workspace, is_under
 from nervous.system.shell.model import UNKNOWN, ShellCommand
-from nervous.system.shell.wrappers import found_by
+from nervous.system.shell.wrappers import found_by, inside
 
 _ADDRESS = re.compile(r"(?:[a-z][\w+.-]*://)?(?:[^/@\s]*@)?(\[[^\]]*\]|[^/:?#\s]*)", re.IGNORECASE)
 _REMOTE_PATH = re.compile(r"(?:[^/:@\s]+@)?([^/:\s]{2,}):")
 _HOST_IN_SETTINGS = re.compile(r"\bhost=(\S+)")
 _HOST_VARIABLES = ("PGHOST", "MYSQL_HOST", "DATABASE_URL")
 _DOWNLOADERS = ("curl", "wget", "invoke-webrequest", "invoke-restmethod")
+_DELETING_IN_CODE = re.compile(
+    r"""\b(?:rmtree|rmSync|unlinkSync|rm_rf|os\.remove|os\.unlink)\(\s*(?:os\.path\.expanduser\(|(?:pathlib\.)?Path\()?"""
+    r"""(?:([\w.('")]{0,30}(?:Path\.home|homedir|Dir\.home))|["']([^"'\n]{1,1000})["'])"""
+)
+_FURTHEST_VERB = 4
 _PRODUCTION = re.compile(r"(?<![a-z])(?:prod|production|live|staging)(?![a-z])", re.IGNORECASE)
 
 
@@ -124,7 +129,9 @@ def _web_hosts(command: ShellCommand) -> Iterator[str]:
     for operand in [*arguments.operands, *arguments.values_of("--url")]:
         is_an_address = "://" in operand[:12] or re.match(rf"[\w.-]*(?:[.:]\w|{UNKNOWN}|localhost)", operand)
         is_a_field = re.match(r"[\w-]+(?::?=|@|:\D)", operand) and "://" not in operand[:12]
-        if is_an_address and not is_a_field:
+        if re.match(r":\d*(?:/|$)", operand):  # HTTPie's short form
+            yield "localhost"
+        elif is_an_address and not is_a_field:
             yield _host_of(operand)
 
 
@@ -180,6 +187,45 @@ def _runs_remotely(command: ShellCommand, workspace: Workspace) -> bool:
     return command.remote is not None and not command.is_in_container
 
 
+def _code_deletes_outside(command: ShellCommand, workspace: Workspace) -> bool:
+    found = _DELETING_IN_CODE.findall("\n".join([*command.words[1:], command.standard_input]))
+    paths = (workspace.absolute("~/a" if from_home else path, command.folder) for from_home, path in found)
+    return any(is_lost_outside(each, workspace) for each in paths)
+
+
+def _has_the_verb(command: ShellCommand, verbs: str) -> bool:
+    """Looks at the first few operands of a program whose operands are not known to be files or text."""
+    lists, arguments = default_rules().lists, command.arguments
+    if fits_glob(command.program, f"{lists['local_programs']}|{lists['readers']}") or arguments.has("--"):
+        return False
+    if any(inside(command)):  # the command that it wraps is judged by itself
+        return False
+    for number, operand in enumerate(arguments.operands[:_FURTHEST_VERB]):
+        if fits_glob(operand, lists["local_verbs"]):
+            return False
+        if fits_glob(operand, lists[verbs]) and number not in arguments.maybe_values:
+            return True
+    return False
+
+
+def _publishes(command: ShellCommand, workspace: Workspace) -> bool:
+    hosts = list(_hosts_named_by(command))
+    return _has_the_verb(command, "publishing_verbs") and not (hosts and all(map(is_local_host, hosts)))
+
+
+def _deletes_something_remote(command: ShellCommand, workspace: Workspace) -> bool:
+    if not _has_the_verb(command, "destroying_verbs"):
+        return False
+    return _names_production(command, workspace) or not all(map(is_local_host, _hosts_named_by(command)))
+
+
+def _hosts_named_by(command: ShellCommand) -> Iterator[str]:
+    for word in command.words[1:]:
+        value = word.rpartition("=")[2]
+        if "://" in value[:20] or re.fullmatch(r"[\w.-]{1,200}:\d{2,5}|localhost", value):
+            yield _host_of(value)
+
+
 def _filters_the_environment(command: ShellCommand, workspace: Workspace) -> bool:
     return command.fed_by is not None and command.fed_by.words in (["env"], ["printenv"], ["set"])
 
@@ -208,6 +254,9 @@ CONDITIONS: dict[str, Callable[[ShellCommand, Workspace], bool]] = {
     "its database is not on this machine": _uses_a_remote_database,
     "it names production": _names_production,
     "it runs on another machine": _runs_remotely,
+    "its code deletes outside the project": _code_deletes_outside,
+    "its subcommand publishes": _publishes,
+    "its subcommand deletes something remote": _deletes_something_remote,
     "it runs a download": _runs_a_download,
     "it filters the environment": _filters_the_environment,
 }
