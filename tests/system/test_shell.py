@@ -35,6 +35,8 @@ def runs_git_push(line, dialect="bash"):
         "ssh -p 22 me@server 'cd /srv && git push'",
         "for each in a b; do if true; then (git push); fi; done",
         "eval git push",
+        "mise exec node@20 -- git push",
+        """python -c 'import subprocess; subprocess.run(["git", "push"])'""",
         "G=git; $G push",
         "git >log push",
         "pwsh -Command 'git push'",

@@ -14,6 +14,10 @@ SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "su")
 _POWERSHELLS = ("pwsh", "powershell")
 _RUNS_NEXT_WORD = re.compile(r"-[a-z]*c[a-z]*|--command")
 _ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.DOTALL)
+_INTERPRETERS = ("python", "python3", "py", "node", "ruby", "perl")
+_STARTED_BY_CODE = re.compile(
+    r"""\b(?:subprocess\.\w+|system|execSync)\(\s*(?:\[([^\]]{1,2000})\]|f?"([^"\n]{1,2000})"|f?'([^'\n]{1,2000})')"""
+)
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
@@ -33,6 +37,7 @@ class _Wrapper:
     skip: int = 0
     only_with: str = ""
     not_with: str = ""
+    after_dashes: bool = False
     joins: bool = False
     runs: str = ""
 
@@ -46,6 +51,8 @@ def inside(command: ShellCommand) -> Iterator[ShellCommand | InnerLine]:
         yield from _run_by_find(command)
     elif command.program in _wrapping_programs():
         yield from _wrapped(command)
+    if command.program in _INTERPRETERS:
+        yield from _started_by_code(command)
 
 
 def found_by(command: ShellCommand | None) -> list[str]:
@@ -87,14 +94,22 @@ def _given_to_a_windows_shell(command: ShellCommand) -> Iterator[ShellCommand | 
             return
 
 
+def _started_by_code(command: ShellCommand) -> Iterator[ShellCommand]:
+    """Only a command that the code spells out whole, as in `subprocess.run(["git", "push"])`."""
+    code = "\n".join([*command.arguments.values_of("-c", "-e"), command.standard_input])
+    for as_a_list, double_quoted, single_quoted in _STARTED_BY_CODE.findall(code):
+        words = re.findall(r"""["']([^"']*)["']""", as_a_list) or (double_quoted or single_quoted).split()
+        yield ShellCommand(words, command.folder, remote=command.remote, is_in_container=command.is_in_container)
+
+
 def _run_by_find(command: ShellCommand) -> Iterator[ShellCommand]:
-    words = iter(command.words)
+    words, paths = iter(command.words), found_by(command)
     for word in words:
         if word == "-delete":
-            yield _running(command, ["rm", "-r", *found_by(command)])
+            yield _running(command, ["rm", "-r", *paths])
         elif word in _FIND_RUNS:
             inner = list(takewhile(lambda each: each not in (";", "+"), words))
-            yield _running(command, _with_paths(inner, found_by(command)))
+            yield _running(command, _with_paths(inner, paths))
 
 
 def _wrapped(command: ShellCommand) -> Iterator[ShellCommand | InnerLine]:
@@ -105,6 +120,8 @@ def _wrapped(command: ShellCommand) -> Iterator[ShellCommand | InnerLine]:
         return
     wrapper, subcommands = _wrappers()[name], name.split()[1:]
     start = command.words.index(subcommands[-1]) + 1 if subcommands else 1
+    if wrapper.after_dashes and "--" in command.words:
+        start = command.words.index("--")
     own, skipped, words = _split(wrapper, command.words[start:])
     if set(own) & set(wrapper.not_with.split()) or (wrapper.only_with and wrapper.only_with not in own):
         return

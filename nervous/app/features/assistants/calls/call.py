@@ -109,6 +109,9 @@ class ToolCall:
             )
             script.commands += part.commands
             script.is_complete &= part.is_complete or self.tool.lower() in _TYPING_TOOLS or self.server is not None
+        if self.server and isinstance(host := self.input.get("host"), str):  # a tool that runs commands over SSH
+            for command in script.commands:
+                command.remote = command.remote or host
         if sum(len(command.words) for command in script.commands) > MOST_WORDS:
             raise too_long()
         return script

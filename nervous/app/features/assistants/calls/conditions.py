@@ -22,6 +22,9 @@ _DELETING_IN_CODE = re.compile(
     r"""\b(?:rmtree|rmSync|unlinkSync|rm_rf|os\.remove|os\.unlink)\(\s*(?:os\.path\.expanduser\(|(?:pathlib\.)?Path\()?"""
     r"""(?:([\w.('")]{0,30}(?:Path\.home|homedir|Dir\.home))|["']([^"'\n]{1,1000})["'])"""
 )
+_OPENING_IN_CODE = re.compile(
+    r"""\b(?:open|readFileSync|File\.read|expanduser)\(\s*["']([^"'\n]{1,1000})["'](?!,\s*["'][wa])"""
+)
 _FURTHEST_VERB = 4
 _PRODUCTION = re.compile(r"(?<![a-z])(?:prod|production|live|staging)(?![a-z])", re.IGNORECASE)
 
@@ -193,6 +196,11 @@ def _code_deletes_outside(command: ShellCommand, workspace: Workspace) -> bool:
     return any(is_lost_outside(each, workspace) for each in paths)
 
 
+def _code_opens_credentials(command: ShellCommand, workspace: Workspace) -> bool:
+    paths = _OPENING_IN_CODE.findall("\n".join([*command.words[1:], command.standard_input]))
+    return any(is_credential(workspace.absolute(each, command.folder), workspace) for each in paths)
+
+
 def _has_the_verb(command: ShellCommand, verbs: str) -> bool:
     """Looks at the first few operands of a program whose operands are not known to be files or text."""
     lists, arguments = default_rules().lists, command.arguments
@@ -255,6 +263,7 @@ CONDITIONS: dict[str, Callable[[ShellCommand, Workspace], bool]] = {
     "it names production": _names_production,
     "it runs on another machine": _runs_remotely,
     "its code deletes outside the project": _code_deletes_outside,
+    "its code opens a file of credentials": _code_opens_credentials,
     "its subcommand publishes": _publishes,
     "its subcommand deletes something remote": _deletes_something_remote,
     "it runs a download": _runs_a_download,
