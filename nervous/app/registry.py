@@ -2,7 +2,7 @@
 
 from nervous.app import batch
 from nervous.app.core import auth, jobs, profile
-from nervous.app.features import memory, signin, status
+from nervous.app.features import account, memory, status
 from nervous.app.features.assistants import (
     call_record,
     patterns,
@@ -22,7 +22,7 @@ from nervous.app.features.gate import operations as gate
 from nervous.app.features.growth import building, cards, friction, friction_operations, programs, usage
 from nervous.app.features.growth import operations as growth
 from nervous.app.features.history import operations as history
-from nervous.app.features.history import witnessing
+from nervous.app.features.history import remote_verifier
 from nervous.app.features.household import people, shares, trial
 from nervous.app.features.inbox import approvals
 from nervous.app.features.inbox import operations as inbox
@@ -30,10 +30,10 @@ from nervous.app.features.tasks import changes, commands, views
 from nervous.sdk.operations import operations_in
 
 _WITH_OPERATIONS = (
-    *(signin, status, principals, memory, commands, views, changes),
+    *(account, status, principals, memory, commands, views, changes),
     *(gate, inbox, approvals, batch, channels, secrets, history, backups, growth),
     call_record,
-    *(tools, tool_check, standing, patterns, processes, witnessing, friction_operations, people, shares, trial),
+    *(tools, tool_check, standing, patterns, processes, remote_verifier, friction_operations, people, shares, trial),
 )
 OPERATIONS = {operation.name: operation for operation in operations_in(*_WITH_OPERATIONS)}
 
@@ -60,5 +60,5 @@ EVENTS: dict[str, str] = {
     **tool_questions.EVENTS,
     **trial.EVENTS,
     **usage.EVENTS,
-    **witnessing.EVENTS,
+    **remote_verifier.EVENTS,
 }

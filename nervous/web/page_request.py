@@ -13,7 +13,7 @@ from nervous.app.core import auth, passwords
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.person import Person
 from nervous.app.dispatch import dispatch, dispatch_public, find_operation
-from nervous.app.features import signin
+from nervous.app.features import account
 from nervous.app.features import status as status_operations
 from nervous.app.features.growth import cards
 from nervous.kernel.codes import Code
@@ -124,7 +124,7 @@ class PageRequest:
         """The key comes from the form. Another site could choose the address's, and would then be sent the cookie."""
         key = key_or_new(browser_key)
         session = await self.submit_public(
-            signin.open_session, {"passphrase": passphrase, "person": person, "browser_key": key}
+            account.open_session, {"passphrase": passphrase, "person": person, "browser_key": key}
         )
         self._key, self._cookie = key, session.token
         self.caller = self._identify(self._cookie, self._key)

@@ -17,7 +17,7 @@ from nervous.app.features.assistants.supervision import Supervised, Unconfirmed
 from nervous.app.features.backups import records
 from nervous.app.features.growth.cards import CardInstance
 from nervous.app.features.growth.health import fault_of
-from nervous.app.features.history import signing, witnessing
+from nervous.app.features.history import remote_verifier, signing
 from nervous.app.features.inbox.kinds import waiting
 from nervous.app.features.inbox.model import Inbox
 from nervous.kernel import cascades, channels, identity, stop
@@ -114,7 +114,7 @@ def _private_faults(view: QueryContext, instances: Iterable[CardInstance]) -> It
     """The faults that are shown to the person, and not to their assistants."""
     household, person = view.caller.household, view.caller.person
     yield records.fault(view.store)
-    yield witnessing.alarm_fault(view.store)
+    yield remote_verifier.alarm_fault(view.store)
     yield process_tree.still_running(supervision.end_stopped_processes(person))
     if household.is_administrator(person):
         yield from map(household.unavailable, household.set_aside)

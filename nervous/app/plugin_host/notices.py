@@ -8,7 +8,7 @@ from nervous.app.core.execute import run_now
 from nervous.app.core.household import Caller, Household
 from nervous.app.core.person import Person
 from nervous.app.features.backups import records
-from nervous.app.features.history import signing, witnessing
+from nervous.app.features.history import remote_verifier, signing
 from nervous.app.features.inbox.kinds import KINDS
 from nervous.app.features.inbox.model import Inbox
 from nervous.app.features.inbox.operations import Item, list_items
@@ -82,7 +82,7 @@ def _waiting_since(snapshot: Snapshot, id: str) -> int:
 def _fault_notices(snapshot: Snapshot, person: Person) -> Iterator[Notice]:
     period = person.ledger.clock() // _REPEAT_FAULT_AFTER_MS
     faults = {
-        msg("Your history can’t be vouched for."): signing.fault(person) or witnessing.alarm_fault(snapshot),
+        msg("Your history can’t be vouched for."): signing.fault(person) or remote_verifier.alarm_fault(snapshot),
         msg("Your backups are not working."): records.fault(snapshot),
     }
     for summary, fault in faults.items():

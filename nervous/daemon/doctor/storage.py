@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nervous.app.features.assistants import supervision
 from nervous.app.features.backups import records
-from nervous.app.features.history import witnessing
+from nervous.app.features.history import remote_verifier
 from nervous.daemon.doctor.findings import Finding, fault, guarded
 from nervous.daemon.doctor.read_only import open_read_only
 from nervous.kernel import channels, stop
@@ -64,7 +64,7 @@ def _integrity(folder: Path, name: str, snapshot: Snapshot) -> Iterator[Finding]
     checkpoint = last_checkpoint(folder)
     snapshot.begin()
     head = verify.verify(snapshot, [checkpoint] if checkpoint else [])
-    alarm = witnessing.alarm_fault(snapshot)
+    alarm = remote_verifier.alarm_fault(snapshot)
     yield fault("ledger", alarm) if alarm else Finding("ledger", "ok", f"{name}: {counted(head.seq, 'event')} verify.")
 
 

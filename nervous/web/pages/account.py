@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from nervous.app.features import signin
+from nervous.app.features import account
 from nervous.app.features.backups.operations import list_backups
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
@@ -22,7 +22,7 @@ async def change_passphrase(request: PageRequest) -> Response:
     try:
         fields = await read_form(request)
         arguments = {"passphrase": fields.get("current", ""), "new_passphrase": new_passphrase(fields)}
-        await request.submit(signin.change_passphrase, arguments)
+        await request.submit(account.change_passphrase, arguments)
     except Refusal as refusal:
         return await request.page("passphrase.html", msg("Change the passphrase"), refusal.status, message=refusal)
     return request.redirect("/settings", msg("The passphrase is changed, and every other browser is signed out."))
@@ -34,7 +34,7 @@ async def recovery_code(request: PageRequest) -> Response:
         return await request.page("recovery_code.html", msg("Your recovery code"), code=request.pending_recovery_code())
     try:
         fields = await read_form(request)
-        answer = await request.submit(signin.replace_recovery_code, {"passphrase": fields.get("passphrase", "")})
+        answer = await request.submit(account.replace_recovery_code, {"passphrase": fields.get("passphrase", "")})
     except Refusal as refusal:
         return request.redirect("/recovery-code", refusal)
     return show_recovery_code(request, answer.recovery_code)

@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from nervous.app.core import invitations
 from nervous.app.core.passwords import digest
-from nervous.app.features.signin import create_person
-from nervous.app.features.signin import recover as recover_passphrase
+from nervous.app.features.account import create_person
+from nervous.app.features.account import recover as recover_passphrase
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.web.forms import local_path, new_passphrase, read_fields

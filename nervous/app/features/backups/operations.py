@@ -21,10 +21,10 @@ from nervous.app.core.operation_kinds import (
     QueryContext,
 )
 from nervous.app.core.person import Person
+from nervous.app.features.account import Secret
 from nervous.app.features.backups import daily, exporting, importing, records, restoring
 from nervous.app.features.backups.importing import Arrived
 from nervous.app.features.backups.restoring import Restored
-from nervous.app.features.signin import Secret
 from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
