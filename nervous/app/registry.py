@@ -1,4 +1,4 @@
-"""The tables of the daemon's own operations and event types. A new feature module is listed here."""
+"""The tables of the daemon's own operations and event types. List each module that declares either in `_MODULES`."""
 
 from nervous.app import batch
 from nervous.app.core import auth, jobs, profile
@@ -29,36 +29,51 @@ from nervous.app.features.inbox import operations as inbox
 from nervous.app.features.tasks import changes, commands, views
 from nervous.sdk.operations import operations_in
 
-_WITH_OPERATIONS = (
-    *(account, status, principals, memory, commands, views, changes),
-    *(gate, inbox, approvals, batch, channels, secrets, history, backups, growth),
+_MODULES = (
+    account,
+    approvals,
+    auth,
+    backups,
+    batch,
+    building,
     call_record,
-    *(tools, tool_check, standing, patterns, processes, remote_verifier, friction_operations, people, shares, trial),
+    cards,
+    changes,
+    channels,
+    commands,
+    exporting,
+    failures,
+    friction,
+    friction_operations,
+    gate,
+    growth,
+    history,
+    inbox,
+    jobs,
+    memory,
+    named_secrets,
+    patterns,
+    people,
+    places,
+    principals,
+    processes,
+    profile,
+    programs,
+    records,
+    remote_verifier,
+    secrets,
+    shares,
+    standing,
+    status,
+    supervision,
+    tool_check,
+    tool_questions,
+    tools,
+    trial,
+    usage,
+    views,
 )
-OPERATIONS = {operation.name: operation for operation in operations_in(*_WITH_OPERATIONS)}
 
-# The sentence that Activity shows for each `app.` event. Each comes from the module that writes the event.
-EVENTS: dict[str, str] = {
-    **auth.EVENTS,
-    **building.EVENTS,
-    **cards.EVENTS,
-    **exporting.EVENTS,
-    **failures.EVENTS,
-    **friction.EVENTS,
-    **jobs.EVENTS,
-    **named_secrets.EVENTS,
-    **people.EVENTS,
-    **places.EVENTS,
-    **principals.EVENTS,
-    **profile.EVENTS,
-    **programs.EVENTS,
-    **records.EVENTS,
-    **shares.EVENTS,
-    **supervision.EVENTS,
-    **patterns.EVENTS,
-    **call_record.EVENTS,
-    **tool_questions.EVENTS,
-    **trial.EVENTS,
-    **usage.EVENTS,
-    **remote_verifier.EVENTS,
-}
+OPERATIONS = {operation.name: operation for operation in operations_in(*_MODULES)}
+# The sentence that Activity shows for each `app.` event, from the `EVENTS` of the module that writes the event.
+EVENTS: dict[str, str] = {type: text for module in _MODULES for type, text in getattr(module, "EVENTS", {}).items()}

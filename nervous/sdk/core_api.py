@@ -651,122 +651,132 @@ def person_choose_language(
 ) -> Done: ...
 
 
-@endpoint("system.status")
-def system_status() -> Status: ...
-
-
-@endpoint("system.stop")
-def system_stop() -> Stopped: ...
-
-
-@endpoint("system.resume")
-def system_resume(
+@endpoint("gate.approve")
+def gate_approve(
     *,
-    decided_at: int | None = ...,
-) -> Switch: ...
+    id: str,
+    note: str | None = ...,
+) -> Outcome: ...
 
 
-@endpoint("principal.enrol")
-def principal_enrol(
+@endpoint("gate.recent")
+def gate_recent() -> list[Outcome]: ...
+
+
+@endpoint("gate.dismiss")
+def gate_dismiss(
     *,
+    id: str,
+) -> Done: ...
+
+
+@endpoint("ledger.export")
+def ledger_export(
+    *,
+    secrets_to: str | None = ...,
+) -> Iterator[bytes]: ...
+
+
+@endpoint("person.restore")
+def person_restore(
+    *,
+    path: str,
+    key: str | None = ...,
+    invitation: str,
+    passphrase: str,
+) -> Arrived: ...
+
+
+@endpoint("household.restore")
+def household_restore(
+    *,
+    path: str,
+    passphrase: str,
+    invitation: str | None = ...,
+    person: str | None = ...,
+    new_passphrase: str | None = ...,
+) -> Restored: ...
+
+
+@endpoint("person.import")
+def person_import(
+    *,
+    path: str,
+    key: str | None = ...,
     name: str,
-    kind: str | None = ...,
-    elsewhere: bool | None = ...,
-) -> Enrolled: ...
+) -> Arrived: ...
 
 
-@endpoint("principal.retoken")
-def principal_retoken(
+@endpoint("backup.arrange")
+def backup_arrange(
     *,
-    id: str,
-) -> Enrolled: ...
+    folder: str,
+    keep: int | None = ...,
+) -> Backups: ...
 
 
-@endpoint("principal.name_key")
-def principal_name_key(
+@endpoint("backup.now")
+def backup_now() -> Backups: ...
+
+
+@endpoint("backup.end")
+def backup_end() -> Done: ...
+
+
+@endpoint("backup.list")
+def backup_list() -> Backups: ...
+
+
+@endpoint("batch.run")
+def batch_run(
     *,
-    public_key: str,
+    steps: Sequence[Mapping[str, Any]],
+) -> list[Any]: ...
+
+
+@endpoint("tool.report")
+def tool_report(
+    *,
+    call_id: str,
+    outcome: str,
 ) -> Done: ...
 
 
-@endpoint("principal.list")
-def principal_list() -> list[PrincipalView]: ...
-
-
-@endpoint("principal.revoke")
-def principal_revoke(
-    *,
-    id: str,
-) -> Done: ...
-
-
-@endpoint("grant.issue")
-def grant_issue(
-    *,
-    principal: str,
-    actions: Sequence[str],
-    resources: Sequence[str] | None = ...,
-    expires_at: str | None = ...,
-    max_count: int | None = ...,
-    max_amount: int | None = ...,
-    period_seconds: float | None = ...,
-    parent: str | None = ...,
-) -> Done: ...
-
-
-@endpoint("grant.list")
-def grant_list() -> list[GrantView]: ...
-
-
-@endpoint("grant.revoke")
-def grant_revoke(
-    *,
-    id: str,
-) -> Done: ...
-
-
-@endpoint("memory.store")
-def memory_store(
-    *,
-    text: str,
-    source: str | None = ...,
-    scope: str | None = ...,
-    origin: str | None = ...,
-    parents: Sequence[str] | None = ...,
-    channel: str | None = ...,
-    supersedes: str | None = ...,
-    is_rule: bool | None = ...,
-) -> Remembered: ...
-
-
-@endpoint("memory.recall")
-def memory_recall(
-    *,
-    query: str | None = ...,
-    scope: str | None = ...,
-    limit: int | None = ...,
-) -> list[Hit]: ...
-
-
-@endpoint("memory.show")
-def memory_show(
-    *,
-    id: str,
-) -> Explained: ...
-
-
-@endpoint("memory.revoke")
-def memory_revoke(
-    *,
-    id: str,
-) -> Done: ...
-
-
-@endpoint("rule.sync")
-def rule_sync(
+@endpoint("task.changes")
+def task_changes(
     *,
     cursor: int | None = ...,
-) -> RuleChanges: ...
+    limit: int | None = ...,
+) -> TaskChanges: ...
+
+
+@endpoint("channel.open")
+def channel_open(
+    *,
+    name: str,
+    probe_url: str | None = ...,
+    fresh_seconds: float | None = ...,
+    fallback: str | None = ...,
+    critical: bool | None = ...,
+) -> ChannelHealth: ...
+
+
+@endpoint("channel.probe")
+def channel_probe(
+    *,
+    id: str,
+) -> ChannelHealth: ...
+
+
+@endpoint("channel.heartbeat")
+def channel_heartbeat(
+    *,
+    id: str,
+) -> Done: ...
+
+
+@endpoint("channel.list")
+def channel_list() -> list[ChannelHealth]: ...
 
 
 @endpoint("task.add")
@@ -940,29 +950,16 @@ def task_tick(
 ) -> Progress: ...
 
 
-@endpoint("task.list")
-def task_list(
+@endpoint("friction.add")
+def friction_add(
     *,
-    queue: str | None = ...,
-    state: str | None = ...,
-    before: int | None = ...,
-    limit: int | None = ...,
-) -> list[TaskSummary]: ...
+    text: str,
+    about: str | None = ...,
+) -> Done: ...
 
 
-@endpoint("task.show")
-def task_show(
-    *,
-    id: str,
-) -> TaskView: ...
-
-
-@endpoint("task.changes")
-def task_changes(
-    *,
-    cursor: int | None = ...,
-    limit: int | None = ...,
-) -> TaskChanges: ...
+@endpoint("friction.list")
+def friction_list() -> list[Gathering]: ...
 
 
 @endpoint("gate.permit")
@@ -1026,108 +1023,45 @@ def gate_settle(
 ) -> Done: ...
 
 
-@endpoint("inbox.list")
-def inbox_list() -> list[Item]: ...
+@endpoint("card.list")
+def card_list() -> list[CardView]: ...
 
 
-@endpoint("inbox.approve")
-def inbox_approve(
+@endpoint("card.show")
+def card_show(
     *,
     id: str,
-    valid_seconds: float | None = ...,
-    note: str | None = ...,
+) -> CardView: ...
+
+
+@endpoint("card.remove")
+def card_remove(
+    *,
+    id: str,
+    forget: bool | None = ...,
 ) -> Done: ...
 
 
-@endpoint("inbox.reject")
-def inbox_reject(
+@endpoint("program.deliver")
+def program_deliver(
     *,
-    id: str,
-    note: str | None = ...,
+    files: Mapping[str, Any],
+    card: str | None = ...,
 ) -> Done: ...
 
 
-@endpoint("inbox.revise")
-def inbox_revise(
+@endpoint("program.code")
+def program_code(
     *,
     id: str,
-    note: str,
-) -> Done: ...
+) -> Code: ...
 
 
-@endpoint("gate.approve")
-def gate_approve(
+@endpoint("program.result")
+def program_result(
     *,
     id: str,
-    note: str | None = ...,
-) -> Outcome: ...
-
-
-@endpoint("gate.recent")
-def gate_recent() -> list[Outcome]: ...
-
-
-@endpoint("gate.dismiss")
-def gate_dismiss(
-    *,
-    id: str,
-) -> Done: ...
-
-
-@endpoint("batch.run")
-def batch_run(
-    *,
-    steps: Sequence[Mapping[str, Any]],
-) -> list[Any]: ...
-
-
-@endpoint("channel.open")
-def channel_open(
-    *,
-    name: str,
-    probe_url: str | None = ...,
-    fresh_seconds: float | None = ...,
-    fallback: str | None = ...,
-    critical: bool | None = ...,
-) -> ChannelHealth: ...
-
-
-@endpoint("channel.probe")
-def channel_probe(
-    *,
-    id: str,
-) -> ChannelHealth: ...
-
-
-@endpoint("channel.heartbeat")
-def channel_heartbeat(
-    *,
-    id: str,
-) -> Done: ...
-
-
-@endpoint("channel.list")
-def channel_list() -> list[ChannelHealth]: ...
-
-
-@endpoint("secret.set")
-def secret_set(
-    *,
-    name: str,
-    value: str,
-    only_for: str | None = ...,
-) -> SecretStored: ...
-
-
-@endpoint("secret.list")
-def secret_list() -> list[SecretView]: ...
-
-
-@endpoint("secret.remove")
-def secret_remove(
-    *,
-    name: str,
-) -> Done: ...
+) -> Result: ...
 
 
 @endpoint("ledger.log")
@@ -1174,156 +1108,77 @@ def content_forget(
 ) -> Forgot: ...
 
 
-@endpoint("ledger.export")
-def ledger_export(
-    *,
-    secrets_to: str | None = ...,
-) -> Iterator[bytes]: ...
+@endpoint("inbox.list")
+def inbox_list() -> list[Item]: ...
 
 
-@endpoint("person.restore")
-def person_restore(
-    *,
-    path: str,
-    key: str | None = ...,
-    invitation: str,
-    passphrase: str,
-) -> Arrived: ...
-
-
-@endpoint("household.restore")
-def household_restore(
-    *,
-    path: str,
-    passphrase: str,
-    invitation: str | None = ...,
-    person: str | None = ...,
-    new_passphrase: str | None = ...,
-) -> Restored: ...
-
-
-@endpoint("person.import")
-def person_import(
-    *,
-    path: str,
-    key: str | None = ...,
-    name: str,
-) -> Arrived: ...
-
-
-@endpoint("backup.arrange")
-def backup_arrange(
-    *,
-    folder: str,
-    keep: int | None = ...,
-) -> Backups: ...
-
-
-@endpoint("backup.now")
-def backup_now() -> Backups: ...
-
-
-@endpoint("backup.end")
-def backup_end() -> Done: ...
-
-
-@endpoint("backup.list")
-def backup_list() -> Backups: ...
-
-
-@endpoint("card.list")
-def card_list() -> list[CardView]: ...
-
-
-@endpoint("card.show")
-def card_show(
+@endpoint("inbox.approve")
+def inbox_approve(
     *,
     id: str,
-) -> CardView: ...
-
-
-@endpoint("card.remove")
-def card_remove(
-    *,
-    id: str,
-    forget: bool | None = ...,
+    valid_seconds: float | None = ...,
+    note: str | None = ...,
 ) -> Done: ...
 
 
-@endpoint("program.deliver")
-def program_deliver(
+@endpoint("inbox.reject")
+def inbox_reject(
     *,
-    files: Mapping[str, Any],
-    card: str | None = ...,
+    id: str,
+    note: str | None = ...,
 ) -> Done: ...
 
 
-@endpoint("program.code")
-def program_code(
+@endpoint("inbox.revise")
+def inbox_revise(
     *,
     id: str,
-) -> Code: ...
-
-
-@endpoint("program.result")
-def program_result(
-    *,
-    id: str,
-) -> Result: ...
-
-
-@endpoint("tool.report")
-def tool_report(
-    *,
-    call_id: str,
-    outcome: str,
+    note: str,
 ) -> Done: ...
 
 
-@endpoint("tool.connect")
-def tool_connect(
+@endpoint("memory.store")
+def memory_store(
     *,
-    name: str,
-    tools: Sequence[str],
-) -> Enrolled: ...
+    text: str,
+    source: str | None = ...,
+    scope: str | None = ...,
+    origin: str | None = ...,
+    parents: Sequence[str] | None = ...,
+    channel: str | None = ...,
+    supersedes: str | None = ...,
+    is_rule: bool | None = ...,
+) -> Remembered: ...
 
 
-@endpoint("tool.disconnect")
-def tool_disconnect() -> Done: ...
-
-
-@endpoint("tool.check")
-def tool_check(
+@endpoint("memory.recall")
+def memory_recall(
     *,
-    tool: str,
-    input: Mapping[str, Any] | None = ...,
-    folder: str | None = ...,
-    home: str | None = ...,
-    annotations: Mapping[str, Any] | None = ...,
-    has_passphrase: bool | None = ...,
-    can_prompt: bool | None = ...,
-    call_id: str | None = ...,
-) -> Ruling: ...
+    query: str | None = ...,
+    scope: str | None = ...,
+    limit: int | None = ...,
+) -> list[Hit]: ...
 
 
-@endpoint("pattern.test")
-def pattern_test(
-    *,
-    tool: str,
-    input: Mapping[str, Any] | None = ...,
-    folder: str | None = ...,
-    home: str | None = ...,
-    annotations: Mapping[str, Any] | None = ...,
-    assistant: str | None = ...,
-) -> Forecast: ...
-
-
-@endpoint("tool.allow_always")
-def tool_allow_always(
+@endpoint("memory.show")
+def memory_show(
     *,
     id: str,
-    where: str,
+) -> Explained: ...
+
+
+@endpoint("memory.revoke")
+def memory_revoke(
+    *,
+    id: str,
 ) -> Done: ...
+
+
+@endpoint("rule.sync")
+def rule_sync(
+    *,
+    cursor: int | None = ...,
+) -> RuleChanges: ...
 
 
 @endpoint("pattern.add")
@@ -1340,6 +1195,102 @@ def pattern_list() -> list[Pattern]: ...
 
 @endpoint("pattern.remove")
 def pattern_remove(
+    *,
+    id: str,
+) -> Done: ...
+
+
+@endpoint("person.invite")
+def person_invite(
+    *,
+    name: str,
+) -> Invited: ...
+
+
+@endpoint("person.list")
+def person_list() -> list[Resident]: ...
+
+
+@endpoint("person.rename")
+def person_rename(
+    *,
+    name: str,
+) -> Done: ...
+
+
+@endpoint("person.remove")
+def person_remove(
+    *,
+    name: str,
+    erase: bool | None = ...,
+) -> Resident: ...
+
+
+@endpoint("person.readmit")
+def person_readmit(
+    *,
+    name: str,
+) -> Done: ...
+
+
+@endpoint("household.stop")
+def household_stop() -> AllStopped: ...
+
+
+@endpoint("principal.enrol")
+def principal_enrol(
+    *,
+    name: str,
+    kind: str | None = ...,
+    elsewhere: bool | None = ...,
+) -> Enrolled: ...
+
+
+@endpoint("principal.retoken")
+def principal_retoken(
+    *,
+    id: str,
+) -> Enrolled: ...
+
+
+@endpoint("principal.name_key")
+def principal_name_key(
+    *,
+    public_key: str,
+) -> Done: ...
+
+
+@endpoint("principal.list")
+def principal_list() -> list[PrincipalView]: ...
+
+
+@endpoint("principal.revoke")
+def principal_revoke(
+    *,
+    id: str,
+) -> Done: ...
+
+
+@endpoint("grant.issue")
+def grant_issue(
+    *,
+    principal: str,
+    actions: Sequence[str],
+    resources: Sequence[str] | None = ...,
+    expires_at: str | None = ...,
+    max_count: int | None = ...,
+    max_amount: int | None = ...,
+    period_seconds: float | None = ...,
+    parent: str | None = ...,
+) -> Done: ...
+
+
+@endpoint("grant.list")
+def grant_list() -> list[GrantView]: ...
+
+
+@endpoint("grant.revoke")
+def grant_revoke(
     *,
     id: str,
 ) -> Done: ...
@@ -1392,53 +1343,24 @@ def task_case(
 ) -> Case: ...
 
 
-@endpoint("friction.add")
-def friction_add(
-    *,
-    text: str,
-    about: str | None = ...,
-) -> Done: ...
-
-
-@endpoint("friction.list")
-def friction_list() -> list[Gathering]: ...
-
-
-@endpoint("person.invite")
-def person_invite(
+@endpoint("secret.set")
+def secret_set(
     *,
     name: str,
-) -> Invited: ...
+    value: str,
+    only_for: str | None = ...,
+) -> SecretStored: ...
 
 
-@endpoint("person.list")
-def person_list() -> list[Resident]: ...
+@endpoint("secret.list")
+def secret_list() -> list[SecretView]: ...
 
 
-@endpoint("person.rename")
-def person_rename(
+@endpoint("secret.remove")
+def secret_remove(
     *,
     name: str,
 ) -> Done: ...
-
-
-@endpoint("person.remove")
-def person_remove(
-    *,
-    name: str,
-    erase: bool | None = ...,
-) -> Resident: ...
-
-
-@endpoint("person.readmit")
-def person_readmit(
-    *,
-    name: str,
-) -> Done: ...
-
-
-@endpoint("household.stop")
-def household_stop() -> AllStopped: ...
 
 
 @endpoint("share.set")
@@ -1462,6 +1384,67 @@ def share_gather(
 ) -> list[Seen]: ...
 
 
+@endpoint("tool.allow_always")
+def tool_allow_always(
+    *,
+    id: str,
+    where: str,
+) -> Done: ...
+
+
+@endpoint("system.status")
+def system_status() -> Status: ...
+
+
+@endpoint("system.stop")
+def system_stop() -> Stopped: ...
+
+
+@endpoint("system.resume")
+def system_resume(
+    *,
+    decided_at: int | None = ...,
+) -> Switch: ...
+
+
+@endpoint("tool.check")
+def tool_check(
+    *,
+    tool: str,
+    input: Mapping[str, Any] | None = ...,
+    folder: str | None = ...,
+    home: str | None = ...,
+    annotations: Mapping[str, Any] | None = ...,
+    has_passphrase: bool | None = ...,
+    can_prompt: bool | None = ...,
+    call_id: str | None = ...,
+) -> Ruling: ...
+
+
+@endpoint("pattern.test")
+def pattern_test(
+    *,
+    tool: str,
+    input: Mapping[str, Any] | None = ...,
+    folder: str | None = ...,
+    home: str | None = ...,
+    annotations: Mapping[str, Any] | None = ...,
+    assistant: str | None = ...,
+) -> Forecast: ...
+
+
+@endpoint("tool.connect")
+def tool_connect(
+    *,
+    name: str,
+    tools: Sequence[str],
+) -> Enrolled: ...
+
+
+@endpoint("tool.disconnect")
+def tool_disconnect() -> Done: ...
+
+
 @endpoint("trial.answer")
 def trial_answer(
     *,
@@ -1479,3 +1462,20 @@ def trial_figures() -> Figures: ...
 
 @endpoint("trial.report")
 def trial_report() -> Report: ...
+
+
+@endpoint("task.list")
+def task_list(
+    *,
+    queue: str | None = ...,
+    state: str | None = ...,
+    before: int | None = ...,
+    limit: int | None = ...,
+) -> list[TaskSummary]: ...
+
+
+@endpoint("task.show")
+def task_show(
+    *,
+    id: str,
+) -> TaskView: ...
