@@ -5,7 +5,7 @@ import sys
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
-        from nervous import hook
+        from nervous.cli.hook import main as hook
 
         sys.exit(hook.main(sys.argv[2:]))
     from nervous.cli import main as commands

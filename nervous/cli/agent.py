@@ -1,6 +1,8 @@
 """Commands that run on an assistant's behalf: `mcp`, `hook`, `exec` and `worker`."""
 
 import json
+import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -10,8 +12,8 @@ from typing import Any
 
 import click
 
+from nervous.cli.hook.main import main as run_hook
 from nervous.cli.session import TerminalSession
-from nervous.hook import main as run_hook
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
@@ -38,6 +40,7 @@ _TEMPORARY_REFUSALS = (
     Code.STORAGE_FAILED,
     Code.OVER_QUOTA,
 )
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _POLL_SECONDS = 2
 _RENEWAL_TIMEOUT_SECONDS = 2
 
@@ -48,6 +51,7 @@ _RENEWAL_TIMEOUT_SECONDS = 2
 def mcp(session: TerminalSession, connection: Path | None) -> None:
     """Serve MCP on standard input and output, as one assistant."""
     from nervous.mcp import tools  # slow to import
+    from nervous.mcp.claims import SessionClaims
 
     if connection:
         record = json.loads(connection.read_bytes())
@@ -65,20 +69,36 @@ def mcp(session: TerminalSession, connection: Path | None) -> None:
         """Looked up at the first tool call, so that the server can start while the daemon is down."""
         return session.call(core_api.system_status)["acting_as"]
 
-    def call(context: object, operation: str, fields: dict[str, Any]) -> Any:
+    def call(operation: str, fields: dict[str, Any]) -> Any:
         with one_at_a_time:
             if acting_as() not in ("assistant", "verifier"):
                 raise _needs_a_token()
             return session.call_by_name(operation, fields)
 
-    tools.server(call).run()
+    claims = SessionClaims(call)
+
+    def release_and_exit(*_signal: object) -> None:
+        for each in _ENDING_SIGNALS:  # a program sends several in a row
+            signal.signal(each, signal.SIG_IGN)
+        claims.release_all()
+        os._exit(0)  # an ordinary exit would wait for the thread that reads standard input
+
+    for each in _ENDING_SIGNALS:
+        signal.signal(each, release_and_exit)
+    tools.server(lambda _context, operation, fields: claims.call(operation, fields)).run()
+    release_and_exit()
 
 
 @click.command()
 @_connection_option
-def hook(connection: Path | None) -> None:
-    """Put a tool call, given as JSON on standard input, through the gate. `connect` sets this up."""
-    raise SystemExit(run_hook(["--connection", str(connection)] if connection else []))
+@click.option("--timeout", metavar="SECONDS", help="How long the program waits for it. By default, 30.")
+def hook(connection: Path | None, timeout: str | None) -> None:
+    """Put a tool call, given as JSON on standard input, through the gate. `connect` sets this up.
+
+    A call that needs the owner is held until they answer, or until five seconds before the timeout.
+    """
+    arguments = ["--connection", str(connection)] if connection else []
+    raise SystemExit(run_hook([*arguments, "--timeout", timeout] if timeout else arguments))
 
 
 @click.command("exec", context_settings=_PASS_ARGUMENTS_THROUGH)

@@ -1,6 +1,7 @@
 """`nervous connect` and `disconnect`: install the hook and the MCP server in an assistant's program, or remove them."""
 
 import json
+import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -87,7 +88,7 @@ def _preview(program: str, plan: Plan) -> Iterator[str]:
         yield Styled(f"{edit.file}: {'.'.join(edit.path)}", bold=True)
         yield f"  {json.dumps(edit.value)}"
     if program == "codex":
-        yield "Codex will be told to trust these two hooks."
+        yield "Codex will be told to trust these hooks."
     yield f"It keeps the {len(set(plan.tools))} tools that it has now. A new one is off until you allow it."
     unlisted = {name.removesuffix("__*").removeprefix("mcp__") for name in plan.tools if name.endswith("__*")}
     if servers := sorted(unlisted - {programs.OUR_SERVER}):
@@ -143,7 +144,7 @@ def _self_test(record_file: Path) -> str:
 
     if reason := denial_reason("true"):
         return f"the hook denies every call for now. {reason}"
-    if not denial_reason(f"nervous disconnect {record_file.stem}"):
+    if not denial_reason(f"cat {shlex.quote(str(record_file))}"):
         raise Refusal(
             Code.INTERNAL,
             "The hook let a call pass that it must deny.",

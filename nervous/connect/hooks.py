@@ -8,7 +8,10 @@ from pathlib import Path
 
 from nervous.app.features.assistants.hook_settings import Edit
 
-_HOOK_SECONDS = 30
+# The hook holds a call for all but the last few of these seconds, while the owner is asked.
+_HOOK_SECONDS = 300
+_BRIEF_HOOK_SECONDS = 30
+_WHILE_CHECKING = "nervous is checking this call. If it waits, answer in `nervous inbox`"
 
 
 def nervous_command(*arguments: str) -> list[str]:
@@ -17,7 +20,7 @@ def nervous_command(*arguments: str) -> list[str]:
 
 
 def hook_arguments(record_file: Path) -> list[str]:
-    return nervous_command("hook", "--connection", str(record_file))
+    return nervous_command("hook", "--connection", str(record_file), "--timeout", str(_HOOK_SECONDS))
 
 
 def hook_line(record_file: Path) -> str:
@@ -33,10 +36,18 @@ def hook_line(record_file: Path) -> str:
 
 
 def hook_edits(file: Path, record_file: Path) -> list[Edit]:
-    hook = {"type": "command", "command": hook_line(record_file), "timeout": _HOOK_SECONDS}
+    hook = {"type": "command", "command": hook_line(record_file), "timeout": _BRIEF_HOOK_SECONDS}
+    check = hook | {"timeout": _HOOK_SECONDS, "onFailure": "block", "statusMessage": _WHILE_CHECKING}
+    report = {"matcher": "*", "hooks": [hook | {"async": True}]}
+    entries: dict[str, object] = {
+        "PreToolUse": {"matcher": "*", "hooks": [check]},
+        "SessionStart": {"hooks": [hook]},
+        "SubagentStart": {"hooks": [hook]},
+        "PostToolUse": report,
+    }
+    if record_file.stem == "claude-code":  # Codex has no such event
+        entries["PostToolUseFailure"] = report
     return [
-        Edit(
-            str(file), ["hooks", "PreToolUse"], {"matcher": "*", "hooks": [hook | {"onFailure": "block"}]}, in_list=True
-        ),
-        Edit(str(file), ["hooks", "SessionStart"], {"hooks": [hook]}, in_list=True, gates=False),
+        Edit(str(file), ["hooks", event], entry, in_list=True, gates=event == "PreToolUse")
+        for event, entry in entries.items()
     ]

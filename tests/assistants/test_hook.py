@@ -134,7 +134,11 @@ def test_the_real_hook_is_silent_or_denies_and_fails_closed(machine):
     machine.json("stop")
     assert "stopped everything" in reason()
     machine.end(signal.SIGKILL)
-    assert "nervous serve" in reason()
+    assert "stopped everything" in reason()
+    machine.json("resume", owner=True)
+    assert (hook().returncode, hook().stdout) == (0, "")
+    token = ""  # the terminal's token must not stand in for a missing one
+    assert "token is not valid" in reason()
 
 
 def here_document(lines):

@@ -36,7 +36,7 @@ def user(machine, model, tmp_path):
 
 
 @pytest.mark.parametrize("real", PROGRAMS, ids=lambda real: real.name)
-def test_a_tool_runs_until_stop_and_not_while_the_daemon_is_down(real, program, machine, model, user, tmp_path):
+def test_a_tool_runs_until_stop_also_while_the_daemon_is_down(real, program, machine, model, user, tmp_path):
     def run(*calls):
         model.script = list(calls)
         subprocess.run(real.command, env=user, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
@@ -61,8 +61,9 @@ def test_a_tool_runs_until_stop_and_not_while_the_daemon_is_down(real, program, 
     assert not touches("stopped")
     machine.json("resume", owner=True)
     machine.end()
-    assert not touches("down")
-    assert "nervous serve" in model.heard
+    assert touches("down")
+    machine.json("stop")
+    assert not touches("down_and_stopped")
 
     machine.json("disconnect", real.name)
     assert touches("disconnected")

@@ -43,7 +43,7 @@ def join(page, link, passphrase):
 def hook_allows(machine, command):
     connection = machine.home / "connections" / "claude-code.json"
     call = json.dumps({"tool_name": "Bash", "tool_input": {"command": command}})
-    return machine.run("hook", "--connection", connection, input=call).stdout == ""
+    return machine.run("hook", "--connection", connection, "--timeout", 5.5, input=call).stdout == ""
 
 
 def get_a_brief(page, machine, feed):

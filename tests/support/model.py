@@ -7,11 +7,14 @@ from tests.support.serving import Serving
 
 
 class FakeModel(Serving):
-    """`reply(request)` gives text, or (tool, arguments). By default: the calls in `script`, then “Done”."""
+    """`reply(request)` gives text, or (tool, arguments). By default: the steps in `script`, then “Done”.
+
+    A step that is a function is called when its turn comes.
+    """
 
     def __init__(self):
         self.script, self.requests = [], []
-        self.reply = lambda request: self.script.pop(0) if self.script and request.get("tools") else "Done"
+        self.reply = self._next_step
         model = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -36,6 +39,10 @@ class FakeModel(Serving):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *arguments: None
         self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def _next_step(self, request):
+        step = self.script.pop(0) if self.script and request.get("tools") else "Done"
+        return step() if callable(step) else step
 
     @property
     def heard(self):
