@@ -1,5 +1,6 @@
-"""One action, one approval, with the real Claude Code and Codex. A push goes to a bare repository beside the project."""
+"""One action, one approval, with the real Claude Code and Codex. A push goes to a bare repository of the test."""
 
+import base64
 import json
 import os
 import re
@@ -62,7 +63,7 @@ class Assistant:
 
     def run(self, *calls):
         with self.running(*calls) as process:
-            assert process.wait(120) == 0
+            assert process.wait(40) == 0
         assert self.model.script == []
 
 
@@ -81,13 +82,14 @@ def questions(machine):
 
 
 def recorded(machine, type, field):
-    events = machine.json("log", "--limit", 200, "--content", owner=True)
-    return [event["content"][field] for event in sorted(events, key=lambda each: each["seq"]) if event["type"] == type]
+    stored = machine.post("ledger.read", machine.owner_token(), limit=500).json()
+    bodies = (each["body"] for each in stored if json.loads(each["header"])["type"] == type)
+    return [json.loads(base64.b64decode(body))[field] for body in bodies]
 
 
 def once(condition, then):
     """A step of the model's script that waits, as a real model takes its time."""
-    return lambda: eventually(condition, 60) and then
+    return lambda: eventually(condition, 25) and then
 
 
 @both_programs
@@ -96,18 +98,18 @@ def test_an_unattended_call_is_held_and_runs_at_the_yes(assistant, machine, daem
     if daemon == "down":
         machine.end()
     with assistant.running(assistant.shell(PUSH)) as process:
-        (question,) = eventually(lambda: questions(machine), 60)
+        (question,) = eventually(lambda: questions(machine), 25)
         assert not assistant.has_pushed()
         machine.json("approve", question, owner=True)
-        assert process.wait(60) == 0
+        assert process.wait(25) == 0
     assert assistant.has_pushed()
 
 
 @both_programs
 def test_the_model_hears_the_owners_no_and_their_stop(assistant, machine, model):
     with assistant.running(assistant.shell(PUSH), assistant.shell(f"{PUSH} --tags")) as process:
-        machine.json("reject", *eventually(lambda: questions(machine), 60), "--note", "Not on a Friday", owner=True)
-        eventually(lambda: questions(machine), 60)
+        machine.json("reject", *eventually(lambda: questions(machine), 25), "--note", "Not on a Friday", owner=True)
+        eventually(lambda: questions(machine), 25)
         assert "Not on a Friday" in model.heard
         machine.json("stop")
         process.wait(30)
@@ -125,7 +127,7 @@ def test_an_approved_request_is_not_asked_again_by_the_hook(assistant, machine):
 
     assistant.run(request, approve, assistant.shell(PUSH))
     assert assistant.has_pushed()
-    assert [event["type"] for event in machine.json("log", "--limit", 200)].count("action.requested") == 1
+    assert [event["type"] for event in machine.json("log")].count("action.requested") == 1
 
 
 @both_programs
@@ -171,7 +173,7 @@ def test_a_claim_is_released_when_its_session_exits_and_not_when_another_does(as
     assistant.run(assistant.mcp("claim_task", id=first), meanwhile)
     assert seen == [["claimed", "open"]]
     eventually(lambda: states() == ["open", "open"], 5)
-    assert [event["type"] for event in machine.json("log", "--limit", 200)].count("task.released") == 2
+    assert [event["type"] for event in machine.json("log")].count("task.released") == 2
 
 
 @claude_code
@@ -196,8 +198,8 @@ def test_at_claude_codes_prompt_that_prompt_is_the_one_question(assistant, machi
     (why,) = machine.json("pattern", "test", PUSH)["reasons"]
     command = ["claude", "go", "--permission-mode", mode, "--allowedTools", "Bash"]
     (ours, theirs), printed = os.openpty(), bytearray()
-    with open(ours), open(theirs), assistant.running(assistant.shell(PUSH), command=command, terminal=theirs):
-        eventually(lambda: "Doyouwanttoproceed?" in screen(), 60)
+    with os.fdopen(ours), os.fdopen(theirs), assistant.running(assistant.shell(PUSH), command=command, terminal=theirs):
+        eventually(lambda: "Doyouwanttoproceed?" in screen(), 25)
         assert why.replace(" ", "")[:20] in screen()
         assert (assistant.has_pushed(), questions(machine)) == (False, [])
         eventually(pushed_after_enter)
