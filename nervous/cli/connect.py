@@ -5,25 +5,31 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 
-from nervous.app.features.assistants import hook_settings
-from nervous.app.features.assistants.hook_settings import HookInstallation
+from nervous.app.features.assistants import hook_settings, proofs
+from nervous.app.features.assistants.hook_settings import GateStatus, HookInstallation
 from nervous.cli.session import TerminalSession
-from nervous.connect import config_edits, hooks, programs
+from nervous.connect import config_edits, hooks, programs, proving
 from nervous.connect.programs import PROGRAMS, Plan
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
-from nervous.sdk.terminal import Styled, confirm, show, with_session
+from nervous.sdk.terminal import Styled, confirm, progress, show, with_session
+from nervous.store.clock import system_clock
 from nervous.store.files import write_private
 from nervous.system.processes import child_environment
 
 _program_argument = click.argument("program", type=click.Choice(list(PROGRAMS)))
 _DISCONNECT_TIMEOUT_SECONDS = 3
+_WHAT_HAPPENS_NOW = (
+    "Ordinary work goes on as before.",
+    "Sending, spending, deleting and sharing ask you first, and Stop denies everything.",
+    "To see what a command would do, and why: nervous pattern test 'git push'",
+)
 _UNTRUSTED = "Codex skips a hook that isn't trusted, and `codex` could not be asked to trust ours. Put it on PATH."
 
 
@@ -34,7 +40,8 @@ _UNTRUSTED = "Codex skips a hook that isn't trusted, and `codex` could not be as
 def connect(session: TerminalSession, program: str, preview: bool) -> None:
     """Put a program's tool calls behind the gate, and give it tasks, memory and rules."""
     record_file = hook_settings.record_path(session.home, program)
-    plan = PROGRAMS[program](record_file)
+    with progress(f"Asking {program} for its tools"), _refusing_start_errors(program):
+        plan = PROGRAMS[program](record_file)
     config_edits.check(plan.edits)
     files = list(dict.fromkeys(edit.file for edit in plan.edits))
     if preview:
@@ -43,24 +50,24 @@ def connect(session: TerminalSession, program: str, preview: bool) -> None:
     confirm(f"Connect {program}?", _preview(program, plan))
     enrolled = session.call_as_owner(core_api.tool_connect, name=program, tools=plan.tools)
     _uninstall(session, program)
-    _install(session, HookInstallation(program, enrolled["token"] or "", session.url, [], plan.switches), plan)
-    faults = [each.why for each in hook_settings.not_gated(session.home) if each.name == program]
-    tested = _self_test(record_file)
-    not_gated = faults + plan.not_gated
+    token = enrolled["token"] or ""
+    installation = HookInstallation(program, token, session.url, [], plan.switches, annotations=plan.annotations)
+    _install(session, installation, plan)
+    with progress(f"Testing the gate through {program}"):
+        tested = _self_test(record_file)
+        proofs.save(session.home, program, proving.prove(program, system_clock()))
+    status = hook_settings.gate_status(session.home)[program]
+    faults = [status.why] if status.state == "not_gated" else []
     answer = {
         "id": enrolled["id"],
         "files": files,
         "gated": not faults,
+        "proved": status.state == "proved",
+        "why": status.why,
         "self_test": tested,
-        "not_gated": not_gated,
+        "not_gated": faults + plan.not_gated,
     }
-    gated = (
-        f"{program} is connected, but not gated yet."
-        if faults
-        else f"{program} is connected. Each tool call now passes the gate, and Stop denies them all."
-    )
-    lines = [Styled(gated, bold=True), f"Self-test: {tested}", *(f"Not gated: {each}" for each in not_gated)]
-    return show(answer, [*lines, "To be asked before something: nervous pattern ask 'git push'"])
+    return show(answer, _report(program, status, tested, plan))
 
 
 @click.command()
@@ -82,6 +89,33 @@ def disconnect(session: TerminalSession, program: str) -> None:
     show({"program": program, "withdrawn": withdrawn}, f"{program} is disconnected.{rest}")
 
 
+@contextmanager
+def _refusing_start_errors(program: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"{program} can't be started: {error.strerror}."
+        raise Refusal(Code.NOT_STARTED, cause, "Install it again, and then connect it.") from None
+
+
+def _report(program: str, status: GateStatus, tested: str, plan: Plan) -> Iterator[str]:
+    if status.state == "not_gated":
+        yield Styled(f"{program} is connected, but not gated, so Stop doesn't reach it.", fg="red", bold=True)
+        yield str(status.why)
+        return
+    if status.state == "proved":
+        yield Styled(f"{program} is connected and gated.", bold=True)
+        yield f"Proof: the real {program} ran under your settings with a fake model, and obeyed the hook."
+    else:
+        yield Styled(f"{program} is connected, but not proved to be gated.", fg="yellow", bold=True)
+        yield str(status.why)
+    yield f"Self-test: {tested}"
+    yield "Not gated:"
+    yield from (f"  {each}" for each in plan.not_gated)
+    yield ""
+    yield from _WHAT_HAPPENS_NOW
+
+
 def _preview(program: str, plan: Plan) -> Iterator[str]:
     yield "This will be added, and all else in these files is kept:"
     for edit in plan.edits:
@@ -92,7 +126,7 @@ def _preview(program: str, plan: Plan) -> Iterator[str]:
     yield f"It keeps the {len(set(plan.tools))} tools that it has now. A new one is off until you allow it."
     unlisted = {name.removesuffix("__*").removeprefix("mcp__") for name in plan.tools if name.endswith("__*")}
     if servers := sorted(unlisted - {programs.OUR_SERVER}):
-        yield f"These MCP servers' tools can't be listed, so their new ones are allowed too: {', '.join(servers)}."
+        yield f"New tools of these MCP servers are allowed too: {', '.join(servers)}."
 
 
 def _install(session: TerminalSession, installation: HookInstallation, plan: Plan) -> None:

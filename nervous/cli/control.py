@@ -38,12 +38,18 @@ def _not_gated(session: TerminalSession) -> list[core_api.NotGated]:
         return []
     from nervous.app.features.assistants import hook_settings  # slow to import
 
-    return [{"name": each.name, "why": each.why} for each in hook_settings.not_gated(session.home)]
+    return [
+        {"name": each.name, "why": each.why, "is_certain": each.is_certain}
+        for each in hook_settings.not_gated(session.home)
+    ]
 
 
 def _not_gated_lines(programs: list[core_api.NotGated]) -> Iterator[str]:
     for each in programs:
-        yield Styled(f"{each['name']} is not gated, so Stop doesn't reach it. {each['why']}", fg="red")
+        if each["is_certain"]:
+            yield Styled(f"{each['name']} is not gated, so Stop doesn't reach it. {each['why']}", fg="red")
+        else:
+            yield Styled(f"{each['name']} is not proved to be gated. {each['why']}", fg="yellow")
 
 
 def _status_lines(status: core_api.Status) -> Iterator[str]:

@@ -8,7 +8,7 @@ import click
 
 from nervous.cli.session import TerminalSession
 from nervous.daemon.doctor.findings import Finding
-from nervous.daemon.doctor.run import check_home, check_remote
+from nervous.daemon.doctor.run import check_connections, check_home, check_remote
 from nervous.sdk import core_api
 from nervous.sdk.terminal import Styled, progress, show, with_session
 from nervous.sdk.text import counted
@@ -21,7 +21,7 @@ _COLOURS = {"ok": None, "note": "yellow", "fault": "red"}
 @click.command()
 @with_session
 def doctor(session: TerminalSession) -> None:
-    """Check everything, and say how to fix what is wrong. Changes nothing, and needs no passphrase."""
+    """Check everything, and say how to fix what is wrong. Repairs nothing, and needs no passphrase."""
 
     def ask(url: str) -> core_api.Status:
         session.url = url  # with an address, a session never opens the home itself
@@ -32,7 +32,7 @@ def doctor(session: TerminalSession) -> None:
     session.person = ""
     with progress("Checking"):
         if session.url and not _is_here(session):
-            found = check_remote(session.url, ask)
+            found = check_remote(session.url, ask) + check_connections(session.home, system_clock())
         else:
             session.token = None  # the terminal's own token is the one that must work
             found = check_home(session.home, ask, system_clock())

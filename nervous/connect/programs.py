@@ -2,22 +2,18 @@
 
 import json
 import os
-import shutil
-import subprocess
-import tempfile
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from nervous.app.features.assistants import hook_settings
-from nervous.app.features.assistants.hook_settings import Edit
+from nervous.app.features.assistants.hook_settings import Edit, keys_at
+from nervous.connect import claude_code, codex, launcher
 from nervous.connect.hooks import hook_arguments, hook_edits, hook_line, nervous_command
-from nervous.system.processes import child_environment
+from nervous.connect.reports import Tools
 
-_QUERY_SECONDS = 30
+_CODEX_SERVER_WAIT_MS = 5_000
 OUR_SERVER = "nervous"
 _KNOWN_TOOLS = {
     "claude-code": """Agent AskUserQuestion Artifact Bash BashOutput CronCreate CronDelete CronList Edit
@@ -52,45 +48,70 @@ class Plan:
     files: dict[Path, str] = field(default_factory=dict)
     # Returns the edits that can be computed only after the others are made, or None if that fails.
     later_edits: Callable[[], list[Edit] | None] = list
+    annotations: dict[str, dict[str, bool]] = field(default_factory=dict)
 
 
-def claude_code(record_file: Path) -> Plan:
-    config_folder = os.environ.get("CLAUDE_CONFIG_DIR")
-    settings = Path(config_folder or Path.home() / ".claude", "settings.json")
-    state = Path(config_folder or Path.home(), ".claude.json")
-    server = Edit(str(state), ["mcpServers", OUR_SERVER], {"type": "stdio", **_server(record_file)}, gates=False)
-    reported = _claude_tools()
+def _claude_code(record_file: Path) -> Plan:
+    settings = claude_code.settings_file()
+    state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+    installed = launcher.find("claude")
+    reported = claude_code.list_tools(installed) if installed else Tools()
     unlisted = [
-        name for name in _keys(state, "mcpServers") if not any(t.startswith(f"mcp__{name}__") for t in reported)
+        name
+        for name in _others(state, "mcpServers")
+        if not any(tool.startswith(f"mcp__{name}__") for tool in reported.names)
     ]
     return Plan(
-        [*hook_edits(settings, record_file), server],
-        [*_KNOWN_TOOLS["claude-code"].split(), *reported, *(f"mcp__{name}__*" for name in [OUR_SERVER, *unlisted])],
-        [_NEVER_GATED, "`claude --bare`, and a project whose own settings have disableAllHooks."],
-        switches=[Edit(str(settings), ["disableAllHooks"], True)],
-    )
-
-
-def codex(record_file: Path) -> Plan:
-    folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    config = folder / "config.toml"
-    servers = []
-    for name in [OUR_SERVER, *_keys(config, "mcp_servers")]:
-        servers += [name, name.replace("-", "_")]  # either spelling may appear in a tool's name
-    return Plan(
         [
-            *hook_edits(folder / "hooks.json", record_file),
-            # Unless it is required, Codex begins without waiting for the server's tools.
-            Edit(str(config), ["mcp_servers", OUR_SERVER], _server(record_file) | {"required": True}, gates=False),
+            *hook_edits(settings, record_file),
+            # `claude -p` can't prompt, so it refuses a server's tools unless they are allowed.
+            Edit(str(settings), ["permissions", "allow"], f"mcp__{OUR_SERVER}", in_list=True, gates=False),
+            Edit(str(state), ["mcpServers", OUR_SERVER], {"type": "stdio", **_server(record_file)}, gates=False),
         ],
-        [*_KNOWN_TOOLS["codex"].split(), *(f"mcp__{name}__*" for name in servers)],
-        [_NEVER_GATED, "Web search, which the model's provider runs, and input to a command that is already running."],
-        switches=[Edit(str(config), ["features", name], False) for name in ("hooks", "codex_hooks")],
-        later_edits=lambda: _codex_trust(config, hook_line(record_file)),
+        [
+            *_KNOWN_TOOLS["claude-code"].split(),
+            *reported.names,
+            *(f"mcp__{name}__*" for name in [OUR_SERVER, *unlisted]),
+        ],
+        [
+            _NEVER_GATED,
+            "A run with --bare, --safe-mode, --restricted, CLAUDE_CODE_SIMPLE or other settings than these.",
+            "A project whose own settings switch hooks off.",
+        ],
+        switches=[Edit(str(settings), ["disableAllHooks"], True)],
+        annotations=reported.annotations,
     )
 
 
-def openclaw(record_file: Path) -> Plan:
+def _codex(record_file: Path) -> Plan:
+    config = codex.config_file()
+    installed = launcher.find("codex")
+    reported = codex.list_tools(installed) if installed else Tools()
+    edits = [
+        *hook_edits(config.with_name("hooks.json"), record_file),
+        Edit(str(config), ["mcp_servers", OUR_SERVER], _server(record_file), gates=False),
+    ]
+    # Codex soon begins without the tools of a server that is still starting. `required = true` would make it wait
+    # too, but then it refuses to start at all if the server fails.
+    wait = Edit(str(config), ["mcp_optional_startup_grace_ms"], _CODEX_SERVER_WAIT_MS, gates=False)
+    if wait.path[0] not in keys_at(config) or hook_settings.is_applied(wait):
+        edits.append(wait)
+    servers = [OUR_SERVER, *_others(config, "mcp_servers")]
+    return Plan(
+        edits,
+        [*_KNOWN_TOOLS["codex"].split(), *reported.names, *(codex.tool_name(name) + "*" for name in servers)],
+        [
+            _NEVER_GATED,
+            "Web search, which the model's provider runs, and input to a command that is already running.",
+            "A run with --disable hooks or --ignore-user-config, or whose profile or project switches hooks off.",
+        ],
+        switches=[Edit(str(config), ["features", name], False) for name in ("hooks", "codex_hooks")],
+        later_edits=lambda: _codex_trust(installed, config, hook_line(record_file)) if installed else None,
+        annotations=reported.annotations,
+    )
+
+
+def _openclaw(record_file: Path) -> Plan:
     folder = Path(os.environ.get("OPENCLAW_STATE_DIR") or Path.home() / ".openclaw")
     config = Path(os.environ.get("OPENCLAW_CONFIG_PATH") or folder / "openclaw.json")
     plugin = record_file.with_suffix("")
@@ -106,12 +127,19 @@ def openclaw(record_file: Path) -> Plan:
         Edit(str(config), ["plugins", "entries", OUR_SERVER, "hooks", "allowConversationAccess"], True),
         Edit(str(config), ["mcp", "servers", OUR_SERVER], _server(record_file), gates=False),
     ]
-    if _keys(config, "plugins", "allow"):  # with such a list, no other plugin is loaded
+    if _others(config, "plugins", "allow"):  # with such a list, no other plugin is loaded
         edits.append(Edit(str(config), ["plugins", "allow"], OUR_SERVER, in_list=True))
     return Plan(
         edits,
-        [*_KNOWN_TOOLS["openclaw"].split(), *(f"{name}__*" for name in [OUR_SERVER, *_keys(config, "mcp", "servers")])],
-        [_NEVER_GATED, "Its replies in a chat, which are no tool calls. A gateway that is running must be restarted."],
+        [
+            *_KNOWN_TOOLS["openclaw"].split(),
+            *(f"{name}__*" for name in [OUR_SERVER, *_others(config, "mcp", "servers")]),
+        ],
+        [
+            _NEVER_GATED,
+            "Its replies in a chat, which are no tool calls. A gateway that is running must be restarted.",
+            "Its claude-cli backend, where Claude Code runs the tools and OpenClaw's plugins aren't asked.",
+        ],
         switches=[
             Edit(str(config), ["plugins", "enabled"], False),
             Edit(str(config), ["plugins", "deny"], OUR_SERVER, True),
@@ -128,7 +156,7 @@ def openclaw(record_file: Path) -> Plan:
     )
 
 
-PROGRAMS = {"claude-code": claude_code, "codex": codex, "openclaw": openclaw}
+PROGRAMS = {"claude-code": _claude_code, "codex": _codex, "openclaw": _openclaw}
 
 
 def _server(record_file: Path) -> dict[str, Any]:
@@ -136,53 +164,11 @@ def _server(record_file: Path) -> dict[str, Any]:
     return {"command": command, "args": arguments}
 
 
-def _keys(file: Path, *path: str) -> list[str]:
-    """List the names at a path in a settings file, leaving out nervous's own entry."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        found = hook_settings.parse(file)
-        for key in path:
-            found = found[key]
-        return [name for name in found if name != OUR_SERVER]
-    return []
+def _others(file: Path, *path: str) -> list[str]:
+    return [name for name in keys_at(file, *path) if name != OUR_SERVER]
 
 
-@contextmanager
-def _json_lines(program: str, *arguments: str, send: Sequence[object] = ()) -> Iterator[Iterator[dict[str, Any]]]:
-    """Run a program and yield the JSON lines that it prints until a time limit, or none if it isn't installed."""
-    if (path := shutil.which(program)) is None:
-        yield iter(())
-        return
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with tempfile.TemporaryDirectory() as empty:
-        process = subprocess.Popen([path, *arguments], cwd=empty, env=child_environment(), text=True, **pipes)
-        timer = threading.Timer(_QUERY_SECONDS, process.terminate)
-        timer.start()
-        with process, suppress(BrokenPipeError):
-            if process.stdin and send:
-                print(*map(json.dumps, send), sep="\n", file=process.stdin, flush=True)
-            elif process.stdin:
-                process.stdin.close()
-            yield (json.loads(line) for line in process.stdout or () if line.startswith("{"))
-            process.terminate()
-        timer.cancel()
-
-
-def _claude_tools() -> list[str]:
-    """Ask Claude Code for its tools. It answers /cost without a model, and first prints a line that lists them."""
-    with _json_lines(
-        "claude", "-p", "/cost", "--output-format", "stream-json", "--verbose", "--no-session-persistence"
-    ) as lines:
-        tools: list[str] = next((line["tools"] for line in lines if line.get("subtype") == "init"), [])
-    return [tool for tool in tools if len(tool) <= 100]
-
-
-def _codex_trust(config: Path, command: str) -> list[Edit] | None:
+def _codex_trust(installed: launcher.Launcher, config: Path, command: str) -> list[Edit] | None:
     """Return the edits that mark this hook, and no other, as trusted. Codex silently skips an untrusted hook."""
-    greeting = {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": OUR_SERVER, "version": "1"}}}
-    query = {"id": 2, "method": "hooks/list", "params": {"cwds": [str(config.parent)]}}
-    with _json_lines("codex", "app-server", send=[greeting, {"method": "initialized"}, query]) as lines:
-        answer: dict[str, Any] = next((line.get("result", {}) for line in lines if line.get("id") == 2), {})
-    ours = []
-    for each in answer.get("data", ()):
-        ours += [hook for hook in each["hooks"] if hook.get("command") == command]
+    ours = [hook for hook in codex.list_hooks(installed) if hook.get("command") == command]
     return [Edit(str(config), ["hooks", "state", h["key"]], {"trusted_hash": h["currentHash"]}) for h in ours] or None

@@ -119,6 +119,7 @@ def _keep_ticking(household: Household, ending: threading.Event) -> None:
             if household.config_fault and str(household.config_fault) != previous_fault:
                 logger.warning("%s", household.config_fault)
             scheduler.tick()
+            gate_proofs.renew_if_due(household)
         except Exception as error:
             as_refusal(error, "the tick")
         ending.wait(TICK_SECONDS)

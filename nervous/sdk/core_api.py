@@ -317,6 +317,7 @@ else:
     class NotGated(TypedDict):
         name: str
         why: str
+        is_certain: bool
 
     class Occurrence(TypedDict):
         id: str

@@ -1,1 +1,1 @@
-"""The checks of `nervous doctor`. They change nothing: they never take the home's lock or open a file for writing."""
+"""The checks of `nervous doctor`. They never take the home's lock, and write nothing but the proofs of the gate."""

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import settings_model
-from nervous.app.features.assistants import hook_settings
+from nervous.app.features.assistants import hook_settings, proofs
+from nervous.connect import proving
 from nervous.daemon.config import read_config
 from nervous.daemon.doctor.findings import Finding, fault, guarded
 from nervous.daemon.service import installer, systemd
@@ -91,20 +92,26 @@ def _service(manager: Manager, home: Home) -> Iterator[Finding]:
         yield fault("lingering", problem) if problem else Finding("lingering", "ok", "It runs on after you sign out.")
 
 
-def assistants(home: Home) -> Iterator[Finding]:
-    reasons = {each.name: each.why for each in hook_settings.not_gated(home)}
-    programs = [each.program for each in hook_settings.load_all(home)]
-    for name in programs:
-        if name in reasons:
-            yield not_gated(name, reasons[name])
+def assistants(home: Home, now: int) -> Iterator[Finding]:
+    """Prove each program's gate again, and store the proof, so that `status` agrees with what is said here."""
+    # Under sudo a trial would read root's settings, and leave a file that the daemon can't replace.
+    if home.connections.exists() and (os.name != "posix" or home.connections.stat().st_uid == os.geteuid()):
+        for installation in hook_settings.load_all(home):
+            proofs.save(home, installation.program, proving.prove(installation.program, now))
+    statuses = hook_settings.gate_status(home)
+    for name, status in statuses.items():
+        if status.why:
+            yield not_gated(name, status.why, is_certain=status.state == "not_gated")
         else:
-            yield Finding("gate", "ok", f"{name}'s tool calls are gated.")
-    if not programs:
+            yield Finding("gate", "ok", f"{name} is gated: in a test with a fake model, it obeyed the hook.")
+    if not statuses:
         remedy = "`nervous connect PROGRAM` puts one's tool calls behind the gate."
         yield Finding("gate", "note", "No assistant's program is connected from this home.", remedy)
 
 
-def not_gated(name: str, why: str) -> Finding:
+def not_gated(name: str, why: str, is_certain: bool) -> Finding:
+    if not is_certain:
+        return Finding("gate", "note", f"{name} is not proved to be gated.", why)
     return fault("gate", Refusal(Code.NOT_GATED, f"{name} is not gated, so Stop doesn't reach it.", why))
 
 

@@ -1,7 +1,7 @@
 """Runs the doctor's checks in order, and adds the faults that a running daemon reports."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 from nervous.daemon.doctor import machine, storage
 from nervous.daemon.doctor.findings import Finding, fault, guarded
@@ -28,7 +28,7 @@ def check_home(home: Home, fetch_status: FetchStatus, now: int) -> list[Finding]
         # Add the faults that only the daemon knows. The checks above found the others in the files.
         seen = {each.code for each in found}
         found += [each for each in _faults_in(daemon.status) if each.code not in seen]
-    return [*found, *machine.services(home), *guarded("gate", machine.assistants(home)), *machine.limits(home)]
+    return [*found, *machine.services(home), *guarded("gate", machine.assistants(home, now)), *machine.limits(home)]
 
 
 def check_remote(url: str, fetch_status: FetchStatus) -> list[Finding]:
@@ -41,10 +41,18 @@ def check_remote(url: str, fetch_status: FetchStatus) -> list[Finding]:
         if status["stopped"]:
             yield storage.stopped()
         yield from (storage.unconfirmed(each["id"], each["name"]) for each in status["unconfirmed_stops"])
-        yield from (machine.not_gated(each["name"], each["why"]) for each in status["not_gated"])
+        yield from (machine.not_gated(each["name"], each["why"], each["is_certain"]) for each in status["not_gated"])
 
     remedy = "Run `nervous doctor` under the daemon's account, without NERVOUS_URL."
     return [*guarded("daemon", checks()), Finding("home", "note", "Its files were not checked.", remedy)]
+
+
+def check_connections(home: Home, now: int) -> list[Finding]:
+    """For programs on this machine that are connected to a daemon elsewhere."""
+    with suppress(OSError):  # the home may be another account's
+        if home.connections.is_dir():
+            return list(guarded("gate", machine.assistants(home, now)))
+    return []
 
 
 def _faults_in(status: core_api.Status) -> list[Finding]:

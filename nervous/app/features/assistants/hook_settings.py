@@ -40,6 +40,8 @@ class HookInstallation:
     switches: list[Edit]
     # Why the program is not gated yet, although every edit is in place.
     caveat: str | None = None
+    # What the program's MCP servers state about their tools, by each tool's name. The hook sends it with a call.
+    annotations: dict[str, dict[str, bool]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,16 @@ class GateStatus:
     # Unless it is proved: a message with the cause and the remedy.
     why: str | None = None
     proved_at: int | None = None
+    # False where no test can settle it: the program isn't installed, or there is no test for it.
+    is_testable: bool = True
 
 
 @dataclass(frozen=True)
 class NotGated:
     name: str
     why: str
+    # False if it may well be gated, but that has not been proved for its present settings.
+    is_certain: bool
 
 
 def record_path(home: Home, program: str) -> Path:
@@ -90,8 +96,12 @@ def gate_status(home: Home) -> dict[str, GateStatus]:
 
 
 def not_gated(home: Home) -> list[NotGated]:
-    """The connected programs whose tool calls don't reach the gate at present."""
-    return [NotGated(name, each.why or "") for name, each in gate_status(home).items() if each.state == "not_gated"]
+    """The connected programs to warn about. One that can't be tested is left out, since its warning would never end."""
+    return [
+        NotGated(name, status.why, is_certain=status.state == "not_gated")
+        for name, status in gate_status(home).items()
+        if status.why and status.is_testable
+    ]
 
 
 def is_applied(edit: Edit) -> bool:
@@ -104,6 +114,17 @@ def is_applied(edit: Edit) -> bool:
         return bool(edit.value in found if edit.in_list else found == edit.value)
     except (OSError, ValueError, LookupError, TypeError):
         return False
+
+
+def keys_at(file: Path, *path: str) -> list[str]:
+    """The names at a path in a settings file, or none if it can't be read."""
+    try:
+        found = parse(file)
+        for key in path:
+            found = found[key]
+        return list(found)
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
 
 
 def parse(file: Path) -> Any:
@@ -127,7 +148,9 @@ def _status(installation: HookInstallation, proof: Proof | None) -> GateStatus:
         return GateStatus("unproved", msg("{file} has changed since the last test. Run `nervous doctor`.", file=file))
     if proof.outcome == Outcome.GATED:
         return GateStatus("proved", proved_at=proof.at)
-    return GateStatus("not_gated" if proof.outcome == Outcome.NOT_GATED else "unproved", proof.why)
+    if proof.outcome == Outcome.NOT_GATED:
+        return GateStatus("not_gated", proof.why)
+    return GateStatus("unproved", proof.why, is_testable=proof.outcome != Outcome.NOT_TRIED)
 
 
 def _first_fault(installation: HookInstallation) -> str | None:
