@@ -18,6 +18,7 @@ from nervous.api.guard import Guard
 from nervous.api.routes import api_routes
 from nervous.app.core import invitations
 from nervous.app.core.household import Household
+from nervous.daemon import gate_proofs
 from nervous.daemon.http_connections import ConnectionLimiter, connection_cap, raise_file_limit
 from nervous.daemon.http_server import HttpServer
 from nervous.daemon.listeners import PublicAddress, lan_address, listen

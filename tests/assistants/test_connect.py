@@ -88,3 +88,30 @@ def test_openclaws_plugin_blocks_a_tool_after_stop(machine, user, program):
     assert before_tool_call() is None
     machine.json("stop")
     assert before_tool_call()["block"]
+
+
+def test_a_program_that_is_not_installed_is_said_to_be_unproved_and_raises_no_alarm(machine, user):
+    said = machine.run("connect", "claude-code", owner=True).stdout
+    assert "not proved to be gated" in said
+    assert "`claude` is not installed" in said
+    assert "nothing was proved" in machine.run("doctor").stdout
+    assert machine.json("status")["not_gated"] == []
+
+
+def test_a_program_that_exits_at_once_is_never_said_to_be_gated(machine, user):
+    (user / "claude").write_text("#!/bin/sh\nexit 1\n")
+    (user / "claude").chmod(0o755)
+    assert not machine.json("connect", "claude-code", owner=True, PATH=f"{user}:{os.defpath}")["proved"]
+    assert "not proved to be gated. In a test, no tool call reached the hook" in machine.run("status").stdout
+
+
+def test_a_record_without_annotations_or_a_proof_is_unproved_and_can_be_undone(machine, user):
+    machine.json("connect", "claude-code", owner=True)
+    record = machine.home / "connections/claude-code.json"
+    fields = json.loads(record.read_text())
+    released = {name: fields[name] for name in ("program", "token", "url", "edits", "switches", "caveat")}
+    record.write_text(json.dumps(released))
+    (machine.home / "connections/claude-code/proof.json").unlink()
+    assert [each["is_certain"] for each in machine.json("status")["not_gated"]] == [False]
+    machine.json("disconnect", "claude-code")
+    assert list((user / ".claude").iterdir()) == []
