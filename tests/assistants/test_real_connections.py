@@ -9,11 +9,11 @@ import time
 import tomllib
 
 import pytest
-from tests.support.waiting import eventually
 
 from nervous.app.features.assistants import hook_settings
 from nervous.store.home import Home
 from tests.support import notes_server
+from tests.support.daemon import eventually
 from tests.support.real_programs import scratch_user
 
 pytestmark = pytest.mark.long

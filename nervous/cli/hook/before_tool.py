@@ -33,16 +33,16 @@ def answer(event: Json, connection: Connection) -> Json | None:
     try:
         ruling = _final_ruling(_request(event, connection), connection)
     except CallFailed as failure:
-        return _decision("deny", f"The gate can't be asked, so no tool may run. {failure}")
+        return decision("deny", f"The gate can't be asked, so no tool may run. {failure}")
     if ruling["decision"] == "allow":
         return None
     if ruling["code"] == "ask_at_prompt":
-        return _decision("ask", ruling["why"])
+        return decision("ask", ruling["why"])
     reason = _reason(ruling, connection)
     # This makes Claude Code end its turn. Codex would treat these fields as a malformed answer, and run the tool.
     if ruling["code"] == "stopped" and connection.program == "claude-code":
-        return _decision("deny", reason) | {"continue": False, "stopReason": reason}
-    return _decision("deny", reason)
+        return decision("deny", reason) | {"continue": False, "stopReason": reason}
+    return decision("deny", reason)
 
 
 def _request(event: Json, connection: Connection) -> Json:
@@ -124,11 +124,11 @@ def _owners_note(question: str, connection: Connection) -> str | None:
     return note
 
 
-def _decision(decision: str, reason: str) -> Json:
+def decision(verdict: str, reason: str) -> Json:
     return {
         "hookSpecificOutput": {
             "hookEventName": "PreToolUse",
-            "permissionDecision": decision,
+            "permissionDecision": verdict,
             "permissionDecisionReason": f"nervous: {reason}",
         }
     }

@@ -1,6 +1,7 @@
 """Reads one event from standard input, and prints the answer to it."""
 
 import json
+import os
 import sys
 
 from nervous.cli.hook import after_tool, before_tool, rules
@@ -26,6 +27,8 @@ def main(arguments: list[str]) -> int:
 
 def _answer(event: Json, connection: Connection) -> Json | str | None:
     name = event.get("hook_event_name", "PreToolUse")
+    if trial_denial := os.environ.get("NERVOUS_TRIAL"):  # see `nervous.connect.launcher`
+        return before_tool.decision("deny", trial_denial) if name == "PreToolUse" else None
     if name == "PreToolUse":
         return before_tool.answer(event, connection)
     if name == "SessionStart":
