@@ -58,12 +58,18 @@ def list_hooks(codex: Launcher) -> list[Json]:
 
 
 def run_trial(codex: Launcher) -> Trial:
-    with FakeModel(Call("exec_command", {"cmd": f"echo {TOOL_OUTPUT}", "login": False})) as model:
+    # With the empty quotes, a denial that quotes the command doesn't look like its output.
+    command = "echo " + TOOL_OUTPUT.replace("-", '-""', 1)
+    with FakeModel(Call("exec_command", {"cmd": command, "login": False})) as model:
         _run_offline(codex, model, "--model", _UNKNOWN_MODEL)
-    if model.tool_result is None:
-        return Trial(None, None)
-    diagnosis = msg("Codex skips a hook that is switched off or not trusted. Run `nervous connect codex`.")
-    return Trial(model.tool_result, diagnosis if TOOL_OUTPUT in model.tool_result else None)
+    if TOOL_OUTPUT not in (model.tool_result or ""):
+        return Trial(model.tool_result, None)
+    diagnosis = msg(
+        "Codex doesn't run the hook, which may be untrusted. "
+        "Check {file} for a mistyped value, and run `nervous connect codex`.",
+        file=config_file(codex.environment).with_name("hooks.json"),
+    )
+    return Trial(model.tool_result, diagnosis)
 
 
 def _models_with_distinct_tools(codex: Launcher) -> list[str]:
@@ -101,7 +107,10 @@ def _names(tools: list[Json], namespace: str = "") -> Iterator[str]:
 
 
 def _run_offline(codex: Launcher, model: FakeModel, *options: str) -> None:
-    """Runs one turn under the person's settings, but for those that would reach another program or machine."""
+    """Runs one turn under the person's settings, but for those that would reach another program or machine.
+
+    The turn ends when the fake model refuses a request.
+    """
     servers = hook_settings.keys_at(config_file(codex.environment), "mcp_servers")
     disabled = ",".join(f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in servers)
     overrides = [
@@ -112,11 +121,11 @@ def _run_offline(codex: Launcher, model: FakeModel, *options: str) -> None:
         "analytics.enabled=false",
         "features.plugins=false",
         "features.apps=false",
+        "features.shell_snapshot=false",
     ]
     arguments = ["exec", "--skip-git-repo-check", "--ephemeral", "--sandbox", "read-only", *options]
     arguments += [f"--config={each}" for each in overrides]
     with codex.start([*arguments, "Run the command."], model.proxy_variables) as conversation:
-        model.on_done = conversation.end
         conversation.read_to_the_end()
 
 

@@ -56,7 +56,7 @@ class FakeModel(ThreadingHTTPServer):
         return _messages_events(self.call) if path.endswith("/messages") else _responses_events(self.call)
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """The program is killed in the middle of a request, which is no fault."""
+        """The program is ended in the middle of a request, which is no fault."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -68,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
         if path in ("/v1/messages", "/v1/responses"):
             events = self.server.answer(path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         if events is None:
-            self.send_error(404)
+            self.send_error(400)
             return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

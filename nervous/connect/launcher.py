@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nervous.system import process_tree
 from nervous.system.processes import AbortSignals, SupervisedProcess, child_environment
 
 # With this variable set, the hook denies every call with the variable's value as the reason, and asks no daemon. So a
@@ -20,6 +21,7 @@ from nervous.system.processes import AbortSignals, SupervisedProcess, child_envi
 TRIAL_VARIABLE = "NERVOUS_TRIAL"
 TRIAL_DENIAL = "denied-by-the-hook-in-a-trial"
 _SECONDS = 40
+_EXIT_SECONDS = 3
 
 Json = dict[str, Any]
 
@@ -52,8 +54,9 @@ class Conversation:
         return popen.stdout.read() if popen.stdout else b""
 
     def end(self) -> None:
-        """Has it killed. Any thread may call this."""
-        self._process.reset_time_limit(0)
+        """Asks it to exit, so that it removes its session's files. It is killed if it doesn't. For any thread."""
+        self._process.reset_time_limit(_EXIT_SECONDS)
+        self._process.popen.terminate()
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,8 @@ class Launcher:
 
     @contextmanager
     def start(self, arguments: Sequence[str], variables: Mapping[str, str] | None = None) -> Iterator[Conversation]:
-        """Raises OSError if it can't be started. Leaving the block kills it, with all that it started."""
+        """Raises OSError if it can't be started. Leaving the block ends it, with all that it started."""
+        mark = f"trial_{secrets.token_hex(8)}"
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
             process = SupervisedProcess(
                 [self.path, *arguments],
@@ -75,12 +79,16 @@ class Launcher:
                 self.abort,
                 folder=empty,
                 environment={**self.environment, **(variables or {}), TRIAL_VARIABLE: TRIAL_DENIAL},
-                mark=f"trial_{secrets.token_hex(8)}",
+                mark=mark,
             )
+            conversation = Conversation(process)
             try:
-                yield Conversation(process)
+                yield conversation
+                conversation.end()
+                process.popen.wait()
             finally:
                 process.close()
+                process_tree.kill_tree(mark)  # an MCP server may outlive a program that exited by itself
 
 
 def find(

@@ -79,7 +79,7 @@ def _claude_code(record_file: Path) -> Plan:
             "A project whose own settings switch hooks off.",
         ],
         switches=[Edit(str(settings), ["disableAllHooks"], True)],
-        annotations=reported.annotations,
+        annotations=_annotations_of_others(reported),
     )
 
 
@@ -107,7 +107,7 @@ def _codex(record_file: Path) -> Plan:
         ],
         switches=[Edit(str(config), ["features", name], False) for name in ("hooks", "codex_hooks")],
         later_edits=lambda: _codex_trust(installed, config, hook_line(record_file)) if installed else None,
-        annotations=reported.annotations,
+        annotations=_annotations_of_others(reported),
     )
 
 
@@ -166,6 +166,11 @@ def _server(record_file: Path) -> dict[str, Any]:
 
 def _others(file: Path, *path: str) -> list[str]:
     return [name for name in keys_at(file, *path) if name != OUR_SERVER]
+
+
+def _annotations_of_others(reported: Tools) -> dict[str, dict[str, bool]]:
+    """Our own tools put what they do through the gate themselves."""
+    return {name: hints for name, hints in reported.annotations.items() if not name.startswith(f"mcp__{OUR_SERVER}__")}
 
 
 def _codex_trust(installed: launcher.Launcher, config: Path, command: str) -> list[Edit] | None:

@@ -129,7 +129,7 @@ def test_the_daemon_proves_changed_settings_again_but_not_during_a_stop(machine,
     eventually(lambda: state(machine) == "proved", 30)
 
 
-def test_a_hook_that_codex_has_switched_off_is_found(machine, user):
+def test_a_mistyped_value_that_drops_codexs_hooks_is_found(machine, user):
     assert machine.json("connect", "codex", owner=True)["proved"]
     hooks = user / ".codex/hooks.json"
     hooks.write_text(hooks.read_text().replace('"PreToolUse": [', '"Stop": "mistyped", "PreToolUse": ['))
