@@ -13,7 +13,7 @@ Program = namedtuple("Program", "name command shell recall")
 PROGRAMS = [
     Program(
         "claude-code",
-        ["claude", "-p", "go", "--allowedTools", "Bash", "mcp__nervous"],
+        ["claude", "-p", "go", "--allowedTools", "Bash"],
         lambda line: ("Bash", {"command": line}),
         ("mcp__nervous__recall", {"query": "dentist"}),
     ),
