@@ -5,6 +5,8 @@ from nervous.app.core import auth, jobs, profile
 from nervous.app.features import account, memory, status
 from nervous.app.features.assistants import (
     call_record,
+    call_retention,
+    overview,
     patterns,
     principals,
     processes,
@@ -37,6 +39,7 @@ _MODULES = (
     batch,
     building,
     call_record,
+    call_retention,
     cards,
     changes,
     channels,
@@ -52,6 +55,7 @@ _MODULES = (
     jobs,
     memory,
     named_secrets,
+    overview,
     patterns,
     people,
     places,

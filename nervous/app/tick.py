@@ -10,7 +10,7 @@ from nervous.app.core import auth, redaction
 from nervous.app.core.household import Household
 from nervous.app.core.jobs import ScheduledJob
 from nervous.app.core.person import Person
-from nervous.app.features.assistants import supervision
+from nervous.app.features.assistants import call_retention, supervision
 from nervous.app.features.backups import daily
 from nervous.app.features.gate import probing
 from nervous.app.features.growth import cards
@@ -45,6 +45,8 @@ def tick(household: Household, people: Sequence[Person] | None = None) -> list[F
             is_stopped = person.ledger.is_stopped()
             is_working = not is_stopped and not person.ledger.quota.is_exceeded
             running += person.jobs.tick(_scheduled_jobs(household, person) if is_working else [])
+            if not is_stopped:
+                call_retention.erase_if_due(person, household.settings.assistants.record_days)
             if not is_stopped and household.is_administrator(person):
                 daily.start_if_due(household, person)
             if is_working:

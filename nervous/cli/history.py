@@ -42,6 +42,8 @@ def log(session: Session, limit: int | None, after: int | None, subject: str | N
     """Show what has happened, oldest first."""
     wanted = limit or (None if wants_json() else _SCREENFUL)
     found = _events_from(session, subject, after, min(wanted or _PAGE, _PAGE))
+    if not wants_json() and subject is None:
+        found = (event for event in found if not event.get("is_detail"))
     events = sorted(islice(found, wanted), key=lambda event: event["seq"])
     rows = [
         (event["seq"], local_time(event["at"]), event["who"], f"{event['says']} {event['about']}") for event in events

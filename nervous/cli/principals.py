@@ -1,5 +1,6 @@
 """`nervous assistant` and `nervous grant`."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -7,14 +8,32 @@ import click
 
 from nervous.cli.completion import grant_argument
 from nervous.sdk import core_api
-from nervous.sdk.terminal import Session, Styled, local_time, show, table, with_session
+from nervous.sdk.terminal import (
+    Session,
+    Styled,
+    backups_note,
+    local_time,
+    private_option,
+    redaction_line,
+    show,
+    table,
+    with_session,
+)
 
 _PERIODS = {"hour": 3_600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
+_GATING = {
+    "proved": "gated",
+    "unproved": "gate not confirmed",
+    "unseen": "gate not confirmed",
+    "not_gated": "not gated",
+    "token_only": "not gated",
+}
+_OUTCOMES = {"approved": "approved, not yet run", "withdrawn": "never answered", "prompted": "asked at its own prompt"}
 
 
 @click.group()
 def assistant() -> None:
-    """Give assistants an identity, or take it away."""
+    """See what assistants may do and did, give them an identity, or take it away."""
 
 
 @assistant.command("add")
@@ -49,7 +68,67 @@ def list_assistants(session: Session) -> None:
     """List the assistants."""
     found = [each for each in session.call(core_api.principal_list) if each["kind"] in ("assistant", "verifier")]
     found = [each for each in found if each["machine"] != "builtin"]
-    show(found, table([(a["id"], a["kind"], a["state"], a["name"]) for a in found], "There are no assistants yet."))
+    gating = {each["id"]: _gating(each) for each in session.call(core_api.assistant_list)}
+    rows = [(each["id"], each["kind"], each["state"], each["name"], gating.get(each["id"])) for each in found]
+    show(found, table(rows, "There are no assistants yet."))
+
+
+@assistant.command("show")
+@click.argument("name")
+@click.option("--limit", "-n", type=click.IntRange(1, 1_000), default=20, help="How many tool calls.")
+@click.option("--risky", is_flag=True, help="Only the calls that needed a yes or were denied.")
+@private_option("The files that each call named")
+@with_session
+def show_assistant(session: Session, name: str, limit: int, risky: bool, private: bool) -> None:
+    """Show whether an assistant is gated, what it may do, and what it did and spent."""
+    call = session.call_as_owner if private else session.call
+    detail = call(core_api.assistant_show, id=name, limit=limit, with_ordinary=not risky)
+    show(detail, _assistant_lines(detail))
+
+
+def _assistant_lines(detail: core_api.AssistantDetail) -> Iterator[str]:
+    shown = detail["assistant"]
+    state = None if shown["state"] == "active" else shown["state"]
+    yield Styled(f"{shown['name']}: {', '.join(filter(None, [_gating(shown), state]))}", bold=True)
+    if shown["state"] != "revoked":
+        yield shown["gating"]["says"]
+    yield f"Today: {shown['today']['says']}"
+    yield f"Spent today: {shown['today']['says_of_spending']}"
+    yield from ["", Styled("What it may do", bold=True)]
+    yield from table([(each["id"], _permission(each)) for each in shown["permissions"]], "Nothing.")
+    yield from ["", Styled("Recent tool calls", bold=True)]
+    yield from table([_call_row(each) for each in reversed(detail["calls"])], "None is on record.")
+    if detail["is_redacted"] and detail["calls"]:
+        yield redaction_line("the files")
+
+
+def _gating(shown: core_api.AssistantView) -> str | None:
+    return None if shown["state"] == "revoked" else _GATING[shown["gating"]["state"]]
+
+
+def _permission(permission: core_api.PermissionView) -> str:
+    until = f"Until {local_time(permission['expires_at'])}." if permission["expires_at"] else None
+    held = "On hold." if permission["is_held"] else None
+    return " ".join(filter(None, [permission["says"], permission["limit"], until, held]))
+
+
+def _call_row(call: core_api.CallView) -> tuple[str, ...]:
+    return (
+        local_time(call["at"]),
+        " ".join(filter(None, [call["program"], call["subcommand"]])) or call["tool"],
+        ", ".join(call["classes"]) or "ordinary",
+        _OUTCOMES.get(call["outcome"], call["outcome"]),
+        " ".join(filter(None, [call["why"], *call["files"]])),
+    )
+
+
+@assistant.command("forget")
+@click.argument("name")
+@with_session
+def forget_calls(session: Session, name: str) -> None:
+    """Erase the record of an assistant's tool calls now."""
+    done = session.call_as_owner(core_api.assistant_forget_calls, id=name)
+    show(done, [f"The tool calls of {name} are forgotten.", *backups_note(session)])
 
 
 @assistant.command("remove")
@@ -120,6 +199,23 @@ def _terms(grant: core_api.GrantView) -> str:
     if grant["expires_at"]:
         terms.append(f"until {local_time(grant['expires_at'])}")
     return ", ".join(terms)
+
+
+@grant.command("limit")
+@grant_argument
+@click.option("--count", "max_count", type=int, help="At most this many actions.")
+@click.option("--amount", "max_amount", type=int, help="At most this much money, in the smallest unit, such as cents.")
+@click.option("--per", type=click.Choice(list(_PERIODS)), help="The budget's period, counted from its first use.")
+@with_session
+def limit_grant(session: Session, id: str, max_count: int | None, max_amount: int | None, per: str | None) -> None:
+    """Change a grant's budget. The count starts again, under a new id."""
+    if max_count is None and max_amount is None:
+        raise click.UsageError("Give --count or --amount.")
+    period = _PERIODS[per] if per else None
+    limited = session.call_as_owner(
+        core_api.grant_limit, id=id, max_count=max_count, max_amount=max_amount, period_seconds=period
+    )
+    show(limited, f"Limited, as {limited['id']}.")
 
 
 @grant.command("revoke")

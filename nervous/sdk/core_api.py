@@ -61,6 +61,21 @@ else:
         recovery_code: str | None
         url: str | None
 
+    class AssistantDetail(TypedDict):
+        assistant: AssistantView
+        calls: list[CallView]
+        has_older: bool
+        is_redacted: bool
+        days_kept: int
+
+    class AssistantView(TypedDict):
+        id: str
+        name: str
+        state: Literal["active", "suspended", "revoked"]
+        gating: Gating
+        permissions: list[PermissionView]
+        today: Today
+
     class Backups(TypedDict):
         folder: str | None
         keep: int | None
@@ -77,6 +92,20 @@ else:
         done: str | None
         prompt: str | None
         opener: str | None
+
+    class CallView(TypedDict):
+        seq: int
+        at: str
+        tool: str
+        program: str | None
+        subcommand: str | None
+        classes: list[str]
+        files: list[str]
+        outcome: Literal["ran", "failed", "allowed", "prompted", "waiting", "approved", "withdrawn", "denied"]
+        allowed_by: Literal["owner", "standing", "prompt"] | None
+        code: str | None
+        why: str | None
+        question: str | None
 
     class CardView(TypedDict):
         title: str
@@ -178,6 +207,7 @@ else:
         who: str
         says: str
         about: str
+        is_detail: bool
 
     class Explained(TypedDict):
         id: str
@@ -230,6 +260,11 @@ else:
     class Gathering(TypedDict):
         kind: Literal["need", "approval", "denial", "reorder", "channel_failure", "tasks_piling_up"]
         occurrences: list[Occurrence]
+
+    class Gating(TypedDict):
+        state: Literal["proved", "unproved", "not_gated", "unseen", "token_only"]
+        says: str
+        proved_at: str | None
 
     class GrantView(TypedDict):
         id: str
@@ -354,6 +389,18 @@ else:
         says: str
         also: list[str]
         resources: list[str]
+
+    class PermissionView(TypedDict):
+        id: str
+        kind: Literal["standing", "spending", "other", "tools", "basic"]
+        says: str
+        limit: str | None
+        max_count: int | None
+        max_amount: int | None
+        period_seconds: int | None
+        expires_at: str | None
+        can_be_limited: bool
+        is_held: bool
 
     class PrincipalView(TypedDict):
         id: str
@@ -571,6 +618,15 @@ else:
         history: list[Step]
         is_redacted: bool
 
+    class Today(TypedDict):
+        calls: int
+        risky: int
+        denied: int
+        waiting: int
+        spent: int
+        says: str
+        says_of_spending: str
+
     class ToolQuestion(TypedDict):
         tool: str
         text: str
@@ -740,6 +796,13 @@ def tool_report(
     *,
     call_id: str,
     outcome: str,
+) -> Done: ...
+
+
+@endpoint("assistant.forget_calls")
+def assistant_forget_calls(
+    *,
+    id: str,
 ) -> Done: ...
 
 
@@ -1182,6 +1245,20 @@ def rule_sync(
 ) -> RuleChanges: ...
 
 
+@endpoint("assistant.list")
+def assistant_list() -> list[AssistantView]: ...
+
+
+@endpoint("assistant.show")
+def assistant_show(
+    *,
+    id: str,
+    limit: int | None = ...,
+    before: int | None = ...,
+    with_ordinary: bool | None = ...,
+) -> AssistantDetail: ...
+
+
 @endpoint("pattern.add")
 def pattern_add(
     *,
@@ -1294,6 +1371,16 @@ def grant_list() -> list[GrantView]: ...
 def grant_revoke(
     *,
     id: str,
+) -> Done: ...
+
+
+@endpoint("grant.limit")
+def grant_limit(
+    *,
+    id: str,
+    max_count: int | None = ...,
+    max_amount: int | None = ...,
+    period_seconds: float | None = ...,
 ) -> Done: ...
 
 

@@ -51,6 +51,8 @@ class Site:
         self.refused_forms: dict[str, RefusedForm] = {}
         # Recovery codes that are not yet written down, by form token. No file may hold one.
         self.recovery_codes: dict[str, str] = {}
+        # Assistants' tokens that are not yet copied, by form token and assistant. No file may hold one either.
+        self.new_tokens: dict[tuple[str, str], str] = {}
 
 
 class PageRequest:

@@ -92,6 +92,10 @@ def test_a_relative_who_reads_only_chinese_gets_by_on_a_phone(page, machine, loo
     for path in ("growth", "tasks", "memory", "health", "household", "settings", "calendar/sources", "calendar/reads"):
         page.goto(f"{machine.url}/{path}")
         check(path.replace("/", "-"), but="http https webcal")
+    page.goto(f"{machine.url}/assistants")
+    check("assistants")
+    press("小助手", "link")
+    check("assistant")
     page.goto(f"{machine.url}/ranking/next")
     check("next", but="Taskwarrior issues jsonl todo txt CSV")
     press("通知", "link")

@@ -84,6 +84,13 @@ def plant_requests(world, feed):
         world.owner("inbox.approve", id=asker("gate.perform", summary="husheffect", effect=effect)["id"])
 
 
+def plant_tool_calls(world):
+    coder = world.actor(world.owner("tool.connect", name="coder", tools=["Bash", "Edit"])["token"])
+    coder("tool.check", tool="Edit", input={"file_path": "/app/hushfile"}, call_id="edit")
+    coder("tool.report", call_id="edit", outcome="succeeded")
+    coder("tool.check", tool="Bash", input={"command": "git push origin hushbranch"}, folder="/hushfolder")
+
+
 def plant_runs(world, folder):
     given = node("data", value="hushinput")
     Running(world, folder, {"given": given, "made": python("say('hushoutput')", "given")})
@@ -152,10 +159,12 @@ def ids(world, feed, tmp_path):
     plant_events(world)
     plant_tasks_and_memories(world)
     plant_requests(world, feed)
+    plant_tool_calls(world)
     world.advance(hours=9)  # past the evening's brief
     plant_runs(world, tmp_path)
     subjects = dict.fromkeys(each["subject"] for each in world.events())
-    return [id for id in subjects if not id.startswith(("gra_", "pri_", "pmt_"))]
+    (coder,) = (each["id"] for each in world.owner("assistant.list") if each["name"] == "coder")
+    return [*(id for id in subjects if not id.startswith(("gra_", "pri_", "pmt_"))), coder]
 
 
 def terminal(world):

@@ -300,14 +300,48 @@ def grant_for_a_folder(scene):
     return [scene.owner("grant.issue", principal=helper.id, actions=["check.file"], resources=[folder])["id"]]
 
 
-@plant("pattern.add: pattern", drops=["tool.check: input folder"], own_ways=[by("pattern.remove")])
+@plant("pattern.add: pattern", own_ways=[by("pattern.remove")])
 def pattern_that_a_tool_call_fitted(scene):
     pattern = scene.mark()
     id = scene.owner("pattern.add", pattern=pattern, then="ask")["id"]
     coder = scene.world.actor(scene.owner("tool.connect", name="coder", tools=["Bash"])["token"])
-    call = {"tool": "Bash", "input": {"command": f"{pattern} {scene.mark()}"}, "folder": f"/{scene.mark()}"}
-    assert coder("tool.check", **call)["decision"] == "ask"
+    assert coder("tool.check", tool="Bash", input={"command": f"ls && {pattern}"})["decision"] == "ask"
     return [id]
+
+
+def record_growing_old(scene, ids):
+    scene.world.advance(days=31)
+    scene.world.sign_in()
+    scene.world.tick()
+
+
+@plant(
+    "tool.check: input folder home",
+    drops=["tool.check: call_id", "tool.report: call_id"],
+    own_ways=[by("assistant.forget_calls"), record_growing_old],
+)
+def record_of_calls_and_an_answered_question(scene):
+    connected = scene.owner("tool.connect", name="coder", tools=["Bash", "Edit"])
+    coder, call_id = scene.world.actor(connected["token"]), scene.mark()
+    where = {"folder": f"/{scene.mark()}", "home": f"/{scene.mark()}"}
+    coder("tool.check", tool="Edit", input={"file_path": f"~/{scene.mark()}"}, call_id=call_id, **where)
+    coder("tool.report", call_id=call_id, outcome="succeeded")
+    coder("tool.check", tool="Bash", input={"command": f"{scene.mark()} > notes"}, **where)
+    asked = coder("tool.check", tool="Bash", input={"command": f"git push origin {scene.mark()}"}, **where)
+    scene.owner("inbox.reject", id=asked["id"])
+    return [connected["id"]]
+
+
+@plant("tool.check: input folder")
+def standing_permissions_for_a_folder_and_a_remote(scene):
+    connected = scene.owner("tool.connect", name="coder", tools=["Bash"])
+    coder, grants = scene.world.actor(connected["token"]), []
+    for where in ("folder", "remote"):
+        command = f"git push https://example.org/{scene.mark()}"
+        asked = coder("tool.check", tool="Bash", input={"command": command}, folder=f"/{scene.mark()}")
+        granted = scene.owner("tool.allow_always", id=asked["id"], where=where)
+        grants.append(scene.owner("grant.limit", id=granted["id"], max_count=5)["id"])
+    return [connected["id"], *grants]
 
 
 # Assistants and connections

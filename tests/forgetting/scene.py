@@ -16,6 +16,8 @@ from tests.forgetting.markers import found_in, new_marker
 _BEFORE_THE_EVENING_BRIEF = "2026-06-09T17:50+02:00"
 # They answer with figures alone, and the replay takes seconds.
 _NOT_READ = ("ranking.replay", "graph.calibrate")
+# What an operation needs instead of an id.
+_ARGUMENTS = {"pattern.test": {"tool": "Bash", "input": {"command": "git push"}}}
 # Only a verifier on another machine may call them.
 _FOR_A_WITNESS = ("ledger.witness", "ledger.headers")
 
@@ -81,7 +83,8 @@ class Scene:
         ids = [id for id in ids if re.fullmatch(ID_PATTERN, id)]
         for operation in _reading_operations():
             required = [name for name, field in operation.request.model_fields.items() if field.is_required()]
-            for arguments in [{"id": id} for id in ids] if required else [{}]:
+            requests = [{"id": id} for id in ids] if required else [{}]
+            for arguments in [_ARGUMENTS[operation.name]] if operation.name in _ARGUMENTS else requests:
                 try:
                     answer = self.owner(operation.name, **arguments)
                 except Refusal as refusal:

@@ -10,6 +10,9 @@ NEVER_STORED = {
     "It names something that exists, and only the id is recorded": [
         ("principal.retoken", {"id": MARKER}),
         ("principal.revoke", {"id": MARKER}),
+        ("assistant.show", {"id": MARKER}),
+        ("assistant.forget_calls", {"id": MARKER}),
+        ("pattern.test", {"tool": "Bash", "assistant": MARKER}),
         ("grant.issue", {"principal": MARKER, "actions": ["spend"]}),
         ("inbox.approve", {"id": MARKER}),
         ("inbox.reject", {"id": MARKER}),
@@ -40,6 +43,7 @@ NEVER_STORED = {
     "A form sends it, and it is not used": [("calendar.google_setup", {"file": "", "file_name": MARKER})],
     "It is a query": [
         ("memory.recall", {"query": MARKER, "scope": MARKER}),
+        ("pattern.test", {"tool": MARKER, "input": {"command": MARKER}, "folder": MARKER, "home": MARKER}),
         ("task.list", {"queue": MARKER}),
         ("task.claim_next", {"queue": MARKER}),
         ("share.gather", {"among": [MARKER], "fields": {"day": MARKER}}),

@@ -29,6 +29,12 @@ def initialize(world, owner):
     owner("memory.store", text=f"{MARK} is far", source=MARK)
     helper("task.claim", id=first)
     helper("gate.request", action="send", resource="mail", summary=MARK)
+    coder = world.actor(owner("tool.connect", name=f"{MARK} coder", tools=["Bash"])["token"])
+    owner("pattern.add", pattern=MARK, then="deny")
+    push = {"tool": "Bash", "input": {"command": "git push > log"}, "folder": f"/{MARK}", "call_id": "push"}
+    owner("tool.allow_always", id=coder("tool.check", **push)["id"], where="folder")
+    coder("tool.check", **push)
+    coder("tool.check", tool="Bash", input={"command": f"npm publish {MARK}"})
     day = calendar(event(MARK, "0900", "1000"))
     owner("calendar.upload", file=base64.b64encode(day).decode(), name=MARK)
     return list({each["subject"][:3]: each["subject"] for each in owner("ledger.log", limit=1000)}.values())
@@ -91,7 +97,7 @@ def test_nobody_reads_or_changes_anothers_ledger(world, intruder_is_administrato
 
     assert pages_that_tell(intruder) == set()
     assert victim("ledger.checkpoint") == before
-    assert {"/", "/tasks/{id}", "/inbox", "/activity"} <= pages_that_tell(victim)
+    assert {"/", "/tasks/{id}", "/inbox", "/activity", "/assistants", "/assistants/{id}"} <= pages_that_tell(victim)
 
 
 def test_a_token_opens_only_its_own_persons_ledger(world, ann):

@@ -32,7 +32,7 @@ _MAX_NAME_LENGTH = 120
 
 @dataclass(frozen=True)
 class Entry:
-    """A header's fields, and what they mean in words."""
+    """A header's fields, and what they mean in words. With `is_detail`, a later entry says the same more fully."""
 
     seq: int
     prev: str
@@ -47,6 +47,7 @@ class Entry:
     who: str
     says: str
     about: str
+    is_detail: bool = False
 
 
 def entry(query: QueryContext, header: Header) -> Entry:

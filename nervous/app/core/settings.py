@@ -48,6 +48,10 @@ class Work(Table):
     subtask_levels: _Number = Field(4, ge=1, le=20)
 
 
+class Assistants(Table):
+    record_days: _Number = Field(30, ge=1, le=3_650)
+
+
 class Members(Table):
     members_may_reach: tuple[IPv4Network | IPv6Network, ...] = ()
     quota_megabytes: _Number = Field(10_000, ge=1)
@@ -66,6 +70,7 @@ class Settings(Table):
     server: Server = Server()
     household: Members = Members()
     work: Work = Work()
+    assistants: Assistants = Assistants()
     growth: Growth = Growth()
 
     def of_plugin(self, name: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ _FOR_PEOPLE = [
     "ledger.log",
     "ledger.state",
     "principal.list",
+    "assistant.list",
     "person.list",
     "card.list",
     "channel.list",

@@ -67,9 +67,12 @@ def report(change: CommandContext, request: Report) -> Done:
         cause = msg("No recent tool call of yours has that id.")
         raise Refusal(Code.NOT_FOUND, cause, msg("Give `tool.check` the same call_id before the tool runs."))
     if latest.type == CALL_CHECKED:
-        data = {"call": call, "check": latest.seq}
-        change.store.append([Draft(CALL_REPORTED, latest.subject, data, as_content({"outcome": request.outcome}))])
-    return Done(latest.subject)
+        # The report repeats the check, so a reader needs only a call's latest event. What was forgotten stays so.
+        fields = change.store.fields(latest.seq)
+        content = as_content(fields | {"result": request.outcome}) if fields else None
+        subject = call_queries.subject_for(change.context.actor, change.context.now)
+        change.store.append([Draft(CALL_REPORTED, subject, latest.data | {"check": latest.seq}, content)])
+    return Done(change.context.actor)
 
 
 def summarize(caller: Caller, found: Classification) -> CallSummary:

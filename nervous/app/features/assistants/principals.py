@@ -1,4 +1,4 @@
-"""Operations that enrol and remove assistants, and issue and revoke grants."""
+"""Operations that enrol and remove assistants, and issue, limit and revoke grants."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -26,6 +26,12 @@ EVENTS = {
 }
 
 _TOKEN: TypeAdapter[str] = TypeAdapter(Token)
+# The actions that don't go through the gate.
+_NOT_COUNTED = {
+    action
+    for actions, _resources in (*permissions.TERMINAL, *permissions.ASSISTANT, *permissions.WITNESS)
+    for action in (*actions, permissions.TASK_PREEMPT, permissions.SHARE_VIEW, permissions.CHANNEL_HEARTBEAT)
+}
 
 Resource = Annotated[
     Argument, AfterValidator(lambda text: text if places.is_place(text) else _TOKEN.validate_python(text))
@@ -53,6 +59,12 @@ class Issue(Request):
     max_amount: Count | None = Field(None, description="Money, in the smallest unit, such as cents.")
     period_seconds: Seconds | None = Field(None, description="Without one, the budget is for the grant's whole life.")
     parent: Id | None = Field(None, description="The caller's own grant, of which this one passes on a part.")
+
+
+class Limit(Identified):
+    max_count: Count | None = None
+    max_amount: Count | None = Field(None, description="Money, in the smallest unit, such as cents.")
+    period_seconds: Seconds | None = Field(None, description="Without one, the budget is for the grant's whole life.")
 
 
 @dataclass(frozen=True)
@@ -158,7 +170,7 @@ def issue_grant(change: CommandContext, request: Issue) -> Done:
         expires_at=None if request.expires_at is None else millis(request.expires_at),
         max_count=request.max_count,
         max_amount=request.max_amount,
-        period_ms=None if request.period_seconds is None else round(request.period_seconds * 1000),
+        period_ms=_period_ms(request.period_seconds),
     )
     return Done(change.store.create(grants.issue(change.state, change.context, wanted)))
 
@@ -179,6 +191,38 @@ def revoke_grant(change: CommandContext, request: Identified) -> Done:
     return Done(request.id)
 
 
+@Command.declare("grant.limit", OWNER)
+def limit_grant(change: CommandContext, request: Limit) -> Done:
+    """Replace an assistant's grant by the same one with this budget, or with none. What it passed on from it ends."""
+    grant = change.state.get(grants.Grant, request.id)
+    if grant is None or grant.has_ended:
+        cause = msg("There is no active grant {id}.", id=request.id)
+        raise Refusal(Code.NOT_FOUND, cause, msg("See `nervous grant list`."))
+    known_assistant(change.store, grant.principal)
+    if not can_be_limited(grant):
+        cause = msg("That permission can’t be given a limit.")
+        raise Refusal(Code.BAD_REQUEST, cause, msg("Take it back instead."), grant.id)
+    wanted = grants.GrantIssued(
+        principal=grant.principal,
+        actions=grant.actions,
+        resources=grant.resources,
+        max_count=request.max_count,
+        max_amount=request.max_amount,
+        period_ms=_period_ms(request.period_seconds),
+    )
+    change.store.append(grants.revoke(change.state, change.context, grant.id))
+    return Done(change.store.create(grants.issue(change.state, change.context, wanted)))
+
+
+def can_be_limited(grant: grants.Grant) -> bool:
+    """Only the gate counts uses, so a budget would switch any other grant off.
+
+    A grant that was passed on, or that expires, stays as it is: its giver or its card must still be able to end it.
+    """
+    is_replaceable = grant.state == "active" and grant.parent is None and grant.expires_at is None
+    return is_replaceable and not any(map(grant.covers_action, _NOT_COUNTED))
+
+
 def grant_view(view: QueryContext, grant: grants.Grant) -> GrantView:
     used = budgets.usage_at(view.context.now, view.state, grant)
     return GrantView(
@@ -197,6 +241,10 @@ def grant_view(view: QueryContext, grant: grants.Grant) -> GrantView:
     )
 
 
+def _period_ms(seconds: float | None) -> int | None:
+    return None if seconds is None else round(seconds * 1000)
+
+
 def _stored_resource(change: CommandContext, resource: str) -> str:
     return places.id_for(change.store, resource) if places.is_place(resource) else resource
 
@@ -211,6 +259,19 @@ def resolve(snapshot: Snapshot, id_or_name: str) -> str:
     if snapshot.state.get(identity.Principal, id_or_name):
         return id_or_name
     return find_by_name(snapshot, id_or_name) or id_or_name
+
+
+def is_an_assistant(principal: identity.Principal) -> bool:
+    """A verifier that the owner enrolled counts as one, and so does one that was removed."""
+    return principal.kind in ("assistant", "verifier") and principal.machine != "builtin"
+
+
+def known_assistant(snapshot: Snapshot, id_or_name: str) -> identity.Principal:
+    principal = snapshot.state.get(identity.Principal, resolve(snapshot, id_or_name))
+    if principal is None or not is_an_assistant(principal):
+        cause = msg("{id} is not an assistant.", id=id_or_name)
+        raise Refusal(Code.NOT_FOUND, cause, msg("See `nervous assistant list`."))
+    return principal
 
 
 def find_by_name(snapshot: Snapshot, name: str) -> str | None:

@@ -22,6 +22,8 @@ from nervous.kernel.state import get_or_refuse
 from nervous.sdk.operations import OWNER, Done
 from nervous.store.snapshot import Snapshot
 
+REMOTE_SCHEME = "remote://"
+
 
 class AllowAlways(Identified):
     where: Literal["folder", "remote", "anywhere"]
@@ -72,4 +74,4 @@ def _attempts(snapshot: Snapshot, context: Context, risk: Risk, project: str | N
 
 
 def _as_place(remote: str) -> str:
-    return f"remote://{quote(remote)}"
+    return REMOTE_SCHEME + quote(remote)

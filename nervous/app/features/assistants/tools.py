@@ -31,7 +31,8 @@ def connect(change: CommandContext, request: Connect) -> Enrolled:
         principals.withdraw_token(change, id)
     as_assistant = change.context._replace(actor=id)
     present = sorted({tool_word(name) for name in request.tools})
-    words = [word for word in present if not grants.is_granted(change.state, as_assistant, TOOL_USE, word)]
+    # A grant with a limit counts too, so that connecting again doesn't lift the limit.
+    words = [word for word in present if not any(grants.covering(change.state, as_assistant, TOOL_USE, word))]
     chunks = (tuple(words[start : start + _TOOLS_PER_GRANT]) for start in range(0, len(words), _TOOLS_PER_GRANT))
     change.store.append(enrolment.allow(change.context, id, [((TOOL_USE,), chunk) for chunk in chunks]))
     return Enrolled(id, auth.issue_token(change.store, change.caller.person.id, id))

@@ -6,6 +6,7 @@ A feature that copies text under another id must be listed here. tests/forgettin
 from collections.abc import Sequence
 
 from nervous.app.core.plugin_registry import PluginRegistry
+from nervous.app.features.assistants import call_retention
 from nervous.app.features.assistants.patterns import questions_quoting
 from nervous.app.features.growth.derived import with_feature_copies
 from nervous.kernel.grants import Grant
@@ -16,6 +17,8 @@ def with_derived(snapshot: Snapshot, plugins: PluginRegistry, subjects: Sequence
     derived = with_feature_copies(snapshot, plugins, subjects)
     for subject in subjects:
         derived += [*_places_of(snapshot, subject), *questions_quoting(snapshot, subject)]
+        if subject.startswith("pri_"):
+            derived += call_retention.subjects_of(snapshot, subject)
     return list(dict.fromkeys(derived))
 
 

@@ -12,6 +12,7 @@ from nervous.app.core.event_text import Entry, entry
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
+from nervous.app.features.assistants.call_text import with_calls_in_words
 from nervous.app.features.backups import daily, records
 from nervous.app.features.history import derived
 from nervous.kernel import fold
@@ -80,7 +81,8 @@ class Forgot:
 def log(view: QueryContext, request: Log) -> list[Entry]:
     """Events, oldest first."""
     wanted = Filter(request.after, request.before, request.subject, limit=request.limit, newest=request.after is None)
-    return [entry(view, header) for header in view.store.events(wanted)]
+    events = view.store.events(wanted)
+    return with_calls_in_words(view, events, [entry(view, header) for header in events])
 
 
 @Query.declare("ledger.read", OWNER, WhileStopped.OWNER_AND_TERMINAL)
@@ -152,7 +154,8 @@ def _span_with_content(events: list[Header]) -> range:
     if not stored:
         return range(0)
     ends = (event.seq for event in events if event.type == ContentForgotten.type and event.seq > stored[-1])
-    return range(stored[0], next(ends))
+    # An assistant's next call may have added content to its day since.
+    return range(stored[0], next(ends, stored[-1]))
 
 
 def _base64(body: bytes | None) -> str | None:

@@ -1,0 +1,98 @@
+"""The Assistants page, with the owner's patterns, and the page of one assistant."""
+
+from urllib.parse import urlencode
+
+from starlette.responses import Response
+
+from nervous.app.core import passwords
+from nervous.app.features.assistants import overview, patterns, principals, tool_check
+from nervous.app.features.assistants.principals import Enrolled
+from nervous.kernel.messages import msg
+from nervous.kernel.permissions import SPEND
+from nervous.kernel.refusal import Refusal
+from nervous.sdk.operations import Nothing
+from nervous.web.forms import read_form
+from nervous.web.page_request import PageRequest
+
+_PATH = "/assistants"
+# A command is tried as if it ran in a project, since the rules treat a project's own files more freely.
+_EXAMPLE_FOLDER = "/example/project"
+
+
+async def assistant_list(request: PageRequest) -> Response:
+    """Also answers the form that tries a command. That is posted, so that no address holds a command."""
+    command, tried, refusal = "", None, None
+    if request.http.method == "POST":
+        command = (await read_form(request)).get("command", "")
+        call = {"tool": "Bash", "input": {"command": command}, "folder": _EXAMPLE_FOLDER}
+        try:
+            tried = await request.submit(tool_check.try_call, call)
+        except Refusal as error:
+            refusal = error
+    return await request.page(
+        "assistants.html",
+        msg("Assistants"),
+        assistants=await request.call(overview.list_assistants, Nothing()),
+        patterns=await request.call(patterns.list_patterns, Nothing()),
+        command=command,
+        tried=tried,
+        try_refusal=refusal,
+        here=_PATH,
+    )
+
+
+async def assistant(request: PageRequest) -> Response:
+    filters = request.query("before", "with_ordinary")
+    detail = await request.submit(overview.show_assistant, filters | {"id": request.http.path_params["id"]})
+    return await request.page(
+        "assistant.html",
+        msg("Assistants"),
+        detail=detail,
+        token=_token_to_show(request, detail.assistant.id),
+        address=str(request.http.base_url).rstrip("/"),
+        with_ordinary="with_ordinary" not in filters,
+        older=urlencode(filters | {"before": detail.calls[-1].seq}) if detail.has_older else None,
+    )
+
+
+async def add(request: PageRequest) -> Response:
+    fields = await read_form(request)
+    try:
+        return _show_token(request, await request.submit(principals.enrol, fields))
+    except Refusal as refusal:
+        return request.redirect(_PATH, refusal)
+
+
+async def replace_token(request: PageRequest) -> Response:
+    return _show_token(request, await request.submit(principals.retoken, await read_form(request)))
+
+
+async def token_kept(request: PageRequest) -> Response:
+    await read_form(request)
+    id = request.http.path_params["id"]
+    request.site.new_tokens.pop((request.form_token, id), None)
+    return request.redirect(f"{_PATH}/{id}")
+
+
+async def allow_spending(request: PageRequest) -> Response:
+    id, fields = request.http.path_params["id"], await read_form(request)
+    # Without an amount the grant would have no limit, so a missing one is sent as text, which is refused.
+    wanted = {"max_amount": "", **fields, "principal": id, "actions": [SPEND, f"{SPEND}.*"]}
+    try:
+        await request.submit(principals.issue_grant, wanted)
+    except Refusal as refusal:
+        return request.redirect(f"{_PATH}/{id}", refusal)
+    return request.redirect(f"{_PATH}/{id}", msg("Saved."))
+
+
+def _show_token(request: PageRequest, enrolled: Enrolled) -> Response:
+    """Shows the token after a redirect, so that reloading the page neither loses it nor makes another."""
+    request.site.new_tokens[request.form_token, enrolled.id] = enrolled.token or ""
+    return request.redirect(f"{_PATH}/{enrolled.id}")
+
+
+def _token_to_show(request: PageRequest, id: str) -> str | None:
+    """The token that this browser has yet to copy, unless it has been replaced or withdrawn since."""
+    token = request.site.new_tokens.get((request.form_token, id))
+    is_valid = token and request.caller and request.caller.person.ledger.credential(passwords.digest(token))
+    return token if is_valid else None

@@ -1,0 +1,136 @@
+"""The Assistants page in a browser. The tool calls here are only ever classified."""
+
+import pytest
+from playwright.sync_api import expect
+
+from nervous.client import Client
+
+pytestmark = pytest.mark.long
+
+PUSH = {"tool": "Bash", "input": {"command": "git push https://example.org/me/app"}, "folder": "/home/me/app"}
+
+
+@pytest.fixture
+def coder(signed_in, machine):
+    """An assistant that has been at work, and has a question waiting."""
+    owner = Client(machine.url, machine.owner_token())
+    tools = ["Bash", "Edit", "Read", "Write"]
+    coder = Client(machine.url, owner.call("tool.connect", {"name": "claude-code", "tools": tools})["token"])
+    owner.call("pattern.add", {"pattern": "terraform", "then": "deny"})
+    work = [
+        ("Edit", {"file_path": "src/a_folder_with_a_very_long_name/and_another_one_inside_it/<b>.py"}, "succeeded"),
+        ("Bash", {"command": "pytest -q"}, "failed"),
+        ("Bash", {"command": "terraform plan"}, None),
+        ("Bash", {"command": "npm publish"}, "succeeded"),
+    ]
+    for number, (tool, input, outcome) in enumerate(work):
+        coder.call("tool.check", PUSH | {"tool": tool, "input": input, "call_id": str(number), "can_prompt": True})
+        if outcome:
+            coder.call("tool.report", {"call_id": str(number), "outcome": outcome})
+    coder.call("tool.check", PUSH | {"call_id": "push"})
+    return coder
+
+
+def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder, look):
+    page = signed_in
+    page.get_by_role("link", name="Assistants").first.click()
+    expect(page.get_by_text("5 tool calls, 1 risky and allowed, 1 denied, 1 waiting for you.")).to_be_visible()
+    page.get_by_role("link", name="Answer in the inbox").click()
+    expect(page.get_by_role("button", name="Always allow")).to_have_count(0)
+    look("tool-question")
+    page.get_by_text("Approve, and don’t ask again…").click()
+    look("tool-question-open")
+    page.get_by_role("button", name="Always allow sharing from this folder").click()
+    expect(page.get_by_text("Allowed from now on.")).to_be_visible()
+    assert coder.call("tool.check", PUSH | {"call_id": "push"})["decision"] == "allow"
+
+    page.get_by_role("link", name="Assistants").first.click()
+    look("assistants")
+    page.get_by_role("link", name="See, limit or remove").click()
+    expect(page.get_by_text("and_another_one_inside_it/<b>.py")).to_be_visible()
+    standing = page.get_by_role("listitem").filter(has_text="may share without asking, in the folder /home/me/app")
+    standing.get_by_text("Limit…").click()
+    standing.get_by_label("At most this many times").fill("3")
+    look("assistant")
+    standing.get_by_role("button", name="Save").click()
+    expect(standing).to_contain_text("At most 3 times a day; 0 used.")
+    standing.get_by_role("button", name="Take back").click()
+    expect(standing).to_have_count(0)
+    assert coder.call("tool.check", PUSH)["decision"] == "ask"
+
+    page.get_by_role("link", name="Hide the ordinary ones").click()
+    expect(page.get_by_text("pytest")).to_have_count(0)
+    page.get_by_text("Forget these calls…").click()
+    page.get_by_role("button", name="Forget them for good").click()
+    expect(page.get_by_text("None is on record.")).to_be_visible()
+
+
+def test_an_assistant_is_added_given_a_budget_and_a_new_token_and_removed(signed_in, machine, look):
+    page = signed_in
+    page.get_by_role("link", name="Assistants").first.click()
+    look("no-assistants")
+    page.get_by_label("A name for the assistant").fill("Shopper <b>")
+    page.get_by_role("button", name="Add", exact=True).click()
+    first = page.locator(".token").inner_text()
+    page.reload()
+    expect(page.locator(".token")).to_have_text(first)
+    look("new-token")
+    page.get_by_role("button", name="I have copied it").click()
+    expect(page.locator(".token")).to_have_count(0)
+
+    page.get_by_text("Give it a budget…").click()
+    page.get_by_label("It may spend this many cents without asking").fill("500")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("At most 500 cents a day; 0 used.")).to_be_visible()
+    machine.post("gate.permit", first, action="spend", resource="shop", amount=120).raise_for_status()
+    page.get_by_text("New token…").click()
+    page.get_by_role("button", name="Make a new token").click()
+    second = page.locator(".token").inner_text()
+    expect(page.get_by_text("120 cents.")).to_be_visible()
+    assert [machine.post("task.list", each).status_code for each in (first, second)] == [401, 200]
+
+    page.get_by_text("Remove…").click()
+    page.get_by_role("button", name="Remove this assistant").click()
+    expect(page.get_by_text("You have no assistants yet.")).to_be_visible()
+    assert machine.post("task.list", second).is_error
+
+
+def test_a_pattern_is_added_tried_and_removed(signed_in, look):
+    def try_command(command):
+        page.get_by_label("What would happen to this command?").fill(command)
+        page.get_by_role("button", name="Try it").click()
+        return page.locator("#try .notice")
+
+    page = signed_in
+    page.get_by_role("link", name="Assistants").first.click()
+    expect(try_command("rm -rf build && git commit")).to_contain_text("It would run without asking you.")
+    page.get_by_label("A command or a file").fill("git add && git commit")
+    page.get_by_role("button", name="Never allow").click()
+    expect(page.get_by_role("alert")).to_contain_text("one command at a time")
+    expect(page.get_by_label("A command or a file")).to_have_value("git add && git commit")
+    page.get_by_label("A command or a file").fill("git commit")
+    page.get_by_role("button", name="Never allow").click()
+    expect(page.get_by_text("never allowed")).to_be_visible()
+    expect(try_command("git commit -m x")).to_contain_text("It would be denied. It fits your pattern “git commit”.")
+    look("patterns")
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_text("never allowed")).to_have_count(0)
+
+
+def test_the_pages_and_activity_speak_of_calls_in_chinese(signed_in, coder, machine, look):
+    page = signed_in
+    machine.post("person.choose_language", machine.owner_token(), locale="zh_CN").raise_for_status()
+    page.goto(f"{machine.url}/inbox")
+    page.get_by_text("批准，以后不再询问…").click()
+    look("zh-tool-question")
+    page.get_by_role("button", name="始终允许对").click()
+    page.get_by_role("link", name="助手").first.click()
+    expect(page.get_by_text("它的工具可以不经询问就分享，仅限 example.org/me/app。")).to_be_visible()
+    look("zh-assistants-at-work")
+    page.get_by_role("link", name="查看、限制或移除").click()
+    expect(page.get_by_text("你的一条模式禁止它。")).to_be_visible()
+    look("zh-assistant-at-work")
+    page.goto(f"{machine.url}/activity")
+    expect(page.get_by_text("运行了 pytest，但失败了。")).to_be_visible()
+    expect(page.get_by_text("tool.use on bash")).to_have_count(0)
+    look("zh-calls-in-activity")
