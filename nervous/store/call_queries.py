@@ -4,7 +4,6 @@ Their subject stands for one assistant on one UTC day. It is the day's number fo
 so subjects sort by day, and the index on subjects serves every search for calls.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
@@ -40,10 +39,6 @@ _NEWEST_FIRST = """
 SELECT header, body FROM events JOIN content USING (seq)
 WHERE subject = :subject AND (:without IS NULL OR NOT instr(CAST(body AS TEXT), :without)) ORDER BY seq DESC
 """
-_PERMITS_WITH_AN_AMOUNT = """
-SELECT header FROM events WHERE seq >= ? AND stream IS NULL
-AND instr(CAST(header AS TEXT), '"type":"gate.permitted"') AND NOT instr(CAST(header AS TEXT), '"amount":0,')
-"""
 
 
 def subject_for(assistant: str, at: int) -> str:
@@ -73,12 +68,6 @@ def newest_first(snapshot: Snapshot, subject: str, without: str | None) -> Itera
             yield decode(line), from_json(body)
     finally:
         cursor.close()  # a reader may stop early, and an open cursor would keep erased pages in the log
-
-
-def permits_with_an_amount(snapshot: Snapshot, since: int) -> list[Header]:
-    numbers = range(1, snapshot.head().seq + 1)
-    first = 1 + bisect_left(numbers, since, key=lambda seq: snapshot.event(seq).at)
-    return [decode(line) for (line,) in snapshot.connection.execute(_PERMITS_WITH_AN_AMOUNT, (first,))]
 
 
 def _kept(snapshot: Snapshot, end: str) -> list[str]:

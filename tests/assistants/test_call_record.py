@@ -38,7 +38,9 @@ def test_a_call_leaves_its_program_subcommand_class_and_files_and_nothing_else(w
     run("git push origin okapi > out.txt", can_prompt=True)
     coder("tool.check", tool="Write", input={"file_path": "a.py", "content": "gazelle"}, folder="/app", call_id="ibex")
 
-    assert [[call[name] for name in ("tool", "program", "subcommand", "classes", "files")] for call in calls(world)] == [
+    assert [
+        [call[name] for name in ("tool", "program", "subcommand", "classes", "files")] for call in calls(world)
+    ] == [
         ["write", None, None, [], ["/app/a.py"]],
         ["bash", "git", "push", ["share"], ["/app/out.txt"]],
         ["bash", "git", "commit", [], []],

@@ -47,7 +47,7 @@ def test_only_the_assistant_whose_token_the_hook_holds_counts_as_gated(world, co
 def test_a_standing_permission_is_worded_and_can_be_taken_back(world, coder, where, words):
     world.owner("tool.allow_always", id=coder("tool.check", **PUSH)["id"], where=where)
     standing = permission(world, "standing")
-    assert standing["says"] == f"Its tools may share without asking, {words}."
+    assert standing["says"] == f"Use its tools to share without asking, {words}."
     world.owner("grant.revoke", id=standing["id"])
     assert coder("tool.check", **PUSH)["decision"] == "ask"
 
@@ -87,13 +87,15 @@ def test_today_begins_at_the_owners_midnight_and_counts_permits_and_used_approva
     world.advance(minutes=20)
     coder("tool.check", **LIST)
     coder("tool.check", **PUSH)
+    coder("task.add", title="Paint")
+    world.owner("task.add", title="Dust")
     buy(30)
     world.owner("inbox.approve", id=buy(500)["id"])
     buy(500)
     buy(900)  # only asked for
 
     today = shown(world.owner)["today"]
-    assert (today["says"], today["spent"]) == ("2 tool calls, 1 waiting for you.", 530)
+    assert (today["says"], today["spent"]) == ("2 steps. 1 waits for you. Added 1 task.", 530)
 
 
 def test_a_removed_assistant_is_listed_until_its_calls_are_forgotten(world, coder):
@@ -136,7 +138,7 @@ def test_the_commands_show_limit_and_forget(machine):
     machine.json("grant", "limit", tools, "--count", "9", "--per", "day", owner=True)
 
     said = machine.run("assistant", "show", "codex").stdout
-    assert re.search(r"(?s)gate not confirmed.*1 tool call\..*At most 9 times a day.*git diff +ordinary +ran", said)
+    assert re.search(r"(?s)gate not confirmed.*1 step\..*At most 9 times a day.*git diff +ordinary +ran", said)
     assert "out.txt" not in said
     assert "/app/out.txt" in machine.run("assistant", "show", "codex", "--private", owner=True).stdout
     log = machine.run("log").stdout

@@ -34,7 +34,7 @@ def coder(signed_in, machine):
 def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder, look):
     page = signed_in
     page.get_by_role("link", name="Assistants").first.click()
-    expect(page.get_by_text("5 tool calls, 1 risky and allowed, 1 denied, 1 waiting for you.")).to_be_visible()
+    expect(page.get_by_text("5 steps. 1 was risky, and allowed. 1 was denied. 1 waits for you.")).to_be_visible()
     page.get_by_role("link", name="Answer in the inbox").click()
     expect(page.get_by_role("button", name="Always allow")).to_have_count(0)
     look("tool-question")
@@ -48,7 +48,7 @@ def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder,
     look("assistants")
     page.get_by_role("link", name="See, limit or remove").click()
     expect(page.get_by_text("and_another_one_inside_it/<b>.py")).to_be_visible()
-    standing = page.get_by_role("listitem").filter(has_text="may share without asking, in the folder /home/me/app")
+    standing = page.get_by_role("listitem").filter(has_text="to share without asking, in the folder /home/me/app")
     standing.get_by_text("Limit…").click()
     standing.get_by_label("At most this many times").fill("3")
     look("assistant")
@@ -60,7 +60,7 @@ def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder,
 
     page.get_by_role("link", name="Hide the ordinary ones").click()
     expect(page.get_by_text("pytest")).to_have_count(0)
-    page.get_by_text("Forget these calls…").click()
+    page.get_by_text("Forget these steps…").click()
     page.get_by_role("button", name="Forget them for good").click()
     expect(page.get_by_text("None is on record.")).to_be_visible()
 
@@ -125,7 +125,7 @@ def test_the_pages_and_activity_speak_of_calls_in_chinese(signed_in, coder, mach
     look("zh-tool-question")
     page.get_by_role("button", name="始终允许对").click()
     page.get_by_role("link", name="助手").first.click()
-    expect(page.get_by_text("它的工具可以不经询问就分享，仅限 example.org/me/app。")).to_be_visible()
+    expect(page.get_by_text("不经询问就用它的工具分享，仅限 example.org/me/app。")).to_be_visible()
     look("zh-assistants-at-work")
     page.get_by_role("link", name="查看、限制或移除").click()
     expect(page.get_by_text("你的一条模式禁止它。")).to_be_visible()

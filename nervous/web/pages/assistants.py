@@ -49,7 +49,7 @@ async def assistant(request: PageRequest) -> Response:
         msg("Assistants"),
         detail=detail,
         token=_token_to_show(request, detail.assistant.id),
-        address=str(request.http.base_url).rstrip("/"),
+        address=request.household.settings.server.public_url or str(request.http.base_url).rstrip("/"),
         with_ordinary="with_ordinary" not in filters,
         older=urlencode(filters | {"before": detail.calls[-1].seq}) if detail.has_older else None,
     )

@@ -76,7 +76,9 @@ def allow_always(world):
 @step(2)
 def push_with_a_standing_permission(world):
     person, assistant, standing = _pick_standing(world)
-    _expect_decision(world, assistant, _push(world, standing.folder), "allow", "A standing permission spares a question.")
+    _expect_decision(
+        world, assistant, _push(world, standing.folder), "allow", "A standing permission spares a question."
+    )
     _expect_latest(world, person, assistant, "allowed", "standing")
     other = world.pick(person.assistants)
     if other is not assistant:

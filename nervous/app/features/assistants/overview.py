@@ -1,32 +1,28 @@
 """What the owner sees of each assistant: whether it is gated, what it may do, what it did today and what it spent."""
 
-from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, time
-from itertools import islice, takewhile
+from datetime import datetime
+from itertools import islice
 from typing import Literal, get_args
-from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from nervous.app.core import passwords, profile
+from nervous.app.core import passwords
 from nervous.app.core.models import Named
 from nervous.app.core.operation_kinds import Query, QueryContext
 from nervous.app.features.assistants import call_history, hook_settings, permission_text, principals
 from nervous.app.features.assistants.call_history import CallView
 from nervous.app.features.assistants.hook_settings import GateStatus
 from nervous.app.features.assistants.permission_text import PermissionView, permission_view
-from nervous.kernel.actions import Action
+from nervous.app.features.assistants.today import DaySoFar, Today
 from nervous.kernel.grants import Grant
 from nervous.kernel.header import Count
 from nervous.kernel.identity import Principal, check_owner
-from nervous.kernel.messages import Message, join, msg, plural, sentences
+from nervous.kernel.messages import msg, sentences
 from nervous.kernel.permissions import TOOL_USE
 from nervous.sdk.operations import DAILY_VIEW, Nothing, WhileStopped
 from nervous.store import call_queries
-from nervous.store.clock import millis, optional_datetime, to_datetime
-
-_SPENT_BY_REQUEST = "amount > 0 AND state IN ('used', 'started', 'succeeded', 'unknown') AND changed_at >= ?"
+from nervous.store.clock import optional_datetime
 
 
 class ShowAssistant(Named):
@@ -45,22 +41,6 @@ class Gating:
     state: Literal["proved", "unproved", "not_gated", "unseen", "token_only"]
     says: str
     proved_at: datetime | None = None
-
-
-@dataclass(frozen=True)
-class Today:
-    """Since the owner's midnight. `risky` counts the calls that sent, spent, deleted or shared, and went ahead.
-
-    `spent` is what it spent through the gate, in the smallest unit of money. A tool call names no amount.
-    """
-
-    calls: int
-    risky: int
-    denied: int
-    waiting: int
-    spent: int
-    says: str
-    says_of_spending: str
 
 
 @dataclass(frozen=True)
@@ -123,9 +103,7 @@ class _Overview:
 
     def __init__(self, view: QueryContext) -> None:
         self._view = view
-        zone = ZoneInfo(profile.zone_of(view.store))
-        self._midnight = datetime.combine(to_datetime(view.context.now).astimezone(zone), time(), zone)
-        self._spent = _spent_since(view, millis(self._midnight))
+        self._day = DaySoFar(view)
         self._connected = _connected_programs(view)
 
     def of(self, assistant: Principal) -> AssistantView:
@@ -136,22 +114,7 @@ class _Overview:
         permissions.sort(key=lambda each: get_args(permission_text.Kind).index(each.kind))
         gating = _gating(self._connected.get(assistant.id), any(TOOL_USE in each.actions for each in grants))
         name = view.store.who(assistant.id)
-        return AssistantView(assistant.id, name, assistant.state, gating, permissions, self._today(assistant.id))
-
-    def _today(self, assistant: str) -> Today:
-        calls = list(takewhile(lambda call: call.at >= self._midnight, call_history.calls_of(self._view, assistant)))
-        outcomes = Counter(call.outcome for call in calls)
-        risky = [call for call in calls if call.classes and call.outcome in ("ran", "failed", "allowed")]
-        denied, waiting, spent = outcomes["denied"], outcomes["waiting"], self._spent[assistant]
-        return Today(
-            calls=len(calls),
-            risky=len(risky),
-            denied=denied,
-            waiting=waiting,
-            spent=spent,
-            says=_calls_in_words(len(calls), len(risky), denied, waiting),
-            says_of_spending=_spending_in_words(spent, sum("spend" in call.classes for call in risky)),
-        )
+        return AssistantView(assistant.id, name, assistant.state, gating, permissions, self._day.of(assistant.id))
 
 
 def _connected_programs(view: QueryContext) -> dict[str, GateStatus]:
@@ -179,39 +142,10 @@ def _gating(status: GateStatus | None, was_connected: bool) -> Gating:
         )
         return Gating("token_only", says)
     by_state = {
-        "proved": msg("nervous checks each step before it happens, and asks you about those that it knows to be risky."),
+        "proved": msg(
+            "nervous checks each step before it happens, and asks you about those that it knows to be risky."
+        ),
         "unproved": msg("It is set up to ask nervous before each step, but that is not confirmed."),
         "not_gated": msg("It can act without asking nervous, and Stop doesn’t reach it."),
     }
     return Gating(status.state, sentences(by_state[status.state], status.why), optional_datetime(status.proved_at))
-
-
-def _spent_since(view: QueryContext, since: int) -> Counter[str]:
-    spent: Counter[str] = Counter()
-    for permit in call_queries.permits_with_an_amount(view.store, since):
-        spent[permit.actor] += permit.data.get("amount", 0)
-    for action in view.store.state.select(Action, _SPENT_BY_REQUEST, since):
-        spent[action.principal] += action.amount
-    return spent
-
-
-def _calls_in_words(calls: int, risky: int, denied: int, waiting: int) -> Message:
-    if not calls:
-        return msg("No tool calls.")
-    parts = [
-        (calls, plural("{n:,} tool call", "{n:,} tool calls", calls)),
-        (risky, msg("{n:,} risky and allowed", n=risky)),
-        (denied, msg("{n:,} denied", n=denied)),
-        (waiting, msg("{n:,} waiting for you", n=waiting)),
-    ]
-    return msg("{counts}.", counts=join(msg(", "), (text for count, text in parts if count)))
-
-
-def _spending_in_words(spent: int, unpriced: int) -> Message:
-    known = msg("{amount:,} cents.", amount=spent) if spent else None
-    unknown = plural(
-        "{n:,} tool call may have cost money, but nervous can’t see how much.",
-        "{n:,} tool calls may have cost money, but nervous can’t see how much.",
-        unpriced,
-    )
-    return sentences(known, unknown if unpriced else None) or msg("Nothing that nervous can see.")

@@ -74,7 +74,7 @@ def _described(grant: GrantView) -> tuple[Kind, Message]:
     where = _listed([_place(each) for each in resources])
     if all(each in _VERBS for each in actions):
         verbs = join(msg(" and "), (_VERBS[each] for each in actions))
-        return "standing", msg("Its tools may {verbs} without asking, {where}.", verbs=verbs, where=where)
+        return "standing", msg("Use its tools to {verbs} without asking, {where}.", verbs=verbs, where=where)
     if all(each.partition(".")[0] == permissions.SPEND for each in actions):
         return "spending", msg("Spend money without asking, {where}.", where=where)
     return "other", msg("Do “{actions}” without asking, {where}.", actions=", ".join(actions), where=where)

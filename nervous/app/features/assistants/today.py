@@ -1,0 +1,95 @@
+"""Sums up what an assistant has done and spent since the owner's midnight."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import takewhile
+from zoneinfo import ZoneInfo
+
+from nervous.app.core import profile
+from nervous.app.core.operation_kinds import QueryContext
+from nervous.app.features.assistants import call_history
+from nervous.kernel.actions import Action
+from nervous.kernel.gate import GatePermitted
+from nervous.kernel.memory import MemoryStored
+from nervous.kernel.messages import Message, msg, plural, sentences
+from nervous.kernel.tasks import TaskAdded
+from nervous.kernel.verdicts import TaskJudged, TaskSubmitted
+from nervous.store import event_queries
+from nervous.store.clock import millis, to_datetime
+
+_COUNTED_TYPES = (GatePermitted.type, TaskAdded.type, TaskSubmitted.type, TaskJudged.type, MemoryStored.type)
+_SPENT_BY_REQUEST = "amount > 0 AND state IN ('used', 'started', 'succeeded', 'unknown') AND changed_at >= ?"
+
+
+@dataclass(frozen=True)
+class Today:
+    """Since the owner's midnight. `risky` counts the tool calls that send, spend, delete or share, and were allowed.
+
+    `spent` is what it spent through the gate, in the smallest unit of money. A tool call names no amount.
+    """
+
+    calls: int
+    risky: int
+    denied: int
+    waiting: int
+    spent: int
+    says: str
+    says_of_spending: str
+
+
+class DaySoFar:
+    """Reads the day's events once, for all of a person's assistants."""
+
+    def __init__(self, view: QueryContext) -> None:
+        self._view = view
+        zone = ZoneInfo(profile.zone_of(view.store))
+        self._midnight = datetime.combine(to_datetime(view.context.now).astimezone(zone), time(), zone)
+        self._events = event_queries.of_types_since(view.store, _COUNTED_TYPES, millis(self._midnight))
+        self._paid_requests = view.store.state.select(Action, _SPENT_BY_REQUEST, millis(self._midnight))
+
+    def of(self, assistant: str) -> Today:
+        calls = list(takewhile(lambda call: call.at >= self._midnight, call_history.calls_of(self._view, assistant)))
+        outcomes = Counter(call.outcome for call in calls)
+        risky = [call for call in calls if call.classes and call.outcome in ("ran", "failed", "allowed")]
+        events = [event for event in self._events if event.actor == assistant]
+        spent = sum(event.data.get("amount", 0) for event in events)
+        spent += sum(request.amount for request in self._paid_requests if request.principal == assistant)
+        counts = len(calls), len(risky), outcomes["denied"], outcomes["waiting"]
+        done = sentences(*_calls_in_words(*counts), *_work_in_words(Counter(event.type for event in events)))
+        unpriced = sum("spend" in call.classes for call in risky)
+        nothing = msg("Nothing that nervous can see.")
+        return Today(*counts, spent, done or nothing, sentences(*_spending_in_words(spent, unpriced)) or nothing)
+
+
+def _calls_in_words(calls: int, risky: int, denied: int, waiting: int) -> list[Message]:
+    return _unless_zero(
+        plural("{n:,} step.", "{n:,} steps.", calls),
+        plural("{n:,} was risky, and allowed.", "{n:,} were risky, and allowed.", risky),
+        plural("{n:,} was denied.", "{n:,} were denied.", denied),
+        plural("{n:,} waits for you.", "{n:,} wait for you.", waiting),
+    )
+
+
+def _work_in_words(types: Counter[str]) -> list[Message]:
+    return _unless_zero(
+        plural("Added {n:,} task.", "Added {n:,} tasks.", types[TaskAdded.type]),
+        plural("Handed in {n:,} task.", "Handed in {n:,} tasks.", types[TaskSubmitted.type]),
+        plural("Checked {n:,} task.", "Checked {n:,} tasks.", types[TaskJudged.type]),
+        plural("Remembered {n:,} thing.", "Remembered {n:,} things.", types[MemoryStored.type]),
+    )
+
+
+def _spending_in_words(spent: int, unpriced: int) -> list[Message]:
+    return _unless_zero(
+        plural("{n:,} cent.", "{n:,} cents.", spent),
+        plural(
+            "{n:,} step may have cost money, but nervous can’t see how much.",
+            "{n:,} steps may have cost money, but nervous can’t see how much.",
+            unpriced,
+        ),
+    )
+
+
+def _unless_zero(*counts: Message) -> list[Message]:
+    return [each for each in counts if each.parameters["n"]]
