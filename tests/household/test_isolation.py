@@ -30,7 +30,7 @@ def initialize(world, owner):
     helper("task.claim", id=first)
     helper("gate.request", action="send", resource="mail", summary=MARK)
     coder = world.actor(owner("tool.connect", name=f"{MARK} coder", tools=["Bash"])["token"])
-    owner("pattern.add", pattern=MARK, then="deny")
+    owner("pattern.add", pattern=f"{MARK} tour", then="deny")
     push = {"tool": "Bash", "input": {"command": "git push > log"}, "folder": f"/{MARK}", "call_id": "push"}
     owner("tool.allow_always", id=coder("tool.check", **push)["id"], where="folder")
     coder("tool.check", **push)
