@@ -109,7 +109,7 @@ def perform(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key
 def _run(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key: str | None) -> R:
     if operation.name in caller.household.operations:
         return run_now(caller, operation, request, key)
-    return run_procedure(caller, operation, lambda: _run_in_plugin(caller, operation, request))
+    return run_procedure(caller, operation, request, lambda: _run_in_plugin(caller, operation, request))
 
 
 def _throttle(caller: Caller) -> None:

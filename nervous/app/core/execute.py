@@ -39,7 +39,7 @@ def run_now(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key
     elif isinstance(operation, Query):
         answer = _run_query(caller, operation, request)
     else:
-        answer = run_procedure(caller, operation, partial(operation.run, caller, request))
+        answer = run_procedure(caller, operation, request, partial(operation.run, caller, request))
     return answer
 
 
@@ -54,13 +54,14 @@ def run_within(call: OperationContext[S], operation: BaseOperation[OperationCont
     return operation.run(call, request)
 
 
-def run_procedure(caller: Caller, operation: AnyOperation, steps: Callable[[], R]) -> R:
-    """Authorizes a procedure and runs its `steps`, which open their own snapshots and transactions."""
+def run_procedure(caller: Caller, operation: AnyOperation, request: Request, steps: Callable[[], R]) -> R:
+    """Authorizes a procedure, checks the text that it will store, and runs its `steps`."""
     ledger = caller.person.ledger
 
     def run() -> R:
         with ledger.snapshot() as snapshot:
             authorize(snapshot.state, ledger.context(caller.actor), operation.authority, operation.name)
+            secret_check.check_stored_fields(caller.person.runtime, snapshot, request)
         return steps()
 
     return _tracing_refusals(caller, operation.name, run)

@@ -58,7 +58,10 @@ class StopCommand(Command):
 
 
 class Procedure(BaseOperation[Caller, Any, Any]):
-    """Has several steps or slow ones, and must be safe to repeat."""
+    """Has several steps or slow ones, and must be safe to repeat.
+
+    Mark each field whose text it stores with `secret_check.STORED`. Only those are checked for secrets.
+    """
 
 
 @dataclass(frozen=True)

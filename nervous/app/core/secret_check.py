@@ -11,11 +11,23 @@ from nervous.store.snapshot import Snapshot
 
 _ID = re.compile(ID_PATTERN)
 
+# Marks a field whose text a procedure stores, as in `name: Annotated[Name, STORED]`.
+STORED = object()
+
 
 def check_request(runtime: PersonRuntime, snapshot: Snapshot, request: Request) -> None:
     """Checks every field but `id`, which only looks something up, and those declared with `repr=False`."""
     fields = type(request).model_fields
     check(runtime, snapshot, [value for name, value in vars(request).items() if name != "id" and fields[name].repr])
+
+
+def check_stored_fields(runtime: PersonRuntime, snapshot: Snapshot, request: Request) -> None:
+    """Checks only the fields that are marked `STORED`.
+
+    A procedure's other fields may rightly hold a secret: an address, a tool call, or the name of something to remove.
+    """
+    fields = type(request).model_fields
+    check(runtime, snapshot, [value for name, value in vars(request).items() if STORED in fields[name].metadata])
 
 
 def check(runtime: PersonRuntime, snapshot: Snapshot, content: object) -> None:

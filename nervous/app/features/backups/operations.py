@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field
 
@@ -21,6 +22,7 @@ from nervous.app.core.operation_kinds import (
     QueryContext,
 )
 from nervous.app.core.person import Person
+from nervous.app.core.secret_check import STORED
 from nervous.app.features.account import Secret
 from nervous.app.features.backups import daily, exporting, importing, records, restoring
 from nervous.app.features.backups.importing import Arrived
@@ -61,7 +63,7 @@ class RestoreHousehold(Request):
 
 
 class Import(FromBundle):
-    name: Name
+    name: Annotated[Name, STORED]
 
 
 class Arrange(Request):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 
@@ -9,6 +10,7 @@ from nervous.app.core import redaction
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Identified, Name, Seconds, Url, Word
 from nervous.app.core.operation_kinds import Command, CommandContext, Procedure, Query, QueryContext
+from nervous.app.core.secret_check import STORED
 from nervous.app.features.gate import probing
 from nervous.kernel import channels, grants
 from nervous.kernel.channels import Channel
@@ -25,10 +27,10 @@ from nervous.store.transaction import Transaction, new_id
 
 
 class OpenChannel(Request):
-    name: Name
+    name: Annotated[Name, STORED]
     probe_url: Url | None = Field(None, repr=False, description="A GET that succeeds only if the channel works.")
     fresh_seconds: Seconds | None = None
-    fallback: Word | None = Field(None, description="What is used while the channel is not fresh.")
+    fallback: Annotated[Word | None, STORED] = Field(None, description="What is used while the channel is not fresh.")
     critical: bool = True
 
 

@@ -1,6 +1,7 @@
 """Operations that store, list and erase the vault's named secrets."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from pydantic import Field
 
@@ -8,6 +9,7 @@ from nervous.app.core import forgetting, redaction
 from nervous.app.core.household import Caller
 from nervous.app.core.models import Name, Url
 from nervous.app.core.operation_kinds import Procedure, Query, QueryContext
+from nervous.app.core.secret_check import STORED
 from nervous.app.features.effects import named_secrets
 from nervous.app.features.effects.named_secrets import SECRET_STORED
 from nervous.kernel.codes import Code
@@ -24,7 +26,8 @@ class SecretName(Request):
     name: Name
 
 
-class SetSecret(SecretName):
+class SetSecret(Request):
+    name: Annotated[Name, STORED]
     value: str = Field(min_length=SHORTEST_SECRET, max_length=20_000, repr=False)
     only_for: Url | None = Field(
         None,

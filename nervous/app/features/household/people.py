@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,6 +11,7 @@ from nervous.app.core import invitations
 from nervous.app.core.household import Caller, Household, find_named
 from nervous.app.core.models import Name
 from nervous.app.core.operation_kinds import Procedure
+from nervous.app.core.secret_check import STORED
 from nervous.app.features.household import shares
 from nervous.kernel.codes import Code
 from nervous.kernel.events import KERNEL, Draft
@@ -27,10 +28,11 @@ EVENTS = {
 
 
 class Called(Request):
+    name: Annotated[Name, STORED]
+
+
+class RemovePerson(Request):
     name: Name
-
-
-class RemovePerson(Called):
     erase: bool = Field(False, description="Delete their files too, for good.")
 
 
