@@ -46,7 +46,8 @@ def run_now(caller: Caller, operation: BaseOperation[Any, Q, R], request: Q, key
 def run_within(call: OperationContext[S], operation: BaseOperation[OperationContext[S], Q, R], request: Q) -> R:
     """Authorizes and runs a query or a command in a snapshot or a transaction that is open already.
 
-    Every query and command comes through here, whether it is called alone, in a batch or by a plugin.
+    Every query and command comes through here, whether it is called alone, in a batch, by a plugin or by another
+    operation.
     """
     authorize(call.state, call.context, operation.authority, operation.name)
     if isinstance(operation, Command):

@@ -15,6 +15,7 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from nervous.app.core.execute import run_within
 from nervous.app.core.models import Line, Word
 from nervous.app.core.operation_kinds import CommandContext
 from nervous.app.features.growth import cards, decisions
@@ -121,7 +122,7 @@ def order(change: CommandContext, instance: CardInstance) -> None:
     )
     check = {"kind": "event", "type": f"{cards.STREAM}.delivered", "subject": instance.id}
     fields = {"title": "Build a program for a need that keeps coming up", "notes": notes, "criteria": _TASK_CRITERIA}
-    task = commands.add.run(change, commands.add.parse(fields | {"checks": [check]})).id
+    task = run_within(change, commands.add, commands.add.parse(fields | {"checks": [check]})).id
     granted = decisions.grant_permissions(transaction, instance)
     cards.move(transaction, instance, "approved", task=task, source=None, code=None, since=0, **granted)
 

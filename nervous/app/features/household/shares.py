@@ -4,7 +4,7 @@ A share is a grant for one operation in the sharer's ledger, and that operation 
 viewer calls it in the sharer's ledger, as a principal that can do nothing else.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
@@ -113,14 +113,19 @@ def list_shares(view: QueryContext, request: Nothing) -> list[Offer]:
 @Procedure.declare("share.gather", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def gather(caller: Caller, request: Gather) -> list[Seen]:
     """What the others share with you of these operations. Each look is on their record."""
+    return shared_with(caller, request.among, request.fields)
+
+
+def shared_with(caller: Caller, among: Sequence[str], fields: dict[str, Any]) -> list[Seen]:
+    """Calls, in each other person's ledger, the first of the operations `among` that they share with the caller."""
     household = caller.household
     calls = []
     for sharer in household.people.values():
-        if grant_and_name := _first_shared(sharer, caller.person.id, request.among):
+        if grant_and_name := _first_shared(sharer, caller.person.id, among):
             grant, operation = grant_and_name
             viewer = Caller(household, sharer, grant.principal)
             # Each call runs on its sharer's threads, so that they run side by side.
-            future = sharer.threads.procedures.submit(_call_shared, viewer, operation, request.fields)
+            future = sharer.threads.procedures.submit(_call_shared, viewer, operation, fields)
             calls.append((sharer.id, household.names[sharer.id], operation, future))
     wait([future for *_, future in calls], _TIMEOUT_SECONDS)
     return [

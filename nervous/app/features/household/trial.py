@@ -125,7 +125,7 @@ def figures(view: QueryContext, request: Nothing) -> Figures:
 def report(caller: Caller, request: Nothing) -> Report:
     """For the host: the numbers of those who take part, and whether the trial passes."""
     caller.check_is_administrator()
-    seen = shares.gather.run(caller, shares.Gather(among=(FIGURES,)))
+    seen = shares.shared_with(caller, [FIGURES], {})
     people = [Participant(each.name, each.answer and Figures(**each.answer)) for each in seen]
     acted_without_grant = {each.person: bool(each.answer and each.answer["unauthorized"]) for each in seen}
 

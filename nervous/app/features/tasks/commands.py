@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from nervous.app.core.execute import run_within
 from nervous.app.core.models import Check, Identified, Json, Line, Text, Word
 from nervous.app.core.operation_kinds import Command, CommandContext
 from nervous.app.features.tasks import checks, plans, verifier
@@ -216,7 +217,7 @@ def claim_next(change: CommandContext, request: ClaimNext) -> Progress | None:
 @Command.declare("task.take", ANYONE)
 def take(change: CommandContext, request: Nothing) -> Progress | None:
     """Claim what should be done next, and give at least its `id` and `fence`. By default that is the oldest."""
-    progress: Progress | None = claim_next.run(change, ClaimNext())
+    progress: Progress | None = run_within(change, claim_next, ClaimNext())
     return progress
 
 
