@@ -84,7 +84,7 @@ def _outcome_lines(outcome: core_api.Outcome) -> Iterator[str]:
     yield from (f"  {line}" for line in (outcome["result"] or "").splitlines())
     if went_wrong:
         yield "It will not be tried again by itself."
-        yield f"  → {outcome['advice']}"
+        yield from _advice_lines(outcome["advice"])
     elif outcome["state"] == "started":
         yield f"`nervous gate show {outcome['id']}` tells how it ends. If it fails, it will be in the inbox."
 
@@ -94,12 +94,16 @@ def _inbox_lines(session: Session, items: list[core_api.Item]) -> Iterator[str]:
         yield from _item_lines(item)
         if item["shows_card"]:
             yield from _why_it_came(session.call(core_api.card_show, id=item["id"]))
-        yield f"  → {item['advice']}"
-        if (call := item["request"] and item["request"]["tool_call"]) and call["places"]:
-            yield f"  → nervous approve {item['id']} --always {'|'.join(call['places'])}"
+        yield from _advice_lines(item["advice"])
+        if call := item["request"] and item["request"]["tool_call"]:
+            yield from (f"  → nervous approve {item['id']} --always {where}" for where in call["places"])
         yield ""
     if any(item["request"] and item["request"]["is_redacted"] for item in items):
         yield redaction_line("what each request says")
+
+
+def _advice_lines(advice: str) -> list[str]:
+    return [f"  → {line}" for line in advice.splitlines()]
 
 
 def _item_lines(item: core_api.Item) -> Iterator[str]:

@@ -1,5 +1,8 @@
 """One entry in the table of kinds is enough for every way into the inbox."""
 
+import shlex
+
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -11,7 +14,7 @@ from nervous.kernel.messages import msg
 from nervous.store.snapshot import Filter
 from tests.support.messengers import Phone, ntfy_server
 from tests.support.pages import form_token, signed_in_browser
-from tests.support.world import PASSPHRASE
+from tests.support.world import PASSPHRASE, refused
 
 
 def unanswered_notes(inbox):
@@ -34,7 +37,7 @@ TRIAGE = Kind(
     reject=record("dropped"),
     heading=msg("Something got in the way"),
     buttons=yes_or_no(msg("Look into it"), msg("Let it go")),
-    advice="approve {id} to look into it",
+    advice=("To look into it: nervous approve {id}",),
     notice=NoticeText("question", msg("A note is waiting.")),
 )
 
@@ -77,7 +80,7 @@ def test_a_new_kind_is_shown_and_answered_on_the_command_line(world, note):
     world.close()
     runner = CliRunner(env={"NERVOUS_HOME": str(world.home.path), "NERVOUS_PASSPHRASE": PASSPHRASE})
     listed = runner.invoke(nervous, ["inbox"]).output.splitlines()
-    assert listed[:2] == ["Triage: Look into “The printer jams”?", f"  → nervous approve {note} to look into it"]
+    assert listed[:2] == ["Triage: Look into “The printer jams”?", f"  → To look into it: nervous approve {note}"]
 
     assert "Approved." in runner.invoke(nervous, ["approve", note]).output
     world.restart()
@@ -107,3 +110,24 @@ def test_a_title_that_a_person_wrote_is_not_translated(world):
     world.assistant()("gate.request", summary="Inbox", action="send.mail", resource="x")
     page = signed_in_browser(world).get("inbox", headers={"accept-language": "zh-CN"})
     assert 'lang="zh-CN"' in page.text and "<bdi>Inbox</bdi>" in page.text
+
+
+@pytest.mark.parametrize("line", sorted({line for kind in KINDS.values() for line in kind.advice}))
+def test_each_line_of_advice_ends_in_a_command_that_can_be_pasted(line):
+    words = shlex.split(line.format(id="tsk_" + "0" * 20).partition("nervous ")[2])
+    command = nervous
+    while isinstance(command, click.Group):
+        command = command.get_command(click.Context(command), words.pop(0))
+
+    assert command is not None
+    if words != ["--help"]:
+        command.make_context("nervous", words)  # raises if the arguments don't fit
+
+
+@pytest.mark.parametrize("operation", ["inbox.approve", "inbox.reject"])
+@pytest.mark.parametrize("id", ["xyz_" + "0" * 20, "calender"])
+def test_an_id_of_no_kind_is_refused_as_not_in_the_inbox(world, operation, id):
+    with refused("not_found") as caught:
+        world.owner(operation, id=id)
+
+    assert caught.value.cause.startswith("Nothing in the inbox has that id")

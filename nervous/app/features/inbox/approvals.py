@@ -54,7 +54,7 @@ class Outcome:
     changed_at: datetime
     says: str
     result: str | None
-    advice: str | None  # the command that takes it out of the inbox, if it went wrong
+    advice: str | None  # the commands that take it out of the inbox, if it went wrong
 
     @property
     def message(self) -> Refusal | str:

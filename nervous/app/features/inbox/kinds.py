@@ -3,6 +3,8 @@
 The inbox stores nothing. Each kind finds its items in the ledger's current state, so an item leaves the inbox as soon
 as an answer changes that state. The API, the page, `nervous inbox`, the count and notifications all read `KINDS`.
 To add a kind, add one entry to it; `model.Kind` explains the fields.
+
+Name a `core_api` endpoint only inside a function. The generator imports this module before it writes a new endpoint.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,6 +23,7 @@ from nervous.kernel.messages import Message, join, msg
 from nervous.kernel.permissions import ASK_OWNER
 from nervous.kernel.state import Record, require
 from nervous.kernel.tasks import Task
+from nervous.sdk import core_api
 from nervous.store import task_queries
 
 
@@ -40,17 +43,19 @@ def _unconfirmed_dependencies(inbox: Inbox) -> Iterator[str]:
 
 
 def yes_or_no(yes: Message, no: Message) -> Callable[[Details], list[Button]]:
-    return lambda item: [Button(yes, "inbox.approve", is_primary=True), Button(no, "inbox.reject")]
+    return lambda item: [Button(yes, core_api.inbox_approve, is_primary=True), Button(no, core_api.inbox_reject)]
 
 
 def _question_buttons(item: Details) -> list[Button]:
     if item.request and item.request.action == ASK_OWNER:
         return [
-            Button(msg("Answer"), "inbox.approve", is_primary=True, prompt=msg("Your answer"), done=msg("Answered.")),
-            Button(msg("I won’t answer"), "inbox.reject"),
+            Button(
+                msg("Answer"), core_api.inbox_approve, is_primary=True, prompt=msg("Your answer"), done=msg("Answered.")
+            ),
+            Button(msg("I won’t answer"), core_api.inbox_reject),
         ]
-    yes = Button(msg("Approve"), "gate.approve", is_primary=True)
-    no = Button(msg("Reject"), "inbox.reject", done=msg("Rejected."))
+    yes = Button(msg("Approve"), core_api.gate_approve, is_primary=True)
+    no = Button(msg("Reject"), core_api.inbox_reject, done=msg("Rejected."))
     if item.request and item.request.tool_call:
         return [yes, no, *_always_allow_buttons(item.request.tool_call)]
     return [
@@ -58,7 +63,7 @@ def _question_buttons(item: Details) -> list[Button]:
         no,
         Button(
             msg("Send back"),
-            "inbox.revise",
+            core_api.inbox_revise,
             opener=msg("Ask for changes…"),
             prompt=msg("What should be different?"),
             done=msg("Sent back."),
@@ -77,13 +82,13 @@ def _always_allow_buttons(call: ToolQuestion) -> Iterator[Button]:
         else:
             label = msg("Always allow {what}, anywhere", what=what)
         done = msg("Allowed from now on. You can take that back under Assistants.")
-        yield Button(label, "tool.allow_always", {"where": where}, done=done)
+        yield Button(label, core_api.tool_allow_always, {"where": where}, done=done)
 
 
 def _blocked_task_buttons(item: Details) -> list[Button]:
     reopen, cancel = yes_or_no(msg("Open it again"), msg("Cancel it"))(item)
     if item.task and item.task.owner_may_tick:
-        return [reopen, Button(msg("Tick it off"), "task.tick"), cancel]
+        return [reopen, Button(msg("Tick it off"), core_api.task_tick), cancel]
     return [reopen, cancel]
 
 
@@ -94,10 +99,10 @@ KINDS: dict[str, Kind] = {
         find=records(Action, state="unknown"),
         describe=details.request,
         buttons=lambda item: [
-            Button(msg("It happened"), "gate.settle", {"happened": "true"}),
-            Button(msg("It didn’t happen"), "gate.settle", {"happened": "false"}),
+            Button(msg("It happened"), core_api.gate_settle, {"happened": "true"}),
+            Button(msg("It didn’t happen"), core_api.gate_settle, {"happened": "false"}),
         ],
-        advice="gate settle {id} --happened, or --did-not-happen",
+        advice=("nervous gate settle {id} --happened", "nervous gate settle {id} --did-not-happen"),
         caution=Caution(
             tone="warning",
             tag=msg("outcome unknown"),
@@ -113,8 +118,8 @@ KINDS: dict[str, Kind] = {
         id_prefix="act_",
         find=lambda inbox: failures.undismissed(inbox.snapshot),
         describe=details.request,
-        buttons=lambda item: [Button(msg("Dismiss"), "gate.dismiss")],
-        advice="gate dismiss {id}",
+        buttons=lambda item: [Button(msg("Dismiss"), core_api.gate_dismiss)],
+        advice=("nervous gate dismiss {id}",),
         caution=Caution(
             tone="bad",
             tag=msg("failed"),
@@ -130,7 +135,7 @@ KINDS: dict[str, Kind] = {
         approve=answers.approve_request,
         reject=answers.reject_request,
         buttons=_question_buttons,
-        advice="approve, reject or revise {id}",
+        advice=("nervous approve {id}", "nervous reject {id}", 'nervous revise {id} "What should be different"'),
         notice=NoticeText("question", msg("A question is waiting for you."), msg("A question is still unanswered.")),
     ),
     "suspended": Kind(
@@ -141,7 +146,7 @@ KINDS: dict[str, Kind] = {
         reject=answers.remove_assistant,
         heading=msg("An assistant is paused"),
         buttons=yes_or_no(msg("Let it work again"), msg("Remove it")),
-        advice="approve {id} to reinstate it, or reject to remove it",
+        advice=("To reinstate it: nervous approve {id}", "To remove it: nervous reject {id}"),
         notice=NoticeText("alarm", msg("An assistant was paused.")),
     ),
     "held": Kind(
@@ -160,7 +165,7 @@ KINDS: dict[str, Kind] = {
         describe=details.submitted_task,
         heading=msg("Work was handed in"),
         buttons=lambda item: [Button(msg("Look at the evidence"), is_primary=True, then=f"/tasks/{item.id}")],
-        advice="task show {id}, then task verify",
+        advice=("nervous task show {id}", "To see how to give a verdict: nervous task verify --help"),
         notice=NoticeText("question", msg("Work is waiting for your verdict.")),
         is_note_on_page=False,
     ),
@@ -172,7 +177,7 @@ KINDS: dict[str, Kind] = {
         reject=answers.cancel_task,
         heading=msg("A task is stuck"),
         buttons=_blocked_task_buttons,
-        advice="approve {id} to reopen it, or reject to cancel it",
+        advice=("To reopen it: nervous approve {id}", "To cancel it: nervous reject {id}"),
         notice=NoticeText("question", msg("A task is stuck.")),
     ),
     "rule": Kind(
@@ -199,8 +204,8 @@ KINDS: dict[str, Kind] = {
         find=lambda inbox: (each.id for each in task_queries.stranded(inbox.state)),
         describe=details.stranded_dependency,
         reject=answers.withdraw_dependency,
-        buttons=lambda item: [Button(msg("Stop waiting for it"), "inbox.reject")],
-        advice="reject {id} to stop waiting",
+        buttons=lambda item: [Button(msg("Stop waiting for it"), core_api.inbox_reject)],
+        advice=("To stop waiting: nervous reject {id}",),
     ),
     "card": Kind(
         id_prefix="crd_",
@@ -210,8 +215,8 @@ KINDS: dict[str, Kind] = {
         reject=answers.reject_card,
         heading=msg("Something you could switch on"),
         buttons=lambda item: [
-            Button(msg("Approve"), "inbox.approve", is_primary=True, then=f"/growth#{item.id}"),
-            Button(msg("No, thank you"), "inbox.reject"),
+            Button(msg("Approve"), core_api.inbox_approve, is_primary=True, then=f"/growth#{item.id}"),
+            Button(msg("No, thank you"), core_api.inbox_reject),
         ],
         shows_card=True,
     ),

@@ -106,8 +106,8 @@ class Kind:
     # The line above the title on the page.
     heading: Message | None = None
     buttons: Callable[[Details], list[Button]]
-    # What to type after `nervous` to answer. `{id}` stands for the item's id.
-    advice: str = "approve or reject {id}"
+    # One line for each answer, which ends in a command that can be pasted. `{id}` stands for the item's id.
+    advice: tuple[str, ...] = ("nervous approve {id}", "nervous reject {id}")
     caution: Caution | None = None
     # Leave it out if nobody is kept waiting. The item then stays in the inbox without a notification.
     notice: NoticeText | None = None

@@ -11,13 +11,15 @@ from nervous.app.core.models import Identified, Text
 from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext
 from nervous.app.features.gate import operations as gate
 from nervous.app.features.gate.views import ActionView
-from nervous.app.features.inbox import answers
+from nervous.app.features.growth import cards
 from nervous.app.features.inbox.kinds import KINDS, waiting
 from nervous.app.features.inbox.model import Approve, Button, Caution, Details, Inbox, Kind, Reject
 from nervous.app.features.memory import MemoryView
 from nervous.app.features.tasks.views import TaskSummary
 from nervous.kernel import actions
+from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg, sentences
+from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import DAILY_VIEW, OWNER, Done, Nothing, WhileStopped
 
 Handler = TypeVar("Handler")
@@ -33,7 +35,7 @@ class Revise(Identified):
 
 @dataclass(frozen=True)
 class Item:
-    """`advice` is the command that answers the item. The fields after it say how to show the item."""
+    """`advice` has a line for each command that answers the item. The fields after it say how to show the item."""
 
     id: str
     kind: Annotated[str, WithJsonSchema({"type": "string", "enum": [*KINDS, _MORE]})]
@@ -66,22 +68,21 @@ def list_items(view: QueryContext, request: Nothing) -> list[Item]:
             shown[name] += 1
     if left_out:
         title = msg("{n:,} more will appear as you answer these", n=left_out)
-        items.append(Item("", _MORE, title, advice="nervous inbox, after answering some"))
+        items.append(Item("", _MORE, title, advice="After answering some: nervous inbox"))
     return items
 
 
 @Command.declare("inbox.approve", OWNER)
 def approve(change: CommandContext, request: Approve) -> Done:
     """Say yes: allow a request, adopt a rule, reopen a task, confirm a dependency, reinstate, or switch a card on."""
-    # An id that no kind recognizes is taken as a plugin's name, which stands for its card.
-    handle = _handler_for(change, request.id, lambda kind: kind.approve) or answers.approve_card
+    handle = _handler_for(change, request.id, lambda kind: kind.approve)
     return Done(handle(change, request) or request.id)
 
 
 @Command.declare("inbox.reject", OWNER, WhileStopped.OWNER_AND_TERMINAL)
 def reject(change: CommandContext, request: Reject) -> Done:
     """Say no: refuse a request or rule, cancel a task, drop a dependency, remove an assistant, or turn a card down."""
-    handle = _handler_for(change, request.id, lambda kind: kind.reject) or answers.reject_card
+    handle = _handler_for(change, request.id, lambda kind: kind.reject)
     return Done(handle(change, request) or request.id)
 
 
@@ -94,7 +95,7 @@ def revise(change: CommandContext, request: Revise) -> Done:
 
 
 def advice_for(kind: str, id: str) -> str:
-    return "nervous " + KINDS[kind].advice.format(id=id)
+    return "\n".join(KINDS[kind].advice).format(id=id)
 
 
 def _item(name: str, details: Details) -> Item:
@@ -118,15 +119,18 @@ def _item(name: str, details: Details) -> Item:
     )
 
 
-def _handler_for(change: CommandContext, id: str, handler_of: Callable[[Kind], Handler | None]) -> Handler | None:
+def _handler_for(change: CommandContext, id: str, handler_of: Callable[[Kind], Handler | None]) -> Handler:
     """Chooses the kind by the id's prefix, and then, if several could answer, by which of them lists the id.
 
     If none lists it, the first still gets the answer, so that the kernel can say why the item no longer waits.
     """
+    inbox = Inbox(change.store, change.caller.household.plugins)
     kinds = [kind for kind in KINDS.values() if id.startswith(kind.id_prefix) and handler_of(kind)]
-    if not kinds:
-        return None
+    if not kinds and cards.card_id(id) in inbox.cards:  # a plugin's name stands for its card
+        kinds = [KINDS["card"]]
     if len({handler_of(kind) for kind in kinds}) > 1:
-        inbox = Inbox(change.store, change.caller.household.plugins)
         kinds = [kind for kind in kinds if id in kind.find(inbox)] or kinds
-    return handler_of(kinds[0])
+    if kinds and (handler := handler_of(kinds[0])):
+        return handler
+    cause = msg("Nothing in the inbox has that id, and no plugin has that name.")
+    raise Refusal(Code.NOT_FOUND, cause, msg("Take an id from `nervous inbox` or `nervous card list`."))
