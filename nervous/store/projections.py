@@ -141,7 +141,8 @@ class SqlState:
 
 def _condition(equal: Mapping[str, object]) -> str:
     # SQLite uses a partial index for "=", but not for "IS".
-    return " AND ".join(f'"{name}" {"IS" if equal[name] is None else "="} ?' for name in equal) or "TRUE"
+    # It would take a misspelt name in double quotes for a string, and find nothing. In backticks, that is an error.
+    return " AND ".join(f"`{name}` {'IS' if equal[name] is None else '='} ?" for name in equal) or "TRUE"
 
 
 def _remember(known: dict[Any, Any], key: object, value: object) -> None:

@@ -1,14 +1,16 @@
 """One entry in the table of kinds is enough for every way into the inbox."""
 
 import shlex
+import sqlite3
 
 import click
 import pytest
 from click.testing import CliRunner
 
-from nervous.app.features.inbox.kinds import KINDS, yes_or_no
-from nervous.app.features.inbox.model import Details, Kind, NoticeText
+from nervous.app.features.inbox.kinds import KINDS, records, yes_or_no
+from nervous.app.features.inbox.model import Details, Inbox, Kind, NoticeText
 from nervous.cli.main import nervous
+from nervous.kernel.actions import Action
 from nervous.kernel.events import Draft
 from nervous.kernel.messages import msg
 from nervous.store.snapshot import Filter
@@ -131,3 +133,11 @@ def test_an_id_of_no_kind_is_refused_as_not_in_the_inbox(world, operation, id):
         world.owner(operation, id=id)
 
     assert caught.value.cause.startswith("Nothing in the inbox has that id")
+
+
+def test_every_finder_runs_and_a_misspelt_field_is_an_error(world):
+    with world.person.ledger.snapshot() as snapshot:
+        inbox = Inbox(snapshot, world.household.plugins)
+        assert [id for kind in KINDS.values() for id in kind.find(inbox)] == []
+        with pytest.raises(sqlite3.OperationalError, match="no such column: stat"):
+            list(records(Action, stat="asked")(inbox))
