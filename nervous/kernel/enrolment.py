@@ -7,12 +7,21 @@ from nervous.kernel.events import Context, Draft
 from nervous.kernel.grants import GrantIssued
 from nervous.kernel.identity import Kind, Machine, Principal, PrincipalEnrolled
 from nervous.kernel.ledger import FORMAT, LedgerCreated
+from nervous.kernel.messages import Message, msg
 
-_PERMANENT: list[tuple[Kind, Machine, str, list[permissions.Allowance]]] = [
-    ("terminal", "here", "the terminal", permissions.TERMINAL),
-    ("guest", "here", "a signed-out browser", []),
-    ("verifier", "builtin", "the built-in checker", permissions.BUILTIN_VERIFIER),
+_PERMANENT: list[tuple[Kind, Machine, Message, list[permissions.Allowance]]] = [
+    ("terminal", "here", msg("the terminal"), permissions.TERMINAL),
+    ("guest", "here", msg("a signed-out browser"), []),
+    ("verifier", "builtin", msg("the built-in checker"), permissions.BUILTIN_VERIFIER),
 ]
+_BUILT_IN_NAMES = {(kind, machine): name for kind, machine, name, _ in _PERMANENT}
+
+
+def built_in_name(principal: Principal) -> Message | None:
+    """The translatable name of a principal that every ledger has. Any other principal was named by a person."""
+    if principal.kind == "owner":
+        return msg("the owner")
+    return _BUILT_IN_NAMES.get((principal.kind, principal.machine))
 
 
 def create_ledger(context: Context, ledger: str, public_key: str) -> list[Draft]:
@@ -29,7 +38,7 @@ def permanent_principals(context: Context, present: Sequence[Principal]) -> list
     drafts = [] if ("owner", "here") in have else [PrincipalEnrolled(kind="owner").to_draft(context.actor)]
     for kind, machine, name, allowances in _PERMANENT:
         if (kind, machine) not in have:
-            drafts += enrol(context, kind, name, allowances, machine)
+            drafts += enrol(context, kind, str(name), allowances, machine)
     return drafts
 
 

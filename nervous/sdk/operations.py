@@ -136,7 +136,15 @@ def _describe(error: ErrorDetails) -> str:
             "{field}: This takes a whole id, as the lists show it: three letters, _ and twenty more characters",
             field=field,
         )
-    return f"{field}: {error['msg']}"
+    return msg("{field}: {problem}", field=field, problem=_problem(error))
+
+
+def _problem(error: ErrorDetails) -> str:
+    """A validator raises `ValueError(msg(…))`. Pydantic's own text for that would be English, after "Value error, "."""
+    match error.get("ctx", {}).get("error"):
+        case ValueError(args=(str() as sentence,)):
+            return sentence
+    return error["msg"]
 
 
 def operations_in(*modules: ModuleType) -> list[AnyOperation]:

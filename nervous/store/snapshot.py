@@ -8,9 +8,10 @@ from pydantic_core import from_json
 
 from nervous.kernel.audit import BEFORE_THE_FIRST, Head, Stored
 from nervous.kernel.channels import Channel
+from nervous.kernel.enrolment import built_in_name
 from nervous.kernel.events import KERNEL
 from nervous.kernel.header import Header, decode, hash_of
-from nervous.kernel.identity import is_owner
+from nervous.kernel.identity import Principal
 from nervous.kernel.messages import unpack
 from nervous.kernel.tasks import Task
 from nervous.store.credentials import Credentials
@@ -143,11 +144,13 @@ class Snapshot:
         return self.fields(row[0] or 0)
 
     def who(self, principal: str) -> str:
+        """A principal's name. It is a `Message` only for the built-in ones; a template shows it with `who`."""
         if principal == KERNEL:
             return "nervous"
         if principal not in self._names:
-            name = "the owner" if is_owner(self.state, principal) else self.name_of(principal)
-            self._names[principal] = name or principal
+            record = self.state.get(Principal, principal)
+            built_in = built_in_name(record) if record else None
+            self._names[principal] = built_in or self.name_of(principal) or principal
         return self._names[principal]
 
     def sealed_secrets(self) -> Mapping[str, bytes]:

@@ -55,6 +55,7 @@ class Renderer:
             "counted": counted,
             "prose": _prose,
             "when": _when,
+            "who": lambda name: _translate(name, is_ours=isinstance(name, Message)),
         }
         self._environment.tests["message"] = lambda text: isinstance(text, Message)
         styled = [name for name, each in plugins.manifests.items() if (each.folder / "static" / "style.css").exists()]

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, AwareDatetime, Field, StringConstraints, model_validator
 
 from nervous.kernel.header import Digest, Id, Token
+from nervous.kernel.messages import msg
 from nervous.sdk.operations import Request
 
 DEEPEST_JSON = 32
@@ -17,7 +18,7 @@ DEEPEST_JSON = 32
 
 def _shallow(value: Any, depth: int = 0) -> Any:
     if depth > DEEPEST_JSON:
-        raise ValueError(f"it is nested deeper than the limit of {DEEPEST_JSON} levels")
+        raise ValueError(msg("it is nested deeper than the limit of {limit} levels", limit=DEEPEST_JSON))
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             _shallow(item, depth + 1)
@@ -27,19 +28,19 @@ def _shallow(value: Any, depth: int = 0) -> Any:
 def _web_address(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or not text.isprintable():
-        raise ValueError("give an http or https address, without a user or password")
+        raise ValueError(msg("give an http or https address, without a user or password"))
     return text
 
 
 def _full_path(text: str) -> str:
     if not Path(text).is_absolute():
-        raise ValueError("give a full path")
+        raise ValueError(msg("give a full path"))
     return text
 
 
 def _in_range(when: datetime) -> datetime:
     if not 1971 <= when.year < 9000:
-        raise ValueError("give a time between the years 1971 and 8999")
+        raise ValueError(msg("give a time between the years 1971 and 8999"))
     return when
 
 
@@ -55,7 +56,7 @@ def _check_schema(text: str) -> None:
     try:
         jsonschema.Draft202012Validator.check_schema(json.loads(text))
     except jsonschema.SchemaError as error:
-        raise ValueError(f"it is not a JSON Schema, at {error.json_path}") from None
+        raise ValueError(msg("it is not a JSON Schema, at {path}", path=error.json_path)) from None
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -109,7 +110,7 @@ class Sends(Request):
     @model_validator(mode="after")
     def _goes_where_it_says(self) -> Self:
         if any(name.strip().lower() == "host" for name in self.headers):
-            raise ValueError("the Host header follows from the address")
+            raise ValueError(msg("the Host header follows from the address"))
         return self
 
 

@@ -35,7 +35,7 @@ class Acting(Request):
     @model_validator(mode="after")
     def _fence_goes_with_task(self) -> Self:
         if (self.task is None) != (self.fence is None):
-            raise ValueError("give both task and fence, or neither")
+            raise ValueError(msg("give both task and fence, or neither"))
         return self
 
 
