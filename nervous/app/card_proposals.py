@@ -17,6 +17,7 @@ from nervous.kernel.durations import DAY_MS, WEEK_MS
 from nervous.kernel.events import KERNEL, Draft
 from nervous.kernel.identity import known_principal
 from nervous.kernel.messages import Message, join, msg
+from nervous.kernel.resources import PRIVATE
 from nervous.kernel.state import require
 from nervous.kernel.tasks import Task
 from nervous.sdk.manifest import Card, Permission
@@ -180,7 +181,7 @@ def _note_if_tasks_pile_up(household: Household, person: Person) -> None:
     with person.ledger.snapshot() as snapshot:
         if not any(_is_untouched(cards.of_plugin(snapshot, each)) for each in helpful):
             return
-        (count,) = snapshot.connection.execute(_COUNT_OPEN_TASKS, (queues.MAIN, grants.PRIVATE, threshold)).fetchone()
+        (count,) = snapshot.connection.execute(_COUNT_OPEN_TASKS, (queues.MAIN, PRIVATE, threshold)).fetchone()
         latest = snapshot.latest(person.id, "app.friction")
     is_noted_today = latest and abs(now - latest.at) < DAY_MS
     if count >= threshold and not is_noted_today:

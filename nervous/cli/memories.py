@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import click
 
+from nervous.kernel.resources import PRIVATE
 from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, Styled, local_time, show, table, with_session
 from nervous.sdk.text import FORGOTTEN
@@ -29,7 +30,7 @@ def remember(
     supersedes: str | None,
 ) -> None:
     """Store something, with its source."""
-    needs_owner = origin == "owner_said" or (scope or "").startswith("private")
+    needs_owner = origin == "owner_said" or (scope or "").startswith(PRIVATE)
     call = session.call_as_owner if needs_owner else session.call
     stored = call(
         core_api.memory_store,

@@ -22,6 +22,7 @@ from nervous.cli.task_arguments import (
 from nervous.cli.task_text import progress_text, state_text, summary_text, task_lines, time_lines
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
+from nervous.kernel.resources import PRIVATE
 from nervous.sdk import core_api, queues
 from nervous.sdk.terminal import Session, call_escalating, confirm, show, table, with_session
 
@@ -73,7 +74,7 @@ def add(
     ]
     if candidate:
         queue = queues.SUGGESTED
-    needs_owner = checks or (queue or "").startswith("private")
+    needs_owner = checks or (queue or "").startswith(PRIVATE)
     call = session.call_as_owner if needs_owner else session.call
     added = call(
         core_api.task_add,

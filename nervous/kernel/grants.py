@@ -11,11 +11,10 @@ from nervous.kernel.header import Count, Header, Id, Millis, Token
 from nervous.kernel.identity import Principal, check_owner, is_owner, known_principal
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
+from nervous.kernel.resources import PRIVATE
 from nervous.kernel.state import Record, State, get_or_refuse, require
 
 EVERYTHING = "*"
-# A resource that begins with this is covered only by a pattern that does too.
-PRIVATE = "private"
 DELEGATION_DEPTH = 8
 
 

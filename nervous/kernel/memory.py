@@ -14,6 +14,7 @@ from nervous.kernel.lifecycle import Lifecycle
 from nervous.kernel.messages import msg
 from nervous.kernel.permissions import MEMORY_READ, MEMORY_WRITE, SHARED
 from nervous.kernel.refusal import Refusal
+from nervous.kernel.resources import PRIVATE
 from nervous.kernel.state import Record, State, get_or_refuse, not_found, require
 from nervous.kernel.terms import term
 
@@ -132,7 +133,7 @@ def default_origin(state: State, actor: str) -> Origin:
 def default_scope(sources: list[Memory]) -> str:
     """The default scope of a memory with these sources. A private scope comes first, and the shared one last."""
     scopes = [each.scope for each in sources]
-    return min(scopes, key=lambda scope: (not scope.startswith(grants.PRIVATE), scope == SHARED), default=SHARED)
+    return min(scopes, key=lambda scope: (not scope.startswith(PRIVATE), scope == SHARED), default=SHARED)
 
 
 def store(state: State, context: Context, wanted: MemoryStored, content: Mapping[str, str]) -> list[Draft]:

@@ -1,6 +1,7 @@
 """The actions that the kernel itself asks a grant for, and what each kind of principal starts with."""
 
-from nervous.kernel.grants import EVERYTHING, PRIVATE
+from nervous.kernel.grants import EVERYTHING
+from nervous.kernel.resources import PRIVATE
 
 # Each comment says what the resource is for the actions below it.
 # An operation's name.

@@ -15,6 +15,7 @@ from markupsafe import Markup
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.kernel import queues
 from nervous.kernel.messages import Message, msg
+from nervous.kernel.resources import PRIVATE
 from nervous.sdk.text import as_json, counted, printable
 from nervous.store.clock import to_datetime
 from nervous.system.errors import as_refusal
@@ -59,7 +60,7 @@ class Renderer:
         }
         self._environment.tests["message"] = lambda text: isinstance(text, Message)
         styled = [name for name, each in plugins.manifests.items() if (each.folder / "static" / "style.css").exists()]
-        self._environment.globals |= {"styled_plugins": styled, "fill": _fill, "queues": queues}
+        self._environment.globals |= {"styled_plugins": styled, "fill": _fill, "queues": queues, "PRIVATE": PRIVATE}
 
     def render(self, template: str, values: Mapping[str, object], language: Language) -> str:
         before = _language.set(language)

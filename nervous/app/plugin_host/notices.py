@@ -15,8 +15,8 @@ from nervous.app.features.inbox.operations import Item, list_items
 from nervous.kernel.actions import Action
 from nervous.kernel.channels import Channel
 from nervous.kernel.durations import WEEK_MS
-from nervous.kernel.grants import PRIVATE
 from nervous.kernel.messages import msg, sentences
+from nervous.kernel.resources import PRIVATE
 from nervous.kernel.tasks import Task
 from nervous.sdk.host import Notice
 from nervous.sdk.operations import Nothing

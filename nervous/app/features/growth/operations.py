@@ -19,6 +19,7 @@ from nervous.kernel import codes, grants, identity, queues, tasks
 from nervous.kernel.messages import msg, sentences
 from nervous.kernel.permissions import TASK_ADD
 from nervous.kernel.refusal import Refusal
+from nervous.kernel.resources import PRIVATE
 from nervous.sdk.manifest import Card
 from nervous.sdk.operations import ANYONE, DAILY_VIEW, OWNER, Done, Nothing, Request, WhileStopped
 from nervous.store.snapshot import Filter, Snapshot
@@ -137,7 +138,7 @@ def result(caller: Caller, request: Named) -> Result:
     with caller.person.ledger.snapshot() as snapshot:
         instance = cards.find(snapshot, caller.household.plugins, request.id)
         resources = (resource for each in instance.card.permissions for resource in each.resources)
-        if any(resource.startswith(grants.PRIVATE) for resource in resources):
+        if any(resource.startswith(PRIVATE) for resource in resources):
             identity.check_owner(snapshot.state, caller.actor, msg("That program may read what is private."))
         if (run := programs.latest_run(snapshot, instance)) is None:
             return Result(instance.card.title, None, None, None)
