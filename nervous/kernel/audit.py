@@ -1,4 +1,4 @@
-"""Contract 2: checking a ledger from its stored bytes, in one pass."""
+"""Checking a ledger from its stored bytes, in one pass. See contracts/ledger.md."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple

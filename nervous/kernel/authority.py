@@ -1,4 +1,7 @@
-"""Contract 1: who may call an operation. The API, the pages and the command line all go through `authorize`."""
+"""Who may call an operation. The API, the pages and the command line all go through `authorize`.
+
+See contracts/identity.md.
+"""
 
 from enum import Enum
 from typing import NamedTuple

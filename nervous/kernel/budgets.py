@@ -1,7 +1,9 @@
-"""Contract 5: budgets by count and by money. What a delegate uses counts against every grant above its own.
+"""Budgets by count and by money. What a delegate uses counts against every grant above its own.
 
 A period ends when the clock says so, but the clock may be wrong. So each renewal records what was used, and in which
 span of time that counts. If the clock comes back into that span, the gate counts it again.
+
+See contracts/gate.md.
 """
 
 from collections.abc import Callable, Iterator

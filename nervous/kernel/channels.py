@@ -1,4 +1,7 @@
-"""Contract 6: channels, the connections to the outside. One is healthy only after a recent successful probe."""
+"""Channels, the connections to the outside. One is healthy only after a recent successful probe.
+
+See contracts/evidence.md.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Contract 4: what a task waits for. Each dependency is a record of its own, and is never deleted."""
+"""What a task waits for. Each dependency is a record of its own, and is never deleted. See contracts/work.md."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Contract 1: creating a ledger, and enrolling principals with their first grants."""
+"""Creating a ledger, and enrolling principals with their first grants. See contracts/identity.md."""
 
 from collections.abc import Sequence
 

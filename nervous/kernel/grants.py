@@ -1,4 +1,4 @@
-"""Contract 1: what each principal may do."""
+"""What each principal may do. See contracts/identity.md."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Contract 1: principals, the identities that make requests."""
+"""Principals, the identities that make requests. See contracts/identity.md."""
 
 from dataclasses import dataclass, replace
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Contract 4: one claimant at a time, by a lease with a fencing number."""
+"""One claimant at a time, by a lease with a fencing number. See contracts/work.md."""
 
 from collections.abc import Iterable, Mapping
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Contract 2: the ledger's own events, and signed checkpoints."""
+"""The ledger's own events, and signed checkpoints. See contracts/ledger.md."""
 
 from dataclasses import dataclass, replace
 

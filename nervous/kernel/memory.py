@@ -1,4 +1,4 @@
-"""Contract 3: memories, where they came from, and rules."""
+"""Memories, where they came from, and rules. See contracts/memory.md."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

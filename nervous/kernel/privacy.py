@@ -1,4 +1,4 @@
-"""Contract 1: who may read the text of a request or a task, beyond knowing that it exists (ID-11)."""
+"""Who may read the text of a request or a task, beyond knowing that it exists (ID-11). See contracts/identity.md."""
 
 from nervous.kernel.actions import Action
 from nervous.kernel.events import Context

@@ -1,4 +1,4 @@
-"""Contract 3: recognising secrets, which belong in the vault and nowhere else."""
+"""Recognising secrets, which belong in the vault and nowhere else. See contracts/memory.md."""
 
 import base64
 import html

@@ -1,4 +1,4 @@
-"""Contract 1: signing in as the owner, and the throttling that follows wrong tries."""
+"""Signing in as the owner, and the throttling that follows wrong tries. See contracts/identity.md."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Contract 1: the kill switch."""
+"""The kill switch. See contracts/identity.md."""
 
 from dataclasses import replace
 from typing import Literal

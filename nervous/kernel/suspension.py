@@ -1,4 +1,4 @@
-"""Contract 5: recording refusals, and suspending a principal that keeps trying what is forbidden."""
+"""Recording refusals, and suspending a principal that keeps trying what is forbidden. See contracts/gate.md."""
 
 from dataclasses import dataclass, replace
 

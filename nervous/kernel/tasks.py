@@ -1,4 +1,4 @@
-"""Contract 4: tasks, their lifecycle and their subtasks."""
+"""Tasks, their lifecycle and their subtasks. See contracts/work.md."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
