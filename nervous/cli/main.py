@@ -32,10 +32,10 @@ _SECTIONS = {
     },
     "Tasks and memory": {
         "task": "tasks:task",
-        "remember": "memories:remember",
-        "recall": "memories:recall",
-        "memory": "memories:memory",
-        "rule": "memories:rule",
+        "remember": "memory:remember",
+        "recall": "memory:recall",
+        "memory": "memory:memory",
+        "rule": "memory:rule",
     },
     "Assistants": {
         "connect": "connect:connect",

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
+from tests.support.contract_checker import ContractChecker
 from tests.support.story import MOVES, Story
-from tests.support.watchman import Watchman
 from tests.support.world import World
 
 
@@ -19,7 +19,7 @@ class Household(RuleBasedStateMachine):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
         self.world = World(Path(self.folder.name, "home"))
-        self.story, self.watchman = Story(self.world), Watchman()
+        self.story, self.checker = Story(self.world), ContractChecker()
 
     @rule(moves=st.lists(st.sampled_from(MOVES), min_size=1, max_size=12), chance=st.randoms(use_true_random=True))
     def act(self, moves, chance):
@@ -36,12 +36,12 @@ class Household(RuleBasedStateMachine):
 
     @invariant()
     def the_history_keeps_the_contracts(self):
-        self.watchman.read(self.world)
+        self.checker.read(self.world)
 
     @invariant()
     def recall_gives_nothing_withdrawn_or_private(self):
         for hit in self.world.terminal("memory.recall", query="note", limit=200):
-            assert hit["id"] not in self.watchman.withdrawn
+            assert hit["id"] not in self.checker.withdrawn
             assert hit["scope"] != "private"
 
     def teardown(self):
@@ -57,9 +57,9 @@ TestHousehold.settings = settings(
 
 
 def test_a_long_story_reaches_the_rare_events_and_keeps_the_contracts(world):
-    watchman = Watchman()
+    checker = ContractChecker()
     Story(world).play_many(1_500, seed=7)
-    watchman.read(world)
+    checker.read(world)
 
     seen = Counter(event["type"] for event in world.events())
     rare = ["task.judged", "task.released", "action.moved", "budget.renewed", "principal.suspended", "memory.revoked"]

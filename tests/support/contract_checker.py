@@ -3,7 +3,7 @@ from collections import Counter, defaultdict
 ACTING = {"gate.permitted", "task.claimed", "task.submitted", "task.judged", "memory.stored", "action.requested"}
 
 
-class Watchman:
+class ContractChecker:
     """Reads the log as an outsider would, and asserts the contracts with none of the kernel's code."""
 
     def __init__(self):
