@@ -84,7 +84,7 @@ def _outcome_lines(outcome: core_api.Outcome) -> Iterator[str]:
     yield from (f"  {line}" for line in (outcome["result"] or "").splitlines())
     if went_wrong:
         yield "It will not be tried again by itself."
-        yield from _advice_lines(outcome["advice"])
+        yield from _advice_lines(outcome["advice"] or "")
     elif outcome["state"] == "started":
         yield f"`nervous gate show {outcome['id']}` tells how it ends. If it fails, it will be in the inbox."
 

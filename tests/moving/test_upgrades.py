@@ -86,7 +86,7 @@ def test_the_latest_format_holds_every_type_of_event():
     of_plugins = [
         f"plugin.{name}.{type}" for name, each in PluginRegistry.installed().manifests.items() for type in each.events
     ]
-    assert {*fold.EVENT_TYPES, *EVENTS, *of_plugins} - held == UNRELEASED_EVENTS
+    assert {*fold.EVENT_TYPES, *EVENTS, *of_plugins} - held == UNRELEASED_EVENTS, "list a new type in UNRELEASED_EVENTS"
 
 
 def test_the_first_migration_still_makes_the_tables_of_format_1(tmp_path):

@@ -1,28 +1,30 @@
-"""A template is loaded only when its page is opened, so these tests look for misspelt names ahead of that."""
+"""A template is loaded only when its page is opened, so this test looks for misspelt names ahead of that."""
 
 import re
 
+from nervous.app.core.plugin_registry import PluginRegistry
 from tools import ROOT
 
-PACKAGE = ROOT / "nervous"
+PACKAGE = ROOT.resolve() / "nervous"
+PLUGINS = PluginRegistry.bundled().manifests
 TEMPLATE_NAME = re.compile(r"""["']((?:\w+/)?\w+\.html)["']""")
 
 
-def template_names():
-    """The daemon's templates go by their file's name, and a plugin's by PLUGIN/FILE."""
-    own = {path.name for path in PACKAGE.glob("web/templates/*.html")}
-    return own | {f"{path.parts[-3]}/{path.name}" for path in PACKAGE.glob("plugins/*/templates/*.html")}
+def exists(name, named_in):
+    """The daemon's templates go by their file's name, and a plugin's by PLUGIN/FILE, or by FILE in its own code."""
+    plugin, _, file = name.rpartition("/")
+    if plugin:
+        return plugin in PLUGINS and (PLUGINS[plugin].folder / "templates" / file).exists()
+    if named_in.suffix != ".html":
+        for manifest in PLUGINS.values():
+            if named_in.is_relative_to(manifest.folder):
+                return (manifest.folder / "templates" / file).exists()
+    return (PACKAGE / "web/templates" / file).exists()
 
 
 def test_every_template_that_the_source_names_exists():
-    known = template_names()
-    named = [
-        (path.relative_to(PACKAGE), name)
-        for path in PACKAGE.rglob("*")
-        if path.suffix in (".py", ".html", ".toml")
-        for name in TEMPLATE_NAME.findall(path.read_text())
-    ]
+    sources = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".html", ".toml")]
+    named = [(name, path) for path in sources for name in TEMPLATE_NAME.findall(path.read_text())]
 
-    assert len(named) > len(known)
-    # A plugin's code leaves out the plugin's own name.
-    assert [(path, name) for path, name in named if known.isdisjoint([name, f"{path.parts[1]}/{name}"])] == []
+    assert len(named) > 50
+    assert [(name, path) for name, path in named if not exists(name, path)] == []
