@@ -1,4 +1,4 @@
-"""The one process runner: it starts a child, supervises it, and kills it with everything that it started.
+"""Runs the daemon's child processes: it starts each, supervises it, and kills it with everything that it started.
 
 A child leads a session of its own, and its environment carries marks by which `process_tree` finds its descendants.
 A supervisor thread kills the child when its time limit passes, the Stop latch is set or the daemon shuts down. The
