@@ -39,7 +39,7 @@ class Secrets(BaseModel):
     tokens: dict[Digest, Id] = {}
 
 
-class Resident(BaseModel):
+class SavedPerson(BaseModel):
     id: Id
     name: str
     is_removed: bool
@@ -51,7 +51,7 @@ class Resident(BaseModel):
 class Contents(BaseModel):
     """The administrator comes first. Somebody whose ledger could not be read is here, but not in the manifest."""
 
-    people: list[Resident]
+    people: list[SavedPerson]
     invitations: list[Invitation]
     settings: str | None
 
@@ -111,7 +111,7 @@ class Backup:
             text = encryption.decrypted(entry.read(_LONGEST_SMALL_ENTRY), key)
             self.contents = Contents.model_validate_json(text)
 
-    def resident(self, person: str) -> Resident:
+    def saved_person(self, person: str) -> SavedPerson:
         return next(each for each in self.contents.people if each.id == person)
 
     @contextmanager

@@ -25,7 +25,7 @@ from nervous.kernel.messages import msg, pack, sentences
 from nervous.kernel.permissions import BACKUP_WRITE
 from nervous.kernel.refusal import Refusal
 from nervous.store import backup_file, bundle
-from nervous.store.backup_file import BackupWriter, Contents, Resident
+from nervous.store.backup_file import BackupWriter, Contents, SavedPerson
 from nervous.store.clock import to_datetime
 from nervous.store.files import draft_of, replacing, write_private
 from nervous.store.ledger import Ledger
@@ -145,42 +145,42 @@ class _BackupRun:
         household = self.household
         removed = household.registry.people(removed=True)
         config = household.home.config
-        residents = [
-            Resident(id=id, name=name, is_removed=id in removed) for id, name in (household.names | removed).items()
+        everybody = [
+            SavedPerson(id=id, name=name, is_removed=id in removed) for id, name in (household.names | removed).items()
         ]
         # The folder isn't created here. If it is missing, its disk is probably not mounted.
         with replacing(path) as file, backup_file.writing(file, household.home.people) as writer:
-            for resident in residents:
+            for saved in everybody:
                 try:
-                    self._add(writer, resident)
+                    self._add(writer, saved)
                 except Refusal as refusal:
-                    if refusal.code == Code.INTERRUPTED or resident is residents[0]:
+                    if refusal.code == Code.INTERRUPTED or saved is everybody[0]:
                         raise
-                    why = msg("The record of “{name}” can't be read.", name=resident.name)
-                    self.gaps[resident.id] = "" if resident.is_removed else why
+                    why = msg("The record of “{name}” can't be read.", name=saved.name)
+                    self.gaps[saved.id] = "" if saved.is_removed else why
             settings = config.read_text("utf-8-sig", "replace") if config.is_file() else None
-            contents = Contents(people=residents, invitations=household.registry.invitations(), settings=settings)
+            contents = Contents(people=everybody, invitations=household.registry.invitations(), settings=settings)
             writer.finish(contents, [ledger.id for ledger in self.included], order)
 
-    def _add(self, writer: BackupWriter, resident: Resident) -> None:
-        ledger = self._ledger_of(resident)
+    def _add(self, writer: BackupWriter, saved: SavedPerson) -> None:
+        ledger = self._ledger_of(saved)
         vault = self.household.vault
         with ledger.snapshot() as snapshot:
             since = snapshot.head().seq
-            resident.sign_in_digests = snapshot.credentials.sign_in_digests()
+            saved.sign_in_digests = snapshot.credentials.sign_in_digests()
             if snapshot.sealed_secrets() and vault.state() != "open":
-                self.gaps[resident.id] = msg(
-                    "The secrets of “{name}” can't be read while the vault is locked.", name=resident.name
+                self.gaps[saved.id] = msg(
+                    "The secrets of “{name}” can't be read while the vault is locked.", name=saved.name
                 )
-            resident.secrets = exporting.secrets_of(vault, snapshot)
-        with writer.add(resident.id, self._interruptible(bundle.write(ledger))) as written, scratch_state() as state:
+            saved.secrets = exporting.secrets_of(vault, snapshot)
+        with writer.add(saved.id, self._interruptible(bundle.write(ledger))) as written, scratch_state() as state:
             events = written.replay(state, keep=self._check_not_interrupted).checkpoint.seq
         self.included[ledger] = {"events": events, "since": since}
 
-    def _ledger_of(self, resident: Resident) -> Ledger:
-        if not resident.is_removed:
-            return self.household.person(resident.id).ledger
-        ledger = Ledger(self.household.home.people / resident.id, self.household.clock)
+    def _ledger_of(self, saved: SavedPerson) -> Ledger:
+        if not saved.is_removed:
+            return self.household.person(saved.id).ledger
+        ledger = Ledger(self.household.home.people / saved.id, self.household.clock)
         return self.opened_ledgers.enter_context(closing(ledger))
 
     def _interruptible(self, chunks: Iterator[bytes]) -> Iterator[bytes]:

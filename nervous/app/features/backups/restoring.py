@@ -21,7 +21,7 @@ from nervous.kernel.refusal import Refusal
 from nervous.kernel.signin import Method
 from nervous.sdk.files import naming_faults
 from nervous.store import backup_file, verify
-from nervous.store.backup_file import Backup, Manifest, Resident
+from nervous.store.backup_file import Backup, Manifest, SavedPerson
 from nervous.store.credentials import Credential
 from nervous.store.files import write_private
 from nervous.store.transaction import Transaction
@@ -97,10 +97,10 @@ def restore(household: Household, found: BackupFiles, secret: str, person: str |
     wanted = newest.contents.people if is_empty else _damaged_people(household, person)
     with ExitStack() as stack:
         staged = {}
-        for resident in wanted:
-            if source := next(unlocker.containing(resident.id, newest), None):
-                older = unlocker.containing(resident.id, source)
-                staged[resident.id] = stack.enter_context(_staged(household, source, resident.id, older))
+        for saved in wanted:
+            if source := next(unlocker.containing(saved.id, newest), None):
+                older = unlocker.containing(saved.id, source)
+                staged[saved.id] = stack.enter_context(_staged(household, source, saved.id, older))
         if not staged:
             raise Refusal(
                 Code.NOT_FOUND,
@@ -193,7 +193,7 @@ def _stored_digests(household: Household) -> list[Mapping[Method, str]]:
         return [snapshot.credentials.sign_in_digests()]
 
 
-def _damaged_people(household: Household, named: str | None) -> list[Resident]:
+def _damaged_people(household: Household, named: str | None) -> list[SavedPerson]:
     """The people to restore. Somebody who isn't set aside would lose their newer events, so they must be named."""
     if named is None:
         ids = [id for id, why in household.set_aside.items() if why.code == Code.LEDGER_BROKEN]
@@ -203,7 +203,7 @@ def _damaged_people(household: Household, named: str | None) -> list[Resident]:
     if not ids:
         cause = msg("People live here already, and a restore overwrites only somebody whose files are damaged.")
         raise _not_empty(cause)
-    return [Resident(id=id, name=household.names[id], is_removed=False) for id in ids]
+    return [SavedPerson(id=id, name=household.names[id], is_removed=False) for id in ids]
 
 
 def _not_empty(cause: str) -> Refusal:
@@ -229,26 +229,26 @@ def _is_damaged(household: Household, id: str) -> bool:
 
 @contextmanager
 def _staged(household: Household, backup: Backup, id: str, older: Iterator[Backup]) -> Iterator[Staged]:
-    resident = backup.resident(id)
+    saved = backup.saved_person(id)
 
     def restore_credentials(transaction: Transaction) -> None:
-        for method, digest in resident.sign_in_digests.items():
+        for method, digest in saved.sign_in_digests.items():
             transaction.credentials.put(Credential(digest, method, transaction.context.actor))
 
     with ExitStack() as stack:
         with backup.bundle_of(id, household.home.people) as found:
-            _fill_in_secrets(resident, found.vault, older)
-            staging = importing.staged(household, found, backup.path, resident.secrets, restore_credentials)
+            _fill_in_secrets(saved, found.vault, older)
+            staging = importing.staged(household, found, backup.path, saved.secrets, restore_credentials)
             staged = stack.enter_context(staging)
         yield staged
 
 
-def _fill_in_secrets(resident: Resident, subjects: list[str], older: Iterator[Backup]) -> None:
+def _fill_in_secrets(saved: SavedPerson, subjects: list[str], older: Iterator[Backup]) -> None:
     """Takes from older backups the secrets that this one lacks because the vault was locked."""
-    values = resident.secrets.vault
+    values = saved.secrets.vault
     with suppress(Refusal):  # an older file that is damaged costs only what it would have added
         while (lacking := set(subjects) - values.keys()) and (backup := next(older, None)):
-            earlier = backup.resident(resident.id).secrets.vault
+            earlier = backup.saved_person(saved.id).secrets.vault
             values |= {subject: earlier[subject] for subject in lacking & earlier.keys()}
 
 
