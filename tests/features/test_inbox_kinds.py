@@ -2,6 +2,7 @@
 
 import shlex
 import sqlite3
+from functools import partial
 
 import click
 import pytest
@@ -81,10 +82,12 @@ def test_a_new_kind_is_shown_and_answered_on_the_page(world, note):
 def test_a_new_kind_is_shown_and_answered_on_the_command_line(world, note):
     world.close()
     runner = CliRunner(env={"NERVOUS_HOME": str(world.home.path), "NERVOUS_PASSPHRASE": PASSPHRASE})
-    listed = runner.invoke(nervous, ["inbox"]).output.splitlines()
+    # Click keeps the first help option that it builds, and `-h` would then reach this process's command reference.
+    invoke = partial(runner.invoke, nervous, help_option_names=["--help"])
+    listed = invoke(["inbox"]).output.splitlines()
     assert listed[:2] == ["Triage: Look into “The printer jams”?", f"  → To look into it: nervous approve {note}"]
 
-    assert "Approved." in runner.invoke(nervous, ["approve", note]).output
+    assert "Approved." in invoke(["approve", note]).output
     world.restart()
     assert answers(world) == [("app.triage.accepted", note)]
 
