@@ -26,7 +26,7 @@ from nervous.app.features.growth import operations as growth
 from nervous.app.features.history import operations as history
 from nervous.app.features.history import remote_verifier
 from nervous.app.features.household import people, shares, trial
-from nervous.app.features.inbox import approvals
+from nervous.app.features.inbox import approvals, buttons
 from nervous.app.features.inbox import operations as inbox
 from nervous.app.features.tasks import changes, commands, views
 from nervous.sdk.operations import operations_in
@@ -38,6 +38,7 @@ _MODULES = (
     backups,
     batch,
     building,
+    buttons,
     call_record,
     call_retention,
     cards,

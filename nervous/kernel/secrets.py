@@ -32,6 +32,7 @@ _FORMATS = re.compile(
 # A shorter value would be found in innocent text.
 SHORTEST_SECRET = 6
 _SHORTEST_FRAGMENT = 8
+WITHHELD = "[withheld: it held a private key]"
 
 
 def check_no_secret(text: str, vault_values: Iterable[str]) -> None:
@@ -50,7 +51,7 @@ def without_secrets(text: str, vault_values: Iterable[str]) -> str:
     """Replaces secrets by a placeholder, in text that came from outside and so can't be refused."""
     for value in vault_values:
         text = text.replace(search_text(value), "[secret]")
-    return "[withheld: it held a private key]" if "PRIVATE KEY-----" in text else _FORMATS.sub("[secret]", text)
+    return WITHHELD if "PRIVATE KEY-----" in text else _FORMATS.sub("[secret]", text)
 
 
 def redact_encoded(text: str, used: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
+from nervous.sdk.buttons import ButtonMessage, ButtonStatus
 from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.manifest import Card
 from nervous.sdk.refusal import Refusal
@@ -96,6 +97,8 @@ class Notice:
     # Called only if the person chose to be sent content.
     detail: Callable[[], str]
     path: str = "/"
+    # The id of the request, if this is about one that waits for a yes or a no.
+    request: str | None = None
 
 
 @dataclass(frozen=True)
@@ -308,6 +311,20 @@ class Host(Protocol):
         """Collects the notices of the inbox and of each plugin that is on. The card must grant `notice.view`.
 
         The plugin's own effects and channels are left out, so that a failed notification doesn't cause another.
+        """
+
+    # Buttons on a notice, behind the card that `nervous.sdk.buttons` names
+
+    def button_status(self) -> ButtonStatus:
+        """Whether buttons can be issued now, and whether a tap may come."""
+
+    def issue_buttons(self, request: str) -> ButtonMessage | None:
+        """Returns what to say of a notice's request, with its buttons. None if the request no longer waits."""
+
+    def press_buttons(self, replies: Sequence[str], tell: Callable[[ButtonMessage], None]) -> int:
+        """Hands back tokens, and returns how many were genuine and new. Any other reply does nothing.
+
+        `tell` is given the receipt of each tap, to send to the person.
         """
 
 

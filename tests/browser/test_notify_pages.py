@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.daemon import eventually
 from tests.support.messengers import MailServer, Phone, ntfy_server
 
 
@@ -55,3 +56,32 @@ def test_the_page_and_the_answer_to_a_test_are_in_chinese(signed_in, machine, lo
         expect(page.get_by_text("测试消息已发出。")).to_be_visible(timeout=30_000)
     expect(page.get_by_role("region", name="我的邮箱")).to_contain_text("尚未确认")
     look("zh-notify")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [
+        ("en", ["See what that means…", "anyone who knows your topic", "Switch the buttons on", "with buttons."]),
+        ("zh_CN", ["了解详情…", "任何知道你主题的人", "开启按钮", "请求会带着按钮"]),
+    ],
+)
+def test_the_buttons_are_switched_on_under_their_card(signed_in, machine, look, program, tmp_path, language, words):
+    page, (opener, exposure, switch_on, ready) = signed_in, words
+    machine.post("person.choose_language", machine.owner_token(), locale=language).raise_for_status()
+    with ntfy_server(program("ntfy"), tmp_path) as port, Phone(port) as phone:
+        machine.json("notify", "add", phone.address, owner=True)
+        page.goto(f"{machine.url}/inbox")
+        expect(page.get_by_text(exposure)).to_be_attached()
+        look(f"{language}-notify-buttons-inbox")
+        page.goto(f"{machine.url}/notify/destinations")
+        page.get_by_text(opener).click()
+        expect(page.get_by_text(exposure)).to_be_visible()
+        look(f"{language}-notify-buttons-card")
+        page.get_by_role("button", name=switch_on).click()
+        eventually(lambda: machine.json("notify", "list")[0]["buttons"] == "ready")
+        page.reload()
+        expect(page.get_by_role("region", name="ntfy")).to_contain_text(ready)
+        look(f"{language}-notify-buttons-on")
+        page.locator("#buttons").get_by_role("button").click()
+        expect(page.get_by_text(opener)).to_be_visible()

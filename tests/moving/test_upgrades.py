@@ -22,6 +22,8 @@ from tools import ROOT
 FORMATS = [ROOT / "tests/formats" / str(number) for number in range(1, FORMAT + 1)]
 # No release has written these. They need a fixture when one does.
 UNRELEASED_EVENTS = {
+    "app.button.issued",
+    "app.button.pressed",
     "app.call.checked",
     "app.call.reported",
     "app.failure.dismissed",
@@ -35,6 +37,7 @@ UNRELEASED_EVENTS = {
     "plugin.calendar.replacement_declined",
     "plugin.calendar.replacement_suggested",
     "plugin.calendar.source_renamed",
+    "plugin.notify.buttons_checked",
 }
 ADDS_A_TABLE_AND_DIES = """
 import os, pathlib, sqlite3, sys

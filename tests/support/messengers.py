@@ -37,12 +37,14 @@ class Proxy(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), None)
         self.target = target
         self.port = self.server_address[1]
+        self.connections = 0
         self.is_cut = False
         self.drop_replies_after = None
         self.hangs_up = True
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def finish_request(self, client, address):
+        self.connections += 1
         if self.is_cut:
             return
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.target)) as server:
@@ -95,11 +97,25 @@ class Phone(Proxy):
         self.topic = f"topic-{secrets.token_hex(8)}"
         self.server = f"http://127.0.0.1:{self.port}"
         self.address = f"{self.server}/{self.topic}"
+        self.login = None
         self._http = httpx.Client(trust_env=False, headers={"connection": "close"})
 
     def messages(self):
-        answer = self._http.get(f"http://127.0.0.1:{self.target}/{self.topic}/json?poll=1").raise_for_status()
+        url = f"http://127.0.0.1:{self.target}/{self.topic}/json?poll=1"
+        answer = self._http.get(url, auth=self.login).raise_for_status()
         return [json.loads(line) for line in answer.text.splitlines()]
+
+    def tap(self, message, label):
+        """Makes exactly the request that the button describes, as the app does."""
+        (action,) = (each for each in message["actions"] if each["label"] == label)
+        assert action["action"] == "http"
+        sent = self._http.request(
+            action["method"], action["url"], headers=action.get("headers"), content=action["body"]
+        )
+        sent.raise_for_status()
+
+    def reply(self, text):
+        self._http.post(f"{self.address}-reply", content=text).raise_for_status()
 
     def news(self):
         return [each["message"] for each in self.messages() if each["title"] != "nervous: test"]

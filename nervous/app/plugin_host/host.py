@@ -16,10 +16,11 @@ from nervous.app.core import profile, secret_check
 from nervous.app.core.household import Household
 from nervous.app.core.person import Person
 from nervous.app.features.growth import cards
-from nervous.app.plugin_host import across_plugins, channels, effects, events, offers, operations, transaction
+from nervous.app.plugin_host import across_plugins, buttons, channels, effects, events, offers, operations, transaction
 from nervous.app.plugin_host.context import PluginContext
 from nervous.kernel import grants, identity
 from nervous.kernel.refusal import Refusal
+from nervous.sdk.buttons import ButtonMessage, ButtonStatus
 from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.host import (
     ChannelPlan,
@@ -217,6 +218,17 @@ class PluginHost(ProgramHost):
 
     def notices(self) -> list[Notice]:
         return across_plugins.collect_notices(self._plugin, self._host_of)
+
+    # Buttons on a notice
+
+    def button_status(self) -> ButtonStatus:
+        return buttons.status(self._plugin)
+
+    def issue_buttons(self, request: str) -> ButtonMessage | None:
+        return buttons.issue(self._plugin, request)
+
+    def press_buttons(self, replies: Sequence[str], tell: Callable[[ButtonMessage], None]) -> int:
+        return buttons.press(self._plugin, replies, tell)
 
     # What ProgramHost adds to Host
 

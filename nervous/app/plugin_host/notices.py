@@ -68,7 +68,8 @@ def _inbox_notices(inbox: Inbox, own_actions: Collection[str], title_of: Callabl
             if action and action.reminders and kind.notice.reminder:
                 summary = kind.notice.reminder
             since = action.changed_at if action else _waiting_since(inbox.snapshot, id)
-            yield Notice(f"{name}.{id}.{since}", kind.notice.kind, summary, partial(title_of, id), "/inbox")
+            request = id if action and action.state == "asked" and not action.is_for_an_answer else None
+            yield Notice(f"{name}.{id}.{since}", kind.notice.kind, summary, partial(title_of, id), "/inbox", request)
 
 
 def _waiting_since(snapshot: Snapshot, id: str) -> int:

@@ -30,6 +30,7 @@ else:
         proved_at: str | None
         cause: str | None
         awaits_a_code: bool
+        buttons: Literal["ready", "not_encrypted", "guessable_topic", "replies_closed"] | None
         message: str
 
     class DestinationView(TypedDict):
@@ -40,6 +41,7 @@ else:
         proved_at: str | None
         cause: str | None
         awaits_a_code: bool
+        buttons: Literal["ready", "not_encrypted", "guessable_topic", "replies_closed"] | None
 
     class Done(TypedDict):
         id: str
@@ -58,6 +60,8 @@ else:
         is_quiet: bool
         messages: list[MessageView]
         code: str | None
+        buttons_card: str | None
+        has_buttons: bool
 
 
 @endpoint("notify.add")

@@ -9,6 +9,12 @@ from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.terminal import Session, local_time, offer_card, read_secret, show, table, with_session
 
 _STATES = {"fresh": "working", "stale": "not proved lately", "failing": "failing", "unconfirmed": "not confirmed yet"}
+_BUTTONS = {
+    "ready": "has buttons",
+    "not_encrypted": "no buttons: use https",
+    "guessable_topic": "no buttons: use a longer topic",
+    "replies_closed": "no buttons: let everyone write to TOPIC-reply",
+}
 
 
 @click.group()
@@ -37,7 +43,12 @@ def add(session: Session, address: str, name: str | None) -> None:
 def list_destinations(session: Session) -> None:
     """List the destinations in the order in which they are tried, and your choices."""
     answer = session.call(api.notify_list)
-    show(answer["destinations"], [*_destination_lines(answer["destinations"]), *_choice_lines(answer["choices"])])
+    lines = [*_destination_lines(answer["destinations"]), *_choice_lines(answer["choices"])]
+    if answer["has_buttons"]:
+        lines.append("A request's message with buttons always says what it is about.")
+    elif answer["buttons_card"]:
+        lines.append("To answer requests from your phone: `nervous approve notify.buttons`.")
+    show(answer["destinations"], lines)
 
 
 @notify.command()
@@ -127,7 +138,9 @@ def _destination_lines(destinations: Sequence[api.DestinationView]) -> list[str]
     rows = []
     for each in destinations:
         cause = (each["cause"] or "").replace("_", " ")
-        rows.append((each["id"], each["name"], _STATES[each["state"]], cause))
+        rows.append(
+            (each["id"], each["name"], _STATES[each["state"]], cause or _BUTTONS.get(each["buttons"] or "", ""))
+        )
     return table(rows, "No destination has been added. Add one with `nervous notify add`.")
 
 

@@ -4,21 +4,25 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from zoneinfo import ZoneInfo
 
 from nervous.plugins.notify.health import PAGE
 from nervous.plugins.notify.notification import Notification
+from nervous.sdk.buttons import Button, ButtonMessage
 from nervous.sdk.host import Host, Notice
 from nervous.sdk.messages import Message, msg
 from nervous.sdk.refusal import Refusal
 from nervous.sdk.text import printable
 
 _URGENCY = ("alarm", "question", "brief")
-# By the kind of the most urgent notice, or "test".
+# By the kind of the most urgent notice. The last two are a request with buttons, and the answer to a tap on one.
 TITLES = {
     "alarm": msg("nervous: alarm"),
     "question": msg("nervous: waiting for you"),
     "brief": msg("nervous: your brief"),
     "test": msg("nervous: test"),
+    "request": msg("nervous: waiting for you"),
+    "receipt": msg("nervous: your tap"),
 }
 # ntfy turns a message of over 4,096 bytes into an attachment.
 _MAX_BODY_BYTES = 3_000
@@ -37,6 +41,21 @@ def from_notices(host: Host, notices: Sequence[Notice], with_content: bool) -> N
         body=_shortened(printable(body)),
         link=host.link(first.path),
         is_alarm=first.kind == "alarm",
+    )
+
+
+def with_buttons(host: Host, about: str, message: ButtonMessage, is_silent: bool = False) -> Notification:
+    """The text is never shortened here: the daemon offers Approve only with a text that fits."""
+    lines = [host.translate(message.text)]
+    if message.expires_at:
+        until = f"{message.expires_at.astimezone(ZoneInfo(host.zone)):%m-%d %H:%M}"
+        lines.append(host.translate(msg("The buttons work until {time}.", time=until)))
+    return Notification(
+        title=host.translate(TITLES[about]),
+        body=printable("\n".join(lines)),
+        link=host.link("/inbox"),
+        is_silent=is_silent,
+        buttons=tuple(Button(host.translate(each.label), each.token) for each in message.buttons),
     )
 
 

@@ -3,11 +3,14 @@
 There is no queue. A notice that was held or that failed is sent later only if the host still lists it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
 
-from nervous.plugins.notify import health, sending
+from nervous.plugins.notify import buttons_card, health, sending
 from nervous.plugins.notify.journal import Destination, Journal, digest, journal_of
 from nervous.plugins.notify.notification import DESTINATION_FAULTS
 from nervous.sdk.host import Host, Notice
@@ -19,6 +22,8 @@ _RETRY_WAITS = (timedelta(minutes=5), timedelta(minutes=30), timedelta(hours=3),
 _MAX_NOTICES_PER_MESSAGE = 50
 # At most this many messages are sent within the span.
 _BURST = 10
+# Requests with buttons are counted apart. After `_BURST` they make no sound, and after this many they wait.
+_REQUEST_BURST = 30
 _BURST_SPAN = timedelta(minutes=10)
 
 
@@ -39,13 +44,41 @@ def run(host: Host) -> None:
     destinations = journal_of(host).destinations
     if not destinations or host.vault_fault():
         return
+    if any(each.kind == "ntfy" for each in destinations):
+        buttons_card.offer(host)
     for destination in destinations:
         if health.is_probe_due(host, destination) and host.caller_may(health.PROVE, destination.id):
             health.probe(host, destination)
-    _deliver(host, host.notices(), destinations)
+    notices = host.notices()
+    _deliver_requests(host, notices)
+    _deliver(host, notices, destinations)
     for destination in destinations:
         if alarm := health.alarm(host, destination):
             _deliver(host, [alarm], [each for each in destinations if each != destination])
+
+
+def _deliver_requests(host: Host, notices: Sequence[Notice]) -> None:
+    """Sends each request in a message of its own, with buttons. Any that is not sent here is an ordinary notice."""
+    if not journal_of(host).ready_for_buttons or not (status := host.button_status()).is_on:
+        return
+    # The newest goes first, since a tool call may be held for it.
+    for notice in reversed(notices):
+        for destination in sorted(journal_of(host).ready_for_buttons, key=partial(health.is_unreliable, host)):
+            if notice.request and host.caller_may(sending.SEND, destination.id):
+                _deliver_request(host, destination, notice.request, notice.key, status.epoch)
+
+
+def _deliver_request(host: Host, destination: Destination, request: str, key: str, epoch: int) -> None:
+    journal = journal_of(host)
+    key_of_buttons = f"{key}.buttons.{epoch}"
+    if not _is_unsent(host, journal, destination, key_of_buttons):
+        return
+    sent_lately = _count_recent(host, journal, ["request"])
+    if sent_lately >= _REQUEST_BURST or (message := host.issue_buttons(request)) is None:
+        return
+    is_silent = sent_lately >= _BURST or journal.choices.is_quiet(host.now(), host.zone)
+    with _recording_faults(host, destination):
+        sending.send_request(host, destination, message, [key, key_of_buttons], is_silent)
 
 
 def _deliver(host: Host, notices: Sequence[Notice], destinations: Sequence[Destination]) -> None:
@@ -58,19 +91,29 @@ def _deliver(host: Host, notices: Sequence[Notice], destinations: Sequence[Desti
         # After an import the permission is on hold, since the original may still be sending.
         if not due or _is_rate_limited(host, journal) or not host.caller_may(sending.SEND, destination.id):
             continue
-        try:
+        with _recording_faults(host, destination):
             sending.send_notices(host, destination, due[:_MAX_NOTICES_PER_MESSAGE], journal.choices.show_content)
             return
-        except Refusal as fault:
-            if fault.code not in DESTINATION_FAULTS:
-                raise
-            health.record_failure(host, destination, fault)
+
+
+@contextmanager
+def _recording_faults(host: Host, destination: Destination) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as fault:
+        if fault.code not in DESTINATION_FAULTS:
+            raise
+        health.record_failure(host, destination, fault)
 
 
 def _is_due(host: Host, journal: Journal, destination: Destination, notice: Notice) -> bool:
-    if journal.choices.holds(notice, host.now(), host.zone):
-        return False
-    earlier = journal.by_notice.get(digest(notice.key), [])
+    is_held = journal.choices.holds(notice, host.now(), host.zone)
+    return not is_held and _is_unsent(host, journal, destination, notice.key)
+
+
+def _is_unsent(host: Host, journal: Journal, destination: Destination, key: str) -> bool:
+    """Whether this news has surely not arrived anywhere, and this destination may be tried now."""
+    earlier = journal.by_notice.get(digest(key), [])
     outcomes = (host.outcome(each.effect) for each in reversed(earlier))
     if any(outcome.state != "failed" or outcome.is_settled for outcome in outcomes):  # it may have arrived
         return False
@@ -86,6 +129,10 @@ def _is_due(host: Host, journal: Journal, destination: Destination, notice: Noti
 
 def _is_rate_limited(host: Host, journal: Journal) -> bool:
     """Whether too many messages were sent lately. Further notices wait, and then go out in one message."""
-    if len(journal.messages) < _BURST:
-        return False
-    return timedelta() <= host.now() - journal.messages[-_BURST].at < _BURST_SPAN
+    return _count_recent(host, journal, ["brief", "question", "alarm", "test"]) >= _BURST
+
+
+def _count_recent(host: Host, journal: Journal, about: Sequence[str]) -> int:
+    now = host.now()
+    recent = takewhile(lambda each: timedelta() <= now - each.at < _BURST_SPAN, reversed(journal.messages))
+    return sum(each.about in about for each in recent)

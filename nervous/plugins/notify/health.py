@@ -8,11 +8,11 @@ import secrets
 from contextlib import suppress
 from datetime import timedelta
 
-from nervous.plugins.notify import ntfy
+from nervous.plugins.notify import buttons_card, ntfy, ntfy_replies
 from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.journal import Attempt, Destination, digest, journal_of
 from nervous.sdk.backoff import is_due
-from nervous.sdk.host import ChannelPlan, Host, Notice, Reading
+from nervous.sdk.host import ChannelPlan, Host, Note, Notice, Reading
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
@@ -40,9 +40,16 @@ def read_back(host: Host, address: str) -> Reading[None]:
 
 def probe(host: Host, destination: Destination) -> None:
     """Probes an ntfy destination. A failed probe is recorded in the destination's health, and is not raised."""
+
+    def read() -> Reading[None]:
+        reading = read_back(host, host.secret(destination.id))
+        if buttons_card.is_on(host):
+            _check_buttons(host, destination)
+        return reading
+
     failures = host.health(destination.id).failures
     try:
-        host.read(destination.id, lambda: read_back(host, host.secret(destination.id)))
+        host.read(destination.id, read)
     except Refusal:
         if host.health(destination.id).failures == failures:
             raise
@@ -52,6 +59,8 @@ def is_probe_due(host: Host, destination: Destination) -> bool:
     if not destination.is_read_back:
         return False
     health = host.health(destination.id)
+    if not health.failures and destination.id not in journal_of(host).readiness and buttons_card.is_on(host):
+        return True
     return is_due(health, host.now(), usual=_PROBE_EVERY, first_retry=_FIRST_RETRY, longest_retry=_PROBE_EVERY)
 
 
@@ -123,6 +132,12 @@ def confirm(host: Host, code: str) -> Destination:
     raise Refusal(
         NotifyCode.WRONG_CODE, msg("No message of the last week had that code."), msg("Check it, or send a new test.")
     )
+
+
+def _check_buttons(host: Host, destination: Destination) -> None:
+    readiness = host.compute(_PROBE_SECONDS, ntfy_replies.check_readiness, host.secret(destination.id))
+    if readiness != journal_of(host).readiness.get(destination.id):
+        host.record(Note("buttons_checked", destination.id, {"readiness": readiness}))
 
 
 def _attempts_with_valid_codes(host: Host, destination: Destination) -> list[Attempt]:

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from nervous.plugins.notify.addresses import Kind
 from nervous.plugins.notify.choices import Choices
+from nervous.plugins.notify.ntfy_replies import Readiness
 from nervous.sdk.host import Host, Recorded
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
@@ -44,6 +45,7 @@ class Journal:
         self.choices = Choices()
         self.messages: list[Attempt] = []
         self.by_notice: dict[str, list[Attempt]] = {}  # by the digest of the notice's key
+        self.readiness: dict[str, Readiness] = {}  # for buttons, by the destination's id
         self._cursor = 0
         self._lock = threading.Lock()
 
@@ -52,6 +54,10 @@ class Journal:
             for event in host.events(after=self._cursor):
                 self._apply(host, event)
                 self._cursor = event.seq
+
+    @property
+    def ready_for_buttons(self) -> list[Destination]:
+        return [each for each in self.destinations if self.readiness.get(each.id) == "ready"]
 
     def find(self, id_or_name: str) -> Destination:
         for each in self.destinations:
@@ -68,6 +74,8 @@ class Journal:
                 self.by_notice.setdefault(key, []).append(attempt)
         elif event.type == "destination_preferred":
             self.destinations = sorted(self.destinations, key=lambda each: each.id != event.subject)
+        elif event.type == "buttons_checked":
+            self.readiness[event.subject] = data["readiness"]
         elif event.type == "choices_set":
             self.choices = Choices(**json.loads(host.content(event.seq) or b"{}"))
         elif event.type == "destination_added" and (content := host.content(event.seq)):

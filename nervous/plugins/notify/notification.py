@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from nervous.plugins.notify.codes import NotifyCode
+from nervous.sdk.buttons import Button
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
@@ -20,6 +21,9 @@ class Notification:
     body: str
     link: str | None = None
     is_alarm: bool = False
+    # Only ntfy has these.
+    is_silent: bool = False
+    buttons: tuple[Button, ...] = ()
 
 
 def offline() -> Refusal:

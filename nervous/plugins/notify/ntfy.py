@@ -4,25 +4,27 @@ import json
 import secrets
 import time
 from typing import Any, NamedTuple
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from nervous.plugins.notify.codes import NotifyCode
 from nervous.plugins.notify.notification import SOCKET_TIMEOUT_SECONDS, Notification, not_accepted, offline
 from nervous.sdk import outcomes
+from nervous.sdk.buttons import Button
 from nervous.sdk.http import read_capped
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _MAX_RESPONSE_BYTES = 100_000
 # ntfy's priorities.
-_SILENT = 1
+_HIDDEN = 1
+_SILENT = 2
 _DEFAULT = 3
 _URGENT = 4
 # A server may write to its cache a moment after it answers.
 _PAUSES_BEFORE_READING = (0, 0.3, 1.2)
 
 
-class _Response(NamedTuple):
+class Response(NamedTuple):
     status: int
     body: bytes
 
@@ -30,16 +32,18 @@ class _Response(NamedTuple):
 def publish(address: str, notification: Notification) -> bool:
     """Gives True if the server took the notification, and False if that is unknown. Refuses if it surely did not."""
     # Check the server first, so that a hang is found while it is still certain that nothing was sent.
-    alive = _request(address, "/v1/health")
+    alive = request(address, "/v1/health")
     if alive is None or alive.status >= 500:
         raise offline()
     fields = {
-        "topic": _topic(address),
+        "topic": topic_of(address),
         "title": notification.title,
         "message": notification.body,
         "click": notification.link,
+        "priority": _URGENT if notification.is_alarm else _SILENT if notification.is_silent else _DEFAULT,
+        "actions": [_action(address, button) for button in notification.buttons],
     }
-    response = _request(address, "/", fields | {"priority": _URGENT if notification.is_alarm else _DEFAULT})
+    response = request(address, "/", fields)
     if response is None or outcomes.of_http_status(response.status) == "unknown":
         return False
     _check_accepted(response)
@@ -47,24 +51,51 @@ def publish(address: str, notification: Notification) -> bool:
 
 
 def round_trip(address: str) -> int:
-    """Publishes a token to a probe topic, to which no phone listens, and reads it back. Gives the bytes read."""
-    topic = f"{_topic(address)[:58]}-probe"  # a topic has at most 64 characters
+    """Publishes to a probe topic, to which no phone listens, and reads that back. Gives the bytes read."""
+    return echo(address, address, _side_topic(address, "probe"))
+
+
+def echo(writer: str, reader: str, topic: str) -> int:
+    """Publishes a random word with one address's login, and reads it back with the other's. Gives the bytes read."""
     token = secrets.token_hex(8)
-    _check_accepted(_request(address, "/", {"topic": topic, "message": token, "priority": _SILENT, "firebase": "no"}))
+    _check_accepted(request(writer, "/", {"topic": topic, "message": token, "priority": _HIDDEN, "firebase": "no"}))
     for pause in _PAUSES_BEFORE_READING:
         time.sleep(pause)
-        response = _check_accepted(_request(address, f"/{topic}/json?poll=1&message={token}"))
+        response = _check_accepted(request(reader, f"/{topic}/json?poll=1&message={token}"))
         if token in (each.get("message") for each in _messages(response)):
             return len(response.body)
     remedy = msg("Check that it is an ntfy server, and that its message cache is on.")
     raise Refusal(NotifyCode.NOT_READ_BACK, msg("The server took a message, but didn’t give it back."), remedy)
 
 
-def _topic(address: str) -> str:
+def topic_of(address: str) -> str:
     return urlsplit(address).path.strip("/")
 
 
-def _check_accepted(response: _Response | None) -> _Response:
+def reply_topic(address: str) -> str:
+    return _side_topic(address, "reply")
+
+
+def server_of(address: str) -> str:
+    parts = urlsplit(address)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+def without_login(address: str) -> str:
+    return f"{server_of(address)}/{topic_of(address)}"
+
+
+def _side_topic(address: str, purpose: str) -> str:
+    return f"{topic_of(address)[:58]}-{purpose}"  # a topic has at most 64 characters
+
+
+def _action(address: str, button: Button) -> dict[str, Any]:
+    """A tap makes the phone publish the token to the reply topic, and dismiss the notification if that succeeds."""
+    url = f"{server_of(address)}/{reply_topic(address)}?firebase=no"
+    return {"action": "http", "label": button.label, "method": "POST", "url": url, "body": button.token, "clear": True}
+
+
+def _check_accepted(response: Response | None) -> Response:
     if response is None:
         raise offline()
     if response.status != 200:
@@ -72,31 +103,31 @@ def _check_accepted(response: _Response | None) -> _Response:
     return response
 
 
-def _messages(response: _Response) -> list[dict[str, Any]]:
+def _messages(response: Response) -> list[dict[str, Any]]:
     try:
         return [dict(json.loads(line)) for line in response.body.splitlines()]
     except (ValueError, TypeError):
         return []
 
 
-def _request(address: str, path: str, fields: dict[str, Any] | None = None) -> _Response | None:
+def request(address: str, path: str, fields: dict[str, Any] | None = None) -> Response | None:
     """Gives None if the server may have received the request, but no complete response came."""
     import httpx  # slow to load, and only the supervised process needs it
 
-    parts = urlsplit(address)
-    url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+    url = server_of(address) + path
     method = "POST" if fields else "GET"
-    login = _login(parts)
+    login = login_of(address)
     try:
         with httpx.stream(method, url, json=fields, auth=login, timeout=SOCKET_TIMEOUT_SECONDS) as reply:
-            return _Response(reply.status_code, read_capped(reply, _MAX_RESPONSE_BYTES).data)
+            return Response(reply.status_code, read_capped(reply, _MAX_RESPONSE_BYTES).data)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL, UnicodeError):
         raise offline() from None
     except httpx.HTTPError:
         return None
 
 
-def _login(parts: SplitResult) -> tuple[str, str] | None:
+def login_of(address: str) -> tuple[str, str] | None:
+    parts = urlsplit(address)
     user, password = unquote(parts.username or ""), unquote(parts.password or "")
     if password:
         return user, password

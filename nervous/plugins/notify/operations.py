@@ -6,11 +6,13 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field, StringConstraints
 
-from nervous.plugins.notify import addresses, destinations, health, sending
+from nervous.plugins.notify import addresses, buttons_card, destinations, health, sending
 from nervous.plugins.notify.addresses import Address, Kind, Security
 from nervous.plugins.notify.choices import Choices
 from nervous.plugins.notify.journal import Destination, journal_of
 from nervous.plugins.notify.notification import DESTINATION_FAULTS
+from nervous.plugins.notify.ntfy_replies import Readiness
+from nervous.sdk.buttons import BUTTONS_CARD
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
@@ -76,6 +78,8 @@ class DestinationView:
     proved_at: datetime | None
     cause: str | None
     awaits_a_code: bool
+    # None while the buttons are off, and until an ntfy destination has been checked for them.
+    buttons: Readiness | None
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,9 @@ class NotifyOverview:
     is_quiet: bool
     messages: list[MessageView]
     code: str | None
+    # The id of the card for buttons, once it has been offered.
+    buttons_card: str | None
+    has_buttons: bool
     is_result: ClassVar[bool] = False
 
 
@@ -133,12 +140,15 @@ def overview(host: Host, request: ListDestinations) -> NotifyOverview:
         outcome = host.outcome(attempt.effect)
         to = names.get(attempt.destination)
         messages.append(MessageView(attempt.effect, attempt.at, attempt.about, to, outcome.state, outcome.result))
+    card = host.offered(BUTTONS_CARD)
     return NotifyOverview(
         destinations=[_view(host, each) for each in journal.destinations],
         choices=journal.choices,
         is_quiet=journal.choices.is_quiet(host.now(), host.zone),
         messages=messages,
         code=request.code,
+        buttons_card=card.id if card else None,
+        has_buttons=buttons_card.is_on(host),
     )
 
 
@@ -212,6 +222,8 @@ def _add(host: Host, address: Address, name: str | None) -> DestinationReport:
         if known := destinations.already_added(host, address):
             return _report(host, known, msg("You have added that destination already."))
         destination = destinations.add(host, address, name)
+        if destination.kind == "ntfy":
+            buttons_card.offer(host)
         return _report(host, destination, _advice_after_test(destination))
 
 
@@ -249,6 +261,7 @@ def _view(host: Host, destination: Destination) -> DestinationView:
         proved_at=channel.proved_at,
         cause=channel.cause,
         awaits_a_code=health.awaits_a_code(host, destination),
+        buttons=journal_of(host).readiness.get(destination.id) if buttons_card.is_on(host) else None,
     )
 
 

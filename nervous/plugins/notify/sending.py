@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from nervous.plugins.notify import apprise_client, compose, health, ntfy
 from nervous.plugins.notify.journal import Destination, digest
 from nervous.plugins.notify.notification import NOT_SENT_CODES, Notification, no_answer
+from nervous.sdk.buttons import ButtonMessage
 from nervous.sdk.host import Effect, Host, Note, Notice
 from nervous.sdk.messages import msg
 
 SEND = "send.notification"
 _SEND_SECONDS = 60
+_SEND_BEFORE_A_STOP_SECONDS = 3
 
 
 def send_notices(host: Host, destination: Destination, notices: Sequence[Notice], show_content: bool) -> None:
@@ -19,6 +21,19 @@ def send_notices(host: Host, destination: Destination, notices: Sequence[Notice]
     about = compose.most_urgent(notices).kind
     code = health.new_code() if health.needs_confirming(host, destination) else None
     _send(host, destination, notification, about=about, news=[digest(each.key) for each in notices], code=code)
+
+
+def send_request(
+    host: Host, destination: Destination, message: ButtonMessage, keys: list[str], is_silent: bool
+) -> None:
+    notification = compose.with_buttons(host, "request", message, is_silent)
+    _send(host, destination, notification, about="request", news=[digest(key) for key in keys])
+
+
+def send_receipt(host: Host, destination: Destination, message: ButtonMessage) -> None:
+    notification = compose.with_buttons(host, "receipt", message)
+    seconds = _SEND_BEFORE_A_STOP_SECONDS if message.delays_a_stop else _SEND_SECONDS
+    _send(host, destination, notification, about="receipt", news=[], seconds=seconds)
 
 
 def send_test(host: Host, destination: Destination, new_address: str | None = None) -> None:
@@ -34,8 +49,9 @@ def _send(
     *,
     about: str,
     news: list[str],
-    code: str | None,
+    code: str | None = None,
     new_address: str | None = None,
+    seconds: float = _SEND_SECONDS,
 ) -> None:
     if code:
         notification = compose.with_code(host, notification, code)
@@ -43,9 +59,9 @@ def _send(
     def act() -> None:
         address = new_address or host.secret(destination.id)
         if destination.is_read_back:
-            has_arrived = host.compute(_SEND_SECONDS, ntfy.publish, address, notification)
+            has_arrived = host.compute(seconds, ntfy.publish, address, notification)
         else:
-            has_arrived = host.compute(_SEND_SECONDS, apprise_client.send, address, notification, host.is_administrator)
+            has_arrived = host.compute(seconds, apprise_client.send, address, notification, host.is_administrator)
         if not has_arrived:
             raise no_answer()
 

@@ -278,6 +278,7 @@ class _Decision:
         text = tool_questions.shown_text(change, call)
         reasons = examined.pattern_reasons + for_the_inbox
         content = tool_questions.content_of(call, text, risks, reasons, examined.findings.project)
+        content["needs_sign_in"] = bool(for_the_inbox)
         why = sentences(*content["tool_call"]["consequences"])
         wanted = ActionRequested.of(gate.Attempt(TOOL_MATCH, self._word), self._digest, is_effect=False)
         is_known = actions.same_question(state, context, wanted) or actions.just_rejected(state, context, wanted)

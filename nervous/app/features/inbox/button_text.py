@@ -1,0 +1,101 @@
+"""What a message with buttons says of a request, and whether a button may approve it."""
+
+from dataclasses import dataclass, replace
+
+from nervous.app.core.operation_kinds import QueryContext
+from nervous.app.features.assistants.calls.blanking import blank_secrets
+from nervous.app.features.gate.views import ActionView, LabelledLine, action_view
+from nervous.app.features.tasks.views import may_see
+from nervous.kernel import secrets
+from nervous.kernel.actions import Action
+from nervous.kernel.grants import PRIVATE
+from nervous.kernel.messages import Message, join, msg
+from nervous.kernel.permissions import EFFECT_COMMAND, TOOL_ENABLE, TOOL_MATCH
+from nervous.kernel.tasks import Task
+
+# About what a phone shows of an opened notification before it cuts the rest off.
+_MAX_CHARACTERS = 450
+_MAX_LINES = 10
+_MAX_HEADLINE_CHARACTERS = 120
+
+_PRIVATE = msg("A question is waiting for you. It is private, so read and approve it in your inbox.")
+_NOT_SHOWN_WHOLE = msg("It can’t be shown whole here, so read and approve it in your inbox.")
+_NEEDS_SIGN_IN = msg("A button can’t allow this. Approve it in your inbox.")
+
+
+@dataclass(frozen=True)
+class Description:
+    text: Message
+    may_approve: bool
+    # Who asked for what, in one line.
+    headline: Message | None = None
+
+
+def describe(view: QueryContext, action: Action) -> Description:
+    """`view` must be the owner's."""
+    vault_values = view.caller.person.runtime.vault_values(view.store)
+    if vault_values is None or _is_private(view, action):
+        return Description(_PRIVATE, may_approve=False)
+    request = action_view(view, action)
+    who = _one_line(request.who)
+    headline = msg("{who} asks: {summary}", who=who, summary=_one_line(_blanked(request.summary or "", vault_values)))
+    # A tool call's summary only repeats the beginning of its command.
+    first_line = msg("{who} asks:", who=who) if request.tool_call else headline
+    text = join("\n", [first_line, *(_line(each, vault_values) for each in request.exactly)])
+    if _needs_sign_in(view, action, request):
+        why_not = _NEEDS_SIGN_IN
+    elif not _is_whole(text, request):
+        why_not = _NOT_SHOWN_WHOLE
+    else:
+        return Description(text, may_approve=True, headline=headline)
+    return Description(join("\n", [headline, why_not]), may_approve=False, headline=headline)
+
+
+def _is_private(view: QueryContext, action: Action) -> bool:
+    """What the terminal may not see doesn't leave the machine."""
+    task = view.state.get(Task, action.checks_task or action.task or "")
+    as_terminal = replace(view, context=view.context._replace(actor=view.caller.person.terminal))
+    return action.resource.startswith(PRIVATE) or (task is not None and not may_see(as_terminal, task))
+
+
+def _needs_sign_in(view: QueryContext, action: Action, request: ActionView) -> bool:
+    """Whether a yes would last, pass a budget or might weaken the gate."""
+    if action.action == TOOL_MATCH:
+        return bool(view.store.fields(action.seq).get("needs_sign_in", True))
+    # The daemon runs a command effect itself, and the guard on the gate's files doesn't read it.
+    return action.action in (TOOL_ENABLE, EFFECT_COMMAND) or request.is_over_budget
+
+
+def _is_whole(text: str, request: ActionView) -> bool:
+    if request.summary is None:  # forgotten
+        return False
+    if request.tool_call and isinstance(request.tool_call.text, Message):  # a notice in place of the call
+        return False
+    lines = text.expandtabs().split("\n")
+    fits = len(text) <= _MAX_CHARACTERS and len(lines) <= _MAX_LINES
+    return fits and all(line.isprintable() for line in lines) and secrets.WITHHELD not in text
+
+
+def _line(line: LabelledLine, vault_values: list[str]) -> Message:
+    label, value = (_indented(_blanked(each, vault_values)) for each in line)
+    return msg("{label}: {value}", label=label, value=value)
+
+
+def _blanked(text: str, vault_values: list[str]) -> str:
+    return _keeping_a_message(text, blank_secrets(secrets.without_secrets(text, vault_values)))
+
+
+def _indented(text: str) -> str:
+    """So that a line of the asker's text can't pass for one of ours."""
+    return _keeping_a_message(text, text.replace("\n", "\n    "))
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    is_cut = len(line) > _MAX_HEADLINE_CHARACTERS
+    return _keeping_a_message(text, line[:_MAX_HEADLINE_CHARACTERS] + ("…" if is_cut else ""))
+
+
+def _keeping_a_message(before: str, after: str) -> str:
+    """A string operation makes a message untranslatable, even if it changed nothing."""
+    return before if before == after else after
