@@ -62,7 +62,7 @@ def test_the_page_and_the_answer_to_a_test_are_in_chinese(signed_in, machine, lo
 @pytest.mark.parametrize(
     ("language", "words"),
     [
-        ("en", ["See what that means…", "anyone who knows your topic", "Switch the buttons on", "with buttons."]),
+        ("en_US", ["See what that means…", "anyone who knows your topic", "Switch the buttons on", "with buttons."]),
         ("zh_CN", ["了解详情…", "任何知道你主题的人", "开启按钮", "请求会带着按钮"]),
     ],
 )

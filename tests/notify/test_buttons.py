@@ -2,13 +2,12 @@
 
 import json
 import subprocess
-import time
 from concurrent.futures import wait
 
 import pytest
 
 from nervous.app.tick import tick
-from nervous.plugins.notify import ntfy_replies
+from nervous.plugins.notify import delivery, ntfy_replies
 from tests.support.daemon import eventually
 from tests.support.household import member
 from tests.support.messengers import Phone, ntfy_server
@@ -53,26 +52,19 @@ def test_a_running_daemon_sends_a_held_call_and_obeys_approve_and_stop(machine, 
     coder = machine.post("tool.connect", machine.owner_token(), name="coder", tools=["Bash"]).json()["token"]
     call = {"tool": "Bash", "input": {"command": "git push --force"}, "folder": "/srv/shop"}
 
-    began = time.monotonic()
     id = machine.post("tool.check", coder, **call).json()["id"]
-    (message,) = eventually(lambda: with_buttons(phone))
-    print("message after", time.monotonic() - began, message)
+    (message,) = eventually(lambda: with_buttons(phone), seconds=15)
     assert "Command: git push --force\nIn the folder: /srv/shop\n" in message["message"]
     assert [each["label"] for each in message["actions"]] == ["Approve", "Reject", "Stop"]
-    time.sleep(4)
 
-    began = time.monotonic()
     phone.tap(message, "Approve")
     eventually(lambda: machine.post("gate.show", coder, id=id).json()["state"] == "approved", seconds=10)
-    print("tap after", time.monotonic() - began)
     assert machine.post("tool.check", coder, **call).json()["decision"] == "allow"
     (receipt,) = eventually(lambda: receipts(phone))
     assert receipt["message"] == "Approved, this once.\ncoder asks: Run git push --force"
 
-    began = time.monotonic()
     phone.tap(receipt, "Stop")
     eventually(lambda: machine.post("system.status", coder).json()["stopped"], seconds=10)
-    print("stop after", time.monotonic() - began)
     assert receipts(phone)[-1]["message"].startswith("Stopping everything now.")
 
 
@@ -166,18 +158,21 @@ def test_in_quiet_hours_a_request_comes_at_once_without_a_sound(world, phone, as
 
 
 @pytest.mark.long
-def test_a_flood_of_requests_falls_silent_and_then_the_rest_are_announced_together(world, phone, ask):
+def test_a_flood_of_requests_falls_silent_and_then_the_rest_are_announced_together(world, phone, ask, monkeypatch):
+    # Each message takes a process, so the real limits would make this test slow.
+    monkeypatch.setattr(delivery, "_BURST", 2)
+    monkeypatch.setattr(delivery, "_REQUEST_BURST", 3)
     switch_on(world.owner, phone.address)
-    for number in range(32):
+    for number in range(5):
         ask(f"Send number {number}")
     step(world)
-    assert [each["priority"] for each in with_buttons(phone)] == [3] * 10 + [2] * 20
-    assert "number 31" in with_buttons(phone)[0]["message"]
+    assert [each["priority"] for each in with_buttons(phone)] == [3, 3, 2]
+    assert "number 4" in with_buttons(phone)[0]["message"]
     assert phone.news()[-1] == f"{WAITING} (×2)"
 
 
 @pytest.mark.long
-def test_a_request_that_ntfy_can_not_take_goes_to_the_fallback_without_content(world, phone, mail, ask):
+def test_a_request_that_ntfy_can_not_take_goes_to_the_fallback_and_is_soon_tried_again(world, phone, mail, ask):
     switch_on(world.owner, phone.address)
     world.owner("notify.add", address=mail.address)
     world.tick()
@@ -186,6 +181,10 @@ def test_a_request_that_ntfy_can_not_take_goes_to_the_fallback_without_content(w
     step(world)
     assert [text.splitlines()[0] for text in mail.news()] == [WAITING]
     assert "Send it" not in mail.news()[0]
+    phone.is_cut = False
+    world.advance(seconds=30)
+    step(world)
+    assert (len(with_buttons(phone)), len(mail.news())) == (1, 1)
 
 
 @pytest.mark.long
@@ -233,7 +232,6 @@ def test_a_member_answers_in_chinese_and_stops_only_their_own(world, phone):
     coder("tool.check", tool="Bash", input={"command": "git push"}, folder="/srv/shop")
     step(world)
     message = phone.messages()[-1]
-    print(message["message"])
     assert message["message"].splitlines()[:2] == ["coder 请求：", "命令：git push"]
     phone.tap(message, "停止")
     step(world)

@@ -19,6 +19,8 @@ from nervous.sdk.refusal import Refusal
 _IDLE_INTERVAL = timedelta(minutes=1)
 # The wait before each retry. A message is retried only if it surely did not arrive.
 _RETRY_WAITS = (timedelta(minutes=5), timedelta(minutes=30), timedelta(hours=3), timedelta(hours=12))
+# A tool call is held for only a few minutes.
+_REQUEST_RETRY_WAITS = (timedelta(seconds=30), timedelta(minutes=1), *_RETRY_WAITS)
 _MAX_NOTICES_PER_MESSAGE = 50
 # At most this many messages are sent within the span.
 _BURST = 10
@@ -61,24 +63,25 @@ def _deliver_requests(host: Host, notices: Sequence[Notice]) -> None:
     """Sends each request in a message of its own, with buttons. Any that is not sent here is an ordinary notice."""
     if not journal_of(host).ready_for_buttons or not (status := host.button_status()).is_on:
         return
-    # The newest goes first, since a tool call may be held for it.
-    for notice in reversed(notices):
-        for destination in sorted(journal_of(host).ready_for_buttons, key=partial(health.is_unreliable, host)):
-            if notice.request and host.caller_may(sending.SEND, destination.id):
-                _deliver_request(host, destination, notice.request, notice.key, status.epoch)
+    for destination in sorted(journal_of(host).ready_for_buttons, key=partial(health.is_unreliable, host)):
+        if not host.caller_may(sending.SEND, destination.id):
+            continue
+        with _recording_faults(host, destination):
+            for notice in reversed(notices):  # the newest first, since a tool call may be held for it
+                if notice.request:
+                    _deliver_request(host, destination, notice.request, notice.key, status.epoch)
 
 
 def _deliver_request(host: Host, destination: Destination, request: str, key: str, epoch: int) -> None:
     journal = journal_of(host)
     key_of_buttons = f"{key}.buttons.{epoch}"
-    if not _is_unsent(host, journal, destination, key_of_buttons):
+    if not _is_unsent(host, journal, destination, key_of_buttons, _REQUEST_RETRY_WAITS):
         return
     sent_lately = _count_recent(host, journal, ["request"])
     if sent_lately >= _REQUEST_BURST or (message := host.issue_buttons(request)) is None:
         return
     is_silent = sent_lately >= _BURST or journal.choices.is_quiet(host.now(), host.zone)
-    with _recording_faults(host, destination):
-        sending.send_request(host, destination, message, [key, key_of_buttons], is_silent)
+    sending.send_request(host, destination, message, [key, key_of_buttons], is_silent)
 
 
 def _deliver(host: Host, notices: Sequence[Notice], destinations: Sequence[Destination]) -> None:
@@ -108,10 +111,10 @@ def _recording_faults(host: Host, destination: Destination) -> Iterator[None]:
 
 def _is_due(host: Host, journal: Journal, destination: Destination, notice: Notice) -> bool:
     is_held = journal.choices.holds(notice, host.now(), host.zone)
-    return not is_held and _is_unsent(host, journal, destination, notice.key)
+    return not is_held and _is_unsent(host, journal, destination, notice.key, _RETRY_WAITS)
 
 
-def _is_unsent(host: Host, journal: Journal, destination: Destination, key: str) -> bool:
+def _is_unsent(host: Host, journal: Journal, destination: Destination, key: str, waits: Sequence[timedelta]) -> bool:
     """Whether this news has surely not arrived anywhere, and this destination may be tried now."""
     earlier = journal.by_notice.get(digest(key), [])
     outcomes = (host.outcome(each.effect) for each in reversed(earlier))
@@ -120,11 +123,11 @@ def _is_unsent(host: Host, journal: Journal, destination: Destination, key: str)
     failed_at = [each.at for each in earlier if each.destination == destination.id]
     if not failed_at:
         return True
-    if len(failed_at) > len(_RETRY_WAITS):
+    if len(failed_at) > len(waits):
         return False
     proved_at = host.health(destination.id).proved_at
     has_recovered = proved_at is not None and proved_at > failed_at[-1]
-    return has_recovered or host.now() - failed_at[-1] >= _RETRY_WAITS[len(failed_at) - 1]
+    return has_recovered or host.now() - failed_at[-1] >= waits[len(failed_at) - 1]
 
 
 def _is_rate_limited(host: Host, journal: Journal) -> bool:

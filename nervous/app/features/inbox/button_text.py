@@ -41,13 +41,12 @@ def describe(view: QueryContext, action: Action) -> Description:
     headline = msg("{who} asks: {summary}", who=who, summary=_one_line(_blanked(request.summary or "", vault_values)))
     # A tool call's summary only repeats the beginning of its command.
     first_line = msg("{who} asks:", who=who) if request.tool_call else headline
-    text = join("\n", [first_line, *(_line(each, vault_values) for each in request.exactly)])
     if _needs_sign_in(view, action, request):
         why_not = _NEEDS_SIGN_IN
-    elif not _is_whole(text, request):
-        why_not = _NOT_SHOWN_WHOLE
-    else:
+    elif text := _whole_text(first_line, request, vault_values):
         return Description(text, may_approve=True, headline=headline)
+    else:
+        why_not = _NOT_SHOWN_WHOLE
     return Description(join("\n", [headline, why_not]), may_approve=False, headline=headline)
 
 
@@ -66,14 +65,18 @@ def _needs_sign_in(view: QueryContext, action: Action, request: ActionView) -> b
     return action.action in (TOOL_ENABLE, EFFECT_COMMAND) or request.is_over_budget
 
 
-def _is_whole(text: str, request: ActionView) -> bool:
-    if request.summary is None:  # forgotten
-        return False
-    if request.tool_call and isinstance(request.tool_call.text, Message):  # a notice in place of the call
-        return False
+def _whole_text(first_line: Message, request: ActionView, vault_values: list[str]) -> Message | None:
+    """Everything that an approval would cover, or None if a phone wouldn't show all of it."""
+    is_forgotten = request.summary is None
+    # A call that came while the vault was locked has one of our messages in place of its text.
+    is_withheld = request.tool_call is not None and isinstance(request.tool_call.text, Message)
+    # Measured before blanking too, which would be slow on a large request.
+    if is_forgotten or is_withheld or sum(len(label + value) for label, value in request.exactly) > _MAX_CHARACTERS:
+        return None
+    text = join("\n", [first_line, *(_line(each, vault_values) for each in request.exactly)])
     lines = text.expandtabs().split("\n")
     fits = len(text) <= _MAX_CHARACTERS and len(lines) <= _MAX_LINES
-    return fits and all(line.isprintable() for line in lines) and secrets.WITHHELD not in text
+    return text if fits and all(line.isprintable() for line in lines) and secrets.WITHHELD not in text else None
 
 
 def _line(line: LabelledLine, vault_values: list[str]) -> Message:
