@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.daemon import eventually
+from tests.support.messengers import Phone, ntfy_server
 from tests.support.real_programs import scratch_user
 
 pytestmark = pytest.mark.long
@@ -205,3 +206,17 @@ def test_at_claude_codes_prompt_that_prompt_is_the_one_question(assistant, machi
         eventually(pushed_after_enter)
         assert eventually(lambda: screen() and recorded(machine, "app.call.reported", "outcome")) == ["succeeded"]
     assert recorded(machine, "app.call.checked", "handling")[-1] == "prompted"
+
+
+@both_programs
+def test_a_held_push_runs_at_a_tap_on_the_phone(assistant, machine, program, tmp_path):
+    with ntfy_server(program("ntfy"), tmp_path) as port, Phone(port) as phone:
+        machine.json("notify", "add", phone.address, owner=True)
+        machine.json("approve", "notify.buttons", owner=True)
+        with assistant.running(assistant.shell(PUSH)) as process:
+            (message,) = eventually(lambda: [each for each in phone.messages() if each.get("actions")], 60)
+            assert f"Command: {PUSH}\n" in message["message"]
+            assert not assistant.has_pushed()
+            phone.tap(message, "Approve")
+            assert process.wait(40) == 0
+    assert assistant.has_pushed()

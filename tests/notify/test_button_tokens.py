@@ -83,6 +83,14 @@ def test_approve_lets_the_call_run_once_and_grants_nothing(world, carrier, check
     assert files_holding(world.home.path, tokens["Reject"].rpartition(".")[2]) == []
 
 
+def test_approve_starts_an_effect_that_was_shown_whole(world, carrier, coder, feed):
+    effect = {"kind": "http", "method": "POST", "url": feed.url, "body": "two kettles"}
+    id = coder("gate.perform", summary="Order it", effect=effect)["id"]
+    carrier.press(carrier.tokens(id)["Approve"])
+    assert carrier.text.splitlines() == ["coder asks: Order it", f"Request: POST {feed.url}", "Body: two kettles"]
+    assert "start" in [each["data"]["move"] for each in world.events("action.moved") if each["subject"] == id]
+
+
 def test_a_request_takes_one_answer_and_a_late_tap_is_told_so_once(world, carrier, ask):
     id, other = ask("Send it"), ask("Send another")
     tokens = carrier.tokens(id)

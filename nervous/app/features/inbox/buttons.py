@@ -46,8 +46,8 @@ from nervous.store.clock import to_datetime
 from nervous.store.snapshot import Filter, Snapshot
 
 STREAM = "app.button"
-ISSUED = f"{STREAM}.issued"
-PRESSED = f"{STREAM}.pressed"
+ISSUED = "app.button.issued"
+PRESSED = "app.button.pressed"
 EVENTS = {
     ISSUED: msg("Buttons were made for a request’s notification."),
     PRESSED: msg("A button on a notification was tapped."),
