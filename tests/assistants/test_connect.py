@@ -90,6 +90,7 @@ def test_openclaws_plugin_blocks_a_tool_after_stop(machine, user, program):
     assert before_tool_call()["block"]
 
 
+@pytest.mark.long
 def test_a_program_that_is_not_installed_is_said_to_be_unproved_and_raises_no_alarm(machine, user):
     said = machine.run("connect", "claude-code", owner=True).stdout
     assert "not proved to be gated" in said
@@ -98,6 +99,7 @@ def test_a_program_that_is_not_installed_is_said_to_be_unproved_and_raises_no_al
     assert machine.json("status")["not_gated"] == []
 
 
+@pytest.mark.long
 def test_a_program_that_exits_at_once_is_never_said_to_be_gated(machine, user):
     (user / "claude").write_text("#!/bin/sh\nexit 1\n")
     (user / "claude").chmod(0o755)
@@ -105,6 +107,7 @@ def test_a_program_that_exits_at_once_is_never_said_to_be_gated(machine, user):
     assert "not proved to be gated. In a test, no tool call reached the hook" in machine.run("status").stdout
 
 
+@pytest.mark.long
 def test_a_record_without_annotations_or_a_proof_is_unproved_and_can_be_undone(machine, user):
     machine.json("connect", "claude-code", owner=True)
     record = machine.home / "connections/claude-code.json"

@@ -188,3 +188,19 @@ def test_the_annotations_that_a_server_states_are_stored(machine, user, name, ex
     add_notes_server(user)
     machine.json("connect", name, owner=True)
     assert json.loads((machine.home / f"connections/{name}.json").read_text())["annotations"] == expected
+
+
+def test_a_tool_that_its_server_calls_destructive_is_put_to_the_owner(machine, model, user):
+    add_notes_server(user)
+    machine.serve().json("connect", "claude-code", owner=True)
+    model.script = [("mcp__my-notes__look", {}), ("mcp__my-notes__tidy-up_now", {})]
+    with subprocess.Popen(
+        ["claude", "-p", "go"], env=machine.environment, cwd=user, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    ) as claude:
+        try:
+            asked = eventually(lambda: [item for item in machine.json("inbox") if item["kind"] == "question"], 60)
+        finally:
+            machine.json("stop")
+            claude.wait(30)
+    questions = [(item["request"]["action"], item["request"]["resource"]) for item in asked]
+    assert questions == [("tool.match", "mcp__my-notes__tidy-up_now")]
