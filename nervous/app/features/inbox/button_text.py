@@ -8,9 +8,9 @@ from nervous.app.features.gate.views import ActionView, LabelledLine, action_vie
 from nervous.app.features.tasks.views import may_see
 from nervous.kernel import secrets
 from nervous.kernel.actions import Action
-from nervous.kernel.grants import PRIVATE
 from nervous.kernel.messages import Message, join, msg
 from nervous.kernel.permissions import EFFECT_COMMAND, TOOL_ENABLE, TOOL_MATCH
+from nervous.kernel.resources import PRIVATE
 from nervous.kernel.tasks import Task
 
 # About what a phone shows of an opened notification before it cuts the rest off.
