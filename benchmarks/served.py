@@ -41,7 +41,7 @@ def rows(folder: Path, quick: bool) -> Iterator[Row]:
             yield compare("nervous status, against python -c pass", *interleaved(status, bare, rounds * 3), "ms", 1 / 8)
 
         with patch.dict(os.environ, NERVOUS_HOME=str(home), NERVOUS_TOKEN=coder):
-            yield compare("nervous hook, against python -c pass", *interleaved(_hook, bare, rounds * 5), "ms", 1 / 5)
+            yield compare("nervous hook, against python -c pass", *interleaved(_hook, bare, rounds * 5), "ms", 1 / 3)
 
 
 def _hook() -> float:

@@ -307,8 +307,9 @@ def server(backend: Backend) -> MCPServer[Any]:
     tools = Tools(backend)
     for name in (name for name in vars(Tools) if not name.startswith("_")):
         only_reads = name in ("list_tasks", "show_task", "recall", "rules", "request_status")
-        reaches_out = name == "request_action"
-        hints = ToolAnnotations(read_only_hint=only_reads, destructive_hint=reaches_out, open_world_hint=reaches_out)
+        # Even request_action only asks the gate. With either of the other hints, Codex would ask whether it may ask,
+        # and `codex exec` would cancel the call.
+        hints = ToolAnnotations(read_only_hint=only_reads, destructive_hint=False, open_world_hint=False)
         mcp_server.add_tool(getattr(tools, name), annotations=hints)
     return mcp_server
 

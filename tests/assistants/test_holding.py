@@ -168,3 +168,18 @@ def test_a_daemon_elsewhere_that_is_down_denies(machine, hook):
     elsewhere = Hook(machine, url=machine.url)
     machine.end()
     assert "The daemon doesn't answer" in elsewhere.run(LIST)
+
+
+def test_openclaws_plugin_holds_a_call_and_reports_its_end(machine, program, tmp_path):
+    driver = f"""import plugin from "{machine.home}/connections/openclaw/index.js";
+        const on = {{}}, call = {{toolName: "exec", params: {{command: "git push --force"}}, toolCallId: "c1"}};
+        plugin.register({{on: (name, handle) => (on[name] = handle)}});
+        console.log(JSON.stringify(await on.before_tool_call(call) ?? null));
+        on.after_tool_call(call);"""
+    machine.environment["HOME"] = str(tmp_path)
+    machine.init()
+    machine.serve().json("connect", "openclaw", owner=True)
+    with subprocess.Popen([program("node"), "--input-type=module", "-e", driver], stdout=subprocess.PIPE) as node:
+        machine.json("approve", the_question(machine), owner=True)
+        assert json.loads(node.communicate(timeout=60)[0]) is None
+    assert "app.call.reported" in [event["type"] for event in machine.json("log")]

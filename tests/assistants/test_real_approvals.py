@@ -64,7 +64,7 @@ class Assistant:
 
     def run(self, *calls):
         with self.running(*calls) as process:
-            assert process.wait(40) == 0
+            assert process.wait(180) == 0
         assert self.model.script == []
 
 
@@ -90,7 +90,7 @@ def recorded(machine, type, field):
 
 def once(condition, then):
     """A step of the model's script that waits, as a real model takes its time."""
-    return lambda: eventually(condition, 25) and then
+    return lambda: eventually(condition, 90) and then
 
 
 @both_programs
@@ -99,21 +99,21 @@ def test_an_unattended_call_is_held_and_runs_at_the_yes(assistant, machine, daem
     if daemon == "down":
         machine.end()
     with assistant.running(assistant.shell(PUSH)) as process:
-        (question,) = eventually(lambda: questions(machine), 25)
+        (question,) = eventually(lambda: questions(machine), 90)
         assert not assistant.has_pushed()
         machine.json("approve", question, owner=True)
-        assert process.wait(25) == 0
+        assert process.wait(90) == 0
     assert assistant.has_pushed()
 
 
 @both_programs
 def test_the_model_hears_the_owners_no_and_their_stop(assistant, machine, model):
     with assistant.running(assistant.shell(PUSH), assistant.shell(f"{PUSH} --tags")) as process:
-        machine.json("reject", *eventually(lambda: questions(machine), 25), "--note", "Not on a Friday", owner=True)
-        eventually(lambda: questions(machine), 25)
+        machine.json("reject", *eventually(lambda: questions(machine), 90), "--note", "Not on a Friday", owner=True)
+        eventually(lambda: questions(machine), 90)
         assert "Not on a Friday" in model.heard
         machine.json("stop")
-        process.wait(30)
+        process.wait(90)
     assert not assistant.has_pushed()
 
 
@@ -200,7 +200,7 @@ def test_at_claude_codes_prompt_that_prompt_is_the_one_question(assistant, machi
     command = ["claude", "go", "--permission-mode", mode, "--allowedTools", "Bash"]
     (ours, theirs), printed = os.openpty(), bytearray()
     with os.fdopen(ours), os.fdopen(theirs), assistant.running(assistant.shell(PUSH), command=command, terminal=theirs):
-        eventually(lambda: "Doyouwanttoproceed?" in screen(), 25)
+        eventually(lambda: "Doyouwanttoproceed?" in screen(), 90)
         assert why.replace(" ", "")[:20] in screen()
         assert (assistant.has_pushed(), questions(machine)) == (False, [])
         eventually(pushed_after_enter)

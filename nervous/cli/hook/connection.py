@@ -129,7 +129,8 @@ def _over_http(url: str, token: str, operation: str, request: Json, seconds: flo
     host, _, port = address.rpartition(":") if address.rpartition(":")[2].isdigit() else (address, "", "")
     if scheme != "https" and host not in ("127.0.0.1", "localhost", "[::1]"):
         raise ValueError(url)
-    stream = socket.create_connection((host.strip("[]"), int(port or (443 if scheme == "https" else 80))), seconds)
+    name: Any = host.strip("[]").encode()  # a str would load the idna codec
+    stream = socket.create_connection((name, int(port or (443 if scheme == "https" else 80))), seconds)
     if scheme == "https":
         import ssl  # slow to import
 
