@@ -44,12 +44,8 @@ def said(process):
     return f"{output['permissionDecision']}: {output['permissionDecisionReason']}"
 
 
-def questions(machine):
-    return [item["id"] for item in machine.json("inbox") if item["kind"] == "question"]
-
-
 def the_question(machine):
-    (id,) = eventually(lambda: questions(machine))
+    (id,) = eventually(machine.questions)
     return id
 
 
@@ -129,7 +125,7 @@ def test_openclaws_plugin_from_the_first_release_gets_its_answer_in_time(machine
 
 def test_only_claude_code_with_a_person_at_its_prompt_is_told_to_ask(machine, hook):
     assert hook.run(PUSH, **AT_THE_PROMPT).startswith("ask: nervous: ")
-    assert questions(machine) == []
+    assert machine.questions() == []
     others = [
         (Hook(machine, "codex"), "default", AT_THE_PROMPT),
         (hook, "bypassPermissions", AT_THE_PROMPT),

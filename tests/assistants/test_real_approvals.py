@@ -78,10 +78,6 @@ def assistant(request, program, machine, model, tmp_path):
     return connected
 
 
-def questions(machine):
-    return [item["id"] for item in machine.json("inbox") if item["kind"] == "question"]
-
-
 def recorded(machine, type, field):
     stored = machine.post("ledger.read", machine.owner_token(), limit=500).json()
     bodies = (each["body"] for each in stored if json.loads(each["header"])["type"] == type)
@@ -99,7 +95,7 @@ def test_an_unattended_call_is_held_and_runs_at_the_yes(assistant, machine, daem
     if daemon == "down":
         machine.end()
     with assistant.running(assistant.shell(PUSH)) as process:
-        (question,) = eventually(lambda: questions(machine), 90)
+        (question,) = eventually(machine.questions, 90)
         assert not assistant.has_pushed()
         machine.json("approve", question, owner=True)
         assert process.wait(90) == 0
@@ -109,8 +105,8 @@ def test_an_unattended_call_is_held_and_runs_at_the_yes(assistant, machine, daem
 @both_programs
 def test_the_model_hears_the_owners_no_and_their_stop(assistant, machine, model):
     with assistant.running(assistant.shell(PUSH), assistant.shell(f"{PUSH} --tags")) as process:
-        machine.json("reject", *eventually(lambda: questions(machine), 90), "--note", "Not on a Friday", owner=True)
-        eventually(lambda: questions(machine), 90)
+        machine.json("reject", *eventually(machine.questions, 90), "--note", "Not on a Friday", owner=True)
+        eventually(machine.questions, 90)
         assert "Not on a Friday" in model.heard
         machine.json("stop")
         process.wait(90)
@@ -122,7 +118,7 @@ def test_an_approved_request_is_not_asked_again_by_the_hook(assistant, machine):
     request = assistant.mcp("request_action", summary="Publish", action="share", details={"command": PUSH})
 
     def approve():
-        (question,) = questions(machine)
+        (question,) = machine.questions()
         machine.json("approve", question, owner=True)
         return request
 
@@ -202,7 +198,7 @@ def test_at_claude_codes_prompt_that_prompt_is_the_one_question(assistant, machi
     with os.fdopen(ours), os.fdopen(theirs), assistant.running(assistant.shell(PUSH), command=command, terminal=theirs):
         eventually(lambda: "Doyouwanttoproceed?" in screen(), 90)
         assert why.replace(" ", "")[:20] in screen()
-        assert (assistant.has_pushed(), questions(machine)) == (False, [])
+        assert (assistant.has_pushed(), machine.questions()) == (False, [])
         eventually(pushed_after_enter)
         assert eventually(lambda: screen() and recorded(machine, "app.call.reported", "outcome")) == ["succeeded"]
     assert recorded(machine, "app.call.checked", "handling")[-1] == "prompted"

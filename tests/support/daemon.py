@@ -52,6 +52,10 @@ class Machine:
         assert done.returncode == 1, done.stdout + done.stderr
         return json.loads(done.stdout)
 
+    def questions(self):
+        time.sleep(0.2)  # this is polled, and without a daemon each look locks the home
+        return [item["id"] for item in self.json("inbox") if item["kind"] == "question"]
+
     def init(self):
         return self.json("init", "--tz", "Europe/Berlin", owner=True)
 
