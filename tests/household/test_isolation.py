@@ -29,7 +29,8 @@ def initialize(world, owner):
     owner("memory.store", text=f"{MARK} is far", source=MARK)
     helper("task.claim", id=first)
     helper("gate.request", action="send", resource="mail", summary=MARK)
-    coder = world.actor(owner("tool.connect", name=f"{MARK} coder", tools=["Bash"])["token"])
+    connected = owner("tool.connect", name=f"{MARK} coder", tools=["Bash"])
+    coder = world.actor(connected["token"])
     owner("pattern.add", pattern=f"{MARK} tour", then="deny")
     push = {"tool": "Bash", "input": {"command": "git push > log"}, "folder": f"/{MARK}", "call_id": "push"}
     owner("tool.allow_always", id=coder("tool.check", **push)["id"], where="folder")
@@ -37,7 +38,8 @@ def initialize(world, owner):
     coder("tool.check", tool="Bash", input={"command": f"npm publish {MARK}"})
     day = calendar(event(MARK, "0900", "1000"))
     owner("calendar.upload", file=base64.b64encode(day).decode(), name=MARK)
-    return list({each["subject"][:3]: each["subject"] for each in owner("ledger.log", limit=1000)}.values())
+    by_kind = {each["subject"][:3]: each["subject"] for each in owner("ledger.log", limit=1000)}
+    return [*by_kind.values(), connected["id"]]
 
 
 def requests_for(operation, ids):

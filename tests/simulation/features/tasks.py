@@ -54,7 +54,9 @@ def work_and_verify(world):
 @step(2, reaches=["the owner ticked a chore that was given back"])
 def tick_off(world):
     person = world.running()
-    task = world.pick(person.of(Tasks).open)
+    tasks = person.of(Tasks).open
+    # Those that were given back come first. In a short run, chance alone might never pick one.
+    task = world.pick([each for each in tasks if each.was_claimed] or tasks)
     ticked = world.call(person.owner, "task.tick", id=task.id)
     expect((ticked["state"], ticked["level"]) == ("done", "attested"), "A ticked chore is attested.", ticked)
     task.is_done = True

@@ -66,39 +66,38 @@ def push_and_be_answered(world):
 
 @step(0.7)
 def allow_always(world):
-    person, assistant = _pick_assistant(world)
-    folder = f"/projects/{world.marker(person, 'folder of a standing permission')}"
-    _call, question = _ask(world, person, assistant, folder)
-    grant = world.call(person.owner, "tool.allow_always", id=question, where="folder")["id"]
-    person.of(ToolCalls).standing.append(Standing(grant, assistant.name, folder))
+    _allow_always(world, *_pick_assistant(world))
 
 
-@step(2)
+@step(2, reaches=["a standing permission spared a question"])
 def push_with_a_standing_permission(world):
     person, assistant, standing = _pick_standing(world)
     _expect_decision(
         world, assistant, _push(world, standing.folder), "allow", "A standing permission spares a question."
     )
     _expect_latest(world, person, assistant, "allowed", "standing")
+    world.reached("a standing permission spared a question")
     other = world.pick(person.assistants)
     if other is not assistant:
         _expect_a_question(world, person, other, standing.folder)
 
 
-@step(0.4)
+@step(0.4, reaches=["a standing permission was taken back"])
 def take_back(world):
     person, assistant, standing = _pick_standing(world)
     world.call(person.owner, "grant.revoke", id=standing.grant)
     person.of(ToolCalls).standing.remove(standing)
     _expect_a_question(world, person, assistant, standing.folder)
+    world.reached("a standing permission was taken back")
 
 
-@step(0.4)
+@step(0.4, reaches=["an assistant's calls were forgotten"])
 def forget_calls(world):
     person = world.anybody()
     assistant = world.pick(person.assistants)
     world.call(person.owner, "assistant.forget_calls", id=assistant.id)
     _erased(world, person, [each for each in person.of(ToolCalls).stored if each.assistant == assistant.name])
+    world.reached("an assistant's calls were forgotten")
 
 
 @step(0.03, reaches=["the record of a call grew old"])
@@ -134,8 +133,17 @@ def _pick_assistant(world):
 
 def _pick_standing(world):
     person = world.running()
+    if not _usable(person):
+        _allow_always(world, person, world.pick(person.assistants))
     standing = world.pick(_usable(person))
     return person, person.assistant(standing.assistant), standing
+
+
+def _allow_always(world, person, assistant):
+    folder = f"/projects/{world.marker(person, 'folder of a standing permission')}"
+    question = _ask(world, person, assistant, folder)[1]
+    grant = world.call(person.owner, "tool.allow_always", id=question, where="folder")["id"]
+    person.of(ToolCalls).standing.append(Standing(grant, assistant.name, folder))
 
 
 def _usable(person):
