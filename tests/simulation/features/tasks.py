@@ -13,7 +13,6 @@ class Task:
     markers: list[str]
     is_private: bool
     is_done: bool = False
-    was_claimed: bool = False
 
 
 @dataclass
@@ -51,17 +50,24 @@ def work_and_verify(world):
     task.is_done = True
 
 
-@step(2, reaches=["the owner ticked a chore that was given back"])
+@step(2)
 def tick_off(world):
     person = world.running()
-    tasks = person.of(Tasks).open
-    # Those that were given back come first. In a short run, chance alone might never pick one.
-    task = world.pick([each for each in tasks if each.was_claimed] or tasks)
+    _tick_off(world, person, world.pick(person.of(Tasks).open))
+
+
+@step(0.3, reaches=["the owner ticked a chore that was given back"])
+def give_back_and_tick_off(world):
+    person, assistant, task, fence = _claim(world)
+    world.call(assistant, "task.abort", id=task.id, fence=fence, lost=_note(world, person, task))
+    _tick_off(world, person, task)
+    world.reached("the owner ticked a chore that was given back")
+
+
+def _tick_off(world, person, task):
     ticked = world.call(person.owner, "task.tick", id=task.id)
     expect((ticked["state"], ticked["level"]) == ("done", "attested"), "A ticked chore is attested.", ticked)
     task.is_done = True
-    if task.was_claimed:
-        world.reached("the owner ticked a chore that was given back")
 
 
 @step(3)
@@ -99,7 +105,6 @@ def _claim(world):
     person = world.running()
     task = world.pick(each for each in person.of(Tasks).open if not each.is_private)
     assistant = world.pick(person.assistants)
-    task.was_claimed = True
     return person, assistant, task, world.call(assistant, "task.claim", id=task.id)["fence"]
 
 
