@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from concurrent.futures import wait
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -31,6 +31,11 @@ def with_buttons(phone):
 
 def receipts(phone):
     return [each for each in phone.messages() if each["title"] == "nervous: your tap"]
+
+
+def has_secrets(world):
+    with world.person.ledger.snapshot() as snapshot:
+        return bool(snapshot.sealed_secrets())
 
 
 def tap(world, phone, message, label):
@@ -144,6 +149,22 @@ def test_after_a_resume_a_waiting_request_gets_new_buttons(world, phone, ask):
     old, new = with_buttons(phone)
     assert "no longer works" in tap(world, phone, old, "Approve")["message"]
     assert tap(world, phone, new, "Approve")["message"].startswith("Approved")
+
+
+@pytest.mark.long
+def test_a_tap_from_a_destination_that_was_removed_does_nothing(world, phone, ask):
+    switch_on(world.owner, phone.address)
+    id = ask("Send it")
+    step(world)
+    connections = phone.connections
+    step(world)
+    eventually(lambda: phone.connections >= connections + 2)  # the poll, and then the open connection
+    with ThreadPoolExecutor() as pool:
+        # In this process a call returns only once the listener has ended.
+        pool.submit(world.owner, "notify.remove", id="ntfy")
+        eventually(lambda: not has_secrets(world))
+        phone.tap(with_buttons(phone)[0], "Approve")
+    assert world.owner("gate.show", id=id)["state"] == "asked"
 
 
 @pytest.mark.long
