@@ -32,7 +32,8 @@ class Observer:
     def check_answer(self, actor, operation, answer):
         expect(answer.status != 500, f"No answer is `internal`, but that of {operation} was.", self._errors())
         person = self._people.get(actor.person) if actor else None
-        if person and person.is_stopped:
+        # The log tells of calls that were allowed before the Stop.
+        if person and person.is_stopped and operation != "ledger.log":
             expect(not _ALLOW.search(answer.raw), f"No allow is given after Stop, but {operation} gave one.")
         self.check_text(actor, f"the answer to {operation}", _unpacked(answer.raw))
 
