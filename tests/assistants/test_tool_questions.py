@@ -64,6 +64,9 @@ def test_a_password_is_blanked_by_its_place(line):
 
 def test_blanking_hides_no_command():
     assert blank_secrets("TOKEN=$(rm -rf ~) x; TOKEN=abcd;reboot") == "TOKEN=$(rm -rf ~) x; TOKEN=[secret];reboot"
+    assert "may run a further command" in blank_secrets("git push https://me:$(reboot)@example.org")
+    key = "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----"
+    assert blank_secrets(f"echo '{key}'; reboot") == "echo '[secret]'; reboot"
 
 
 def test_at_the_programs_own_prompt_the_inbox_is_not_asked(world, check):

@@ -9,7 +9,7 @@ from nervous.app.features.assistants.calls.blanking import blank_secrets
 from nervous.app.features.assistants.calls.call import ToolCall, tool_word
 from nervous.app.features.assistants.calls.classify import Risk
 from nervous.app.features.gate.views import ToolQuestion
-from nervous.kernel import actions, grants, secrets
+from nervous.kernel import actions, grants
 from nervous.kernel.actions import Action, ActionMoved
 from nervous.kernel.events import Draft
 from nervous.kernel.messages import Message, msg
@@ -34,7 +34,7 @@ def shown_text(change: CommandContext, call: ToolCall) -> str:
     vault_values = change.caller.person.runtime.vault_values(change.store)
     if vault_values is None:
         return msg("The call can’t be shown, because the vault is locked and it may hold a secret.")
-    return blank_secrets(secrets.without_secrets(text, vault_values))
+    return blank_secrets(text, vault_values)
 
 
 def content_of(
