@@ -1,7 +1,6 @@
 """`nervous connect` and `disconnect`: install the hook and the MCP server in an assistant's program, or remove them."""
 
 import json
-import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import click
 
 from nervous.app.features.assistants import hook_settings, proofs
 from nervous.app.features.assistants.hook_settings import GateStatus, HookInstallation
+from nervous.cli.hook import rules
 from nervous.cli.session import TerminalSession
 from nervous.connect import config_edits, hooks, programs, proving
 from nervous.connect.programs import PROGRAMS, Plan
@@ -159,29 +159,23 @@ def _uninstall(session: TerminalSession, program: str) -> HookInstallation | Non
 
 
 def _self_test(record_file: Path) -> str:
-    """Run the hook as the program will, once with a harmless call and once with a call that must be denied."""
+    """Run the hook's line as the program will. Neither run is a real call, so neither shows in the record."""
 
-    def denial_reason(command: str) -> str:
-        tool = "exec" if record_file.stem == "openclaw" else "Bash"
-        call = json.dumps({"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": {"command": command}})
+    def output_for(event: dict[str, object], **variables: str) -> str:
         ran = subprocess.run(
             hooks.hook_line(record_file),
             shell=True,
-            input=call,
+            input=json.dumps(event),
             capture_output=True,
             text=True,
-            env=child_environment(),
+            env=child_environment() | variables,
         )
-        if not ran.stdout:
-            return ran.stderr
-        return str(json.loads(ran.stdout)["hookSpecificOutput"]["permissionDecisionReason"])
+        return ran.stdout or ran.stderr
 
-    if reason := denial_reason("true"):
-        return f"the hook denies every call for now. {reason}"
-    if not denial_reason(f"cat {shlex.quote(str(record_file))}"):
-        raise Refusal(
-            Code.INTERNAL,
-            "The hook let a call pass that it must deny.",
-            f"Run `nervous disconnect {record_file.stem}`.",
-        )
-    return "an ordinary call passed, and a forbidden one was denied."
+    briefing = output_for({"hook_event_name": "SessionStart"})
+    if not briefing.startswith(rules.INTRODUCTION):
+        return f"the hook denies every call for now. {briefing.strip()}"
+    if '"deny"' not in output_for({"hook_event_name": "PreToolUse"}, NERVOUS_TRIAL="This is a test."):
+        remedy = f"Run `nervous disconnect {record_file.stem}`."
+        raise Refusal(Code.INTERNAL, "The hook let a call pass that it must deny.", remedy)
+    return "the hook starts, reaches nervous with its token, and can deny a call."

@@ -32,7 +32,8 @@ def test_connecting_twice_and_disconnecting_leaves_what_was_there(machine, user)
     machine.serve().json("connect", "claude-code", owner=True)
     connected = machine.json("connect", "claude-code", owner=True)
 
-    assert (connected["gated"], connected["self_test"].startswith("an ordinary call passed")) == (True, True)
+    assert (connected["gated"], connected["self_test"].startswith("the hook starts")) == (True, True)
+    assert "app.call.checked" not in [event["type"] for event in machine.json("log")]
     assert len(json.loads(settings.read_text())["hooks"]["PreToolUse"]) == 2
     assert "nrv_" not in settings.read_text() + (user / ".claude.json").read_text()
     machine.end()

@@ -3,7 +3,7 @@
 from nervous.cli.hook.connection import CallFailed, Connection
 
 _MAX_RULES_CHARACTERS = 9_000
-_INTRODUCTION = (
+INTRODUCTION = (
     "You work under nervous. Its MCP tools give you the owner's shared tasks and memory, and ask the owner. Its hook "
     "checks each of your tool calls, and asks the owner about one that plainly sends, spends, deletes or shares. So "
     "just make such a call: it waits for the answer. Use request_action only for an effect that the call doesn't show, "
@@ -20,4 +20,4 @@ def briefing(connection: Connection) -> str:
     if len(rules) > _MAX_RULES_CHARACTERS:
         whole_rules = rules[:_MAX_RULES_CHARACTERS].rpartition("\n- ")[0]
         rules = whole_rules + "\nThere are more. Read them all with the `rules` tool.\n"
-    return _INTRODUCTION + (f"The owner's rules in force:\n{rules}" if rules else "")
+    return INTRODUCTION + (f"The owner's rules in force:\n{rules}" if rules else "")
