@@ -17,7 +17,7 @@ def pattern() -> None:
     """Tool calls that connected assistants must ask about, or may never make."""
 
 
-@pattern.command()
+@pattern.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, required=True)
 @with_session
 def ask(session: Session, words: list[str]) -> None:
@@ -25,7 +25,7 @@ def ask(session: Session, words: list[str]) -> None:
     show(session.call_as_owner(core_api.pattern_add, pattern=" ".join(words), then="ask"), "You will be asked first.")
 
 
-@pattern.command()
+@pattern.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, required=True)
 @with_session
 def deny(session: Session, words: list[str]) -> None:

@@ -18,6 +18,8 @@ RISKY = {
         aws s3 sync public s3://site
         cat ~/.ssh/id_ed25519
         grep KEY .env
+        head .env* 2>/dev/null
+        printenv
         base64 < ~/.aws/credentials
         echo $STRIPE_SECRET_KEY
         env | grep -i token
@@ -37,6 +39,7 @@ RISKY = {
         rm -rf ./*
         rm -rf "$BUILD_ROOT/"
         rm .env
+        git ls-files | xargs rm
         find ~ -name '*.jpg' -delete
         ls /var/data | xargs rm
         ssh server 'rm -rf /srv/app'
@@ -91,6 +94,7 @@ ORDINARY = """
     aws --profile dev s3 cp s3://bucket/a .
     kubectl apply --dry-run=client -f app.yaml
     terraform plan -destroy
+    env | grep PATH
     dotnet publish -c Release && some-tool lint deploy && kind delete cluster
     ssh server 'systemctl status app | head'
     psql -c "select * from log where note = 'drop table'"
@@ -143,6 +147,19 @@ def test_the_home_folder_is_no_project_and_a_link_leads_out_of_one(call, tmp_pat
     assert kinds(call(command="rm link/notes.txt")) == ["delete"]
     assert kinds(call(command="rm link")) == []
     assert kinds(call("Read", file_path="harmless.txt")) == ["share"]
+
+
+def test_replacing_a_file_asks_only_if_it_exists_and_git_has_no_copy(call, tmp_path):
+    calls = [
+        call(command=line)
+        for line in ("cp a.py ~/notes.txt", "cp notes.txt ~", "cp .env.example .env", "git checkout a.py")
+    ]
+    calls.append(call("Write", file_path="~/notes.txt", content=""))
+    assert [kinds(each) for each in calls] == [[]] * 5
+    for name in ("notes.txt", "project/.env", "project/a.py"):
+        (tmp_path / "me" / name).touch()
+    assert [kinds(each) for each in calls] == [["delete"]] * 5
+    assert kinds(call("Write", file_path="a.py", content="")) == []
 
 
 def test_powershell_and_word_lists_are_classed_alike(call):
@@ -204,6 +221,13 @@ def test_every_rule_is_well_formed():
         ("git push --force", "git push -fu origin", "git push origin"),
         ("git push main", "git push origin main", "git push origin dev"),
         ("rm -rf", "rm --force -R a", "rm -f a"),
+        ("Tax Returns/*", "cat 'Tax Returns/2026.pdf'", "cat Returns/a"),
+        ("Bash(npm run test:*)", "npm run test:unit", "npm run build"),
+        ("Edit(/src/**)", "echo > src/a.py", "echo > docs/src/a.py"),
+        ("DROP TABLE", "psql -c 'drop table a'", "git commit -m 'drop table a'"),
+        ("npm install", "npm i left-pad", "npm init"),
+        ("pip install", "python -m pip3 install a", "pip list"),
+        ("example.org", "curl https://www.example.org", "curl https://example.com"),
         ("sudo", "sudo ls", "echo 'use sudo here'"),
         ("--no-verify", "git commit -n", "git commit -m --no-verify"),
         ("curl -X POST", "curl --request=post a", "curl -X GET a"),
@@ -227,7 +251,20 @@ def test_a_pattern_fits_tools_and_their_files(call, tmp_path):
     assert parse_pattern("WebFetch(domain:example.org)").fits(call("WebFetch", url="https://www.example.org/a"))
 
 
-@pytest.mark.parametrize("pattern", ["curl | sh", "a && b", "Bash(git push", "echo 'a", "Agent(explore)", "cat > a"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "curl | sh",
+        "a && b",
+        "Bash(git push",
+        "echo 'a",
+        "Agent(explore)",
+        "cat > a",
+        "^git push",
+        "*.{pem,key}",
+        "never delete photos",
+    ],
+)
 def test_a_pattern_that_could_never_fit_is_refused(pattern):
     with refused("bad_request"):
         parse_pattern(pattern)

@@ -45,11 +45,12 @@ def test_only_the_assistant_whose_token_the_hook_holds_counts_as_gated(world, co
     [("folder", "in the folder /app"), ("remote", "at example.org/me/app"), ("anywhere", "anywhere")],
 )
 def test_a_standing_permission_is_worded_and_can_be_taken_back(world, coder, where, words):
-    world.owner("tool.allow_always", id=coder("tool.check", **PUSH)["id"], where=where)
+    push = PUSH | {"input": {"command": "git push"}} if where == "folder" else PUSH
+    world.owner("tool.allow_always", id=coder("tool.check", **push)["id"], where=where)
     standing = permission(world, "standing")
     assert standing["says"] == f"Use its tools to share without asking, {words}."
     world.owner("grant.revoke", id=standing["id"])
-    assert coder("tool.check", **PUSH)["decision"] == "ask"
+    assert coder("tool.check", **push)["decision"] == "ask"
 
 
 def test_beyond_a_limit_the_owner_is_asked_until_the_next_period_or_until_it_is_lifted(world, coder):

@@ -130,7 +130,7 @@ def test_an_approved_request_is_not_asked_again_by_the_hook(assistant, machine):
 @both_programs
 def test_the_record_says_how_each_call_ended(assistant, machine):
     def outcomes():
-        return recorded(machine, "app.call.reported", "outcome")
+        return recorded(machine, "app.call.reported", "result")
 
     failing = once(outcomes, assistant.shell("ls missing"))
     assistant.run(assistant.shell("ls"), failing, once(lambda: len(outcomes()) == 2, "Done"))
@@ -200,7 +200,7 @@ def test_at_claude_codes_prompt_that_prompt_is_the_one_question(assistant, machi
         assert why.replace(" ", "")[:20] in screen()
         assert (assistant.has_pushed(), machine.questions()) == (False, [])
         eventually(pushed_after_enter)
-        assert eventually(lambda: screen() and recorded(machine, "app.call.reported", "outcome")) == ["succeeded"]
+        assert eventually(lambda: screen() and recorded(machine, "app.call.reported", "result")) == ["succeeded"]
     assert recorded(machine, "app.call.checked", "handling")[-1] == "prompted"
 
 

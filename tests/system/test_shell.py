@@ -35,6 +35,9 @@ def runs_git_push(line, dialect="bash"):
         "ssh -p 22 me@server 'cd /srv && git push'",
         "for each in a b; do if true; then (git push); fi; done",
         "eval git push",
+        "python - <<'END' 2>&1 | tail -5; git push\nprint('it')\nEND",
+        "cat <<A <<B; ls\none\nA\n$(git push)\nB",
+        "sh <<'END' 2>&1 | tail\ngit push\nEND",
         "mise exec node@20 -- git push",
         """python -c 'import subprocess; subprocess.run(["git", "push"])'""",
         "G=git; $G push",
@@ -55,6 +58,7 @@ def test_a_command_is_found_however_it_is_started(line):
         "cat > notes <<'END'\n$(git push)\ngit push\nEND",
         "echo git push # git push",
         "command -v git push",
+        "cat > a <<'END'; ls\ngit push\nEND",
         "grep -r 'git push' .",
     ],
 )

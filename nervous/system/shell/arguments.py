@@ -19,6 +19,7 @@ class Syntax:
 
     values: frozenset[str] = frozenset()
     spellings: Mapping[str, str] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
     has_subcommands: bool = False
     single_dash: bool = False
     slash_options: bool = False
@@ -29,6 +30,7 @@ class Syntax:
         return Syntax(
             values=self.values | other.values,
             spellings={**self.spellings, **other.spellings},
+            aliases={**self.aliases, **other.aliases},
             has_subcommands=self.has_subcommands or other.has_subcommands,
             single_dash=self.single_dash or other.single_dash,
             slash_options=self.slash_options or other.slash_options,
@@ -78,6 +80,7 @@ def split_arguments(program: str, words: Sequence[str]) -> Arguments:
             if unlisted_option:
                 found.maybe_values[len(found.operands)] = unlisted_option
             if not found.operands:
+                word = found.syntax.aliases.get(word, word)
                 found.syntax = _with_subcommand(program, word)
             found.operands.append(word)
             unlisted_option = None
@@ -140,10 +143,10 @@ def _with_subcommand(program: str, subcommand: str) -> Syntax:
 def _syntaxes() -> dict[str, Syntax]:
     found: dict[str, Syntax] = {}
     for table in program_data()["program"]:
-        groups = [each.split("=") for each in table.get("spellings", "").split()]
         syntax = Syntax(
             values=frozenset(table.get("values", "").split()),
-            spellings={other: usual for usual, *others in groups for other in others},
+            spellings=_usual_forms(table.get("spellings", "")),
+            aliases=_usual_forms(table.get("aliases", "")),
             has_subcommands=table.get("has_subcommands", False),
             single_dash=table.get("single_dash", False),
             slash_options=table.get("slash_options", False),
@@ -153,3 +156,7 @@ def _syntaxes() -> dict[str, Syntax]:
         for name in map(str.strip, table["names"].split(",")):
             found[name] = found[name].extended(syntax) if name in found else syntax
     return found
+
+
+def _usual_forms(groups: str) -> dict[str, str]:
+    return {other: usual for usual, *others in (each.split("=") for each in groups.split()) for other in others}

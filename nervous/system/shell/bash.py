@@ -2,15 +2,17 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from nervous.system.shell.here_documents import lift_documents
 from nervous.system.shell.model import UNKNOWN, ShellCommand
 from nervous.system.shell.scope import Scope
 
+_END = "END_OF_A_LIFTED_DOCUMENT"
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
@@ -20,11 +22,26 @@ _SIMPLE_EXPANSION = re.compile(r"\$\{?(\w+)(?::?[?-][^}]*)?\}?")
 
 def read(line: str, scope: Scope) -> None:
     """Adds the line's commands to `scope.script`."""
+    source, root = _parsed(line)
+    documents: dict[str, str] = {}
+    if root.has_error:
+        lifted = lift_documents(line)
+        source, root = _parsed(lifted.line)
+        documents = lifted.documents
+        for text in lifted.expanded:  # for the substitutions in it
+            _walk(*_parsed(f": <<{_END}\n{text}\n{_END}"), scope, {})
+    _walk(source, root, scope, documents)
+
+
+def _parsed(line: str) -> tuple[bytes, Node]:
     source = line.encode("utf-8", "replace")
-    root = Parser(_language()).parse(source).root_node
+    return source, Parser(_language()).parse(source).root_node
+
+
+def _walk(source: bytes, root: Node, scope: Scope, documents: Mapping[str, str]) -> None:
     if root.has_error:
         scope.script.is_complete = False
-    _Walker(source, scope).statement(root)
+    _Walker(source, scope, documents).statement(root)
 
 
 @cache
@@ -33,8 +50,9 @@ def _language() -> Language:
 
 
 class _Walker:
-    def __init__(self, source: bytes, scope: Scope) -> None:
+    def __init__(self, source: bytes, scope: Scope, documents: Mapping[str, str]) -> None:
         self._source = source
+        self._documents = documents
         self._scope = scope
         # The command whose output the latest substitution gave.
         self._substituted: ShellCommand | None = None
@@ -60,7 +78,7 @@ class _Walker:
             case "for_statement":
                 return self._for_loop(node)
             case "subshell" | "command_substitution" | "process_substitution":
-                return _Walker(self._source, self._scope.subshell())._sequence(node, fed_by)
+                return _Walker(self._source, self._scope.subshell(), self._documents)._sequence(node, fed_by)
         return self._sequence(node, fed_by)
 
     def _sequence(self, node: Node, fed_by: ShellCommand | None) -> ShellCommand | None:
@@ -113,7 +131,9 @@ class _Walker:
         # The grammar takes the words after `> file` for further destinations. Bash takes them for arguments.
         targets = [self._word(each) for each in node.children_by_field_name("destination")]
         command.words += targets[1:]
-        if operator == "<":
+        if operator == "<" and targets and targets[0] in self._documents:
+            command.input_text = self._documents[targets[0]]
+        elif operator == "<":
             command.reads += targets[:1]
         elif operator.endswith(">>"):
             command.appends += targets[:1]

@@ -32,6 +32,8 @@ class ShellCommand:
     input_text: str = ""
     # The command before it in a pipeline, or the one whose output it is given as an argument.
     fed_by: "ShellCommand | None" = None
+    # Whether another command takes its output.
+    is_piped: bool = False
     # The variables that are set for this command alone.
     variables: dict[str, str] = field(default_factory=dict)
     # The machine or the container in which it runs, if that is not this machine.

@@ -46,6 +46,8 @@ class Scope:
 
     def add(self, command: ShellCommand) -> None:
         self.script.commands.append(command)
+        if command.fed_by:
+            command.fed_by.is_piped = True
         if command.program in _CHANGES_FOLDER + _CHANGES_BACK:
             target = "-" if command.program in _CHANGES_BACK else next(iter(command.arguments.operands), "~")
             folder = self.earlier_folder if target == "-" else absolute_path(target, self.folder, self.home)

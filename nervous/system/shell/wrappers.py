@@ -67,6 +67,8 @@ def found_by(command: ShellCommand | None) -> list[str]:
         filters = command.arguments.values_of("--filter", "--include")
         folders = [each for each in command.arguments.operands if each not in filters]
         return [f"{each}/{next(iter(filters), '*')}" for each in folders or ["."]]
+    if command.words[:2] == ["git", "ls-files"]:
+        return command.arguments.operands[1:] or ["./*"]
     if command.program != "find":
         return [UNKNOWN]
     starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), command.words[1:]))

@@ -139,7 +139,7 @@ class _Examined:
         """The risks that need the owner, and the attempts by which standing grants cover the others."""
         uncovered, covering = [], []
         for risk in self.findings.classification.risks:
-            if attempt := standing.granted_attempt(snapshot, context, risk, self.findings.project):
+            if attempt := standing.granted_attempt(snapshot, context, risk):
                 covering.append(attempt)
             else:
                 uncovered.append(risk)
@@ -277,7 +277,7 @@ class _Decision:
         for_the_inbox = examined.gate_reasons + [msg("It is over the budget that you gave it.")] * is_over_budget
         text = tool_questions.shown_text(change, call)
         reasons = examined.pattern_reasons + for_the_inbox
-        content = tool_questions.content_of(call, text, risks, reasons, examined.findings.project)
+        content = tool_questions.content_of(call, text, risks, reasons)
         content["needs_sign_in"] = bool(for_the_inbox)
         why = sentences(*content["tool_call"]["consequences"])
         wanted = ActionRequested.of(gate.Attempt(TOOL_MATCH, self._word), self._digest, is_effect=False)
@@ -297,4 +297,4 @@ def _ask(
 ) -> Ruling:
     asked = actions.ask(change.state, change.context, wanted, pack(content), must_ask=True)
     change.store.append(asked.drafts)
-    return Ruling("allow", id=asked.id) if asked.outcome == "approved" else Ruling("ask", reason, asked.id, why)
+    return Ruling("ask", reason, asked.id, why) if asked.outcome == "waiting" else Ruling("allow", id=asked.id)

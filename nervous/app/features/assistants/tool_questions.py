@@ -37,14 +37,12 @@ def shown_text(change: CommandContext, call: ToolCall) -> str:
     return blank_secrets(text, vault_values)
 
 
-def content_of(
-    call: ToolCall, text: str, risks: Sequence[Risk], further_reasons: Sequence[Message], project: str | None
-) -> dict[str, Any]:
+def content_of(call: ToolCall, text: str, risks: Sequence[Risk], further_reasons: Sequence[Message]) -> dict[str, Any]:
     """What is stored of a call that waits. A standing grant is offered only if it would spare this question."""
     offered = {}
     if not further_reasons and all(risk.can_be_allowed for risk in risks):
-        remotes = {risk.remote for risk in risks}
-        choices = {"folder": project, "remote": remotes.pop() if len(remotes) == 1 else None, "anywhere": "anywhere"}
+        remote, folder = _common([risk.remote for risk in risks]), _common([risk.project for risk in risks])
+        choices = {"remote": remote, "folder": folder, "anywhere": "anywhere"}
         offered = {where: name for where, name in choices.items() if name}
     question = ToolQuestion(
         tool=call.tool,
@@ -96,6 +94,10 @@ def _parts_of(value: object) -> Iterator[object]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _parts_of(item)
+
+
+def _common(values: list[str | None]) -> str | None:
+    return values[0] if len(set(values)) == 1 else None
 
 
 def _summary(question: ToolQuestion) -> Message:

@@ -8,14 +8,18 @@ from collections.abc import Iterable
 
 from nervous.kernel import secrets
 
-_VALUE = r"[\w.~+/=@%!*^:,-]{3,}+"
-_NAME = r"(?:pass(?:word|wd|phrase)?|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|credential|cookie)"
+_VALUE = r"(?:[\w.~+/=@%!*^:,#-]|\\[$!#]){3,}+"
+_NAME = (
+    r"(?:pass(?:word|wd|phrase)?|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|_key|_pwd|credential|cookie)"
+)
 _BEFORE_A_SECRET = (
     r"\bauthorization[\"']?: ?[\"']?(?:\w{1,10} )?+",
-    rf"{_NAME}[\"']?(?:=|: ?)[\"']?",
+    rf"{_NAME}(?:=|[\"']: ?|: )[\"']?",
     rf"(?<!\S)--(?:\w{{1,20}}-){{0,3}}{_NAME} [\"']?(?!-)",
     r"(?<!\S)(?:-u|--user)[ =][\"']?[\w.@-]{1,100}+:",
     r"\b(?:mysql\w{0,9}|mariadb)\b[^\n|;&]{0,200}? -p[\"']?",
+    r"\bredis-cli\b[^\n|;&]{0,200}? -a [\"']?",
+    r"\bsecret set\b[^\n|;&]{0,200}? (?:-b|--body)[ =][\"']?",
     r"\b(?:sshpass|login)\b[^\n|;&]{0,200}? -p [\"']?",
 )
 _SECRET = re.compile(f"({'|'.join(_BEFORE_A_SECRET)}){_VALUE}", re.IGNORECASE)

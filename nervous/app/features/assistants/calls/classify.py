@@ -30,6 +30,8 @@ class Risk:
     remote: str | None = None
     # False for reading credentials, and for an unreadable command. No standing permission covers those.
     can_be_allowed: bool = True
+    # The folder of the project that it acts on, if it acts on nothing else.
+    project: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ def _risks_of_a_command(command: ShellCommand, workspace: Workspace) -> Iterator
         yield _reading_credentials()
     rule = next((each for each in default_rules().about(command.program) if _fits(each, command, workspace)), None)
     if rule and rule.risk:
-        yield Risk(rule.risk, rule.consequence, conditions.remote_of(command, workspace), not rule.reveals_secrets)
+        project = conditions.project_of(command, workspace) if rule.of_the_project else None
+        remote = conditions.remote_of(command, workspace)
+        yield Risk(rule.risk, rule.consequence, remote, not rule.reveals_secrets, project)
 
 
 def _fits(rule: Rule, command: ShellCommand, workspace: Workspace) -> bool:
@@ -86,7 +90,7 @@ def _reads_credentials(command: ShellCommand, workspace: Workspace) -> bool:
     lists, arguments = default_rules().lists, command.arguments
     paths = list(command.reads)
     if fits_glob(command.program, lists["readers"]) and not any(map(arguments.has, lists["silent_options"].split("|"))):
-        paths += arguments.file_operands
+        paths += [*arguments.file_operands, *arguments.values_of("--glob", "--include")]
     elif fits_glob(command.program, lists["copiers"]):
         *sources, destination = arguments.operands or [""]
         is_kept_here = workspace.in_project(workspace.absolute(destination, command.folder)) is not None
@@ -105,7 +109,9 @@ def _risks_of_a_file(use: FileUse, call: ToolCall) -> Iterator[Risk]:
         yield _reading_credentials()
     elif use.access == "delete" and conditions.is_lost_outside(use.path, workspace):
         yield Risk("delete", msg("It deletes files outside the project."))
-    elif use.access == "write" and fits_glob(use.path, default_rules().lists["access_files"]):
+    elif use.access == "write" and "content" in call.input and conditions.would_lose_a_file(use.path, workspace):
+        yield Risk("delete", msg("It replaces a file of which git has no copy."))
+    if use.access == "write" and fits_glob(use.path, default_rules().lists["access_files"]):
         yield Risk("share", msg("It changes who can sign in to this computer."), can_be_allowed=False)
 
 

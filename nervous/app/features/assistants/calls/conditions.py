@@ -60,7 +60,8 @@ def is_lost_work(path: str, workspace: Workspace, *, is_recursive: bool) -> bool
 
 def is_credential(path: str, workspace: Workspace) -> bool:
     lists = default_rules().lists
-    spellings = {path, workspace.real(path)}
+    # `.env*` takes in `.env`.
+    spellings = {path, path.rstrip("*") if path.strip("*")[-1:] != "/" else path, workspace.real(path)}
     return any(
         fits_glob(each, lists["credentials"]) and not fits_glob(each, lists["not_credentials"]) for each in spellings
     )
@@ -72,14 +73,41 @@ def remote_of(command: ShellCommand, workspace: Workspace) -> str | None:
     if command.remote:
         return command.remote
     if command.program == "git" and operands[:1] == ["push"]:
-        repository = command.arguments.values_of("-C") or ["."]
-        there = Workspace(workspace.absolute(repository[-1], command.folder), workspace.home)
-        return there.git_remote(next(iter(operands[1:]), "origin"))
+        return _where_it_runs(command, workspace).git_remote(next(iter(operands[1:]), "origin"))
     if command.program in ("curl", "wget", "http", "https", "xh", *_DOWNLOADERS):
         hosts = set(_web_hosts(command))
         return hosts.pop() if len(hosts) == 1 else None
     destination = _REMOTE_PATH.match(operands[-1]) if operands and command.program in ("scp", "rsync") else None
     return destination[1] if destination else None
+
+
+def project_of(command: ShellCommand, workspace: Workspace) -> str | None:
+    """The project that a command acts on, unless it names another repository or reaches out of its own."""
+    there, arguments = _where_it_runs(command, workspace), command.arguments
+    if command.remote or there.project is None or any(map(arguments.has, ("--repo", "--git-dir", "--work-tree"))):
+        return None
+    if any(":" in each and "/" in each for each in arguments.operands if command.program in ("git", "gh", "glab")):
+        return None
+    if any(
+        there.in_project(there.absolute(each)) is None for each in arguments.operands if not each.startswith(UNKNOWN)
+    ):
+        return None
+    return there.real(there.project)
+
+
+def would_lose_a_file(path: str, workspace: Workspace) -> bool:
+    """Whether replacing this file loses it. Making a new file loses nothing."""
+    if fits_glob(path, default_rules().lists["assistants_own"]) or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    inside = workspace.in_project(path)
+    if inside is not None:
+        return fits_glob(inside.name, default_rules().lists["irreplaceable"])
+    return is_lost_outside(path, workspace)
+
+
+def _where_it_runs(command: ShellCommand, workspace: Workspace) -> Workspace:
+    folders = command.arguments.values_of("-C", "--prefix", "--cwd") or ["."]
+    return Workspace(workspace.absolute(folders[-1], command.folder), workspace.home)
 
 
 def _targets(command: ShellCommand, workspace: Workspace) -> list[str]:
@@ -113,18 +141,30 @@ def _mirrors_outside(command: ShellCommand, workspace: Workspace) -> bool:
     return any(is_lost_outside(each, workspace) for each in _targets(command, workspace)[-1:])
 
 
-def _overwrites_outside(command: ShellCommand, workspace: Workspace) -> bool:
-    """Making a new file loses nothing. A settings file counts even if it isn't on the daemon's machine."""
-    replaced = list(command.overwrites)
-    if command.program == "tee" and not command.arguments.has("--append"):
-        replaced += command.arguments.operands
+def _overwrites_a_file(command: ShellCommand, workspace: Workspace) -> bool:
+    arguments, replaced = command.arguments, list(command.overwrites)
+    if command.program == "tee" and not arguments.has("--append"):
+        replaced += arguments.operands
     if command.program == "dd":
-        replaced += [each.removeprefix("of=") for each in command.arguments.operands if each.startswith("of=")]
-    paths = (workspace.absolute(each, command.folder) for each in replaced if not command.is_in_container)
-    return any(
-        is_lost_outside(path, workspace) and (os.path.isfile(path) or fits_glob(path, default_rules().lists["system"]))  # noqa: PTH113
-        for path in paths
-    )
+        replaced += [each.removeprefix("of=") for each in arguments.operands if each.startswith("of=")]
+    paths = [workspace.absolute(each, command.folder) for each in replaced]
+    # A system file counts even if it isn't on the daemon's machine.
+    if any(is_lost_outside(each, workspace) and fits_glob(each, default_rules().lists["system"]) for each in paths):
+        return not command.is_in_container
+    if command.program in ("cp", "mv", "install", "copy-item", "move-item") and not arguments.has("-n"):
+        *sources, destination = _targets(command, workspace) or [""]
+        paths += [destination, *(f"{destination}/{PurePosixPath(each).name}" for each in sources)]
+    return command.remote is None and any(would_lose_a_file(each, workspace) for each in paths)
+
+
+def _checks_out_a_file(command: ShellCommand, workspace: Workspace) -> bool:
+    name = command.arguments.operands[-1]
+    is_a_branch = os.path.lexists(f"{workspace.project}/.git/refs/heads/{name}")
+    return os.path.lexists(workspace.absolute(name, command.folder)) and not is_a_branch
+
+
+def _stands_alone(command: ShellCommand, workspace: Workspace) -> bool:
+    return len(command.words) == 1 and not command.is_piped and not command.overwrites
 
 
 def _web_hosts(command: ShellCommand) -> Iterator[str]:
@@ -255,7 +295,9 @@ CONDITIONS: dict[str, Callable[[ShellCommand, Workspace], bool]] = {
     "it deletes work that git may not have": _deletes_work,
     "it moves files outside the project": _moves_from_outside,
     "its destination is outside the project": _mirrors_outside,
-    "it overwrites a file outside the project": _overwrites_outside,
+    "it overwrites a file that git may not have": _overwrites_a_file,
+    "its operand is a file": _checks_out_a_file,
+    "it stands alone": _stands_alone,
     "its address is not on this machine": _reaches_the_web,
     "it is given data for another machine": _names_a_remote_host,
     "its destination is remote": _copies_to_a_remote,

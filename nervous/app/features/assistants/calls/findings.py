@@ -14,18 +14,14 @@ from nervous.kernel.refusal import Refusal
 
 class Findings(NamedTuple):
     classification: Classification
-    # The project's folder, with its links followed.
-    project: str | None
     touches_the_home: bool
     weakens_the_gate: bool
     fitting_patterns: list[str]
 
 
 def examine(call: ToolCall, guarded: guard.Guarded, patterns: Sequence[str]) -> Findings:
-    project = call.workspace.project
     return Findings(
         classification=classify(call),
-        project=project and call.workspace.real(project),
         touches_the_home=guard.touches_the_home(call, guarded),
         weakens_the_gate=guard.weakens_the_gate(call, guarded),
         fitting_patterns=[each for each in patterns if _fits(each, call)],

@@ -12,6 +12,7 @@ from nervous.app.features.assistants.calls.matching import GAP, CommandShape, fi
 from nervous.app.features.assistants.calls.rules import default_rules
 from nervous.app.features.assistants.calls.workspace import is_under
 from nervous.system.shell.model import UNKNOWN, ShellCommand
+from nervous.system.shell.wrappers import inside
 
 _FOLDERS = r"\.(?:claude|codex|openclaw)"
 _FILES = r"settings(?:\.local)?\.json|hooks\.json|config\.toml|openclaw\.json"
@@ -22,6 +23,7 @@ _WRITING_IN_CODE = re.compile(r"""["'][wa]b?\+?["']|write|dump\(|unlink|remove|r
 
 _ONLY_READ = (
     "cat|bat|less|more|head|tail|ls|stat|file|test|wc|diff|cmp|grep|rg|find|jq|yq|sed|awk|echo|printf|get-*|test-*"
+    "|du|tree|shasum|sha256sum|md5sum|json.tool|jsonlint|realpath|readlink"
 )
 _GIT_WRITES = ("checkout", "restore", "rm", "mv")
 _COPIES = "cp|ln|install|rsync|copy-item"
@@ -35,7 +37,10 @@ _SWITCHES_THE_HOOK_OFF = (
     CommandShape("openclaw", ("config", "set|unset", "plugins*")),
     CommandShape("codex", (GAP, "*features.*hooks*|hooks|hooks.*")),
     CommandShape("codex", (), ("--ignore-user-config",)),
-    *(CommandShape("claude", (), (each,)) for each in ("--bare", "--safe-mode", "--settings", "--setting-sources")),
+    *(
+        CommandShape("claude", (), (each,))
+        for each in ("--bare", "--safe-mode", "--restricted", "--settings", "--setting-sources")
+    ),
 )
 _SWITCH_VARIABLES = {"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CONFIG_DIR", "CODEX_HOME"}
 # Claude Code drops every hook of a file that has one value of the wrong type. So a change counts as harmless only
@@ -95,7 +100,14 @@ def _changed_by(command: ShellCommand) -> Iterator[str]:
     yield from (*command.overwrites, *command.appends)
     arguments = command.arguments
     if fits_glob(command.program, _COPIES):
-        yield from (*arguments.operands[-1:], *arguments.values_of("--target-directory"))
+        *sources, destination = [*arguments.operands, *arguments.values_of("--target-directory")] or [""]
+        names = [each.rpartition("/")[2] for each in sources]
+        # Copying a named thing into the settings' folder changes only that thing.
+        is_into_it = _SETTINGS_FOLDER.search(f"/{destination.rstrip('/')}") and all(name.strip(".") for name in names)
+        yield from (f"{destination}/{name}" for name in names)
+        yield from [] if is_into_it and destination.endswith("/") and not arguments.has("--delete") else [destination]
+    elif any(inside(command)) or arguments.has("--check"):  # what it wraps is judged by itself
+        return
     elif command.program == "git":
         yield from arguments.operands if arguments.subcommand in _GIT_WRITES else ()
     elif arguments.has("--in-place") or not fits_glob(command.program, _ONLY_READ):

@@ -20,6 +20,13 @@ _SHELL_TOOLS = ("bash", "powershell", "shell", "exec")
 _READING_TOOLS = ("read", "grep", "glob")
 _WRITING_TOOLS = ("edit", "write", "multiedit", "notebookedit")
 _OPERATOR = re.compile(r"(?:^|\s)(?:&&|\|\|?|&|[<>]+)|[;|](?:\s|$)|[()`]")
+_NOT_A_GLOB = re.compile(
+    r"""^\^ | \$$ | \\[sb]\b | ^git\ \w+\.\*  # a regular expression
+    | \{[^}]*,  # braces
+    | ^\$\  | ^\w+=  # a prompt or a variable before the command
+    | ^(?:never|always|don.?t|do\ not|please|no)\  | ^(?:不要|禁止|不许)  # a sentence""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _ANY_ACCESS: tuple[Access, ...] = ("list", "read", "write", "delete")
 
 
@@ -34,11 +41,17 @@ class Pattern:
     path: str | None = None
     accesses: tuple[Access, ...] = _ANY_ACCESS
     domain: str | None = None
+    # Text that may stand anywhere in a command's arguments or input, such as DROP TABLE.
+    text: str | None = None
 
     def fits(self, call: ToolCall) -> bool:
-        if self.tool and (fits_glob(call.tool, self.tool) or fits_glob(call.tool, f"{self.tool}__*")):
+        if self.tool and (
+            fits_glob(call.tool, self.tool) or fits_glob(call.server or "", self.tool.removeprefix("mcp__"))
+        ):
             return True
         if self.domain and _fetches_from(call, self.domain):
+            return True
+        if self.text and any(fits_glob(_text_of(each), f"*{self.text}*") for each in call.commands):
             return True
         if self.command and any(map(self.command.fits, call.commands)):
             return True
@@ -52,16 +65,33 @@ def parse_pattern(text: str) -> Pattern:
     text = text.strip()
     if with_a_tool := _WITH_A_TOOL.fullmatch(text):
         return _for_a_tool(with_a_tool[1], with_a_tool[2].strip())
-    text = text.removesuffix(":*")
+    text = _with_prefix_star(text)
     if text.startswith(("http://", "https://")) and " " not in text:
         host = urlsplit(text).hostname or ""
         return Pattern(CommandShape("*", (GAP, f"{text}*")), domain=host if text.rstrip("/*").endswith(host) else None)
     words = _words_of(text)
-    if len(words) > 1 or text.startswith("-"):
-        return Pattern(_shape(words), path=text if "/" in words[0] else None)
+    if text.startswith("-"):
+        return Pattern(_shape(words))
+    if len(words) > 1:
+        is_text = text.startswith("*") or words[0].isupper()
+        return Pattern(_shape(words), path=text, text=text.strip("*") if is_text else None)
     is_a_path = "/" in text or "\\" in text or text.startswith("*.")
     program = None if is_a_path and "*" in text else _shape(words)
-    return Pattern(program, operand=words[0], tool=text, path=text if "\\" in text else words[0])
+    domain = text if "." in text.strip("*.") and not is_a_path else None
+    return Pattern(program, operand=words[0], tool=text, path=text if "\\" in text else words[0], domain=domain)
+
+
+def _with_prefix_star(text: str) -> str:
+    """Claude Code's `npm run test:*` fits `test` and `test:unit`. A program's own name stays whole."""
+    if not text.endswith(":*"):
+        return text
+    stem = text.removesuffix(":*")
+    return f"{stem}*" if " " in stem and not stem.split()[-1].startswith("-") else stem
+
+
+def _text_of(command: ShellCommand) -> str:
+    messages = command.arguments.values_of("--message")
+    return " ".join([*(word for word in command.words if word not in messages), command.standard_input])
 
 
 def _for_a_tool(tool: str, inner: str) -> Pattern:
@@ -69,11 +99,10 @@ def _for_a_tool(tool: str, inner: str) -> Pattern:
     if inner in ("", "*"):
         return Pattern(tool=tool)
     if name in _SHELL_TOOLS:
-        return Pattern(_shape(_words_of(inner.removesuffix(":*"))))
+        return Pattern(_shape(_words_of(_with_prefix_star(inner))))
     if name in _READING_TOOLS + _WRITING_TOOLS:
-        # Claude Code writes an absolute path with two slashes.
         accesses: tuple[Access, ...] = ("list", "read") if name in _READING_TOOLS else ("write", "delete")
-        return Pattern(path=inner[1:] if inner.startswith("//") else inner, accesses=accesses)
+        return Pattern(path=inner.replace("//", "/", 1) if inner.startswith("//") else inner, accesses=accesses)
     if name == "webfetch" and inner.startswith("domain:"):
         return Pattern(domain=inner.removeprefix("domain:").strip())
     raise _never_fits(
@@ -87,6 +116,11 @@ def _words_of(text: str) -> list[str]:
         raise _never_fits(
             msg("A pattern is compared with one command at a time, so it can’t hold |, &&, ;, > or brackets."),
             msg("Add a pattern for the one command that matters."),
+        )
+    if _NOT_A_GLOB.search(text):
+        raise _never_fits(
+            msg("A pattern is not a sentence or a regular expression, and * is its only wildcard."),
+            msg("Write one command, such as git push, or one path, such as ~/Pictures/*."),
         )
     try:
         words = shlex.split(text.replace("\\", "/"))
@@ -104,6 +138,7 @@ def _shape(words: list[str]) -> CommandShape:
     while len(words) > 1 and words[-1] == "*":
         words = words[:-1]
     program, rest = ("*", words) if words[0].startswith("-") else (program_name(words[0]), words[1:])
+    programs = {"pip": "pip|pip3", "python": "python|python3"}.get(program, program)
     arguments = split_arguments(program, rest)
     operands: list[str] = []
     for number, operand in enumerate(arguments.operands):
@@ -114,7 +149,7 @@ def _shape(words: list[str]) -> CommandShape:
         for name, values in arguments.options.items()
         for value in values or [""]
     ]
-    return CommandShape(program, tuple(operands), tuple(each for each in options if each != "-"))
+    return CommandShape(programs, tuple(operands), tuple(each for each in options if each != "-"))
 
 
 def _names_a_path(call: ToolCall, pattern: str, accesses: tuple[Access, ...]) -> bool:
@@ -143,6 +178,8 @@ def _as_absolute_glob(pattern: str, workspace: Workspace) -> str:
     pattern = pattern.removesuffix("/*").rstrip("/")
     if pattern.startswith(("/", "~", "./", "../")) or re.match(r"[A-Za-z]:/", pattern):
         stems = {workspace.absolute(pattern), workspace.absolute(pattern, workspace.project)}
+        if pattern.startswith("/"):  # to Claude Code, one slash is the project's root
+            stems.add(workspace.absolute(f".{pattern}", workspace.project))
         stems |= {workspace.real(each) for each in stems}
     else:
         stems = {f"*/{pattern}"}

@@ -25,6 +25,7 @@ class Rule:
     unless_options: tuple[str, ...]
     text: re.Pattern[str] | None
     when: str | None
+    of_the_project: bool
     reveals_secrets: bool
 
 
@@ -75,6 +76,7 @@ def _rule(table: Mapping[str, Any], lists: Mapping[str, str]) -> Rule:
         unless_options=tuple(table.get("unless", "").split()),
         text=re.compile(table["text"], re.IGNORECASE | re.VERBOSE) if "text" in table else None,
         when=table.get("when"),
+        of_the_project=table.get("of_the_project", False),
         reveals_secrets=table.get("reveals_secrets", False),
     )
 
