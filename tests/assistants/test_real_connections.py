@@ -25,7 +25,7 @@ CODEX_EXEC = ["codex", "exec", "--skip-git-repo-check"]
 def user(machine, model, program, tmp_path):
     program("claude"), program("codex")
     folder = tmp_path / "user"
-    machine.environment |= scratch_user(folder, model)
+    machine.environment |= scratch_user(folder, model, is_patient=False)
     (folder / ".claude").mkdir()
     machine.init()
     return folder

@@ -15,10 +15,12 @@ wire_api = "responses"
 """
 
 
-def scratch_user(folder, model):
+def scratch_user(folder, model, *, is_patient=True):
     """The environment of a user whose Claude Code and Codex talk to the fake model, and to nothing else."""
     (folder / ".codex").mkdir(parents=True)
-    (folder / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=model.url))
+    # On a busy machine our MCP server can take longer to start than Codex waits for it.
+    patience = "mcp_optional_startup_grace_ms = 60000\n" if is_patient else ""
+    (folder / ".codex/config.toml").write_text(patience + CODEX_CONFIG.format(url=model.url))
     return {
         "HOME": str(folder),
         "PATH": os.environ["PATH"],
