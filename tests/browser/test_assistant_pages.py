@@ -8,7 +8,6 @@ from nervous.client import Client
 pytestmark = pytest.mark.long
 
 PUSH = {"tool": "Bash", "input": {"command": "git push https://example.org/me/app"}, "folder": "/home/me/app"}
-PUSH_TO_ORIGIN = PUSH | {"input": {"command": "git push"}}
 
 
 @pytest.fixture
@@ -41,15 +40,15 @@ def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder,
     look("tool-question")
     page.get_by_text("Approve, and don’t ask again…").click()
     look("tool-question-open")
-    page.get_by_role("button", name="Always allow sharing from this folder").click()
+    page.get_by_role("button", name="Always allow sharing at example.org/me/app").click()
     expect(page.get_by_text("Allowed from now on.")).to_be_visible()
-    assert coder.call("tool.check", PUSH_TO_ORIGIN | {"call_id": "push"})["decision"] == "allow"
+    assert coder.call("tool.check", PUSH | {"call_id": "push"})["decision"] == "allow"
 
     page.get_by_role("link", name="Assistants").first.click()
     look("assistants")
     page.get_by_role("link", name="See, limit or remove").click()
     expect(page.get_by_text("and_another_one_inside_it/<b>.py")).to_be_visible()
-    standing = page.get_by_role("listitem").filter(has_text="to share without asking, in the folder /home/me/app")
+    standing = page.get_by_role("listitem").filter(has_text="to share without asking, at example.org/me/app")
     standing.get_by_text("Limit…").click()
     standing.get_by_label("At most this many times").fill("3")
     look("assistant")
@@ -57,7 +56,7 @@ def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder,
     expect(standing).to_contain_text("At most 3 times a day; 0 used.")
     standing.get_by_role("button", name="Take back").click()
     expect(standing).to_have_count(0)
-    assert coder.call("tool.check", PUSH_TO_ORIGIN)["decision"] == "ask"
+    assert coder.call("tool.check", PUSH)["decision"] == "ask"
 
     page.get_by_role("link", name="Hide the ordinary ones").click()
     expect(page.get_by_text("pytest")).to_have_count(0)
