@@ -103,7 +103,7 @@ class PageRequest:
         return None
 
     async def call(self, operation: BaseOperation[Any, Q, R], request: Q) -> R:
-        return await wrap_future(dispatch(self._known_caller(), operation, request))
+        return await wrap_future(dispatch(self.known_caller(), operation, request))
 
     async def submit(self, operation: BaseOperation[Any, Any, R], fields: Mapping[str, object]) -> R:
         """Calls with fields from a form or an address, which are refused if they don't fit the operation."""
@@ -115,9 +115,9 @@ class PageRequest:
 
     def find_operation(self, name: str) -> AnyOperation:
         """For a name that is known only at run time: a form's action, or the operation of a plugin's page."""
-        return find_operation(self._known_caller(), name)
+        return find_operation(self.known_caller(), name)
 
-    def _known_caller(self) -> Caller:
+    def known_caller(self) -> Caller:
         if self.caller is None:
             raise Refusal(Code.UNAUTHENTICATED, msg("You are not signed in."), msg("Sign in and try again."))
         return self.caller

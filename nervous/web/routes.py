@@ -66,7 +66,7 @@ def page_routes(household: Household) -> list[BaseRoute]:
         route("/do/system.stop", stop.stop, "POST"),
         route("/do/{operation}", actions.run_form, "POST"),
         route("/", _signed_in(refreshable(home.home))),
-        route("/inbox", _signed_in(inbox.inbox)),
+        route("/inbox", _signed_in(refreshable(inbox.inbox))),
         route("/tasks", _signed_in(tasks.task_list)),
         route("/tasks/{id}", _signed_in(tasks.task)),
         route("/assistants", _signed_in(assistants.assistant_list), "GET", "POST"),

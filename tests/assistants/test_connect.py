@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from tests.support.daemon import Machine
+
 CLAUDE = {
     "model": "opus",
     "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "mine"}]}]},
@@ -55,6 +57,36 @@ def test_a_hook_that_is_missing_or_off_shows_in_status_and_in_stops_answer(machi
     for command in ("status", "stop"):
         assert "claude-code is not gated" in machine.run(command).stdout
     assert machine.serve().post("system.stop", machine.terminal_token).json()["not_gated"][0]["name"] == "claude-code"
+
+
+@pytest.mark.long
+def test_a_removed_program_is_reported_until_it_is_connected_again(machine, user):
+    def doctors_faults():
+        findings = json.loads(machine.run("doctor", "--json").stdout)["findings"]
+        return [each["check"] for each in findings if "claude-code was removed" in each["says"]]
+
+    machine.json("connect", "claude-code", owner=True)
+    machine.json("assistant", "remove", "claude-code", owner=True)
+    assert doctors_faults() == ["gate"]
+    machine.serve()
+    assert doctors_faults() == ["gate"]
+    assert "`nervous disconnect claude-code`" in machine.run("status").stdout
+
+    machine.json("connect", "claude-code", owner=True)
+    assert "was removed" not in machine.run("status").stdout
+
+
+@pytest.mark.long
+def test_a_member_connects_a_program_from_a_computer_of_her_own(machine, user, tmp_path):
+    invitation = machine.serve().json("person", "invite", "Ann", owner=True)["url"].rpartition("/")[2]
+    machine.post("person.create", None, invitation=invitation, passphrase="ann's own phrase").raise_for_status()
+    laptop = Machine(tmp_path / "laptop")
+    laptop.environment |= {"HOME": str(user), "PATH": os.defpath}
+    as_ann = {"NERVOUS_URL": machine.url, "NERVOUS_PERSON": "Ann", "NERVOUS_PASSPHRASE": "ann's own phrase"}
+
+    assert laptop.json("connect", "claude-code", **as_ann)["self_test"].startswith("an ordinary call passed")
+    assert [each["name"] for each in laptop.json("assistant", "list", **as_ann)] == ["claude-code"]
+    assert machine.json("assistant", "list") == []
 
 
 def test_codex_keeps_its_comments_and_is_not_gated_until_it_trusts_the_hook(machine, user):

@@ -78,6 +78,7 @@ def test_stop_ends_the_hold_at_once(machine, hook, daemon):
 def test_an_unanswered_call_is_not_called_refused_and_a_later_yes_counts_once(machine, hook):
     reason = hook.run(PUSH, BRIEFLY)
     assert reason.startswith("deny") and "not answered yet" in reason and "refused" not in reason
+    assert "`nervous inbox --private`" in reason
     machine.json("approve", the_question(machine), owner=True)
     assert hook.run(PUSH, BRIEFLY) == "silent"
     assert "not answered yet" in hook.run(PUSH, BRIEFLY)

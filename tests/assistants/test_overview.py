@@ -1,6 +1,8 @@
 """What the owner sees of each assistant, and how they limit one."""
 
+import html
 import re
+import shlex
 
 import pytest
 
@@ -119,6 +121,14 @@ def test_a_member_sees_a_new_token_until_it_is_copied_and_only_in_that_browser(w
     assert token not in browser.post(f"{path}/token-kept", data=form).text
     assert world.actor(token)("task.list") == []
     assert files_holding(world.home.path, token) == []
+
+
+def test_a_member_is_shown_the_command_that_gates_a_program_of_her_own(world):
+    member(world, "Ann Lee")
+    page = signed_in_browser(world, THEIR_PASSPHRASE, person="Ann Lee").get("/assistants").text
+    url, *rest = shlex.split(html.unescape(re.search(r'id="connect-command">(.*?)<', page)[1]))
+    assert url.startswith("NERVOUS_URL=http")
+    assert rest == ["NERVOUS_PERSON=Ann Lee", "nervous", "connect", "claude-code"]
 
 
 def test_a_budget_without_an_amount_grants_nothing(world):

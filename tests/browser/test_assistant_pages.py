@@ -48,6 +48,7 @@ def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder,
     look("assistants")
     page.get_by_role("link", name="See, limit or remove").click()
     expect(page.get_by_text("and_another_one_inside_it/<b>.py")).to_be_visible()
+    expect(page.get_by_text("Give it a budget…")).to_have_count(0)
     standing = page.get_by_role("listitem").filter(has_text="to share without asking, at example.org/me/app")
     standing.get_by_text("Limit…").click()
     standing.get_by_label("At most this many times").fill("3")
@@ -65,6 +66,50 @@ def test_a_standing_permission_is_given_limited_and_taken_back(signed_in, coder,
     expect(page.get_by_text("None is on record.")).to_be_visible()
 
 
+def test_an_open_inbox_shows_a_new_question_and_keeps_the_note_for_a_no(signed_in, coder, machine, look):
+    page = signed_in
+    first = coder.call("tool.check", PUSH | {"call_id": "push"})["id"]
+    page.goto(f"{machine.url}/inbox")
+    page.get_by_text("Reject with a note…").click()
+    page.keyboard.press("Tab")
+    page.keyboard.type("Open a pull")
+
+    second = coder.call("tool.check", PUSH | {"input": {"command": "npm publish"}})["id"]
+    expect(page.locator(f"#{second}")).to_be_visible(timeout=10_000)
+    page.keyboard.type(" request")
+    look("tool-question-note")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_text("Rejected.")).to_be_visible()
+    assert coder.call("gate.show", {"id": first})["note"] == "Open a pull request"
+    page.get_by_role("button", name="Approve", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("claude-code may now do it, once.")
+
+
+def test_a_tap_never_lands_on_the_question_that_took_anothers_place(signed_in, coder, machine):
+    page = signed_in
+    coder.call("tool.check", PUSH | {"folder": "/home/me/api"})
+    page.goto(f"{machine.url}/inbox")
+    upper, lower = (each.get_attribute("id") for each in page.locator("section[id]").all())
+    page.get_by_role("heading", name="Inbox").hover()
+    page.mouse.down()
+    machine.post("inbox.reject", machine.owner_token(), id=upper).raise_for_status()
+    for _ in range(3):  # by the third answer, the page has dealt with one that holds the change
+        with page.expect_response("**/inbox"):
+            pass
+    expect(page.locator(f"#{upper}")).to_have_count(1)
+
+    page.mouse.up()
+    taps = page.wait_for_function(
+        """([upper, lower]) => !document.getElementById(upper)
+            && getComputedStyle(document.querySelector(`#${lower} button`)).pointerEvents""",
+        arg=[upper, lower],
+    )
+    assert taps.json_value() == "none"
+    page.get_by_role("button", name="Approve", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("may now do it")
+
+
 def test_an_assistant_is_added_given_a_budget_and_a_new_token_and_removed(signed_in, machine, look):
     page = signed_in
     page.get_by_role("link", name="Assistants").first.click()
@@ -79,6 +124,7 @@ def test_an_assistant_is_added_given_a_budget_and_a_new_token_and_removed(signed
     expect(page.locator(".token")).to_have_count(0)
 
     page.get_by_text("Give it a budget…").click()
+    expect(page.get_by_text("500 cents are 5 dollars")).to_be_visible()
     page.get_by_label("It may spend this many cents without asking").fill("500")
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("At most 500 cents a day; 0 used.")).to_be_visible()
@@ -103,6 +149,7 @@ def test_a_pattern_is_added_tried_and_removed(signed_in, look):
 
     page = signed_in
     page.get_by_role("link", name="Assistants").first.click()
+    expect(page.locator("#try")).to_contain_text("not a sentence")
     expect(try_command("rm -rf build && git commit")).to_contain_text("It would run without asking you.")
     page.get_by_label("A command or a file").fill("git add && git commit")
     page.get_by_role("button", name="Never allow").click()
@@ -128,7 +175,7 @@ def test_the_pages_and_activity_speak_of_calls_in_chinese(signed_in, coder, mach
     expect(page.get_by_text("不经询问就用它的工具分享，仅限 example.org/me/app。")).to_be_visible()
     look("zh-assistants-at-work")
     page.get_by_role("link", name="查看、限制或移除").click()
-    expect(page.get_by_text("你的一条模式禁止它。")).to_be_visible()
+    expect(page.get_by_text("你的一条规则禁止它。")).to_be_visible()
     look("zh-assistant-at-work")
     page.goto(f"{machine.url}/activity")
     expect(page.get_by_text("运行了 pytest，但失败了。")).to_be_visible()

@@ -11,7 +11,7 @@ from pydantic import Field
 from nervous.app.core import profile
 from nervous.app.core.household import Caller
 from nervous.app.core.operation_kinds import Command, CommandContext, Query, QueryContext, StopCommand
-from nervous.app.features.assistants import hook_settings, supervision
+from nervous.app.features.assistants import hook_settings, removed_programs, supervision
 from nervous.app.features.assistants.hook_settings import NotGated
 from nervous.app.features.assistants.supervision import Supervised, Unconfirmed
 from nervous.app.features.backups import records
@@ -116,6 +116,7 @@ def _private_faults(view: QueryContext, instances: Iterable[CardInstance]) -> It
     yield records.fault(view.store)
     yield remote_verifier.alarm_fault(view.store)
     yield process_tree.still_running(supervision.end_stopped_processes(person))
+    yield from removed_programs.faults(household.home, person.id, view.store).values()
     if household.is_administrator(person):
         yield from map(household.unavailable, household.set_aside)
     for instance in instances:

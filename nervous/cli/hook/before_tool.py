@@ -14,8 +14,9 @@ _LAST_CHECK_SECONDS = 3
 # are chosen in order not to be asked there.
 _PROMPTING_MODES = ("default", "plan", "acceptEdits", "auto")
 _UNANSWERED = (
-    "The owner has been asked ({id} in `nervous inbox`) and has not answered yet, so this has not run. That is not a "
-    "no. A later yes still counts once, if you repeat this exact call. Go on with other work, and say that this waits."
+    "The owner has been asked ({id} in `nervous inbox --private`) and has not answered yet, so this has not run. "
+    "That is not a no. A later yes still counts once, if you repeat this exact call. Go on with other work, and say "
+    "that this waits."
 )
 _REASONS = {
     "stopped": "The owner has stopped everything. Do nothing more, and tell them: `nervous resume` ends the Stop.",

@@ -3,20 +3,25 @@
 import os
 import shlex
 import shutil
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 
 from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.app.core.settings import settings_model
-from nervous.app.features.assistants import hook_settings, proofs
+from nervous.app.features.assistants import hook_settings, proofs, removed_programs
 from nervous.connect import proving
 from nervous.daemon.config import read_config
 from nervous.daemon.doctor.findings import Finding, fault, guarded
+from nervous.daemon.doctor.read_only import open_read_only
 from nervous.daemon.service import installer, systemd
 from nervous.daemon.service.manager import Manager
 from nervous.kernel.codes import Code
 from nervous.kernel.refusal import Refusal
 from nervous.store.home import Home
+from nervous.store.ledger import DATABASE
+from nervous.store.snapshot import Snapshot
 
 _MIN_FREE_BYTES = 100_000_000
 
@@ -99,14 +104,26 @@ def assistants(home: Home, now: int) -> Iterator[Finding]:
         for installation in hook_settings.load_all(home):
             proofs.save(home, installation.program, proving.prove(installation.program, now))
     statuses = hook_settings.gate_status(home)
+    removed = _removed_programs(home)
     for name, status in statuses.items():
-        if status.why:
+        if name in removed:
+            yield fault("gate", removed[name])
+        elif status.why:
             yield not_gated(name, status.why, is_certain=status.state == "not_gated")
         else:
             yield Finding("gate", "ok", f"{name} is gated: in a test with a fake model, it obeyed the hook.")
     if not statuses:
         remedy = "`nervous connect PROGRAM` puts one's tool calls behind the gate."
         yield Finding("gate", "note", "No assistant's program is connected from this home.", remedy)
+
+
+def _removed_programs(home: Home) -> dict[str, Refusal]:
+    found: dict[str, Refusal] = {}
+    for folder in home.people.glob("per_*"):
+        # The ledger's own check reports one that can't be read.
+        with suppress(OSError, sqlite3.Error, Refusal), closing(open_read_only(folder / DATABASE)) as connection:
+            found |= removed_programs.faults(home, folder.name, Snapshot(connection))
+    return found
 
 
 def not_gated(name: str, why: str, is_certain: bool) -> Finding:

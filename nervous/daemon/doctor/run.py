@@ -24,11 +24,12 @@ def check_home(home: Home, fetch_status: FetchStatus, now: int) -> list[Finding]
     found += guarded("setup", _people(home, daemon.status, now))
     found += guarded("config", machine.config(home))
     found += guarded("home", _folder(home))
+    gate = list(guarded("gate", machine.assistants(home, now)))
     if daemon.status:
         # Add the faults that only the daemon knows. The checks above found the others in the files.
-        seen = {each.code for each in found}
+        seen = {each.code for each in found + gate}
         found += [each for each in _faults_in(daemon.status) if each.code not in seen]
-    return [*found, *machine.services(home), *guarded("gate", machine.assistants(home, now)), *machine.limits(home)]
+    return [*found, *machine.services(home), *gate, *machine.limits(home)]
 
 
 def check_remote(url: str, fetch_status: FetchStatus) -> list[Finding]:

@@ -1,5 +1,6 @@
 """The Assistants page, with the owner's patterns, and the page of one assistant."""
 
+import shlex
 from urllib.parse import urlencode
 
 from starlette.responses import Response
@@ -34,6 +35,7 @@ async def assistant_list(request: PageRequest) -> Response:
         msg("Assistants"),
         assistants=await request.call(overview.list_assistants, Nothing()),
         patterns=await request.call(patterns.list_patterns, Nothing()),
+        connect_command=_connect_command(request),
         command=command,
         tried=tried,
         try_refusal=refusal,
@@ -49,7 +51,7 @@ async def assistant(request: PageRequest) -> Response:
         msg("Assistants"),
         detail=detail,
         token=_token_to_show(request, detail.assistant.id),
-        address=request.household.settings.server.public_url or str(request.http.base_url).rstrip("/"),
+        address=_address(request),
         with_ordinary="with_ordinary" not in filters,
         older=urlencode(filters | {"before": detail.calls[-1].seq}) if detail.has_older else None,
     )
@@ -83,6 +85,18 @@ async def allow_spending(request: PageRequest) -> Response:
     except Refusal as refusal:
         return request.redirect(f"{_PATH}/{id}", refusal)
     return request.redirect(f"{_PATH}/{id}", msg("Saved."))
+
+
+def _address(request: PageRequest) -> str:
+    return request.household.settings.server.public_url or str(request.http.base_url).rstrip("/")
+
+
+def _connect_command(request: PageRequest) -> str:
+    """What a member runs on a computer of their own."""
+    name = request.household.names[request.known_caller().person.id]
+    return (
+        f"NERVOUS_URL={shlex.quote(_address(request))} NERVOUS_PERSON={shlex.quote(name)} nervous connect claude-code"
+    )
 
 
 def _show_token(request: PageRequest, enrolled: Enrolled) -> Response:

@@ -1,20 +1,23 @@
 // Keeps a page current if it has an element with data-live, whose value is the day on which the page was made.
 // That element is shown while the daemon can't be reached. refreshing.py is the other half.
+// Its data-seconds, if it has that, says how often to ask.
 //
 // The page is changed in place and never reloaded, so what is typed, focused, opened or scrolled to stays.
 
 const HEADER = "nervous-revision";
-const ASK_EVERY_MS = 20_000;
 const RETRY_MS = 4_000;
 const PATIENCE_MS = 30_000;
+const REACTION_MS = 1_000;
 
 const ownNonce = document.querySelector("script[nonce]").nonce;
 const liveElement = () => document.querySelector("[data-live]");
+const askEveryMs = 1_000 * (liveElement()?.dataset.seconds ?? 20);
 
 let revision = "unknown";
 let dayLastRead = liveElement()?.dataset.live;
 let timer;
 let request = null;
+let isPressed = false;
 
 // Elements with the same key stand for the same thing. Others are paired by their order.
 function keyOf(element) {
@@ -73,6 +76,17 @@ function show(html, nonce) {
   if (landmark) scrollBy(0, landmark.getBoundingClientRect().top - box.top);
 }
 
+// A tap that was aimed before the change must not land on another button, such as the next question's Approve.
+function guardingButtons(change) {
+  const buttons = () => document.querySelectorAll("main button");
+  const before = new Map(Array.from(buttons(), (button) => [button, button.getBoundingClientRect().top]));
+  change();
+  for (const button of buttons()) {
+    const hasStayed = Math.abs(button.getBoundingClientRect().top - before.get(button)) < 2;
+    if (!hasStayed) button.animate({ opacity: [0.3, 1], pointerEvents: ["none", "none"] }, REACTION_MS);
+  }
+}
+
 async function refresh() {
   pause();
   if (document.hidden) return;
@@ -83,7 +97,9 @@ async function refresh() {
     const response = await fetch(location.href, { headers: { [HEADER]: revision }, signal: own.signal });
     if (response.redirected) return location.reload(); // signed out
     if (response.status === 200) {
-      show(await response.text(), response.headers.get("content-security-policy").match(/'nonce-(.+?)'/)[1]);
+      const html = await response.text();
+      if (isPressed) return void (timer = setTimeout(refresh, REACTION_MS));
+      guardingButtons(() => show(html, response.headers.get("content-security-policy").match(/'nonce-(.+?)'/)[1]));
     }
     isCurrent = response.ok;
     if (isCurrent) revision = response.headers.get(HEADER);
@@ -93,8 +109,8 @@ async function refresh() {
     clearTimeout(giveUp);
   }
   if (request !== own) return;
-  liveElement()?.toggleAttribute("hidden", isCurrent);
-  timer = setTimeout(refresh, isCurrent ? ASK_EVERY_MS : RETRY_MS);
+  guardingButtons(() => liveElement()?.toggleAttribute("hidden", isCurrent));
+  timer = setTimeout(refresh, isCurrent ? askEveryMs : RETRY_MS);
 }
 
 function pause() {
@@ -112,10 +128,13 @@ function noteReading() {
 }
 
 if (liveElement()) {
-  timer = setTimeout(refresh, ASK_EVERY_MS);
+  timer = setTimeout(refresh, askEveryMs);
   document.addEventListener("visibilitychange", refresh);
   addEventListener("online", refresh);
   addEventListener("pageshow", ({ persisted }) => persisted && refresh());
+  // Nothing moves while a finger is down. A context menu can swallow the release.
+  addEventListener("pointerdown", () => (isPressed = true));
+  for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(type, () => (isPressed = false));
   // The answer to a form belongs to the page that follows it.
   addEventListener("submit", () => {
     pause();

@@ -31,7 +31,7 @@ _BY_STATE_OF_QUESTION: dict[str, Outcome] = {
 }
 _WHY_ALLOWED: dict[AllowedBy, Message] = {
     "owner": msg("You approved it."),
-    "standing": msg("A standing permission covered it."),
+    "standing": msg("Your “Always allow” covered it."),
     "prompt": msg("The person at the program’s own prompt said yes."),
 }
 _WHY_DENIED: dict[str, Message] = {

@@ -172,7 +172,7 @@ def try_call(caller: Caller, request: TryCall) -> Forecast:
     if denial := examined.denial:
         decision, reasons = "deny", [Message(denial.why)] if denial.why else examined.pattern_reasons
     elif found.risks and not reasons:
-        reasons = [msg("A standing permission covers it.")]
+        reasons = [msg("Your “Always allow” covers it.")]
     classes = list(dict.fromkeys(each.kind for each in found.risks))
     return Forecast(decision, list(classes), list(dict.fromkeys(reasons)), found.program, found.subcommand)
 

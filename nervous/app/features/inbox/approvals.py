@@ -32,8 +32,6 @@ state IN ('approved', 'used', 'started', 'succeeded', 'failed') AND changed_at >
 # Each of these states is also the name of the kind of inbox item that the request becomes.
 _WENT_WRONG: tuple[ActionState, ...] = ("failed", "unknown")
 _STATE_TEXTS: dict[ActionState, str] = {
-    "approved": msg("Whoever asked may now do it, once."),
-    "used": msg("Whoever asked went ahead with it."),
     "started": msg("It is still under way."),
     "succeeded": msg("It was done."),
     "failed": msg("It failed."),
@@ -107,20 +105,25 @@ def dismiss(change: CommandContext, request: Identified) -> Done:
 
 
 def _outcome(snapshot: Snapshot, action: Action) -> Outcome:
+    who = snapshot.who(action.principal)
     return Outcome(
         id=action.id,
-        who=snapshot.who(action.principal),
+        who=who,
         summary=snapshot.name_of(action.id) or FORGOTTEN,
         state=action.state,
         changed_at=to_datetime(action.changed_at),
-        says=_state_text(action),
+        says=_state_text(action, who),
         result=snapshot.latest_fields(action.id).get("result"),
         advice=inbox.advice_for(action.state, action.id) if action.state in _WENT_WRONG else None,
     )
 
 
-def _state_text(action: Action) -> str:
+def _state_text(action: Action, who: str) -> str:
     if action.is_for_an_answer:
         return msg("Your answer was passed on.")
+    if action.state == "approved":
+        return msg("{who} may now do it, once.", who=who)
+    if action.state == "used":
+        return msg("{who} went ahead with it.", who=who)
     # A Stop or the asker may take an approval back the moment after it is given.
     return _STATE_TEXTS.get(action.state, msg("The approval no longer stands."))

@@ -8,6 +8,7 @@ Name a `core_api` endpoint only inside a function. The generator imports this mo
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from nervous.app.features.effects import failures
 from nervous.app.features.gate.views import ToolQuestion
@@ -57,7 +58,8 @@ def _question_buttons(item: Details) -> list[Button]:
     yes = Button(msg("Approve"), core_api.gate_approve, is_primary=True)
     no = Button(msg("Reject"), core_api.inbox_reject, done=msg("Rejected."))
     if item.request and item.request.tool_call:
-        return [yes, no, *_always_allow_buttons(item.request.tool_call)]
+        no_with_note = replace(no, opener=msg("Reject with a note…"), prompt=msg("What should it do instead?"))
+        return [yes, no, no_with_note, *_always_allow_buttons(item.request.tool_call)]
     return [
         yes,
         no,
