@@ -11,7 +11,7 @@ from nervous.app.features.assistants.hook_settings import Edit
 # The hook holds a call for all but the last few of these seconds, while the owner is asked.
 _HOOK_SECONDS = 300
 _BRIEF_HOOK_SECONDS = 30
-_WHILE_CHECKING = "nervous is checking this call. If it waits, answer in `nervous inbox`"
+_WHILE_CHECKING = "nervous is checking this call. If it waits, answer in `nervous inbox --private`"
 
 
 def nervous_command(*arguments: str) -> list[str]:

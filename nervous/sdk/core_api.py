@@ -1502,6 +1502,7 @@ def tool_check(
     input: Mapping[str, Any] | None = ...,
     folder: str | None = ...,
     home: str | None = ...,
+    nervous_home: str | None = ...,
     annotations: Mapping[str, Any] | None = ...,
     has_passphrase: bool | None = ...,
     can_prompt: bool | None = ...,
@@ -1516,6 +1517,7 @@ def pattern_test(
     input: Mapping[str, Any] | None = ...,
     folder: str | None = ...,
     home: str | None = ...,
+    nervous_home: str | None = ...,
     annotations: Mapping[str, Any] | None = ...,
     assistant: str | None = ...,
 ) -> Forecast: ...

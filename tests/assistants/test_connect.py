@@ -84,7 +84,7 @@ def test_a_member_connects_a_program_from_a_computer_of_her_own(machine, user, t
     laptop.environment |= {"HOME": str(user), "PATH": os.defpath}
     as_ann = {"NERVOUS_URL": machine.url, "NERVOUS_PERSON": "Ann", "NERVOUS_PASSPHRASE": "ann's own phrase"}
 
-    assert laptop.json("connect", "claude-code", **as_ann)["self_test"].startswith("an ordinary call passed")
+    assert "can deny a call" in laptop.json("connect", "claude-code", **as_ann)["self_test"]
     assert [each["name"] for each in laptop.json("assistant", "list", **as_ann)] == ["claude-code"]
     assert machine.json("assistant", "list") == []
 

@@ -53,6 +53,7 @@ def _request(event: Json, connection: Connection) -> Json:
         "input": given if isinstance(given, dict) else {"command": given},
         "folder": event.get("cwd") or os.getcwd(),
         "home": os.path.expanduser("~"),
+        "nervous_home": connection.separate_home,
         "annotations": connection.annotations_of(event["tool_name"]),
         "call_id": event.get("tool_use_id"),
         "has_passphrase": bool(os.environ.get("NERVOUS_PASSPHRASE")),

@@ -43,6 +43,11 @@ class Connection:
         """Until the hook must have answered. Some versions of the programs run the tool if it hasn't."""
         return self._deadline - time.monotonic()
 
+    @property
+    def separate_home(self) -> str | None:
+        """The home that holds the token, if the daemon was given by its address and so may not know that home."""
+        return os.path.realpath(self._home()) if self._record_file and self._read_record()["url"] else None
+
     def annotations_of(self, tool: str) -> Json:
         annotations: Json = self._read_record().get("annotations", {}).get(tool, {})
         return annotations

@@ -29,7 +29,7 @@ from nervous.app.features.assistants import call_record, hook_settings, principa
 from nervous.app.features.assistants.calls.call import Annotations, ToolCall, too_long, tool_word
 from nervous.app.features.assistants.calls.classify import Risk
 from nervous.app.features.assistants.calls.findings import Findings, examine
-from nervous.app.features.assistants.calls.guard import Guarded
+from nervous.app.features.assistants.calls.guard import Guarded, touches_the_home
 from nervous.app.features.assistants.patterns import Pattern, stored_patterns
 from nervous.app.features.effects import execution
 from nervous.kernel import actions, gate, identity
@@ -74,6 +74,7 @@ class CallFields(Request):
     input: JsonObject = Field({}, repr=False)
     folder: Folder = "/"
     home: Folder | None = Field(None, description="What ~ means to the assistant. By default, the daemon's.")
+    nervous_home: Folder | None = Field(None, description="The home that holds its token. It is guarded too.")
     annotations: ToolHints = ToolHints()
 
 
@@ -185,12 +186,20 @@ def _examine(caller: Caller, request: CallFields) -> _Examined:
     with person.ledger.snapshot() as snapshot:
         patterns = stored_patterns(snapshot)
     guarded = Guarded(str(home.path.resolve()), hook_settings.guarded_files(home))
-    reading = partial(examine, call, guarded, [each.pattern for each in patterns])
+    reading = partial(_findings, call, guarded, request.nervous_home, [each.pattern for each in patterns])
     if call.is_small:
         findings = reading()
     else:
         findings = run_supervised(reading, _EXAMINE_TIMEOUT_SECONDS, person.ledger.latch, person.runtime.closing)
     return _Examined(call, findings, [each for each in patterns if each.pattern in findings.fitting_patterns])
+
+
+def _findings(call: ToolCall, guarded: Guarded, other_home: str | None, patterns: list[str]) -> Findings:
+    """A program on another computer or account keeps its token in a home of its own."""
+    findings = examine(call, guarded, patterns)
+    if other_home and touches_the_home(call, Guarded(other_home, ())):
+        return findings._replace(touches_the_home=True)
+    return findings
 
 
 class _Decision:
