@@ -16,9 +16,10 @@ STORED = object()
 
 
 def check_request(runtime: PersonRuntime, snapshot: Snapshot, request: Request) -> None:
-    """Checks every field but `id`, which only looks something up, and those declared with `repr=False`."""
+    """Checks each field that was given but `id`, which only looks something up, and those with `repr=False`."""
     fields = type(request).model_fields
-    check(runtime, snapshot, [value for name, value in vars(request).items() if name != "id" and fields[name].repr])
+    given = (name for name in request.model_fields_set if name != "id" and fields[name].repr)
+    check(runtime, snapshot, [getattr(request, name) for name in given])
 
 
 def check_stored_fields(runtime: PersonRuntime, snapshot: Snapshot, request: Request) -> None:
@@ -39,8 +40,8 @@ def check(runtime: PersonRuntime, snapshot: Snapshot, content: object) -> None:
 def _strings_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, Request):
-        yield from _strings_in(list(vars(value).values()))
     elif isinstance(value, dict | list | tuple):
         for item in value.items() if isinstance(value, dict) else value:
             yield from _strings_in(item)
+    elif isinstance(value, Request):
+        yield from _strings_in([getattr(value, name) for name in value.model_fields_set])
