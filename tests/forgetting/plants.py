@@ -317,7 +317,7 @@ def record_growing_old(scene, ids):
 
 @plant(
     "tool.check: input folder home",
-    drops=["tool.check: call_id", "tool.report: call_id"],
+    drops=["tool.check: call_id nervous_home", "tool.report: call_id"],
     own_ways=[by("assistant.forget_calls"), record_growing_old],
 )
 def record_of_calls_and_an_answered_question(scene):
@@ -325,6 +325,7 @@ def record_of_calls_and_an_answered_question(scene):
     coder, call_id = scene.world.actor(connected["token"]), scene.mark()
     where = {"folder": f"/{scene.mark()}", "home": f"/{scene.mark()}"}
     coder("tool.check", tool="Edit", input={"file_path": f"~/{scene.mark()}"}, call_id=call_id, **where)
+    coder("tool.check", tool="Bash", input={"command": "ls"}, nervous_home=f"/{scene.mark()}", **where)
     coder("tool.report", call_id=call_id, outcome="succeeded")
     coder("tool.check", tool="Bash", input={"command": f"{scene.mark()} > notes"}, **where)
     asked = coder("tool.check", tool="Bash", input={"command": f"git push origin {scene.mark()}"}, **where)
@@ -336,8 +337,8 @@ def record_of_calls_and_an_answered_question(scene):
 def standing_permissions_for_a_folder_and_a_remote(scene):
     connected = scene.owner("tool.connect", name="coder", tools=["Bash"])
     coder, grants = scene.world.actor(connected["token"]), []
-    for where in ("folder", "remote"):
-        command = f"git push https://example.org/{scene.mark()}"
+    for where, remote in (("folder", "origin"), ("remote", f"https://example.org/{scene.mark()}")):
+        command = f"git push {remote}"
         asked = coder("tool.check", tool="Bash", input={"command": command}, folder=f"/{scene.mark()}")
         granted = scene.owner("tool.allow_always", id=asked["id"], where=where)
         grants.append(scene.owner("grant.limit", id=granted["id"], max_count=5)["id"])

@@ -44,6 +44,7 @@ NEVER_STORED = {
     "It is a query": [
         ("memory.recall", {"query": MARKER, "scope": MARKER}),
         ("pattern.test", {"tool": MARKER, "input": {"command": MARKER}, "folder": MARKER, "home": MARKER}),
+        ("pattern.test", {"tool": "Bash", "input": {"command": "ls"}, "nervous_home": MARKER}),
         ("task.list", {"queue": MARKER}),
         ("task.claim_next", {"queue": MARKER}),
         ("share.gather", {"among": [MARKER], "fields": {"day": MARKER}}),
