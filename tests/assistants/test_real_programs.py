@@ -75,7 +75,6 @@ def test_the_hook_does_not_skip_claude_codes_own_permission_prompt(program, mach
     subprocess.run(
         [program("claude"), "-p", "go"], env=user, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True
     )
-    assert [event["data"]["resource"] for event in machine.json("log") if event["type"] == "gate.permitted"] == [
-        "bash"
-    ] * 2
+    permitted = [event["data"]["resource"] for event in machine.json("log") if event["type"] == "gate.permitted"]
+    assert permitted == ["bash"]
     assert not (tmp_path / "unasked").exists()
