@@ -126,7 +126,7 @@ def test_a_member_sees_a_new_token_until_it_is_copied_and_only_in_that_browser(w
 def test_a_member_is_shown_the_command_that_gates_a_program_of_her_own(world):
     member(world, "Ann Lee")
     page = signed_in_browser(world, THEIR_PASSPHRASE, person="Ann Lee").get("/assistants").text
-    url, *rest = shlex.split(html.unescape(re.search(r'id="connect-command">(.*?)<', page)[1]))
+    url, *rest = shlex.split(html.unescape(re.search(r'id="connect-command"><code>(.*?)<', page)[1]))
     assert url.startswith("NERVOUS_URL=http")
     assert rest == ["NERVOUS_PERSON=Ann Lee", "nervous", "connect", "claude-code"]
 

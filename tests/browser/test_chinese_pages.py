@@ -93,7 +93,7 @@ def test_a_relative_who_reads_only_chinese_gets_by_on_a_phone(page, machine, loo
         page.goto(f"{machine.url}/{path}")
         check(path.replace("/", "-"), but="http https webcal")
     page.goto(f"{machine.url}/assistants")
-    check("assistants")
+    check("assistants", but="Claude Code")
     press("小助手", "link")
     check("assistant")
     page.goto(f"{machine.url}/ranking/next")
