@@ -86,6 +86,7 @@ else:
         title: str
         score: float
         why: str
+        due: str | None
 
     class Measure(TypedDict):
         name: str
@@ -187,6 +188,13 @@ def ranking_replay(
 ) -> Comparison: ...
 
 
+@endpoint("ranking.hours")
+def ranking_hours(
+    *,
+    hours: str,
+) -> str: ...
+
+
 @endpoint("ranking.import")
 def ranking_import(
     *,
@@ -209,13 +217,6 @@ def ranking_unfollow(
     *,
     id: str,
 ) -> Done: ...
-
-
-@endpoint("ranking.hours")
-def ranking_hours(
-    *,
-    hours: str,
-) -> str: ...
 
 
 @endpoint("ranking.did_first")

@@ -1,6 +1,5 @@
-"""`nervous next`, `nervous rank` and `nervous task import`."""
+"""`nervous next` and `nervous rank`."""
 
-import base64
 import gc
 import json
 from dataclasses import asdict, dataclass
@@ -16,9 +15,8 @@ from nervous.plugins.ranking.lists.reading import list_bytes, read_list
 from nervous.plugins.ranking.order.hours import DEFAULT_HOURS, Hours
 from nervous.plugins.ranking.order.reasons import Line
 from nervous.plugins.ranking.orders import orders_of_list
-from nervous.sdk import core_api
 from nervous.sdk.dates import Order, parse_time
-from nervous.sdk.terminal import Session, offer_card, show, with_session
+from nervous.sdk.terminal import Session, show, with_session
 from nervous.sdk.zones import checked_zone, machine_zone
 
 _FILE = click.Path(path_type=Path, readable=False)
@@ -139,27 +137,6 @@ def rank(
         show(orders, terminal.order_lines(orders))
 
 
-@click.command("import")
-@click.argument("file", type=_FILE)
-@click.option("--follow", is_flag=True, help="Import it again whenever it changes.")
-@_dates_option
-@with_session
-def import_list(session: Session, file: Path, follow: bool, dates: Order | None) -> None:
-    """Bring in Taskwarrior's export, Beads' issues.jsonl, a todo.txt or a CSV. Fails if a row can't be read."""
-    data = list_bytes(file)
-    if offer_card(session, "ranking", "Switch it on and import this list?"):
-        read_list(file.name, data, datetime.now().astimezone(), dates)  # a bad file must switch nothing on
-        session.call_as_owner(core_api.inbox_approve, id="ranking")
-    if follow:
-        found = session.call_as_owner(api.ranking_follow, path=str(file.resolve()), dates=dates)
-    else:
-        encoded = base64.b64encode(data).decode()
-        found = session.call(api.ranking_import, file=encoded, file_name=str(file.resolve()), dates=dates)
-    show(found, terminal.import_lines(found))
-    if found["problems"]:
-        raise SystemExit(1)
-
-
 def _orders_of(given: _ListFile) -> api.Orders:
     """Ranks a file in this process, and gives what `ranking.orders` would."""
     orders = orders_of_list(*given.read())
@@ -173,7 +150,7 @@ def _orders_of(given: _ListFile) -> api.Orders:
 
 def _as_json(line: Line) -> api.Line:
     # `asdict` copies deeply, which is slow for a long list.
-    return {"id": line.id, "title": line.title, "score": line.score, "why": line.why}
+    return {"id": line.id, "title": line.title, "score": line.score, "why": line.why, "due": line.due}
 
 
 def _replay(session: Session, given: _ListFile | None, generated: int | None, runs: int, seed: int) -> api.Comparison:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from nervous.plugins.ranking import file_sync, hints
+from nervous.plugins.ranking import hints
+from nervous.plugins.ranking.importing import file_sync
 from nervous.plugins.ranking.order.layered import Layer, Place
 from nervous.plugins.ranking.order.reasons import PUT_FIRST, Reasons, Withheld, quoted
 from nervous.plugins.ranking.queues import SHELVED

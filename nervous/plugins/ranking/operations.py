@@ -1,58 +1,38 @@
-"""Operations that show the orders and the experiment, import task lists and set the working hours."""
+"""Operations that show the orders and the experiment, and set the working hours."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from nervous.plugins.ranking import cards, day_view, file_sync, report
+from nervous.plugins.ranking import cards, day_view, report
 from nervous.plugins.ranking.day_view import DayOrder
 from nervous.plugins.ranking.diagram import dependency_diagram
-from nervous.plugins.ranking.feedback import RankingTarget
-from nervous.plugins.ranking.importer import Imported
-from nervous.plugins.ranking.lists.listing import MAX_BYTES
+from nervous.plugins.ranking.importing import file_sync
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.orders import Orders, both_orders
 from nervous.plugins.ranking.ranker import current_state, reasons_for_caller
 from nervous.plugins.ranking.replay import comparison, histories
 from nervous.plugins.ranking.replay.comparison import Comparison
 from nervous.plugins.ranking.report import Report
-from nervous.sdk.dates import Order
 from nervous.sdk.drawing import Drawing
 from nervous.sdk.host import Note, ProgramHost
-from nervous.sdk.messages import msg
 from nervous.sdk.operations import (
     ANYONE,
     DAILY_CHANGE,
     DAILY_VIEW,
-    OWNER,
     Done,
     Nothing,
     Operation,
     Request,
     WhileStopped,
 )
-from nervous.sdk.refusal import Code, Refusal
 
 _REPLAY_SECONDS = 150
 
 
 class Next(Request):
     limit: int = Field(10, ge=1, le=10_000)
-
-
-class Dated(Request):
-    dates: Order | None = Field(None, description="Whether 01/02/2027 has the day or the month first.")
-
-
-class Import(Dated):
-    file: bytes = Field(repr=False)
-    file_name: str = Field(max_length=4_000, description="Importing under the same name again replaces that list.")
-
-
-class Follow(Dated):
-    path: str = Field(max_length=4_000)
 
 
 class SetHours(Request):
@@ -115,31 +95,6 @@ def replay(host: ProgramHost, request: Replay) -> Comparison:
         mirror = state.mirror
         past = histories.from_past([mirror.as_item(id) for id in mirror.records], state.hours)
     return host.compute(_REPLAY_SECONDS, comparison.compare, past, request.runs, request.seed)
-
-
-@Operation.declare("ranking.import", DAILY_CHANGE, max_bytes=MAX_BYTES * 4 // 3 + 100_000)
-def import_list(host: ProgramHost, request: Import) -> Imported:
-    """Bring in a Taskwarrior export, Beads' issues.jsonl, a todo.txt or a CSV. Doing it again makes no duplicates."""
-    return file_sync.import_bytes(host, request.file_name, request.file, request.dates)
-
-
-@Operation.declare("ranking.follow", OWNER)
-def follow(host: ProgramHost, request: Follow) -> Imported:
-    """Import a file on this machine now, and again whenever it changes."""
-    if not Path(request.path).is_absolute() or "\0" in request.path:
-        raise Refusal(
-            Code.BAD_REQUEST, msg("That is not the full path of a file."), msg("Give a path such as /home/me/todo.txt.")
-        )
-    return file_sync.follow(host, Path(request.path), request.dates)
-
-
-@Operation.declare("ranking.unfollow", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def unfollow(host: ProgramHost, request: RankingTarget) -> Done:
-    """Stop following a file. Its tasks stay."""
-    if request.id not in (each.id for each in file_sync.followed(host)):
-        raise Refusal(Code.NOT_FOUND, msg("No such list is followed."), msg("See `nervous channel list`."))
-    host.forget(request.id)
-    return Done(request.id)
 
 
 @Operation.declare("ranking.hours", DAILY_CHANGE)

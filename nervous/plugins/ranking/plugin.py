@@ -3,7 +3,9 @@
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nervous.plugins.ranking import cards, claims, feedback, file_sync, learning, operations, report
+from nervous.plugins.ranking import cards, claims, feedback, learning, operations, report
+from nervous.plugins.ranking.importing import file_sync
+from nervous.plugins.ranking.importing import operations as import_operations
 from nervous.plugins.ranking.queues import SHELVED
 from nervous.plugins.ranking.ranker import current_state
 from nervous.sdk import core_api
@@ -51,7 +53,7 @@ def read_changed_path(host: Host, path: Path) -> None:
 
 
 plugin = Plugin(
-    operations=operations_in(operations, feedback, claims),
+    operations=operations_in(operations, import_operations, feedback, claims),
     pages=[
         Page("day", msg("Next"), "foot", "ranking.next", "foot.html"),
         Page("next", msg("Next"), "menu", "ranking.overview", "next.html"),

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from nervous.plugins.ranking.importing.matching import origin_of
 from nervous.plugins.ranking.journal import ORDERS
-from nervous.plugins.ranking.matching import origin_of
 from nervous.plugins.ranking.mirror import TaskMirror
 from nervous.plugins.ranking.order.layered import Place
 from nervous.plugins.ranking.state import RankingState

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from nervous.plugins.ranking import api
 from nervous.sdk.queues import MAIN
 from nervous.sdk.terminal import Styled, local_time, table
-from nervous.sdk.text import counted
 
 _SHOWN = 15
 _MARKS = {True: "met", False: "NOT MET", None: ""}
@@ -35,26 +34,6 @@ def order_lines(orders: api.Orders) -> Iterator[str]:
     yield from (f"Set aside: {each['title'] or each['id']}. {each['why']}" for each in set_aside)
     shown = {each["why"] for each in set_aside}
     yield from (Styled(warning, fg="yellow") for warning in orders["warnings"] if warning not in shown)
-
-
-def import_lines(found: api.Imported) -> Iterator[str]:
-    outcomes = {
-        "added": found["added"],
-        "changed": found["changed"],
-        "finished": found["finished"],
-        "shelved": found["shelved"],
-        "unchanged": found["unchanged"],
-    }
-    counts = [f"{count:,} {outcome}" for outcome, count in outcomes.items() if count]
-    yield f"Read as {found['format']}: {', '.join(counts) or 'no open task'}. See `nervous next`."
-    if found["shelved"]:
-        yield "Tasks that have left the list are shelved. They come back if the list has them again."
-    yield from (Styled(warning, fg="yellow") for warning in found["warnings"])
-    if found["problems"]:
-        yield Styled(f"{counted(len(found['problems']), 'row')} left out:", fg="red")
-    yield from (f"  {problem['where']}: {problem['why']}" for problem in found["problems"])
-    if any("month first" in problem["why"] for problem in found["problems"]):
-        yield "Or say how the file writes dates: --dates dmy, or --dates mdy."
 
 
 def report_lines(report: api.Report) -> Iterator[str]:

@@ -30,6 +30,7 @@ class Line:
     title: str
     score: float
     why: str
+    due: str | None
 
 
 @dataclass
@@ -47,7 +48,7 @@ class Reasons:
 
     def weighted(self, id: str) -> Line:
         why = self._describe_score(id, COEFFICIENTS) or _NOT_URGENT
-        return Line(id, self.board.items[id].title, round(self.board.weighted[id], 4), why)
+        return Line(id, self.board.items[id].title, round(self.board.weighted[id], 4), why, self._due(id))
 
     def layered(self, place: Place) -> Line:
         board, id = self.board, place.id
@@ -61,7 +62,11 @@ class Reasons:
             if has_waited:
                 parts.append(describe_terms((WAITING,), 0))
         why = sentences(self._describe_layer(place), *parts)
-        return Line(id, board.items[id].title, round(board.layered_score(id), 4), why or _NOT_URGENT)
+        return Line(id, board.items[id].title, round(board.layered_score(id), 4), why or _NOT_URGENT, self._due(id))
+
+    def _due(self, id: str) -> str | None:
+        due = self.board.items[id].due
+        return None if due is None else datetime.fromtimestamp(due, self.zone).isoformat(timespec="seconds")
 
     def obstacle(self, id: str) -> str | None:
         """Why the task can't be started now, or None if it can."""

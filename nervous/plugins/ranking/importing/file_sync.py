@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.ranking.importer import Imported, Importer
+from nervous.plugins.ranking.importing.importer import Imported, Importer
 from nervous.plugins.ranking.journal import FollowedFile, Journal
 from nervous.plugins.ranking.lists.listing import Listing
 from nervous.plugins.ranking.lists.reading import list_bytes, read_list

@@ -11,8 +11,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from nervous.plugins.ranking.codes import RankingCode
+from nervous.plugins.ranking.importing.matching import identity_of, match, origin_of
 from nervous.plugins.ranking.lists.listing import Listing, Row, RowProblem
-from nervous.plugins.ranking.matching import identity_of, match, origin_of
 from nervous.plugins.ranking.mirror import FINISHED, TaskMirror
 from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.item import CANDIDATE, DEFAULT_MINUTES

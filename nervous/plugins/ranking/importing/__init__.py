@@ -1,0 +1,1 @@
+"""Keeps tasks in step with the lists that `lists/` parses. docs/importing.md is the manual."""
