@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache, lru_cache
 from gettext import GNUTranslations, NullTranslations
@@ -43,8 +43,7 @@ class Language:
         if not isinstance(text, Message) or not text.parameters:
             return self._all.gettext(text)
         if text.id == TIME_ID:
-            at = datetime.fromisoformat(str(text.parameters["iso"]))
-            return short_time(at, self.locale, weekday=bool(text.parameters["weekday"]))
+            return _short_time(text.parameters, self.locale)
         if text.plural_id:
             template = self._all.ngettext(text.id, text.plural_id, int(text.parameters["n"]))
         else:
@@ -65,11 +64,12 @@ def language_for(locale: str, installed: Iterable[Manifest], active: Iterable[Ma
     return _language(locale, tuple((each.name, each.folder) for each in trusted))
 
 
-def short_time(at: datetime, locale: str, *, weekday: bool = False) -> str:
-    """The clock has 24 hours in every locale, like the brief's timeline."""
-    day = dates.format_skeleton("MMMd", at.date(), locale=locale)
-    name = f"{dates.format_date(at.date(), 'EEE', locale)} " if weekday else ""
-    return f"{name}{day} {at:%H:%M}"
+def _short_time(parameters: Mapping[str, object], locale: str) -> str:
+    """Writes a `time_message`. The clock has 24 hours in every locale, like the brief's timeline."""
+    at = datetime.fromisoformat(str(parameters["iso"]))
+    day = dates.format_skeleton("yMMMd" if parameters.get("year") else "MMMd", at.date(), locale=locale)
+    name = f"{dates.format_date(at.date(), 'EEE', locale)} " if parameters["weekday"] else ""
+    return f"{name}{day} {at:%H:%M}" if parameters.get("clock", True) else f"{name}{day}"
 
 
 _language = lru_cache(maxsize=32)(Language)

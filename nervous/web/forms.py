@@ -9,9 +9,11 @@ from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import REQUEST_BYTES
+from nervous.web.operation_forms import FormValues
 from nervous.web.page_request import PageRequest
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]*")
+_MAX_FIELDS = 200
 
 
 async def read_form(request: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
@@ -21,23 +23,25 @@ async def read_form(request: PageRequest, max_bytes: int = REQUEST_BYTES) -> dic
 
 
 async def read_fields(request: PageRequest, max_bytes: int = REQUEST_BYTES) -> dict[str, Any]:
-    """Reads a form without checking its token, and leaves empty fields out.
+    """Reads a form without checking its token, and leaves empty fields out."""
+    return {name: values[-1] for name, values in (await read_values(request, max_bytes)).items() if values[-1] != ""}
 
-    A file arrives as NAME, with its name as NAME_name.
-    """
+
+async def read_values(request: PageRequest, max_bytes: int) -> FormValues:
+    """A file arrives as NAME, with its name as NAME_name."""
     length = request.http.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > max_bytes:
         raise Refusal(
             Code.REQUEST_TOO_LARGE, msg("That is more than can be sent through this page."), msg("Send less at a time.")
         )
-    fields: dict[str, Any] = {}
-    async with request.http.form(max_files=1, max_fields=50) as form:
-        for name, value in form.items():
+    values: FormValues = {}
+    async with request.http.form(max_files=1, max_fields=_MAX_FIELDS) as form:
+        for name, value in form.multi_items():
             if isinstance(value, UploadFile):
-                fields |= {name: await value.read(), f"{name}_name": value.filename}
-            elif value:
-                fields[name] = value
-    return fields
+                values |= {name: [await value.read()], f"{name}_name": [value.filename or ""]}
+            else:
+                values.setdefault(name, []).append(value)
+    return values
 
 
 def new_passphrase(fields: dict[str, str]) -> str:

@@ -4,6 +4,7 @@ import hmac
 import secrets
 from asyncio import wrap_future
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -25,9 +26,12 @@ from nervous.sdk.operations import Request as OperationRequest
 from nervous.store.tokens import person_of
 from nervous.system.translation import language_for
 from nervous.web.languages import preferred_locale
+from nervous.web.operation_forms import Undo
 from nervous.web.prefix import key_or_new, prefixed, with_prefixed_links
+from nervous.web.refilling import refilled
 from nervous.web.refused_forms import RefusedForm
 from nervous.web.rendering import Renderer
+from nervous.web.sent_forms import SentForms
 
 Q = TypeVar("Q", bound=OperationRequest)
 R = TypeVar("R")
@@ -39,16 +43,24 @@ _POLICY = (
 )
 
 
+@dataclass(frozen=True)
+class Feedback:
+    """What the page after a redirect says about the form that led to it."""
+
+    message: Refusal | str | None = None
+    undo: Undo | None = None
+    refused: RefusedForm | None = None
+
+
 class Site:
     """What the pages keep in memory from one request to the next."""
 
     def __init__(self, household: Household) -> None:
         self.household = household
         self.renderer = Renderer(household.plugins)
-        # A message for the page after a redirect, by form token. In memory, since it may quote private text.
-        self.messages: dict[str, Refusal | str] = {}
-        # What was typed into a refused form, by form token.
-        self.refused_forms: dict[str, RefusedForm] = {}
+        # By form token. In memory, since it may quote private text.
+        self.feedback: dict[str, Feedback] = {}
+        self.sent_forms = SentForms()
         # Recovery codes that are not yet written down, by form token. No file may hold one.
         self.recovery_codes: dict[str, str] = {}
         # Assistants' tokens that are not yet copied, by form token and assistant. No file may hold one either.
@@ -102,8 +114,8 @@ class PageRequest:
             return code
         return None
 
-    async def call(self, operation: BaseOperation[Any, Q, R], request: Q) -> R:
-        return await wrap_future(dispatch(self.known_caller(), operation, request))
+    async def call(self, operation: BaseOperation[Any, Q, R], request: Q, key: str | None = None) -> R:
+        return await wrap_future(dispatch(self.known_caller(), operation, request, key))
 
     async def submit(self, operation: BaseOperation[Any, Any, R], fields: Mapping[str, object]) -> R:
         """Calls with fields from a form or an address, which are refused if they don't fit the operation."""
@@ -138,9 +150,16 @@ class PageRequest:
             manifests = self.household.plugins.manifests.values()
             return [manifest for manifest in manifests if cards.of_plugin(snapshot, manifest).is_on]
 
-    def redirect(self, path: str, message: Refusal | str | None = None) -> Response:
+    def redirect(
+        self,
+        path: str,
+        message: Refusal | str | None = None,
+        *,
+        undo: Undo | None = None,
+        refused: RefusedForm | None = None,
+    ) -> Response:
         if message and self.caller is not None:
-            self.site.messages[self.form_token] = message
+            self.site.feedback[self.form_token] = Feedback(message, undo, refused)
         return self._with_cookie(RedirectResponse(prefixed(path, self._key), 303))
 
     async def page(self, template: str, title: str, http_status: int = 200, **values: object) -> Response:
@@ -150,6 +169,8 @@ class PageRequest:
         locale = (status and status.locale) or preferred_locale(self.http.headers.get("accept-language", ""))
         language = language_for(locale, plugins.manifests.values(), active)
         plugin_pages = [(manifest.name, page) for manifest in active for page in plugins.load(manifest.name).pages]
+        feedback = self._take_feedback()
+        refused = feedback.refused or RefusedForm()
         frame = {
             "title": title,
             "nonce": nonce,
@@ -164,17 +185,18 @@ class PageRequest:
             "is_set_up": bool(self.household.names),
             "is_shared": len(self.household.names) > 1,
             "menu": [(f"/{plugin}/{page.name}", page.title) for plugin, page in plugin_pages if page.slot == "menu"],
-            "message": self.site.messages.pop(self.form_token, None),
-            "refused": self._take_refused_form(),
+            "message": feedback.message,
+            "undo": feedback.undo,
+            "refused": refused,
             "has_setting": self._has_setting,
         }
         headers = {"content-security-policy": _POLICY.format(nonce=nonce), "vary": "accept-language"}
-        html = with_prefixed_links(self.site.renderer.render(template, frame | values, language), self._key)
-        return self._with_cookie(HTMLResponse(html, http_status, headers))
+        html = refilled(self.site.renderer.render(template, frame | values, language), refused)
+        return self._with_cookie(HTMLResponse(with_prefixed_links(html, self._key), http_status, headers))
 
-    def _take_refused_form(self) -> RefusedForm:
-        form = self.site.refused_forms.pop(self.form_token, None)
-        return form if form and self.is_signed_in else RefusedForm()
+    def _take_feedback(self) -> Feedback:
+        feedback = self.site.feedback.pop(self.form_token, Feedback())
+        return feedback if self.is_signed_in else Feedback(feedback.message)
 
     def _has_setting(self, plugin: str, name: str) -> bool:
         """Whether a plugin's setting is filled in. Templates don't get the value, which may be a secret."""

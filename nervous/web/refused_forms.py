@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
+from nervous.web.operation_forms import FormValues
+
 _PASSWORD_FIELD = re.compile(r"password|passphrase|secret|token|recovery_code")
 _PASSWORD_IN_ADDRESS = re.compile(r"(://[^/:]*+):[^/]*@")
 
@@ -15,17 +17,17 @@ _PASSWORD_IN_ADDRESS = re.compile(r"(://[^/:]*+):[^/]*@")
 @dataclass(frozen=True)
 class RefusedForm:
     operation: str = ""
-    texts: Mapping[str, str] = field(default_factory=dict, repr=False)
+    texts: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, operation: str, fields: Mapping[str, object]) -> Self:
+    def of(cls, operation: str, values: FormValues) -> Self:
         """Keeps the form's text, but no password or file."""
         texts = {
-            name: _PASSWORD_IN_ADDRESS.sub(r"\1@", value)
-            for name, value in fields.items()
-            if isinstance(value, str) and not _PASSWORD_FIELD.search(name)
+            name: [_PASSWORD_IN_ADDRESS.sub(r"\1@", each) for each in sent if isinstance(each, str)]
+            for name, sent in values.items()
+            if not _PASSWORD_FIELD.search(name)
         }
-        return cls(operation, texts)
+        return cls(operation, {name: each for name, each in texts.items() if each})
 
     def typed(self, operation: str, name: str) -> str:
-        return self.texts.get(name, "") if operation == self.operation else ""
+        return self.texts.get(name, [""])[-1] if operation == self.operation else ""

@@ -1,8 +1,10 @@
 """Templates and their filters. Everything is escaped, and nothing marks a person's text as safe."""
 
+import secrets
 from collections.abc import Mapping
 from contextvars import ContextVar
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -16,10 +18,11 @@ from nervous.app.core.plugin_registry import PluginRegistry
 from nervous.kernel import queues
 from nervous.kernel.messages import Message, msg
 from nervous.kernel.resources import PRIVATE
+from nervous.sdk.messages import time_message
 from nervous.sdk.text import as_json, counted, printable
 from nervous.store.clock import to_datetime
 from nervous.system.errors import as_refusal
-from nervous.system.translation import Language, short_time
+from nervous.system.translation import Language
 from nervous.web import dates
 
 FOLDER = Path(__file__).parent
@@ -60,7 +63,13 @@ class Renderer:
         }
         self._environment.tests["message"] = lambda text: isinstance(text, Message)
         styled = [name for name, each in plugins.manifests.items() if (each.folder / "static" / "style.css").exists()]
-        self._environment.globals |= {"styled_plugins": styled, "fill": _fill, "queues": queues, "PRIVATE": PRIVATE}
+        self._environment.globals |= {
+            "styled_plugins": styled,
+            "new_form_id": partial(secrets.token_hex, 12),
+            "fill": _fill,
+            "queues": queues,
+            "PRIVATE": PRIVATE,
+        }
 
     def render(self, template: str, values: Mapping[str, object], language: Language) -> str:
         before = _language.set(language)
@@ -120,6 +129,7 @@ def _is_past(context: Context, at: datetime | str) -> bool:
 
 @jinja2.pass_context
 def _when(context: Context, at: datetime | int | str) -> str:
+    zone = ZoneInfo(context["status"].tz)
     at = datetime.fromisoformat(at) if isinstance(at, str) else at
-    local = (to_datetime(at) if isinstance(at, int) else at).astimezone(ZoneInfo(context["status"].tz))
-    return short_time(local, _language.get().locale)
+    local = (to_datetime(at) if isinstance(at, int) else at).astimezone(zone)
+    return _translate(time_message(local, weekday=False, now=to_datetime(context["status"].now)))

@@ -41,7 +41,7 @@ def test_google_from_setting_it_up_to_pasting_the_address_back_and_signing_in_ag
     page = signed_in
     page.get_by_text("Sign in with Google instead").click()
     upload_client(page, client_file("web"))
-    expect(page.locator("#calendar-google_setup")).to_contain_text("That client is of type Web application")
+    expect(page.get_by_role("alert")).to_contain_text("That client is of type Web application")
     look("google-setup")
     upload_client(page, client_file())
     page.get_by_text("Everybody here can now sign in with Google.").wait_for()
@@ -78,7 +78,8 @@ def test_caldav_with_a_mistyped_password_and_then_a_changed_one(signed_in, machi
         for label, value in (("CalDAV server", radicale.url), ("User name", USER), ("App password", "mistyped")):
             page.get_by_label(label).fill(value)
         page.get_by_role("button", name="Show my calendars").click()
-        expect(page.locator("#calendar-caldav").get_by_text("accept this user name and password")).to_be_in_viewport()
+        expect(page.get_by_text("accept this user name and password")).to_be_in_viewport()
+        expect(page.get_by_label("App password")).to_be_in_viewport()
         expect(page.get_by_label("CalDAV server")).to_be_in_viewport()
         look("caldav-form")
         assert page.get_by_label("App password").input_value() == ""
@@ -107,7 +108,7 @@ def test_setting_google_up_in_chinese(google, page, machine, look):
     page.keyboard.press("Enter")
     page.locator("details:has(#google-client) > summary").click()
     upload_client(page, b'{"type": "service_account"}')
-    expect(page.locator("#calendar-google_setup")).to_contain_text("这是服务账号的密钥")
+    expect(page.get_by_role("alert")).to_contain_text("这是服务账号的密钥")
     look("google-setup-zh")
     upload_client(page, client_file())
     page.get_by_text("现在全家都可以用 Google 登录了。").wait_for()

@@ -88,6 +88,22 @@ def test_messages_within_messages_are_translated(chinese):
     assert Language("en_US", []).translate(at) == "Fri Jan 1 17:00"
 
 
+@pytest.mark.parametrize(
+    ("at", "english", "in_chinese"),
+    [
+        ("2027-03-05T17:00:00+01:00", "5 Mar 17:00", "3月5日 17:00"),
+        ("2027-03-05T23:59:59+01:00", "5 Mar", "3月5日"),
+        ("2027-03-05T23:59:00+01:00", "5 Mar 23:59", "3月5日 23:59"),
+        ("2028-03-05T23:59:59+01:00", "5 Mar 2028", "2028年3月5日"),
+        ("2026-12-31T09:00:00+01:00", "31 Dec 2026 09:00", "2026年12月31日 09:00"),
+    ],
+)
+def test_a_time_shows_another_year_and_no_clock_for_a_whole_day(chinese, at, english, in_chinese):
+    new_year_in_berlin = datetime.fromisoformat("2026-12-31T23:30Z")
+    message = time_message(datetime.fromisoformat(at), weekday=False, now=new_year_in_berlin)
+    assert (message, chinese(message)) == (english, in_chinese)
+
+
 def test_a_message_without_an_entry_stays_english(chinese):
     assert [chinese(plural("{n} hen", "{n} hens", n)) for n in (1, 2)] == ["1 hen", "2 hens"]
     assert chinese(sentences()) == ""

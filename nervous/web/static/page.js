@@ -1,4 +1,4 @@
-// Every page works without this. It supplies the browser's time zone and map, and shows that a button was pressed.
+// Every page works without this. It supplies the browser's time zone and map.
 "use strict";
 
 const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -27,14 +27,6 @@ function adaptToDevice(page) {
 adaptToDevice(document);
 
 document.getElementById("zones")?.append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option(zone)));
-
-addEventListener("submit", ({ submitter }) => {
-  if (!submitter?.dataset.busy) return;
-  const label = submitter.textContent;
-  submitter.textContent = submitter.dataset.busy;
-  setTimeout(() => (submitter.disabled = true));
-  addEventListener("pageshow", () => Object.assign(submitter, { textContent: label, disabled: false }), { once: true });
-});
 
 // Back must ask the daemon again, which shows a recovery code only until it is written down.
 addEventListener("pageshow", ({ persisted }) => {

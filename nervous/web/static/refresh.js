@@ -23,7 +23,7 @@ let isPressed = false;
 function keyOf(element) {
   const name = element.dataset.key ?? element.getAttribute("id") ?? element.getAttribute("aria-labelledby");
   // What was typed into one form must not end up in a form about something else.
-  const fields = element.matches("form") ? Array.from(element.querySelectorAll("[type=hidden]"), (field) => field.value) : [];
+  const fields = element.matches("form") ? Array.from(element.querySelectorAll("[type=hidden]:not([name=_form])"), (field) => field.value) : [];
   return [element.nodeName, name ?? element.classList[0], element.getAttribute("action"), ...fields].join(" ");
 }
 
@@ -136,7 +136,8 @@ if (liveElement()) {
   addEventListener("pointerdown", () => (isPressed = true));
   for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(type, () => (isPressed = false));
   // The answer to a form belongs to the page that follows it.
-  addEventListener("submit", () => {
+  addEventListener("submit", ({ target }) => {
+    if (target.getAttribute("method") === "dialog") return;
     pause();
     timer = setTimeout(refresh, 3 * PATIENCE_MS);
   });

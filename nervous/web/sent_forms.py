@@ -1,0 +1,34 @@
+"""Runs a form's procedure once, however often the form is sent. For a command, the ledger does that."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from nervous.app.core.operation_kinds import File
+
+# An answer may be private, so none is kept for longer than a slow connection needs.
+_KEEP_SECONDS = 600
+_MAX_KEPT = 200
+
+
+class SentForms:
+    def __init__(self) -> None:
+        self._runs: OrderedDict[str, asyncio.Future[Any]] = OrderedDict()
+
+    async def run_once(self, key: str, run: Callable[[], Coroutine[Any, Any, object]]) -> object:
+        """A second call with the key gets the first one's answer, and waits for it if need be."""
+        if key not in self._runs:
+            self._runs[key] = asyncio.ensure_future(run())
+            self._runs[key].add_done_callback(lambda finished: self._expire(key, finished))
+            if len(self._runs) > _MAX_KEPT:
+                self._runs.popitem(last=False)
+        # The browser drops the first request at a second tap, and that must not cancel the work.
+        return await asyncio.shield(self._runs[key])
+
+    def _expire(self, key: str, run: asyncio.Future[Any]) -> None:
+        """A refused form may be tried again, and a download can be read only once."""
+        if run.cancelled() or run.exception() or isinstance(run.result(), File):
+            self._runs.pop(key, None)
+        else:
+            run.get_loop().call_later(_KEEP_SECONDS, self._runs.pop, key, None)
