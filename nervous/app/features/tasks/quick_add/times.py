@@ -1,0 +1,147 @@
+"""Finds the phrases for times in a line, and judges which of them say when to do the task."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from nervous.app.features.tasks.quick_add import words
+from nervous.app.features.tasks.quick_add.line import TAKEN, Line
+from nervous.sdk.dates import phrases
+from nervous.sdk.dates.grammar import Certainty
+from nervous.sdk.dates.phrases import Phrase
+from nervous.sdk.dates.spelling import is_chinese
+
+NEVER, WEAK, LIKELY, SURE = Certainty
+
+Role = Literal["due", "deadline", "not_before", "fixed"]
+
+# The words before a phrase, and after it, that give it a role. The first that fits counts.
+_CUE_PATTERNS: list[tuple[Role, str, str]] = [
+    ("deadline", r"(?:hard )?deadline(?::| is)? (?:(?:on|by|at) )?|(?:no|not) later than ", ""),
+    ("deadline", r"(?:截止(?:日期|时间)?[到于是]?|最[晚迟]|不晚于):? ?", "(?:[之以]?前)?"),
+    ("deadline", r"\{", r"\}"),
+    ("deadline", "", " ?截止"),
+    ("not_before", r"(?:not (?:before|until)|starting(?: on| from)?|start:) ?|不早于 ?|最早", ""),
+    ("not_before", "从", "开始|起"),
+    ("fixed", "fixed(?::| at| on)? |固定在?:? ?", ""),
+    ("due", r"(?:due:? ?(?:(?:on|by|at) )?|(?:on|by|at|before|around) |@ ?)", ""),
+    ("due", "在?", "[之以]前|前(?![台端面往])|左右"),
+    ("due", "在", ""),
+    ("due", "", ""),
+]
+_CUES = [(role, re.compile(before), re.compile(after)) for role, before, after in _CUE_PATTERNS]
+_ATTACHED = re.compile(r"['/\\_%@=-]\w|\.\w|%|'")
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A phrase with the words that introduce it, from `start` to `end`."""
+
+    start: int
+    end: int
+    phrase: Phrase
+    role: Role
+
+    @property
+    def is_cued(self) -> bool:
+        return (self.start, self.end) != (self.phrase.start, self.phrase.end)
+
+
+def find(line: Line) -> list[Mention]:
+    """The mentions that say when to do the task, from left to right."""
+    found, read_up_to = [], 0
+    for start in line.starts():
+        if start >= read_up_to and (mention := _mention_at(line.text, start)):
+            found.append(mention)
+            read_up_to = mention.end
+    meant: list[Mention] = []
+    for mention in reversed(found):
+        # “friday” ends its clause in “pay friday not before monday”.
+        is_followed = bool(meant) and meant[-1].start <= mention.end + 1
+        if _is_meant(line, mention, line.ends_clause(mention.end) or is_followed):
+            meant.append(mention)
+    return meant[::-1]
+
+
+def choose(mentions: list[Mention]) -> list[Mention]:
+    """Of several for one role: the last that has a cue, or else the last. A day and a time of day go together."""
+    ranked = sorted(mentions, key=lambda each: (each.role == "deadline", each.is_cued, each.start), reverse=True)
+    if not ranked:
+        return []
+    best = ranked[0]
+    return [best, *[each for each in ranked if _complete_each_other(best.phrase, each.phrase)][:1]]
+
+
+def joined(chosen: list[Mention]) -> Phrase:
+    first = chosen[0].phrase
+    return replace(first, parts={kind: part for each in chosen for kind, part in each.phrase.parts.items()})
+
+
+def _complete_each_other(one: Phrase, other: Phrase) -> bool:
+    kinds = [*one.parts, *other.parts]
+    return one.has_day != other.has_day and len(kinds) == len(set(kinds)) and "delay" not in kinds
+
+
+def _mention_at(text: str, start: int) -> Mention | None:
+    scanned: dict[int, Phrase | None] = {}
+    for role, before, after in _CUES:
+        if cue := before.match(text, start):
+            if cue.end() not in scanned:
+                scanned[cue.end()] = phrases.scan(text, cue.end(), WEAK)
+            if (phrase := scanned[cue.end()]) and (closing := after.match(text, phrase.end)):
+                return Mention(start, closing.end(), phrase, role)
+    return None
+
+
+def _is_meant(line: Line, mention: Mention, ends_clause: bool) -> bool:
+    phrase = mention.phrase
+    if _ATTACHED.match(line.text, mention.end):  # “tomorrow's”, “2027-03-04.pdf”
+        return False
+    if phrase.parts.keys() == {"period"} and phrase.certainty < SURE:  # “morning run”
+        return False
+    if mention.role != "due":
+        return True
+    if is_chinese(line.text[phrase.start : phrase.end]):
+        return _is_meant_in_chinese(line, mention, ends_clause)
+    return _is_meant_in_english(line, mention, ends_clause)
+
+
+def _is_meant_in_english(line: Line, mention: Mention, ends_clause: bool) -> bool:
+    certainty, before, after = mention.phrase.certainty, line.word_before(mention.start), line.word_after(mention.end)
+    has_preposition = mention.is_cued or line.text.startswith(("in ", "within "), mention.start)
+    if before in (words.VERBS_WITH_A_PREPOSITION if has_preposition else words.DESCRIBING) and (
+        not has_preposition or certainty == WEAK
+    ):
+        return False
+    if certainty == SURE:
+        return True
+    is_complete = ends_clause or after in words.CONNECTING
+    if certainty == WEAK:
+        return has_preposition and is_complete
+    if line.begins_clause(mention.start) and after in words.VERBS:
+        return True
+    if mention.start == 0 and not has_preposition:  # “Friday: pay”, but not “Saturday in Paris”
+        return ends_clause
+    return is_complete and (has_preposition or not _is_in_a_name(line, mention))
+
+
+def _is_in_a_name(line: Line, mention: Mention) -> bool:
+    """As in “read USA Today”. Weekdays and months always have a capital, so theirs shows nothing."""
+    return "relative" in mention.phrase.parts and is_capitalised_like_a_name(line, mention.start)
+
+
+def is_capitalised_like_a_name(line: Line, start: int) -> bool:
+    before = start - len(line.word_before(start)) - 1
+    return 0 < before < start - 1 and line.typed[before].isupper() and line.typed[start].isupper()
+
+
+def _is_meant_in_chinese(line: Line, mention: Mention, ends_clause: bool) -> bool:
+    before, certainty = line.before(mention.start), mention.phrase.certainty
+    if words.CHINESE_DESCRIBING.search(before) or words.CHINESE_DESCRIBED.match(line.text, mention.end):
+        return False
+    if certainty == SURE or mention.end > mention.phrase.end:
+        return True
+    begins = line.begins_clause(mention.start) or before.endswith((" ", TAKEN)) or words.CHINESE_LEADS.search(before)
+    ends = ends_clause or line.text.startswith(" ", mention.end)
+    has_verb = bool(words.CHINESE_VERBS.match(line.text, mention.end))
+    return bool(begins and (ends or has_verb)) or (certainty == LIKELY and has_verb)
