@@ -1,6 +1,6 @@
 """Puts a rule into words."""
 
-from nervous.sdk.dates.vocabulary import LAST, MONTHS, WEEKDAY_NAMES
+from nervous.sdk.dates.vocabulary import LAST, WEEKDAY_NAMES
 from nervous.sdk.messages import Message, join, msg
 from nervous.sdk.repeats.rule import LAST_DAY, WORKDAYS, Rule
 
@@ -11,6 +11,20 @@ _POSITIONS = {
     4: msg("the fourth"),
     LAST: msg("the last"),
 }
+_MONTH_NAMES = (
+    msg("January"),
+    msg("February"),
+    msg("March"),
+    msg("April"),
+    msg("May"),
+    msg("June"),
+    msg("July"),
+    msg("August"),
+    msg("September"),
+    msg("October"),
+    msg("November"),
+    msg("December"),
+)
 
 
 def describe(rule: Rule) -> Message:
@@ -32,13 +46,12 @@ def _days(rule: Rule) -> Message:
     every = _interval(rule)
     if not rule.picks_days:
         return every
-    # Chinese writes the month's number, and English its name.
-    month = {"month": MONTHS[rule.month - 1].title(), "number": rule.month} if rule.month else {}
+    month = _MONTH_NAMES[rule.month - 1] if rule.month else None
     if rule.nth:
         day = msg("{nth} {weekday}", nth=_POSITIONS[rule.nth], weekday=WEEKDAY_NAMES[rule.weekdays[0]])
-        days = msg("{day} of {month}", day=day, **month) if month else day
+        days = msg("{day} of {month}", day=day, month=month) if month else day
     elif month:
-        days = msg("{day} {month}", day=rule.days[0], **month)
+        days = msg("{day} {month}", day=rule.days[0], month=month)
     else:
         days = _listed([WEEKDAY_NAMES[each] for each in rule.weekdays] or [_day_of_month(each) for each in rule.days])
     return msg("{every} on {days}", every=every, days=days)
@@ -61,8 +74,8 @@ def _interval(rule: Rule) -> Message:
 def _day_of_month(day: int) -> Message:
     if day == LAST_DAY:
         return msg("the last day")
-    suffix = "th" if 11 <= day <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
-    return msg("the {day}{suffix}", day=day, suffix=suffix)
+    irregular = {1: msg("the {n}st", n=day), 2: msg("the {n}nd", n=day), 3: msg("the {n}rd", n=day)}
+    return irregular.get(day % 20, msg("the {n}th", n=day))
 
 
 def _listed(items: list[Message]) -> Message:
