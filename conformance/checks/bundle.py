@@ -86,7 +86,7 @@ def the_vectors_are_read_as_listed(world: World) -> None:
     codes = {
         flipped: "bad_bundle",
         write_entries(world.folder / "no-manifest.zip", good | {"manifest.json": b"[]"}): "bad_bundle",
-        write_entries(world.folder / "newer.zip", {"manifest.json": b'{"format":2,"vault":[]}'}): "store_too_new",
+        write_entries(world.folder / "newer.zip", {"manifest.json": b'{"format":3,"vault":[]}'}): "store_too_new",
         History(newer_version).write(world.folder / "newer-version.zip"): "store_too_new",
     }
     refusals |= {bundle: {"code": code, "event": None} for bundle, code in codes.items()}

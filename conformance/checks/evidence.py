@@ -323,6 +323,30 @@ def a_person_ticks_a_chore(world: World) -> None:
             fields(f"a chore ticked by {person.role}", ticked, state="done", level="attested")
 
 
+@check("EV-13")
+def a_person_undoes_a_tick_or_a_cancel(world: World) -> None:
+    assistant = world.assistant()
+    parent = add_task(world, assistant)
+    ticked, cancelled = add_task(world, parent=parent), add_task(world, parent=parent)
+    world.owner.call("task.tick", id=ticked)
+    world.owner.call("task.cancel", id=parent)
+    assistant.refused(("no_grant", "owner_only"), "task.restore", id=parent)
+    world.terminal.call("task.restore", id=parent)
+    states = [show_task(world, task)["state"] for task in (parent, ticked, cancelled)]
+    equal("a restored task and its subtasks", states, ["open", "done", "open"])
+
+    for task in (cancelled, parent):
+        world.owner.call("task.tick", id=task)
+    fields("a task that was un-ticked", world.terminal.call("task.restore", id=ticked), state="open", level=None)
+    fields("its parent", show_task(world, parent), state="open")
+
+    with_checks, forgotten = add_task(world, checks=[ANY_OUTPUT]), add_task(world)
+    world.owner.call("task.cancel", id=with_checks)
+    world.terminal.refused("owner_only", "task.restore", id=with_checks)
+    world.owner.call("content.forget", id=forgotten)
+    world.owner.refused("illegal_move", "task.restore", id=forgotten)
+
+
 @check("EV-8")
 def only_the_owner_ticks_what_an_assistant_holds_or_has_handed_in(world: World) -> None:
     assistant = world.assistant()

@@ -115,7 +115,7 @@ def hashes_link_the_stored_bytes(world: World) -> None:
     events = chain.read(world.owner)
     chain.verify_links(events)
     equal("where ledger.created is", [event["seq"] for event in events if event["type"] == "ledger.created"], [1])
-    fields("ledger.created", events[0]["data"], format=1, owner=world.owner.id)
+    fields("ledger.created", events[0]["data"], format=2, owner=world.owner.id)
     equal("the ledger's id", events[0]["subject"], world.owner.call("ledger.checkpoint")["ledger"])
     equal("bytes in the public key", len(chain.public_key(events)), 32)
 

@@ -272,6 +272,7 @@ def a_pass_is_anothers_checked_and_signed(world: World) -> None:
         "by-the-worker": [*handed_in, passed(WORKER)],
         "by-a-former-worker": [added(), claimed(), RELEASED, claimed(OTHER, 2), submitted(OTHER), passed(WORKER)],
         "confirmed-by-the-worker": [*keyed, signed(key, submission), passed(WORKER, move="confirm")],
+        "restored-without-a-verdict": [*handed_in, passed(OTHER), step("task.restored", OWNER, TASK)],
         "checks-not-run": [*with_checks, passed(OTHER)],
         "checks-failed": [*with_checks, step("task.checks_ran", OTHER, TASK, passed=False), passed(OTHER)],
         "unsigned": [*keyed, passed(VERIFIER, level="independent")],

@@ -16,7 +16,7 @@ LEGAL_MOVES = {
     "submitted": {"pass": "done", "revise": "open", "block": "blocked", "tick": "done", "cancel": "cancelled"},
     "done": {"revise": "open", "block": "blocked"},
     "blocked": {"reopen": "open", "tick": "done", "cancel": "cancelled"},
-    "cancelled": {},
+    "cancelled": {"restore": "open"},
 }
 WAY_TO = {
     "open": [],
@@ -38,6 +38,7 @@ OTHER_CODES = {
     "reopen": ["not_found"],
     "tick": [],
     "cancel": [],
+    "restore": ["needs_verifying"],
 }
 
 
@@ -60,6 +61,7 @@ def a_task_makes_only_the_listed_moves(world: World) -> None:
             "reopen": ("inbox.approve", {"id": task}),
             "tick": ("task.tick", {"id": task}),
             "cancel": ("task.cancel", {"id": task}),
+            "restore": ("task.restore", {"id": task}),
         }[name]
         return (verifier if operation == "task.verify" else world.owner).attempt(operation, **request)
 

@@ -5,7 +5,7 @@ import { Refusal, badBundle, tooNew } from "./refusal.mjs";
 import { count, hasShape, hex, id, listOf, parseJson, positive } from "./shapes.mjs";
 import { Archive } from "./zip.mjs";
 
-const FORMAT = 1;
+const FORMAT = 2;
 const ENTRIES = ["manifest.json", "checkpoint.json", "events.jsonl", "content.jsonl"];
 const AGE_BEGINNINGS = ["age-encryption.org/", "-----BEGIN AGE ENCRYPTED FILE-----"];
 const LONGEST_LINE = 48_000_000;
@@ -42,7 +42,7 @@ function requireEntry(archive, name) {
 function checkManifest(manifest) {
   if (!hasShape(manifest, { format: positive })) throw badBundle("manifest.json names no format.");
   // A later format may have another manifest, so nothing more is asked of it.
-  if (manifest.format > FORMAT) throw tooNew(`The bundle has format ${manifest.format}, and only ${FORMAT} is known.`);
+  if (manifest.format > FORMAT) throw tooNew(`The bundle has format ${manifest.format}, and ${FORMAT} is the latest known.`);
   if (!listOf(id)(manifest.vault)) throw badBundle("manifest.json has no list of subjects in `vault`.");
 }
 

@@ -4,7 +4,7 @@ import { demand, tooNew } from "./refusal.mjs";
 import { count, flag, hex, id, listOf, oneOf, orNull, word } from "./shapes.mjs";
 
 const VERSION = 1;
-const FORMAT = 1;
+const FORMAT = 2;
 
 export const ORIGINS_BY_RISING_TRUST = ["outside_text", "inferred", "observed", "owner_said"];
 
@@ -16,7 +16,7 @@ const WITHOUT_DATA = `
   grant.revoked grant.expired grant.held grant.released budget.renewed
   signin.succeeded signin.ended owner.recovered system.resumed memory.revoked rule.adopted
   task.checklist_item_added task.cancelled task.reopened task.renewed task.checkpointed task.preemption_asked
-  task.recheck_asked task.ticked channel.heartbeat channel.staled channel.closed`;
+  task.recheck_asked task.ticked task.restored channel.heartbeat channel.staled channel.closed`;
 
 const WITH_DATA = {
   "ledger.created": { format: count, public_key: hex(64), owner: id },
@@ -111,8 +111,8 @@ const FIELDS = new Map([
 export function kernelEvent(header) {
   const { seq, type, version } = header;
   if (!FIELDS.has(type) || version !== VERSION) throw tooNew(`Event ${seq} is an unknown ${type}, version ${version}.`);
-  if (type === "ledger.created" && count(header.data.format) && header.data.format !== FORMAT) {
-    throw tooNew(`The ledger has format ${header.data.format}, and only ${FORMAT} is known.`);
+  if (type === "ledger.created" && count(header.data.format) && (header.data.format < 1 || header.data.format > FORMAT)) {
+    throw tooNew(`The ledger has format ${header.data.format}, and ${FORMAT} is the latest known.`);
   }
   const data = {};
   for (const [name, fits] of FIELDS.get(type)) {

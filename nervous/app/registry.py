@@ -28,7 +28,7 @@ from nervous.app.features.history import remote_verifier
 from nervous.app.features.household import people, shares, trial
 from nervous.app.features.inbox import approvals, buttons
 from nervous.app.features.inbox import operations as inbox
-from nervous.app.features.tasks import changes, commands, views
+from nervous.app.features.tasks import changes, commands, editing, quick_lines, repeating, search, views
 from nervous.sdk.operations import operations_in
 
 _MODULES = (
@@ -45,6 +45,7 @@ _MODULES = (
     changes,
     channels,
     commands,
+    editing,
     exporting,
     failures,
     friction,
@@ -64,8 +65,11 @@ _MODULES = (
     processes,
     profile,
     programs,
+    quick_lines,
     records,
     remote_verifier,
+    repeating,
+    search,
     secrets,
     shares,
     standing,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
 import click
 from click.shell_completion import CompletionItem
@@ -13,7 +13,8 @@ from nervous.kernel.refusal import Refusal
 from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, private_option
 
-_PAGE = 2_000
+_PAGE = 5_000
+_GIVE_ITS_ID = "Give its whole title, or its id from `nervous task list`."
 
 
 class _Json(click.ParamType):  # type: ignore[type-arg]
@@ -36,39 +37,75 @@ lease_option = click.option(
 private_tasks_option = private_option("Private tasks")
 
 
-def all_tasks(
-    session: Session, *, private: bool, queue: str | None = None, state: str | None = None
-) -> list[core_api.TaskSummary]:
-    """Fetch every page of `task.list`."""
+priority_option = click.option(
+    "--priority",
+    type=click.Choice(["H", "M", "L", "high", "medium", "low"], case_sensitive=False),
+    callback=lambda context, parameter, priority: priority and priority[0].upper(),
+)
+
+
+class Filters(TypedDict, total=False):
+    """Fields of `task.search`."""
+
+    status: str | None
+    due: str | None
+    project: str | None
+    tag: str | None
+    priority: str | None
+    queue: str | None
+    sort: str | None
+
+
+def find_tasks(
+    session: Session, text: str, *, private: bool, offset: int = 0, limit: int | None = None, **filters: Unpack[Filters]
+) -> tuple[list[core_api.TaskSummary], int]:
+    """Fetch up to `limit` tasks, in as many calls as that takes, and say how many there are in all."""
     call = session.call_as_owner if private else session.call
     found: list[core_api.TaskSummary] = []
-    before = None
-    while page := call(core_api.task_list, queue=queue, state=state, before=before, limit=_PAGE):
-        found += page
-        before = page[-1]["seq"]
-    return found
+    while True:
+        size = _PAGE if limit is None else min(_PAGE, limit - len(found))
+        page = call(core_api.task_search, text=text.strip() or None, offset=offset + len(found), limit=size, **filters)
+        found += page["tasks"]
+        if len(found) == limit or offset + len(found) >= page["total"]:
+            return found, page["total"]
 
 
 class _Task(click.ParamType):  # type: ignore[type-arg]
-    """A task's id, or the whole title of an unfinished task."""
+    """A task's id, or its whole title. The title is looked for in each of `statuses` in turn."""
 
     name = "id"
+
+    def __init__(self, *statuses: str) -> None:
+        self._statuses = statuses
 
     def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if ctx is None or ctx.resilient_parsing or value.startswith("tsk_"):
             return value
-        tasks = all_tasks(ctx.obj, private=bool(ctx.params.get("private")))
-        titled = [each["id"] for each in tasks if each["title"].casefold() == value.casefold()]
-        if len(titled) != 1:
-            cause = f"{'Several unfinished tasks are' if titled else 'No unfinished task is'} called “{value}”."
-            raise Refusal(Code.NOT_FOUND, cause, "Give its whole title, or its id from `nervous task list`.")
-        return titled[0]
+        private = bool(ctx.params.get("private"))
+        # The line that added the task names it too.
+        found = self._titled(ctx.obj, value, private) or self._titled(
+            ctx.obj, ctx.obj.call(core_api.task_read_line, title=value)["title"], private
+        )
+        if found is None:
+            kind = f"{self._statuses[0]} task" if len(self._statuses) == 1 else "task"
+            raise Refusal(Code.NOT_FOUND, f"No {kind} is called “{value}”.", _GIVE_ITS_ID)
+        return found
+
+    def _titled(self, session: Session, title: str, private: bool) -> str | None:
+        for status in self._statuses:
+            similar, _ = find_tasks(session, title, private=private, status=status)
+            titled = [each["id"] for each in similar if each["title"].casefold() == title.strip().casefold()]
+            if len(titled) > 1 and status == "unfinished":
+                raise Refusal(Code.NOT_FOUND, f"Several unfinished tasks are called “{title}”.", _GIVE_ITS_ID)
+            if titled:
+                return titled[0]
+        return None
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
         return complete_task(ctx, param, incomplete)
 
 
-TASK = _Task()
+TASK, FINISHED_TASK, ANY_TASK = _Task("unfinished"), _Task("finished"), _Task("unfinished", "finished")
 task_argument = click.argument("id", type=TASK)
 
 
@@ -79,6 +116,7 @@ class PlanOptions(TypedDict):
     hard: bool | None
     at: str | None
     not_before: str | None
+    repeat: str | None
     estimate: str | None
     priority: str | None
     project: str | None
@@ -91,8 +129,9 @@ def plan_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--hard/--soft", default=None, help="Whether the due time must be kept."),
         click.option("--at", metavar="TIME", help="A fixed time at which it happens."),
         click.option("--not-before", metavar="TIME"),
+        click.option("--repeat", metavar="RULE", help="Such as “every tuesday” or “3 days after completion”."),
         click.option("--estimate", help="Such as 45m or 2h."),
-        click.option("--priority", type=click.Choice(["H", "M", "L"], case_sensitive=False)),
+        priority_option,
         click.option("--project"),
         click.option("--tag", "tags", multiple=True, callback=lambda context, parameter, tags: tags or None),
     ]

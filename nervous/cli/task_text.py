@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from nervous.sdk import core_api
-from nervous.sdk.terminal import Styled, local_time, redaction_line
+from nervous.sdk.dates import END_OF_DAY
+from nervous.sdk.terminal import Styled, local_time, redaction_line, show
+from nervous.sdk.text import counted
+
+_PRIORITIES = {"H": "high", "M": "medium", "L": "low"}
 
 
 def progress_text(task: core_api.Progress | core_api.TaskSummary) -> str:
@@ -35,9 +39,10 @@ def task_lines(task: core_api.TaskView) -> Iterator[str]:
     yield Styled(task["title"], bold=True)
     yield f"{task['id']} · {state_text(task)} · queue {task['queue']}"
     yield from task["notes"].splitlines()
-    yield from time_lines(task)
+    yield from plan_lines(task)
     labelled = {
         "Needs": [f"{d['title'] or d['needs']} ({d['state']}, {d['id']})" for d in task["dependencies"]],
+        "Needed by": [f"{each['task']['title']} ({each['task']['id']})" for each in task["dependents"]],
         "Subtask": [f"{each['title']} ({summary_text(each)}, {each['id']})" for each in task["subtasks"]],
         "Step": task["checklist"],
         "Criterion": task["criteria"],
@@ -55,14 +60,48 @@ def task_lines(task: core_api.TaskView) -> Iterator[str]:
         yield redaction_line("what this step of a run was given, and what it gave")
 
 
-def time_lines(task: core_api.TaskView) -> Iterator[str]:
+def plan_lines(task: core_api.TaskSummary) -> Iterator[str]:
     plan = task["plan"]
-    due = "Hard deadline" if plan.get("hard") else "Due"
-    for label, when in ((due, plan.get("due")), ("Fixed for", plan.get("at"))):
-        if when:
-            yield f"{label}: {datetime.fromisoformat(when):%A %Y-%m-%d %H:%M %z}"
-    if task["not_before"]:
-        yield f"Not before: {local_time(task['not_before'])}"
+    labelled = {
+        "Hard deadline" if plan.get("hard") else "Due": _day_and_time(plan.get("due")),
+        "Fixed for": _day_and_time(plan.get("at")),
+        "Not before": local_time(task["not_before"]),
+        "Repeats": task["repeats"],
+        "Takes": "estimate" in plan and counted(plan["estimate"], "minute"),
+        "Priority": _PRIORITIES.get(plan.get("priority", "")),
+        "Project": plan.get("project"),
+        "Tags": ", ".join(plan.get("tags", ())),
+    }
+    yield from (f"{label}: {value}" for label, value in labelled.items() if value)
+
+
+def row(task: core_api.TaskSummary) -> tuple[str, ...]:
+    """A task's cells in a list."""
+    plan = task["plan"]
+    when = _day_and_time(plan.get("due") or plan.get("at"), weekday="%a")
+    marks = [
+        f"!{_PRIORITIES[plan['priority']]}" if "priority" in plan else None,
+        f"#{plan['project']}" if "project" in plan else None,
+        *(f"@{tag}" for tag in plan.get("tags", ())),
+        f"({task['repeats']})" if task["repeats"] else None,
+    ]
+    return task["id"], summary_text(task), when, " ".join(filter(None, [task["title"], *marks]))
+
+
+def next_line(task: core_api.TaskSummary) -> str:
+    return f"Next time: {_day_and_time(task['plan'].get('due') or task['plan']['at'])}, as {task['id']}."
+
+
+def show_progress(progress: core_api.Progress, *more: str) -> None:
+    show(progress, [f"{progress['id']} is {progress_text(progress)}.", *more])
+
+
+def _day_and_time(stored: str | None, weekday: str = "%A") -> str:
+    if stored is None:
+        return ""
+    when = datetime.fromisoformat(stored)
+    day = format(when, f"{weekday} %Y-%m-%d")
+    return day if when.time() == END_OF_DAY else f"{day} {when:%H:%M %z}"
 
 
 def _submission_lines(submission: core_api.Submission) -> Iterator[str]:

@@ -135,6 +135,8 @@ def _task_violation(state: State, header: Header, task: Task) -> Message | None:
         return msg("a task was claimed twice at once, or under the wrong fence")
     if header.type in _BY_THE_HOLDER and header.actor != task.holder:
         return msg("somebody worked on a task that they did not hold")
+    if header.type == "task.restored" and task.state == "done" and task.level != "attested":
+        return msg("verified work was un-ticked without a verdict")
     if header.type == "task.judged" and data["move"] in ("pass", "confirm"):
         if header.actor in task.workers:
             return msg("a worker verified their own work")

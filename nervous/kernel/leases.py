@@ -89,6 +89,10 @@ def claim_next(state: State, context: Context, queue: str, open_tasks: Iterable[
     return []
 
 
+def is_ready(state: State, task: Task, now: int) -> bool:
+    return task.state == "open" and not why_not_ready(state, task, now)
+
+
 def why_not_ready(state: State, task: Task, now: int) -> str | None:
     if any(each.not_before is not None and each.not_before > now for each in tasks.with_ancestors(state, task)):
         return msg("It is too early for {id}.", id=task.id)

@@ -12,7 +12,7 @@ from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, require
 
-FORMAT = 1
+FORMAT = 2
 SYSTEM = "system"
 
 
@@ -42,7 +42,7 @@ class LedgerCreated(Event):
     owner: Id
 
     def apply(self, state: State, header: Header) -> None:
-        if self.format != FORMAT:
+        if not 1 <= self.format <= FORMAT:
             raise too_new(self.format)
         state.put(System(SYSTEM, header.subject, self.public_key, self.owner))
 

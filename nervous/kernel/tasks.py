@@ -42,8 +42,11 @@ TASK = Lifecycle[TaskState](
         ("claimed", "cancel"): "cancelled",
         ("submitted", "cancel"): "cancelled",
         ("blocked", "cancel"): "cancelled",
+        ("done", "restore"): "open",
+        ("cancelled", "restore"): "open",
     },
 )
+UNFINISHED = ("open", "claimed", "submitted", "blocked")
 FINISHED = ("done", "cancelled")
 
 
@@ -150,6 +153,15 @@ class TaskReopened(Event):
         moved(state, header, "reopen", reworks=0)
 
 
+class TaskRestored(Event):
+    """A ticked or cancelled task was brought back."""
+
+    type = "task.restored"
+
+    def apply(self, state: State, header: Header) -> None:
+        moved(state, header, "restore")
+
+
 def visible(state: State, context: Context, id: str) -> Task:
     task = state.get(Task, id)
     if task is None or not grants.is_granted(state, context, TASK_VIEW, task.queue):
@@ -187,7 +199,7 @@ def amend(
         raise Refusal(
             Code.ILLEGAL_MOVE,
             msg("{id} is {state}.", id=task.id, state=term(task.state)),
-            msg("Add a new task instead."),
+            msg("Bring it back first.") if task.state in FINISHED else msg("Add a new task instead."),
             task.id,
         )
     if wanted.queue != task.queue:
@@ -239,6 +251,13 @@ def with_unfinished_subtasks(state: State, task: Task) -> Iterator[Task]:
     yield task
     for subtask in unfinished_subtasks(state, task):
         yield from with_unfinished_subtasks(state, subtask)
+
+
+def with_subtasks_cancelled_together(state: State, task: Task) -> Iterator[Task]:
+    yield task
+    for subtask in state.where(Task, parent=task.id):
+        if subtask.state == task.state == "cancelled" and subtask.moved_at == task.moved_at:
+            yield from with_subtasks_cancelled_together(state, subtask)
 
 
 def with_ancestors(state: State, task: Task) -> Iterator[Task]:

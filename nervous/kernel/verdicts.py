@@ -9,12 +9,13 @@ from nervous.kernel.codes import Code
 from nervous.kernel.events import Context, Draft, Event
 from nervous.kernel.header import Count, Header, Signature
 from nervous.kernel.identity import Principal, check_owner, is_owner
-from nervous.kernel.ledger import is_signed, system
+from nervous.kernel.ledger import Forgotten, is_signed, system
 from nervous.kernel.messages import msg, pack
 from nervous.kernel.permissions import TASK_TICK, TASK_VERIFY
+from nervous.kernel.queues import RUN_PREFIX
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import State, require
-from nervous.kernel.tasks import TASK, Level, Outcome, Task, moved
+from nervous.kernel.tasks import TASK, Level, Outcome, Task, TaskRestored, moved
 
 Verdict = Literal["pass", "revise", "blocked"]
 
@@ -106,10 +107,7 @@ def tick(state: State, context: Context, id: str) -> list[Draft]:
     grants.check_granted(state, context, TASK_TICK, task.queue)
     is_blocked = task.state == "blocked"
     TASK.check(id, "open" if is_blocked else task.state, "tick")
-    ticker = require(state, Principal, context.actor)
-    # A plugin that brought a task in from the person's own list passes on the tick that they made there.
-    is_a_persons_word = ticker.is_a_person or (ticker.kind == "plugin" and task.creator == ticker.id)
-    if task.checks or not is_a_persons_word:
+    if task.checks or not _speaks_for_the_person(state, context, task):
         cause = msg("Only a person can tick a task, and only one that has no checks.")
         raise Refusal(Code.NEEDS_VERIFYING, cause, msg("Submit it with evidence, and have it verified."), id)
     # An assistant can reach the terminal's token and the person's list, and must not tick off its own work.
@@ -119,6 +117,39 @@ def tick(state: State, context: Context, id: str) -> list[Draft]:
     tasks.check_subtasks_finished(state, task)
     reopening = tasks.reopen(state, context, id, "") if is_blocked else []
     return [*reopening, TaskTicked().to_draft(id)]
+
+
+def restore(state: State, context: Context, id: str) -> list[Draft]:
+    """Undoes a tick or a cancel. The task's finished ancestors come back too, and the subtasks cancelled with it."""
+    task = tasks.visible(state, context, id)
+    grants.check_granted(state, context, TASK_TICK, task.queue)
+    TASK.check(id, task.state, "restore")
+    _, *ancestors = tasks.with_ancestors(state, task)
+    closed = [each for each in ancestors if each.state in ("submitted", *tasks.FINISHED)]
+    restored = [*tasks.with_subtasks_cancelled_together(state, task), *closed]
+    for each in restored:
+        if refusal := why_not_restorable(state, each):
+            raise refusal
+        if not (_speaks_for_the_person(state, context, each) and is_a_chore(state, each)):
+            check_owner(state, context.actor, msg("Only the owner can bring this task back."))
+    return [TaskRestored().to_draft(each.id) for each in restored]
+
+
+def why_not_restorable(state: State, task: Task) -> Refusal | None:
+    if state.get(Forgotten, task.id):
+        return Refusal(Code.ILLEGAL_MOVE, msg("That task was forgotten."), msg("Add a new task instead."), task.id)
+    if task.queue.startswith(RUN_PREFIX):
+        return Refusal(Code.ILLEGAL_MOVE, msg("That is a step of a run."), msg("Start the graph again."), task.id)
+    if task.state != "cancelled" and task.level != "attested":
+        cause = msg("That work was handed in, so it can't be un-ticked.")
+        return Refusal(Code.NEEDS_VERIFYING, cause, msg("Send it back, and say what falls short."), task.id)
+    return None
+
+
+def _speaks_for_the_person(state: State, context: Context, task: Task) -> bool:
+    """A plugin that brought a task in from the person's own list passes on what they did to it there."""
+    actor = require(state, Principal, context.actor)
+    return actor.is_a_person or (actor.kind == "plugin" and task.creator == actor.id)
 
 
 def is_a_chore(state: State, task: Task) -> bool:

@@ -80,10 +80,11 @@ class Tools:
         self,
         context: Context[Any, Any],
         state: Literal["open", "claimed", "submitted", "blocked", "done"] | None = None,
+        words: Annotated[str | None, Field(description="Only tasks whose title, notes or tags have them.")] = None,
     ) -> Answer:
         """List tasks, newest first, without claiming any. Those that are `submitted` wait to be verified."""
-        found = self._call(context, core_api.task_list, state=state, limit=100)
-        return {"tasks": [_task_summary(task) for task in found]}
+        found = self._call(context, core_api.task_search, status=state, text=words or None, sort="added", limit=100)
+        return {"tasks": [_task_summary(task) for task in found["tasks"]], "total": found["total"]}
 
     def show_task(self, context: Context[Any, Any], id: str) -> Answer:
         """One task: its criteria and checks, what was submitted, and why it was sent back if it was.
@@ -101,6 +102,7 @@ class Tools:
             list[str] | None, Field(description="What must be true when it is done. Fixed for good.")
         ] = None,
         due: Annotated[str | None, Field(description="ISO 8601, or words such as “friday 17:00”.")] = None,
+        repeat: Annotated[str | None, Field(description="Such as “every tuesday”.")] = None,
         needs: Annotated[list[str] | None, Field(description="Ids of tasks that must be done first.")] = None,
         parent: str | None = None,
         only_a_suggestion: Annotated[bool, Field(description="If you only inferred that the owner wants it.")] = False,
@@ -114,6 +116,7 @@ class Tools:
             notes=notes,
             criteria=criteria,
             due=due,
+            repeat=repeat,
             needs=needs,
             parent=parent,
             queue=queue,

@@ -159,6 +159,10 @@ else:
         hash: str
         signature: str
 
+    class Choice(TypedDict):
+        time: str
+        line: str
+
     class ClaimView(TypedDict):
         claim: str
         standing: str
@@ -185,6 +189,10 @@ else:
         title: str | None
         source: str | None
         state: Literal["unconfirmed", "confirmed", "withdrawn"]
+
+    class DependentView(TypedDict):
+        id: str
+        task: TaskSummary
 
     class Done(TypedDict):
         id: str
@@ -256,6 +264,12 @@ else:
         id: str
         backups: list[str]
         exports: list[str]
+
+    class FoundTasks(TypedDict):
+        tasks: list[TaskSummary]
+        total: int
+        projects: list[str]
+        tags: list[str]
 
     class Gathering(TypedDict):
         kind: Literal["need", "approval", "denial", "reorder", "channel_failure", "tasks_piling_up"]
@@ -417,6 +431,7 @@ else:
         submission: int | None
         checking: bool
         level: Literal["attested", "checked", "independent"] | None
+        next: str | None
 
     class RecoveryCode(TypedDict):
         id: str
@@ -578,6 +593,11 @@ else:
         added_at: int
         moved_at: int
         plan: dict[str, Any]
+        not_before: str | None
+        repeats: str | None
+        subtask_count: int
+        subtasks_finished: int
+        may_be_restored: bool
 
     class TaskView(TypedDict):
         id: str
@@ -596,14 +616,19 @@ else:
         added_at: int
         moved_at: int
         plan: dict[str, Any]
+        not_before: str | None
+        repeats: str | None
+        subtask_count: int
+        subtasks_finished: int
+        may_be_restored: bool
         creator: str
         notes: str
         criteria: list[str]
         checklist: list[str]
         checks: list[str]
-        not_before: str | None
         waits_for: list[str]
         dependencies: list[DependencyView]
+        dependents: list[DependentView]
         subtasks: list[TaskSummary]
         waits_for_owner: bool
         fence: int
@@ -640,6 +665,14 @@ else:
         id: str
         name: str | None
         since: str
+
+    class Understood(TypedDict):
+        title: str
+        plan: dict[str, Any]
+        not_before: str | None
+        repeats: str | None
+        question: str | None
+        choices: list[Choice]
 
     class Verified(TypedDict):
         ok: bool
@@ -843,80 +876,6 @@ def channel_heartbeat(
 def channel_list() -> list[ChannelHealth]: ...
 
 
-@endpoint("task.add")
-def task_add(
-    *,
-    not_before: str | None = ...,
-    due: str | None = ...,
-    hard: bool | None = ...,
-    at: str | None = ...,
-    estimate: int | str | None = ...,
-    priority: str | None = ...,
-    project: str | None = ...,
-    tags: Sequence[str] | None = ...,
-    origin: Mapping[str, Any] | None = ...,
-    title: str,
-    notes: str | None = ...,
-    queue: str | None = ...,
-    parent: str | None = ...,
-    needs: Sequence[str] | None = ...,
-    criteria: Sequence[str] | None = ...,
-    checks: Sequence[Mapping[str, Any]] | None = ...,
-    max_reworks: int | None = ...,
-) -> Added: ...
-
-
-@endpoint("task.amend")
-def task_amend(
-    *,
-    not_before: str | None = ...,
-    due: str | None = ...,
-    hard: bool | None = ...,
-    at: str | None = ...,
-    estimate: int | str | None = ...,
-    priority: str | None = ...,
-    project: str | None = ...,
-    tags: Sequence[str] | None = ...,
-    origin: Mapping[str, Any] | None = ...,
-    id: str,
-    title: str | None = ...,
-    notes: str | None = ...,
-    queue: str | None = ...,
-    clear: Sequence[str] | None = ...,
-) -> Progress: ...
-
-
-@endpoint("task.cancel")
-def task_cancel(
-    *,
-    id: str,
-) -> Progress: ...
-
-
-@endpoint("dependency.add")
-def dependency_add(
-    *,
-    task: str,
-    needs: str,
-    source: str,
-    confirmed: bool | None = ...,
-) -> Done: ...
-
-
-@endpoint("dependency.confirm")
-def dependency_confirm(
-    *,
-    id: str,
-) -> Done: ...
-
-
-@endpoint("dependency.withdraw")
-def dependency_withdraw(
-    *,
-    id: str,
-) -> Done: ...
-
-
 @endpoint("task.claim")
 def task_claim(
     *,
@@ -1012,6 +971,98 @@ def task_tick(
     *,
     id: str,
 ) -> Progress: ...
+
+
+@endpoint("task.add")
+def task_add(
+    *,
+    not_before: str | None = ...,
+    due: str | None = ...,
+    hard: bool | None = ...,
+    at: str | None = ...,
+    estimate: int | str | None = ...,
+    priority: str | None = ...,
+    project: str | None = ...,
+    tags: Sequence[str] | None = ...,
+    repeat: str | None = ...,
+    origin: Mapping[str, Any] | None = ...,
+    title: str,
+    quick: bool | None = ...,
+    notes: str | None = ...,
+    queue: str | None = ...,
+    parent: str | None = ...,
+    needs: Sequence[str] | None = ...,
+    criteria: Sequence[str] | None = ...,
+    checks: Sequence[Mapping[str, Any]] | None = ...,
+    max_reworks: int | None = ...,
+) -> Added: ...
+
+
+@endpoint("task.amend")
+def task_amend(
+    *,
+    not_before: str | None = ...,
+    due: str | None = ...,
+    hard: bool | None = ...,
+    at: str | None = ...,
+    estimate: int | str | None = ...,
+    priority: str | None = ...,
+    project: str | None = ...,
+    tags: Sequence[str] | None = ...,
+    repeat: str | None = ...,
+    origin: Mapping[str, Any] | None = ...,
+    id: str,
+    title: str | None = ...,
+    notes: str | None = ...,
+    queue: str | None = ...,
+    clear: Sequence[str] | None = ...,
+) -> Progress: ...
+
+
+@endpoint("task.postpone")
+def task_postpone(
+    *,
+    id: str,
+    until: str | None = ...,
+) -> Progress: ...
+
+
+@endpoint("task.cancel")
+def task_cancel(
+    *,
+    id: str,
+) -> Progress: ...
+
+
+@endpoint("task.restore")
+def task_restore(
+    *,
+    id: str,
+) -> Progress: ...
+
+
+@endpoint("dependency.add")
+def dependency_add(
+    *,
+    task: str,
+    needs: str,
+    source: str,
+    confirmed: bool | None = ...,
+) -> Done: ...
+
+
+@endpoint("dependency.confirm")
+def dependency_confirm(
+    *,
+    id: str,
+) -> Done: ...
+
+
+@endpoint("dependency.withdraw")
+def dependency_withdraw(
+    *,
+    id: str,
+) -> Done: ...
 
 
 @endpoint("friction.add")
@@ -1409,6 +1460,13 @@ def process_end(
 ) -> Done: ...
 
 
+@endpoint("task.read_line")
+def task_read_line(
+    *,
+    title: str,
+) -> Understood: ...
+
+
 @endpoint("ledger.witness")
 def ledger_witness() -> Checkpoint: ...
 
@@ -1429,6 +1487,22 @@ def task_case(
     *,
     id: str,
 ) -> Case: ...
+
+
+@endpoint("task.search")
+def task_search(
+    *,
+    text: str | None = ...,
+    status: str | None = ...,
+    due: str | None = ...,
+    project: str | None = ...,
+    tag: str | None = ...,
+    priority: str | None = ...,
+    queue: str | None = ...,
+    sort: str | None = ...,
+    offset: int | None = ...,
+    limit: int | None = ...,
+) -> FoundTasks: ...
 
 
 @endpoint("secret.set")

@@ -1,6 +1,10 @@
 """Searches among tasks that would be slow a record at a time."""
 
+import sqlite3
 from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
 
 from nervous.kernel.dependencies import Dependency
 from nervous.kernel.tasks import Task
@@ -16,6 +20,28 @@ _STRANDED = """
 state = 'confirmed' AND needs IN (SELECT id FROM tasks WHERE state = 'cancelled')
 AND (SELECT state FROM tasks WHERE tasks.id = task) NOT IN ('done', 'cancelled')
 """
+_DESCRIBED = """
+SELECT id, tasks.seq, moved_at, queue, body FROM tasks JOIN content ON content.seq = described WHERE state = ?
+"""
+
+
+class Described(NamedTuple):
+    """What is searched and sorted of a task. It is much quicker to read than the whole record."""
+
+    id: str
+    seq: int
+    moved_at: int
+    queue: str
+    title: str
+    notes: str
+    plan: dict[str, Any]
+
+
+def described(connection: sqlite3.Connection, state: str) -> Iterator[Described]:
+    """The tasks in this state, less those that were forgotten."""
+    for id, seq, moved_at, queue, body in connection.execute(_DESCRIBED, (state,)):
+        content = from_json(body)
+        yield Described(id, seq, moved_at, queue, content["title"], content["notes"] or "", content["plan"])
 
 
 def likely_ready(state: SqlState, queue: str, now: int) -> Iterator[Task]:

@@ -2,7 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from nervous.kernel import cascades, fold
@@ -47,6 +48,16 @@ class Transaction(Snapshot):
         self.appended = []
         self.after_commit = []
         self._command = new_id("cmd")
+
+    @contextmanager
+    def acting_as(self, actor: str) -> Iterator[None]:
+        """Within the block, decisions and events are this principal's."""
+        context = self.context
+        self.context = context._replace(actor=actor)
+        try:
+            yield
+        finally:
+            self.context = context
 
     def discard_cache(self) -> None:
         """Drops all that is cached. A rollback may have undone any of it."""

@@ -63,6 +63,9 @@ def memory_and_work(world):
         "dependency.withdraw", id=world.owner("dependency.add", task=second, needs=first, source="a plan")["id"]
     )
     world.owner("task.cancel", id=first)
+    bins = world.owner("task.add", title="Bins", repeat="every tuesday")["id"]
+    world.owner("task.tick", id=bins)
+    world.owner("task.restore", id=bins)
     parent = None
     for level in range(5):
         parent = world.owner("task.add", title=f"Level {level}", parent=parent)["id"]

@@ -21,9 +21,9 @@ TASK_MOVES = {
         "cancel": "cancelled",
     },
     "submitted": {"pass": "done", "rework": "open", "block": "blocked", "tick": "done", "cancel": "cancelled"},
-    "done": {"confirm": "done", "rework": "open", "block": "blocked"},
+    "done": {"confirm": "done", "rework": "open", "block": "blocked", "restore": "open"},
     "blocked": {"reopen": "open", "cancel": "cancelled"},
-    "cancelled": {},
+    "cancelled": {"restore": "open"},
 }
 ACTION_MOVES = {
     "asked": {
@@ -63,6 +63,7 @@ TASK_EVENTS = {
     "tick": verdicts.TaskTicked(),
     "reopen": tasks.TaskReopened(),
     "cancel": tasks.TaskCancelled(),
+    "restore": tasks.TaskRestored(),
 }
 ACTION_EVENTS = {move: actions.ActionMoved(move=move) for move in get_args(actions.Move)}
 DEPENDENCY_EVENTS = {move: dependencies.DependencyChanged(move=move) for move in ("confirm", "withdraw")}

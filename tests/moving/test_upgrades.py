@@ -24,12 +24,12 @@ FORMATS = [ROOT / "tests/formats" / str(number) for number in range(1, FORMAT + 
 UNRELEASED_EVENTS = {
     "app.button.issued",
     "app.button.pressed",
-    "app.call.checked",
     "app.call.reported",
     "app.failure.dismissed",
     "app.failure.reported",
     "app.passphrase.changed",
     "app.recovery.replaced",
+    "app.repeat.ended",
     "app.tool.approval_carried_out",
     "plugin.calendar.google_set_up",
     "plugin.calendar.line_dismissed",
@@ -45,10 +45,10 @@ from nervous.store.database import open_for_writing
 from nervous.store.schema import migrations
 
 @migrations()
-def format_2(db):
+def next_format(db):
     db.execute("CREATE TABLE events_2 AS SELECT * FROM events")
     db.execute("DELETE FROM events")
-    db.execute("PRAGMA user_version = 2")
+    db.execute("PRAGMA user_version = 99")
 
 statements = iter(range(int(sys.argv[2]), -99, -1))
 connect = sqlite3.connect
@@ -84,12 +84,24 @@ def test_a_bundle_of_each_format_imports_whole(machine, folder):
     assert machine.json("state")["memories"] == saved_state(folder)["memories"]
 
 
-def test_the_latest_format_holds_every_type_of_event():
-    held = {json.loads(line)["type"] for line in entries_of(FORMATS[-1] / "bundle.zip")["events.jsonl"].splitlines()}
+def test_the_fixtures_hold_every_type_of_event():
+    lines = [line for folder in FORMATS for line in entries_of(folder / "bundle.zip")["events.jsonl"].splitlines()]
+    held = {json.loads(line)["type"] for line in lines}
     of_plugins = [
         f"plugin.{name}.{type}" for name, each in PluginRegistry.installed().manifests.items() for type in each.events
     ]
     assert {*fold.EVENT_TYPES, *EVENTS, *of_plugins} - held == UNRELEASED_EVENTS, "list a new type in UNRELEASED_EVENTS"
+
+
+def test_a_task_that_format_1_cancelled_comes_back_and_the_home_is_then_format_2(machine):
+    shutil.unpack_archive(FORMATS[0] / "home.zip", machine.home)
+    machine.json("resume", owner=True)
+    machine.json("task", "restore", "First", owner=True)
+    assert "First" in [task["title"] for task in machine.json("task", "list")]
+    assert machine.json("audit")["ok"]
+    for ledger in machine.home.glob("people/*/ledger.db"):
+        with closing(sqlite3.connect(ledger)) as connection:
+            assert connection.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 def test_the_first_migration_still_makes_the_tables_of_format_1(tmp_path):
@@ -127,8 +139,10 @@ def test_a_migration_that_is_killed_at_any_statement_loses_nothing(machine, tmp_
         status = subprocess.run([sys.executable, "-c", ADDS_A_TABLE_AND_DIES, copy, str(statement)]).returncode
         with closing(sqlite3.connect(copy)) as connection:
             (format,) = connection.execute("PRAGMA user_version").fetchone()
-            assert connection.execute(f"SELECT * FROM {'events' if format == 1 else 'events_2'}").fetchall() == events
+            assert (
+                connection.execute(f"SELECT * FROM {'events' if format == FORMAT else 'events_2'}").fetchall() == events
+            )
         outcomes.add((status, format))
         if status == 0:
             break
-    assert outcomes >= {(-signal.SIGKILL, 1), (0, 2)}
+    assert outcomes >= {(-signal.SIGKILL, FORMAT), (0, 99)}

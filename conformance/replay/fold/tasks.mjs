@@ -80,6 +80,11 @@ export const TASK_EFFECTS = {
   "task.reopened"({ tasks }, event) {
     move(tasks, event, ["blocked"], "open").reworks = 0;
   },
+  "task.restored"({ tasks }, event) {
+    const { state, level } = existing(tasks, event);
+    demand(state !== "done" || level === "attested", event, "breaks ST-6: verified work is restored");
+    move(tasks, event, ["done", "cancelled"], "open");
+  },
   "task.cancelled"({ tasks }, event) {
     move(tasks, event, ["open", "claimed", "submitted", "blocked"], "cancelled");
   },

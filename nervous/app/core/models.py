@@ -61,6 +61,7 @@ def _check_schema(text: str) -> None:
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1_000)]
+Lines = Annotated[list[Line], Field(max_length=50)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000)]
 # A queue, scope, action or resource. Only a grant may use a star.
 Word = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_.-]{1,100}$")]

@@ -21,7 +21,7 @@ from nervous.app.core.operation_kinds import CommandContext
 from nervous.app.features.growth import cards, decisions
 from nervous.app.features.growth.cards import CardInstance, CardStatus
 from nervous.app.features.growth.occurrences import occurrence
-from nervous.app.features.tasks import commands
+from nervous.app.features.tasks import editing
 from nervous.kernel import identity, queues
 from nervous.kernel.codes import Code
 from nervous.kernel.events import Draft, as_content
@@ -122,7 +122,7 @@ def order(change: CommandContext, instance: CardInstance) -> None:
     )
     check = {"kind": "event", "type": f"{cards.STREAM}.delivered", "subject": instance.id}
     fields = {"title": "Build a program for a need that keeps coming up", "notes": notes, "criteria": _TASK_CRITERIA}
-    task = run_within(change, commands.add, commands.add.parse(fields | {"checks": [check]})).id
+    task = run_within(change, editing.add, editing.add.parse(fields | {"checks": [check]})).id
     granted = decisions.grant_permissions(transaction, instance)
     cards.move(transaction, instance, "approved", task=task, source=None, code=None, since=0, **granted)
 

@@ -11,7 +11,7 @@ from typing import Any
 from nervous.app.core.member_limits import no_processes
 from nervous.app.core.person import Person
 from nervous.app.features.effects import execution
-from nervous.app.features.tasks import checks
+from nervous.app.features.tasks import checks, repeating
 from nervous.app.features.tasks.checks import Result
 from nervous.kernel import actions, verdicts
 from nervous.kernel.actions import Action, ActionRequested
@@ -64,11 +64,8 @@ def verify_in_transaction(transaction: Transaction, person: Person, task: Task) 
     for check in declared:
         failure = checks.schema_failure(io.schema_fault(check["json_schema"], output))
         results.append((check, Result.of(failure)))
-    transaction.context = context._replace(actor=person.verifier)
-    try:
+    with transaction.acting_as(person.verifier):
         _record_verdict(task, results, transaction)
-    finally:
-        transaction.context = context
     return True
 
 
@@ -115,7 +112,7 @@ def _record_verdict(task: Task, results: _CheckResults, transaction: Transaction
     transaction.append([ChecksRan(passed=verdict == "pass").to_draft(task.id, pack({"results": report}))])
     if verdict != "pass" or (current.state == "submitted" and verdicts.checks_are_enough(state, current)):
         judgement = Judgement(verdict, current.submission, _note_for(results))
-        transaction.append(verdicts.judge(state, context, task.id, judgement))
+        repeating.append_moves(transaction, verdicts.judge(state, context, task.id, judgement))
 
 
 def _note_for(results: _CheckResults) -> str:

@@ -16,8 +16,10 @@ from nervous.kernel.dependencies import Dependency, DependencyState
 from nervous.kernel.header import Count, Header
 from nervous.kernel.permissions import TASK_VIEW
 from nervous.kernel.queues import RUN_PREFIX
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Level, Outcome, Task, TaskState
 from nervous.sdk.operations import ANYONE, Request, WhileStopped
+from nervous.sdk.repeats import Repeat
 from nervous.sdk.text import FORGOTTEN
 from nervous.store.clock import optional_datetime, to_datetime
 from nervous.store.snapshot import Filter
@@ -32,6 +34,8 @@ class ListTasks(Request):
 
 @dataclass(frozen=True)
 class TaskSummary:
+    """`repeats` is `plan.repeat` in words."""
+
     id: str
     seq: int
     title: str
@@ -48,6 +52,11 @@ class TaskSummary:
     added_at: int
     moved_at: int
     plan: dict[str, Any]
+    not_before: datetime | None
+    repeats: str | None
+    subtask_count: int
+    subtasks_finished: int
+    may_be_restored: bool
 
 
 @dataclass(frozen=True)
@@ -81,6 +90,14 @@ class DependencyView:
 
 
 @dataclass(frozen=True)
+class DependentView:
+    """A task that waits for this one. `id` is the dependency's."""
+
+    id: str
+    task: TaskSummary
+
+
+@dataclass(frozen=True)
 class Step:
     """One event in a task's life, with its header's data and its content."""
 
@@ -101,9 +118,9 @@ class TaskView(TaskSummary):
     criteria: list[str]
     checklist: list[str]
     checks: list[str]
-    not_before: datetime | None
     waits_for: list[str]
     dependencies: list[DependencyView]
+    dependents: list[DependentView]
     subtasks: list[TaskSummary]
     waits_for_owner: bool
     fence: int
@@ -122,7 +139,7 @@ class TaskView(TaskSummary):
 @Query.declare("task.list", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
 def list_tasks(view: QueryContext, request: ListTasks) -> list[TaskSummary]:
     """The tasks that the caller may see, newest first."""
-    states = [request.state] if request.state else ["open", "claimed", "submitted", "blocked"]
+    states = [request.state] if request.state else tasks.UNFINISHED
     in_queue = {"queue": request.queue} if request.queue else {}
     found: list[Task] = []
     for state in states:
@@ -135,10 +152,12 @@ def list_tasks(view: QueryContext, request: ListTasks) -> list[TaskSummary]:
 def _is_listed(view: QueryContext, request: ListTasks, task: Task) -> bool:
     if request.before and task.seq >= request.before:
         return False
-    # A run's many steps would bury the person's own tasks, so only open ones are listed unless the queue is named.
-    if task.queue.startswith(RUN_PREFIX) and not request.queue and task.state != "open":
-        return False
-    return may_see(view, task)
+    return not is_left_out(task.queue, task.state, request.queue) and may_see(view, task)
+
+
+def is_left_out(queue: str, state: str, named_queue: str | None) -> bool:
+    """A run's many steps would bury the person's own tasks, so only open ones are listed unless the queue is named."""
+    return queue.startswith(RUN_PREFIX) and not named_queue and state != "open"
 
 
 @Query.declare("task.show", ANYONE, WhileStopped.PEOPLE_AND_PLUGINS)
@@ -161,9 +180,9 @@ def show(view: QueryContext, request: Identified) -> TaskView:
         criteria=[criterion for each in [content, *folded] for criterion in each.get("criteria", [])],
         checklist=[": ".join(filter(None, [each["title"], each["notes"]])) for each in folded],
         checks=[checks.describe(check) for check in content.get("checks", [])],
-        not_before=optional_datetime(task.not_before),
         waits_for=dependencies.waits_for(view.state, task),
         dependencies=[dependency_view(view, each) for each in view.state.where(Dependency, task=task.id)],
+        dependents=_dependents(view, task),
         subtasks=[summary(view, each) for each in view.state.where(Task, parent=task.id)],
         waits_for_owner=task.checks_due is not None and bool(view.state.where(Action, state="asked", resource=task.id)),
         fence=task.fence,
@@ -182,6 +201,8 @@ def show(view: QueryContext, request: Identified) -> TaskView:
 
 def summary(view: QueryContext, task: Task) -> TaskSummary:
     description = view.store.fields(task.described)
+    plan = description.get("plan", {})
+    subtasks = view.state.where(Task, parent=task.id)
     return TaskSummary(
         id=task.id,
         seq=task.seq,
@@ -192,13 +213,18 @@ def summary(view: QueryContext, task: Task) -> TaskSummary:
         parent=task.parent,
         holder=task.holder,
         held_by=view.store.who(task.holder) if task.holder else None,
-        is_ready=task.state == "open" and not leases.why_not_ready(view.state, task, view.context.now),
+        is_ready=leases.is_ready(view.state, task, view.context.now),
         is_chore=verdicts.is_a_chore(view.state, task),
         owner_may_tick=not task.checks and task.state not in tasks.FINISHED,
         added_at=task.added_at,
         moved_at=task.moved_at,
         checking=task.checks_due is not None,
-        plan=description.get("plan", {}),
+        plan=plan,
+        not_before=optional_datetime(task.not_before),
+        repeats=Repeat.load(plan["repeat"]).describe() if "repeat" in plan else None,
+        subtask_count=len(subtasks),
+        subtasks_finished=sum(each.state in tasks.FINISHED for each in subtasks),
+        may_be_restored=task.state in tasks.FINISHED and not verdicts.why_not_restorable(view.state, task),
     )
 
 
@@ -209,6 +235,12 @@ def dependency_view(view: QueryContext, dependency: Dependency) -> DependencyVie
     title = view.store.name_of(dependency.needs)
     source = view.store.fields(dependency.seq).get("source")
     return DependencyView(dependency.id, dependency.needs, title, source, dependency.state)
+
+
+def _dependents(view: QueryContext, task: Task) -> list[DependentView]:
+    links = view.state.where(Dependency, needs=task.id, state="confirmed")
+    waiting = ((link, require(view.state, Task, link.task)) for link in links)
+    return [DependentView(link.id, summary(view, each)) for link, each in waiting if may_see(view, each)]
 
 
 def may_see(view: QueryContext, task: Task) -> bool:

@@ -1,0 +1,154 @@
+"""Keeping the list: adding, changing, postponing, cancelling and bringing back tasks, and their dependencies."""
+
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from nervous.app.core.models import Check, Identified, Line, Lines, Text, Word
+from nervous.app.core.operation_kinds import Command, CommandContext
+from nervous.app.features.tasks import checks, plans, quick_lines, repeating
+from nervous.app.features.tasks.plans import Plan, PlanField, Planning, When
+from nervous.app.features.tasks.progress import Progress, apply
+from nervous.kernel import dependencies, privacy, queues, tasks, verdicts
+from nervous.kernel.dependencies import DependencyAdded
+from nervous.kernel.tasks import Task, TaskAdded, TaskAmended
+from nervous.sdk.dates import parse_time
+from nervous.sdk.operations import ANYONE, Done, Id, Request, WhileStopped
+
+
+class AddTask(Planning):
+    title: Line
+    quick: bool = Field(False, description="Read the plan from the title, as `task.read_line` does. Given fields win.")
+    notes: Text = ""
+    queue: Word = Field(queues.MAIN, description="A subtask is always in its parent's.")
+    parent: Id | None = None
+    needs: list[Id] = Field([], max_length=100)
+    criteria: Lines = Field([], description="What a person or assistant must judge. They can't be changed later.")
+    checks: list[Check] = Field([], max_length=10, description="What is run. They can't be changed later.")
+    max_reworks: int = Field(2, ge=0, le=20)
+
+
+class Amend(Identified, Planning):
+    title: Line | None = None
+    notes: Text | None = None
+    queue: Word | None = None
+    clear: list[PlanField] = Field([], description="Fields to leave empty.")
+
+
+class Postpone(Identified):
+    until: When | None = Field(None, description="By default tomorrow, or a repeating task's next day.")
+
+
+class Depend(Request):
+    task: Id
+    needs: Id
+    source: Line
+    confirmed: bool = True
+
+
+@dataclass(frozen=True)
+class Added:
+    """If `folded`, the task became an item of its parent's checklist, and `id` is the parent's."""
+
+    id: str
+    folded: bool
+
+
+@Command.declare("task.add", ANYONE)
+def add(change: CommandContext, request: AddTask) -> Added:
+    """Add a task, with the checks and criteria that will decide whether it is done."""
+    state, context = change.state, change.context
+    levels = change.caller.household.settings.work.subtask_levels
+    now = plans.local(change.store, context.now)
+    if request.quick:
+        given = request.model_dump(exclude={"title"}, exclude_none=True, exclude_unset=True)
+        request = add.parse(quick_lines.fields_of(request.title, now) | given)
+    plan = plans.updated(Plan(), request, now)
+    wanted = TaskAdded(
+        queue=request.queue,
+        parent=request.parent,
+        not_before=plan.not_before,
+        max_reworks=request.max_reworks,
+        checks=len(request.checks),
+        has_criteria=bool(request.criteria),
+        travels=all(map(checks.is_remotely_checkable, request.checks)),
+    )
+    declared = [checks.declare(change.caller.person, change.store, check) for check in request.checks]
+    description = {"title": request.title, "notes": request.notes, "plan": plan.fields}
+    content = description | {"criteria": request.criteria, "checks": declared}
+    event = change.store.append(tasks.add(state, context, wanted, content, levels))[0]
+    folded = event.type != TaskAdded.type
+    if folded and request.needs:
+        raise tasks.too_deep(levels)
+    for needed in dict.fromkeys(request.needs):
+        dependency = DependencyAdded(task=event.subject, needs=needed, confirmed=True)
+        change.store.append(dependencies.add(state, context, dependency, "given with the task"))
+    return Added(event.subject, folded)
+
+
+@Command.declare("task.amend", ANYONE)
+def amend(change: CommandContext, request: Amend) -> Progress:
+    """Change what is given of a task's title, notes, plan, start or queue. Its checks and criteria stay."""
+    task = _task_to_amend(change, request.id)
+    kept = Plan.of(change.store, task).without(*request.clear)
+    plan = plans.updated(kept, request, plans.local(change.store, change.context.now))
+    text = request.model_dump(include={"title", "notes"}, exclude_none=True)
+    return _describe(change, task, plan, request.queue or task.queue, text)
+
+
+@Command.declare("task.postpone", ANYONE)
+def postpone(change: CommandContext, request: Postpone) -> Progress:
+    """Put a task out of sight until later. A due or fixed time before then moves along, but a hard deadline doesn't."""
+    task = _task_to_amend(change, request.id)
+    plan = Plan.of(change.store, task)
+    now = plans.local(change.store, change.context.now)
+    skipped = None if request.until else repeating.next_plan(plan, now)
+    plan = skipped or plans.postponed(plan, parse_time(request.until or "tomorrow", now), now)
+    return _describe(change, task, plan, task.queue, {})
+
+
+def _task_to_amend(change: CommandContext, id: str) -> Task:
+    task = tasks.visible(change.state, change.context, id)
+    # Without this, a caller could move a run's private step to a queue in which it may read it.
+    privacy.check_may_read_task(change.state, change.context, task)
+    return task
+
+
+def _describe(change: CommandContext, task: Task, plan: Plan, queue: str, text: dict[str, str]) -> Progress:
+    before = change.store.fields(task.described)
+    content = {"title": before.get("title"), "notes": before.get("notes"), **text, "plan": plan.fields}
+    wanted = TaskAmended(queue=queue, not_before=plan.not_before)
+    return apply(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
+
+
+@Command.declare("task.cancel", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
+def cancel(change: CommandContext, request: Identified) -> Progress:
+    """Cancel a task and its unfinished subtasks. For their creator or the owner."""
+    return apply(change, request.id, tasks.cancel(change.state, change.context, request.id))
+
+
+@Command.declare("task.restore", ANYONE)
+def restore(change: CommandContext, request: Identified) -> Progress:
+    """Undo a tick or a cancel. Subtasks that were cancelled with the task come back, and so does a finished parent."""
+    return apply(change, request.id, verdicts.restore(change.state, change.context, request.id))
+
+
+@Command.declare("dependency.add", ANYONE)
+def depend(change: CommandContext, request: Depend) -> Done:
+    """Say that one task needs another, and how you know."""
+    wanted = DependencyAdded(task=request.task, needs=request.needs, confirmed=request.confirmed)
+    return Done(change.store.create(dependencies.add(change.state, change.context, wanted, request.source)))
+
+
+@Command.declare("dependency.confirm", ANYONE)
+def confirm_dependency(change: CommandContext, request: Identified) -> Done:
+    """Confirm a dependency, so that its task waits for it. For the task's creator or the owner."""
+    change.store.append(dependencies.change(change.state, change.context, request.id, "confirm"))
+    return Done(request.id)
+
+
+@Command.declare("dependency.withdraw", ANYONE)
+def withdraw_dependency(change: CommandContext, request: Identified) -> Done:
+    """End a dependency. Its record stays."""
+    change.store.append(dependencies.change(change.state, change.context, request.id, "withdraw"))
+    return Done(request.id)

@@ -1,0 +1,165 @@
+"""Finding tasks: searching their text, filtering, sorting and paging."""
+
+import math
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any, Literal
+
+from pydantic import Field
+
+from nervous.app.core.models import Line, Name, Word
+from nervous.app.core.operation_kinds import Query, QueryContext
+from nervous.app.features.tasks import plans
+from nervous.app.features.tasks.plans import Priority
+from nervous.app.features.tasks.views import TaskSummary, is_left_out, summary
+from nervous.kernel import grants, leases
+from nervous.kernel.header import Count
+from nervous.kernel.permissions import TASK_VIEW
+from nervous.kernel.queues import RUN_PREFIX
+from nervous.kernel.state import require
+from nervous.kernel.tasks import FINISHED, UNFINISHED, Task
+from nervous.sdk.dates import END_OF_DAY
+from nervous.sdk.operations import ANYONE, Request, WhileStopped
+from nervous.store import task_queries
+from nervous.store.task_queries import Described
+
+Status = Literal[
+    "unfinished", "ready", "waiting", "finished", "all", "open", "claimed", "submitted", "blocked", "done", "cancelled"
+]
+Sort = Literal["due", "priority", "added", "changed", "title", "project"]
+
+_STATES: dict[str, tuple[str, ...]] = {
+    "unfinished": UNFINISHED,
+    "ready": ("open",),
+    "waiting": UNFINISHED,
+    "finished": FINISHED,
+    "all": (*UNFINISHED, *FINISHED),
+}
+_PRIORITIES = {"H": 0, "M": 1, None: 2, "L": 3}
+_AFTER_EVERY_DATE = sys.float_info.max
+
+
+class SearchTasks(Request):
+    text: Line | None = Field(None, description="Each word must be in the title, notes, project or tags.")
+    status: Status = Field("unfinished", description="`waiting` is unfinished, but not open and ready.")
+    due: Literal["overdue", "today", "week", "upcoming", "none"] | None = Field(
+        None, description="By the due or fixed time. `today` and `week` include the overdue; `upcoming` is after today."
+    )
+    project: Name | None = None
+    tag: Name | None = None
+    priority: Priority | None = None
+    queue: Word | None = None
+    sort: Sort | None = Field(None, description="By default `due`, and for finished tasks `changed`.")
+    offset: Count = 0
+    limit: int = Field(50, ge=1, le=5_000)
+
+
+@dataclass(frozen=True)
+class FoundTasks:
+    """`total` counts all pages. `projects` and `tags` are those of every task in the status, whatever the filters."""
+
+    tasks: list[TaskSummary]
+    total: int
+    projects: list[str]
+    tags: list[str]
+
+
+@Query.declare("task.search", ANYONE, WhileStopped.OWNER_AND_TERMINAL)
+def search(view: QueryContext, request: SearchTasks) -> FoundTasks:
+    """One page of the tasks that the caller may see and that pass every filter."""
+    visible = _visible(view, request)
+    found = visible
+    for passes in _filters(view, request):
+        found = list(filter(passes, found))
+    default_sort: Sort = "changed" if request.status in ("finished", *FINISHED) else "due"
+    found = sorted(found, key=_SORT_KEYS[request.sort or default_sort])
+    page = found[request.offset : request.offset + request.limit]
+    return FoundTasks(
+        tasks=[summary(view, require(view.state, Task, each.id)) for each in page],
+        total=len(found),
+        projects=sorted({each.plan["project"] for each in visible if "project" in each.plan}, key=_folded),
+        tags=sorted({tag for each in visible for tag in each.plan.get("tags", ())}, key=_folded),
+    )
+
+
+def _visible(view: QueryContext, request: SearchTasks) -> list[Described]:
+    @cache
+    def is_searched(queue: str) -> bool:
+        return request.queue in (None, queue) and grants.is_granted(view.state, view.context, TASK_VIEW, queue)
+
+    return [
+        task
+        for state in _STATES.get(request.status, (request.status,))
+        for task in task_queries.described(view.store.connection, state)
+        if is_searched(task.queue) and not is_left_out(task.queue, state, request.queue)
+    ]
+
+
+def _filters(view: QueryContext, request: SearchTasks) -> Iterator[Callable[[Described], bool]]:
+    """The filters that the request asks for, the cheapest first."""
+    project, tag = _folded(request.project or ""), _folded(request.tag or "")
+    if request.priority:
+        yield lambda task: task.plan.get("priority") == request.priority
+    if project:
+        yield lambda task: _folded(task.plan.get("project", "")) == project
+    if tag:
+        yield lambda task: tag in map(_folded, task.plan.get("tags", ()))
+    if request.due:
+        after, until = _due_span(request.due, plans.local(view.store, view.context.now))
+        yield lambda task: after < _time(task) <= until
+    if words := [word.lstrip("#@") for word in _folded(request.text or "").split()]:
+        yield lambda task: all(map(_text(task).__contains__, words))
+    if request.status in ("ready", "waiting"):
+        yield lambda task: _is_ready(view, task.id) == (request.status == "ready")
+
+
+def _due_span(name: str, now: datetime) -> tuple[float, float]:
+    tonight = datetime.combine(now, END_OF_DAY, now.tzinfo)
+    return {
+        "overdue": (0, now.timestamp()),
+        "today": (0, tonight.timestamp()),
+        "week": (0, (tonight + timedelta(days=6)).timestamp()),
+        "upcoming": (tonight.timestamp(), _AFTER_EVERY_DATE),
+        "none": (_AFTER_EVERY_DATE, math.inf),
+    }[name]
+
+
+def _is_ready(view: QueryContext, id: str) -> bool:
+    return leases.is_ready(view.state, require(view.state, Task, id), view.context.now)
+
+
+def _time(task: Described) -> float:
+    """The earlier of the due and the fixed time. A task that has neither comes after all others."""
+    times = (datetime.fromisoformat(task.plan[name]).timestamp() for name in ("due", "at") if name in task.plan)
+    return min(times, default=math.inf)
+
+
+def _priority(task: Described) -> int:
+    return _PRIORITIES[task.plan.get("priority")]
+
+
+def _text(task: Described) -> str:
+    # The notes of a run's step are not for everybody who sees its queue.
+    notes = "" if task.queue.startswith(RUN_PREFIX) else task.notes
+    return _folded("\n".join([task.title, notes, task.plan.get("project", ""), *task.plan.get("tags", ())]))
+
+
+def _folded(text: str) -> str:
+    """Without case, accents and full-width forms, so that “cafe” finds “Café”."""
+    if text.isascii():
+        return text.lower()
+    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
+
+
+_SORT_KEYS: dict[Sort, Callable[[Described], Any]] = {
+    "due": lambda task: (_time(task), _priority(task), -task.seq),
+    "priority": lambda task: (_priority(task), _time(task), -task.seq),
+    "added": lambda task: -task.seq,
+    "changed": lambda task: (-task.moved_at, -task.seq),
+    "title": lambda task: (_folded(task.title), -task.seq),
+    "project": lambda task: ("project" not in task.plan, _folded(task.plan.get("project", "")), _time(task), -task.seq),
+}

@@ -1,0 +1,54 @@
+import pytest
+
+
+@pytest.fixture
+def task(machine):
+    machine.init()
+
+    def run(*arguments, **options):
+        done = machine.run("task", *arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def titles(machine, *arguments):
+    return [each["title"] for each in machine.json("task", "list", *arguments)]
+
+
+def test_a_repeating_line_is_added_ticked_and_brought_back_by_its_title(machine, task):
+    line = "pay rent every month on the 1st !high"
+    said = task("add", line)
+    assert all(part in said for part in ("Title: pay rent", "Due: ", "-01\n", "Repeats: ", "Priority: high"))
+    (first,) = machine.json("task", "list")
+    assert "Next time: " in task("done", line)
+    task("restore", "Pay Rent")
+    assert [each["id"] for each in machine.json("task", "list")] == [first["id"]]
+
+
+@pytest.mark.parametrize("option", [["--literal"], ["--due", "2099-01-01"], ["--criterion", "Short"]])
+def test_an_option_keeps_the_title_as_typed(machine, task, option):
+    task("add", "Report tomorrow !high", *option)
+    assert titles(machine) == ["Report tomorrow !high"]
+
+
+def test_a_list_is_searched_sorted_and_paged(machine, task):
+    for line in ("Paint door #house", "Paint gate #house !low", "Paint shed #house !high", "Paint eggs"):
+        task("add", line)
+    options = ("paint", "--project", "house", "--sort", "priority", "--limit", "2")
+    assert titles(machine, *options) == ["Paint shed", "Paint door"]
+    assert "1 to 2 of 3. For more, give --page 2." in task("list", *options)
+    assert titles(machine, *options, "--page", "2") == ["Paint gate"]
+
+
+def test_the_terminal_cancels_postpones_and_links_its_own_tasks_without_the_passphrase(machine, task):
+    task("add", "Sand")
+    task("add", "Paint")
+    task("depend", "Paint", "Sand")
+    assert titles(machine, "--state", "waiting") == ["Paint"]
+    task("depend", "Paint", "Sand", "--remove")
+    task("postpone", "Sand", "next week")
+    assert titles(machine, "--state", "waiting") == ["Sand"]
+    task("cancel", "Sand")
+    assert titles(machine, "--state", "finished") == ["Sand"]

@@ -1,0 +1,64 @@
+import pytest
+
+# The world begins on Tuesday 9 June 2026, at 10:00 in Berlin.
+
+
+@pytest.fixture
+def titles(world):
+    def add(title, **fields):
+        world.advance(seconds=1)
+        return world.owner("task.add", title=title, **fields)["id"]
+
+    tax = add("Tax return", due="2026-06-01", project="Money", priority="L")
+    add("Café table", notes="100% oak", due="today", tags=["Shop"], needs=[tax])
+    add("交报告", at="friday 15:00", project="work", priority="H")
+    add("Attic")
+    add("Gift", queue="private", project="Surprise")
+    world.owner("task.tick", id=add("Old tax"))
+    world.owner("task.cancel", id=add("Boat"))
+    world.owner("content.forget", id=add("Secret"))
+    return lambda **request: [each["title"] for each in world.terminal("task.search", **request)["tasks"]]
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({}, ["Tax return", "Café table", "交报告", "Attic"]),
+        ({"text": "OAK cafe"}, ["Café table"]),
+        ({"text": "报告"}, ["交报告"]),
+        ({"text": "%"}, ["Café table"]),
+        ({"text": "#money"}, ["Tax return"]),
+        ({"text": "tax", "status": "all"}, ["Tax return", "Old tax"]),
+        ({"status": "finished"}, ["Boat", "Old tax"]),
+        ({"status": "waiting"}, ["Café table"]),
+        ({"status": "ready", "due": "today"}, ["Tax return"]),
+        ({"due": "overdue"}, ["Tax return"]),
+        ({"due": "week"}, ["Tax return", "Café table", "交报告"]),
+        ({"due": "upcoming"}, ["交报告"]),
+        ({"due": "none"}, ["Attic"]),
+        ({"project": "WORK"}, ["交报告"]),
+        ({"tag": "shop"}, ["Café table"]),
+        ({"priority": "L"}, ["Tax return"]),
+        ({"sort": "priority"}, ["交报告", "Café table", "Attic", "Tax return"]),
+        ({"sort": "title", "offset": 1, "limit": 2}, ["Café table", "Tax return"]),
+        ({"sort": "project"}, ["Tax return", "交报告", "Café table", "Attic"]),
+        ({"sort": "added"}, ["Attic", "交报告", "Café table", "Tax return"]),
+    ],
+    ids=str,
+)
+def test_search(titles, filters, expected):
+    assert titles(**filters) == expected
+
+
+def test_a_private_task_is_in_no_count_or_list_of_projects_but_the_owners(world, titles):
+    found = [each("task.search", limit=1) for each in (world.terminal, world.owner)]
+    assert [(each["total"], each["projects"]) for each in found] == [
+        (4, ["Money", "work"]),
+        (5, ["Money", "Surprise", "work"]),
+    ]
+
+
+def test_the_notes_of_a_runs_step_cannot_be_guessed_by_searching(world):
+    world.owner("task.add", title="Step", notes="diagnosis", queue="run.report")
+    helper = world.assistant()
+    assert [helper("task.search", text=text)["total"] for text in ("step", "diagnosis")] == [1, 0]
