@@ -1,24 +1,17 @@
 """Parses the day that a person asks for, and formats days and times for reading."""
 
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from nervous.plugins.calendar.codes import CalendarCode
-from nervous.sdk.dates import WEEKDAYS
+from nervous.sdk.dates import START_OF_DAY, parse_time
 from nervous.sdk.messages import join, msg, time_message
 from nervous.sdk.refusal import Refusal
 
-_RELATIVE = {"yesterday": -1, "today": 0, "tomorrow": 1}
-
 
 def parse_day(text: str, today: date) -> date:
-    word = text.strip().lower()
-    if word in _RELATIVE:
-        return today + timedelta(days=_RELATIVE[word])
-    if word in WEEKDAYS:
-        return today + timedelta(days=(WEEKDAYS.index(word) - today.weekday()) % 7)
     try:
-        return date.fromisoformat(word)
-    except ValueError:
+        return parse_time(text, datetime.combine(today, START_OF_DAY, UTC)).date()
+    except Refusal:
         remedy = msg("Write it as year-month-day, such as {today}, or as today, tomorrow or a weekday.", today=today)
         raise Refusal(
             CalendarCode.BAD_DAY,

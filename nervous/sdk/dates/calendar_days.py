@@ -16,13 +16,13 @@ NEVER, WEAK, LIKELY, SURE = Certainty
 _RECENT = timedelta(days=60)
 _HOLIDAYS = {
     "(?:christmas|xmas) eve|平安夜": (12, 24),
-    "(?:christmas|xmas)(?: day)?|圣诞节?|聖誕节?": (12, 25),
+    "(?:christmas|xmas)(?: day)?|圣诞节?": (12, 25),
     "new year'?s eve": (12, 31),
     "new year'?s(?: day)?|元旦": (1, 1),
     "valentine'?s day": (2, 14),
     "halloween": (10, 31),
-    "劳动节|勞動节|五一": (5, 1),
-    "国庆节?|國慶节?": (10, 1),
+    "劳动节|五一": (5, 1),
+    "国庆节?": (10, 1),
 }
 
 # Each function takes today's date, and whether the day or the month is known to come first.
@@ -84,6 +84,12 @@ def _weekday_of_a_month(today: date, _order: Order | None, nth: int, weekday: in
 @rule(WEAK, "the <day:ordinal>", r"(?=\d)<day:ordinal>", "<day>[日号]", "<shift>个?月<day>")
 def _day_of_a_month(today: date, _order: Order | None, day: int, shift: int | None = None) -> date:
     return _in_month(lambda month: month.replace(day=day), today, shift)
+
+
+@rule(LIKELY, "(?:the )?last (?:business|work(?:ing)?|week) ?day of (?:<shift> )?month")
+@rule(LIKELY, "<shift>个?月的?最后一个工作日")
+def _last_workday(today: date, _order: Order | None, shift: int = 0) -> date:
+    return add(end_of_month(add(today, shift, "month")) + timedelta(days=1), -1, "workday")
 
 
 @rule(WEAK, "<holiday>")

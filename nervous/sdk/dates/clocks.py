@@ -35,6 +35,7 @@ class Clock:
     minute: int = 0  # negative in “ten to five”
     second: int = 0
     style: Literal["exact", "digits", "spoken"] = "spoken"
+    length: int = 0  # the minutes of a range, such as “3-4pm”
 
     def __post_init__(self) -> None:
         if self.hour > 24 or abs(self.minute) > 59 or self.second > 59 or (self.hour == 24 and self.minute > 0):
@@ -43,6 +44,11 @@ class Clock:
     @property
     def is_open(self) -> bool:
         return self.style != "exact" and 1 <= self.hour <= 12
+
+    @property
+    def may_be_after_noon(self) -> bool:
+        """“at 9” may be in the evening, but 9:00 isn't."""
+        return self.is_open and self.hour < (8 if self.style == "digits" else 12)
 
     def readings(self, period: Period | None) -> list[timedelta]:
         """The times since midnight that it may mean. Raises ValueError for one such as “9pm in the morning”."""
@@ -85,12 +91,13 @@ CLOCKS: Grammar[Clock] = Grammar(
 rule = CLOCKS.rule
 
 _OCLOCK = " o'? ?clock"
+_FROM, _TO = "(?:from )?<hour:digits>", "(?: ?- ?| to | until | till )<end:digits>"
 
 
 @rule(SURE, r"<hour>(?:[:.h]<minute>(?::<second:minute>)?)? ?(?=[ap]\.?m)<half>")
 @rule(SURE, r"<hour> <minute:said_minutes> (?=[ap]\.?m)<half>")
 @rule(SURE, r"<hour:padded><minute> ?(?=[ap]m)<half>", r"(?=\d{3} ?[ap]m)<hour:one_digit><minute> ?<half>")
-@rule(WEAK, "<hour:digits>(?::<minute>)?<half>")
+@rule(NEVER, "<hour:digits>(?::<minute>)?<half>")
 def _with_am_or_pm(hour: int, half: str, minute: int = 0, second: int = 0) -> Clock:
     if not 1 <= hour <= 12:
         raise ValueError(hour)
@@ -106,6 +113,8 @@ def _on_the_24_hour_clock(hour: int, minute: int, second: int = 0) -> Clock:
 
 
 @rule(WEAK, "(?!0)<hour:digits>:<minute>", r"(?<=at )(?!0)<hour:digits>\.<minute>")
+# 9.30 alone is 30 September.
+@rule(WEAK, r"(?:(?<=[a-z] )|(?=1[3-9]|2))(?!0)<hour:digits>\.(?=00|15|[2-5][05])<minute>")
 def _in_digits(hour: int, minute: int) -> Clock:
     return Clock(hour, minute, style="digits")
 
@@ -137,6 +146,37 @@ def _to_with_am_or_pm(hour: int, minute: int, half: str) -> Clock:
     return replace(_with_am_or_pm(hour, half), minute=-minute)
 
 
+@rule(SURE, rf"{_FROM}(?:[:.]<minute>)?(?: ?<half>)?{_TO}(?:[:.]<end_minute:minute>)? ?(?=[ap]\.?m)<end_half:half>")
+def _range_with_am_or_pm(
+    hour: int, end: int, end_half: str, minute: int = 0, end_minute: int = 0, half: str | None = None
+) -> Clock:
+    finish = _with_am_or_pm(end, end_half, end_minute)
+    length = _length(_with_am_or_pm(hour, half, minute) if half else Clock(hour, minute), finish)
+    return Clock(*divmod((finish.hour * 60 + finish.minute - length) % (24 * 60), 60), style="exact", length=length)
+
+
+@rule(LIKELY, rf"(?!(?:from )?0){_FROM}:(?=\d[05])<minute>{_TO}:<end_minute:minute>")
+def _range_in_digits(hour: int, minute: int, end: int, end_minute: int) -> Clock:
+    start = Clock(hour, minute, style="digits")
+    return replace(start, length=_length(start, Clock(end, end_minute)))
+
+
+@rule(LIKELY, rf"(?=(?:from )?0){_FROM}:<minute>{_TO}:<end_minute:minute>")
+def _range_on_the_24_hour_clock(hour: int, minute: int, end: int, end_minute: int) -> Clock:
+    return replace(_range_in_digits(hour, minute, end, end_minute), style="exact")
+
+
+@rule(LIKELY, "<hour>(?:点<minute:fen>?)?[到至~-](?:中午|下午|晚上)?<end:hour>点<end_minute:fen>?")
+def _spoken_range(hour: int, end: int, minute: int = 0, end_minute: int = 0) -> Clock:
+    return Clock(hour, minute, length=_length(Clock(hour, minute), Clock(end, end_minute)))
+
+
+def _length(start: Clock, end: Clock) -> int:
+    """The fewest minutes that the two can be apart."""
+    hours = 12 if start.is_open or end.is_open else 24
+    return ((end.hour - start.hour) * 60 + end.minute - start.minute - 1) % (hours * 60) + 1
+
+
 @rule(LIKELY, "(?:12 ?)?(?:noon|midday)", "正午")
 def _noon() -> Clock:
     return Clock(12, style="exact")
@@ -149,9 +189,9 @@ def _midnight() -> Clock:
 
 _PERIODS = {
     "凌晨": Period.SMALL_HOURS,
-    "morning|早上|早晨|上午|清晨|一早|早": Period.MORNING,
+    "morning|am|早上|早晨|上午|清晨|一早|早": Period.MORNING,
     "lunch ?time|中午": Period.NOON,
-    "afternoon|下午|午后": Period.AFTERNOON,
+    "afternoon|pm|下午|午后": Period.AFTERNOON,
     "evening|傍晚": Period.EVENING,
     "tonight|tonite|night|晚上|晚间|夜里|夜间|深夜|半夜|晚|夜": Period.NIGHT,
 }
@@ -160,7 +200,10 @@ PERIODS: Grammar[Period] = Grammar(period=one_of(_PERIODS))
 
 @PERIODS.rule(SURE, "(?:this |(?=toni))<period>")
 # 早 and 晚 alone are periods in 明早 and 晚8点, but not in 明天早点睡 or 明天晚饭.
-@PERIODS.rule(WEAK, "(?:in the )?(?![早晚夜](?![上晨间里])|下午茶)<period>", "(?<=[今明昨每])(?=[早晚夜])<period>")
+@PERIODS.rule(
+    WEAK, "(?:in the )?(?![早晚夜](?![上晨间里])|下午茶|[ap]m)<period>", "(?<=[今明昨每])(?=[早晚夜])<period>"
+)
 @PERIODS.rule(WEAK, r"(?=[早晚](?:\d|[五六七八九十].?点))<period>")
+@PERIODS.rule(NEVER, "(?<=[a-z] )(?=[ap]m)<period>")
 def _period(period: Period) -> Period:
     return period

@@ -44,6 +44,11 @@ def _and_a_half(hours: float = 0) -> float:
     return hours * 60 + 30
 
 
+@rule(SURE, "hour and a half")
+def _hour_and_a_half() -> float:
+    return 90
+
+
 @rule(SURE, "(?:<count>[- ])?quarters?(?: of an)?[- ]hour", "<count>刻钟")
 def _quarters(count: int = 1) -> float:
     return count * 15

@@ -88,29 +88,35 @@ def _days(phrase: Phrase, today: date, order: Order | None) -> Either:
 
 
 def _times_on(day: date, phrase: Phrase, now: datetime, at: time) -> list[datetime]:
-    def moment(since_midnight: timedelta, days_later: int = 0) -> datetime:
-        local = datetime.combine(day, time()) + since_midnight + timedelta(days=days_later)
-        return on_the_clock(local.date(), local.time(), now.tzinfo)
+    readings = times_of_day(phrase)
+    moments = [_moment(day, each, now) for each in readings]
+    if day == now.date() and moments and _has_passed(moments[0], now):
+        moments = _instead_of_earlier_today(phrase, readings, now)
+    return moments or [on_the_clock(day, at, now.tzinfo)]
 
-    def has_passed(since_midnight: timedelta) -> bool:
-        return moment(since_midnight) < now.replace(second=0, microsecond=0)
 
-    readings, clock = times_of_day(phrase), _clock(phrase)
-    if not readings:
-        return [on_the_clock(day, at, now.tzinfo)]
-    if day != now.date() or not has_passed(readings[0]):
-        return [moment(each) for each in readings]
+def _instead_of_earlier_today(phrase: Phrase, readings: list[timedelta], now: datetime) -> list[datetime]:
+    """What a time means once it is over for today. The list is empty for “this morning”, which is then just today."""
+    today, clock, period = now.date(), _clock(phrase), phrase.parts.get("period")
+    is_dated = "relative" in phrase.parts or "calendar" in phrase.parts
+    says_today = is_dated or (period is not None and period.match[0].startswith(("this", "toni")))
+    if "weekday" in phrase.parts and not says_today:  # On Friday evening, “friday 9:00” is next week's.
+        return [_moment(today + timedelta(weeks=1), each, now) for each in readings]
 
-    # The day is today, and the time, or its first reading, is over.
-    period = phrase.parts.get("period")
-    says_today = bool(phrase.parts.keys() & {"relative", "calendar"} or (period and period.match[0].startswith("t")))
-    if clock is None and says_today:
-        return [on_the_clock(day, at, now.tzinfo)]
-    if not says_today and "weekday" in phrase.parts:  # On Friday evening, “friday 9:00” is next week's.
-        return [moment(each, 7) for each in readings]
-    may_be_evening = clock and clock.is_open and not period and (clock.style == "spoken" or len(readings) > 1)
-    evening = [clock.at_hour(clock.hour + 12)] if clock and may_be_evening and clock.hour < 12 else []
-    still_to_come = [moment(each) for each in evening if not has_passed(each)]
+    this_evening = []
+    if clock and not period and clock.may_be_after_noon:
+        evening = _moment(today, clock.at_hour(clock.hour + 12), now)
+        this_evening = [] if _has_passed(evening, now) else [evening]
     if says_today:
-        return still_to_come or [moment(readings[-1])]
-    return [*still_to_come, *(moment(each, 1) for each in readings if has_passed(each))]
+        return this_evening or ([_moment(today, readings[-1], now)] if clock else [])
+    passed = [each for each in readings if _has_passed(_moment(today, each, now), now)]
+    return this_evening + [_moment(today + timedelta(days=1), each, now) for each in passed]
+
+
+def _moment(day: date, since_midnight: timedelta, now: datetime) -> datetime:
+    local = datetime.combine(day, time()) + since_midnight
+    return on_the_clock(local.date(), local.time(), now.tzinfo)
+
+
+def _has_passed(moment: datetime, now: datetime) -> bool:
+    return moment < now.replace(second=0, microsecond=0)

@@ -33,7 +33,8 @@ ORDINAL = (
     rf"(?:\d\d?(?:st|nd|rd|th)|(?:twenty|thirty)[- ]?{_any_of(_ORDINALS, 9)}|twentieth|thirtieth|{_any_of(_ORDINALS)})"
 )
 _ONE_TO_NINE = "[一二三四五六七八九]"
-CHINESE = rf"(?:[一两二三]百|{_ONE_TO_NINE}?十{_ONE_TO_NINE}?|[零〇]?{_ONE_TO_NINE}|[两零〇])"
+_CHINESE_TENS = f"{_ONE_TO_NINE}?十{_ONE_TO_NINE}?"
+CHINESE = rf"(?:[一两二三]百(?:{_CHINESE_TENS})?|{_CHINESE_TENS}|[零〇]?{_ONE_TO_NINE}|[两零〇])"
 
 
 def value_of(text: str) -> int:
@@ -44,8 +45,9 @@ def value_of(text: str) -> int:
         return 2
     if text.isascii():
         return sum(_WORDS[word] for word in re.findall(r"(?:twenty|thirty)|[a-z]+", text))
-    if text.endswith("百"):
-        return value_of(text[:-1]) * 100
+    if "百" in text:
+        hundreds, _, rest = text.partition("百")
+        return value_of(hundreds) * 100 + value_of(rest)
     if "十" in text:
         tens, _, ones = text.partition("十")
         return _CHINESE_DIGITS.get(tens, 1) * 10 + _CHINESE_DIGITS.get(ones, 0)

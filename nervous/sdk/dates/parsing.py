@@ -66,6 +66,6 @@ def _in_words(typed: str, now: datetime, at: time, order: Order | None) -> datet
     # “at the weekend” is a phrase as it stands, and “at 5” is one without its first word.
     for start in (0, skip(_BEFORE, text, 0)):
         phrase = scan(text, start)
-        if phrase and skip(_AFTER, text, phrase.end) == len(text):
+        if phrase and skip(_AFTER, text, phrase.end) == len(text) and not phrase.length:
             return resolve(phrase, typed, now, at, order)
     raise ValueError(typed)

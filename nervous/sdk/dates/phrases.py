@@ -45,9 +45,23 @@ class Phrase:
     end: int
     parts: dict[Kind, Part[Any]] = field(default_factory=dict)
 
+    def as_typed(self, line: str) -> str:
+        """The phrase in `line`, with the “at” of “at 7”, so that a question can quote it."""
+        has_at = line[max(0, self.start - 4) : self.start].lower() in (" at ", "at ")
+        return line[self.start - len("at ") * has_at : self.end]
+
     @property
     def has_day(self) -> bool:
         return bool(self.parts.keys() & {*_DAY_KINDS, "delay"})
+
+    @property
+    def is_only_a_day(self) -> bool:
+        return self.parts.keys() <= _DAY_KINDS
+
+    @property
+    def length(self) -> int:
+        """The minutes of a range such as “3-4pm”, or else 0."""
+        return self.parts["clock"].meaning().length if "clock" in self.parts else 0
 
     @property
     def certainty(self) -> Certainty:

@@ -69,15 +69,19 @@ _AFTER_COMPLETION = (
 )
 
 
-@opening(SURE, "<every> (?:<count> ?)?<unit>", "<every> (?!first|1st)<count:ordinal> (?=week|month|year)<unit>")
-@opening(SURE, "每隔?(?!隔)<count><unit>", "每(?=[天个])<unit>")
+@opening(
+    SURE,
+    "<every>(?: |(?<=!))(?:<count> ?)?<unit>",
+    "<every> (?!first|1st)<count:ordinal> (?=day|week|month|year)<unit>",
+)
+@opening(SURE, "每(?!隔[一1](?!\\d))隔?<count><unit>", "每(?=[天个])<unit>")
 @opening(LIKELY, "once (?:a|per|every) <unit>", "<unit:adverb>", "每<unit>")
 @opening(NEVER, "<every> <count> ?(?!m)<unit:letter>")
 def _interval(unit: Span, count: int = 1, every: bool = False) -> Fields:
     return {"unit": unit[1], "interval": count * unit[0], "from_completion": every}
 
 
-@opening(SURE, "<every> (?:other|second|alternate) <unit>", "每?隔一(?=[天日周]|个[星礼月])<unit>")
+@opening(SURE, "<every> (?:other|second|alternate) <unit>", "每?隔[一1](?=[天日周]|个[星礼月])<unit>")
 def _every_other(unit: Span, every: bool = False) -> Fields:
     return _interval(unit, 2, every)
 
@@ -93,6 +97,7 @@ def _daily_in_a_period(every: bool = False) -> Fields:
 
 
 @opening(SURE, f"(?:<every> )?<count> <unit> {_AFTER_COMPLETION}", "完成[之以]?后的?每?隔?<count>?<unit>")
+@opening(NEVER, "after <count> <unit>")
 def _after_completion(unit: Span, count: int = 1, every: bool = True) -> Fields:
     return _interval(unit, count, every=True)
 
@@ -105,7 +110,8 @@ def _todo_txt(plus: bool, unit: Span, count: int = 1) -> Fields:
 
 @opening(SURE, "<every> <weekdays>", "<every> <weekdays:group>", "每个?<weekdays:group>")
 @opening(SURE, f"每个?逢?{CHINESE_WEEK}<weekdays:zh_weekdays>")
-@opening(LIKELY, r"(?:on )?(?=[a-z]{3,6}days\b)<weekdays>", r"(?:on )?(?=week ?days|weekends)<weekdays:group>")
+@opening(LIKELY, r"on (?=[a-z]{3,6}days\b)<weekdays>", r"on (?=week ?days|weekends)<weekdays:group>")
+@opening(WEAK, r"(?=[a-z]{3,6}days\b)<weekdays>", r"(?=week ?days|weekends|工作日)<weekdays:group>")
 @opening(NEVER, "<weekdays:group>", f"(?={WEEKDAY}(?:{_AND}|{_RANGE}))<weekdays>")
 def _on_weekdays(weekdays: tuple[int, ...], every: bool = False) -> Fields:
     return {"unit": "week", "weekdays": weekdays, "from_completion": every}
@@ -153,7 +159,7 @@ def _weekdays_detail(weekdays: tuple[int, ...]) -> Fields:
     return {"weekdays": weekdays}
 
 
-@detail(SURE, "(?:on )?the <days>(?: of the month)?", r"(?:on )?(?=\d|last day)<days>", "的?<days:zh_days>")
+@detail(SURE, "(?:on )?the <days>(?: day)?(?: of the month)?", r"(?:on )?(?=\d|last day)<days>", "的?<days:zh_days>")
 def _days_detail(days: tuple[int, ...]) -> Fields:
     return {"days": days}
 

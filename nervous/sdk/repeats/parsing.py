@@ -5,35 +5,23 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
 
 from nervous.sdk.dates import moments, phrases
-from nervous.sdk.dates.arithmetic import END_OF_DAY, START_OF_DAY
+from nervous.sdk.dates.arithmetic import END_OF_DAY
 from nervous.sdk.dates.grammar import Certainty, Part
+from nervous.sdk.dates.parsing import YEARS
 from nervous.sdk.dates.phrases import Phrase, skip
 from nervous.sdk.dates.spelling import fold
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.repeats.grammar import DETAILS, OPENINGS, Fields
 from nervous.sdk.repeats.repeat import Repeat
-from nervous.sdk.repeats.rule import LONGEST_INTERVAL
+from nervous.sdk.repeats.rule import LONGEST_INTERVAL, WORKDAYS
+from nervous.sdk.repeats.unsupported import check_ending, check_opening
 
 _MOST_DETAILS = 6
 _GAP = re.compile(",? ?")
 _BEFORE_TIME = re.compile("(?:at|by) |@ ?|的")
 _BEFORE_START = re.compile("(?:starting|starts|beginning|from)(?: on| from)? |从")
 _AFTER_START = re.compile("开始|起")
-_AN_END = re.compile(
-    r",? ?(?:(?:until|till|ending|ends|through)\b|for (?:the next )?\w{1,9} (?:day|week|month|year|time)s?\b"
-    r"|\d{1,4} times\b|直到|[到至截].{1,12}(?:为止|止|结束)|[到至]\d|共.{1,3}次|持续)"
-)
-_AN_EXCEPTION = re.compile(r",? ?(?:except|excluding|but not|除了|.{1,6}除外)")
-_TOO_OFTEN = re.compile(
-    r"every!? (?:\w{1,9} ?|half an? )?(?:hours?|hrs?|minutes?|mins?)\b|every \d{1,3}h\b|hourly$"
-    r"|(?:twice|\w{1,5} times) (?:an? |per |(?=daily|weekly))(?:day|week|month|year|daily|weekly)\b"
-    r"|每隔?.{0,3}(?:小时|分钟)|每个?(?:[天日周月年]|星期)(?:[两二三四五六七八九2-9])次"
-)
-_ANOTHER_TIME = re.compile(
-    r"(?:,| and| ?&|和|、) ?(?:at )?(?:\d\d?(?::\d\d| ?[ap]m|点)|[早晚上下中].{0,4}点|evening|night)"
-)
-_SECOND_WEEKDAY = re.compile(r"every (?:second|2nd) (?:mon|tue|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?\b(?! (?:of|in) )")
 
 
 @dataclass
@@ -55,11 +43,16 @@ def parse_repeat(text: str, now: datetime) -> Repeat:
     """Parses English, Chinese, Todoist's “every!” and the values of todo.txt's `rec:`."""
     typed = " ".join(text.split())
     folded = fold(typed).rstrip(".。")
-    phrase = scan(folded, 0)
-    check_is_supported(typed, folded, 0, phrase)
+    phrase = scan(folded, 0) or _after_its_time(folded)
+    check_opening(typed, folded, 0)
+    if phrase:
+        check_ending(folded, phrase.end, has_time=phrase.time is not None)
     if phrase is None or phrase.end < len(folded):
         raise _unreadable(typed)
-    return resolve(phrase, typed, now)
+    repeat = resolve(phrase, typed, now)
+    if phrase.time and phrase.time.length:
+        raise _unreadable(typed)
+    return repeat
 
 
 def scan(text: str, start: int, least: Certainty = Certainty.NEVER) -> RepeatPhrase | None:
@@ -74,51 +67,39 @@ def scan(text: str, start: int, least: Certainty = Certainty.NEVER) -> RepeatPhr
     return phrase
 
 
-def check_is_supported(typed: str, text: str, start: int, phrase: RepeatPhrase | None) -> None:
-    """Refuses a repeat at `start` that says more than a rule can hold. `text` is `typed`, folded."""
-    if _TOO_OFTEN.match(text, start) or (phrase and phrase.time and _ANOTHER_TIME.match(text, phrase.end)):
-        cause = msg("A repeat names its days, and comes at most once on each.")
-        remedy = msg("Write it as “every day at 9am” or “every mon and thu”, with one repeat for each time of day.")
-    elif match := _SECOND_WEEKDAY.match(text, start):
-        cause = msg("“{text}” could mean every other week or once a month.", text=typed[start : match.end()])
-        remedy = msg("Write it as “every other monday” or “second monday of every month”.")
-    elif phrase and _AN_END.match(text, phrase.end):
-        cause = msg("A repeat can't have an end.")
-        remedy = msg("Leave the end out, and cancel the repeat when it is over.")
-    elif phrase and _AN_EXCEPTION.match(text, phrase.end):
-        cause = msg("A repeat can't have exceptions.")
-        remedy = msg("Name the days that it has, such as “every mon, tue and thu”.")
-    else:
-        return
-    raise Refusal(Code.BAD_TIME, cause, remedy)
-
-
 def resolve(phrase: RepeatPhrase, line: str, now: datetime) -> Repeat:
     """`line` is the text that was scanned, as it was typed."""
     typed = line[phrase.start : phrase.end]
     try:
-        fields = phrase.parts[0].meaning()
-        for part in phrase.parts[1:]:
-            detail = part.meaning()
-            if any(fields.get(name) not in (None, False, value) for name, value in detail.items()):
-                raise ValueError(detail)
-            fields |= detail
-        if fields.get("interval", 1) > LONGEST_INTERVAL:
-            cause = msg("A repeat's interval can be at most {most}.", most=LONGEST_INTERVAL)
-            raise Refusal(Code.BAD_TIME, cause, msg("Use a larger unit, such as months or years."))
-        if (fields["unit"], fields.get("interval")) == ("day", 1) and "weekdays" in fields:
-            fields["unit"] = "week"  # “daily on weekdays”
+        repeat = Repeat(**_fields(phrase))
         if day := phrase.first_day:
-            fields["start"] = moments.resolve(day, line[day.start : day.end], now, START_OF_DAY).date()
-        repeat = Repeat(**fields)
+            start = moments.resolve(day, day.as_typed(line), now, END_OF_DAY).date()
+            if start.year not in YEARS:
+                raise ValueError(start)
+            repeat = replace(repeat, start=start)
         timed = phrase.time or phrase.first_day
-        return with_time(repeat, timed, line, now) if timed else repeat
+        return _with_time(repeat, timed, line, now) if timed else repeat
     except (ValueError, OverflowError):
         raise _unreadable(typed) from None
 
 
-def with_time(repeat: Repeat, phrase: Phrase, line: str, now: datetime) -> Repeat:
-    """The repeat at the phrase's time of day."""
+def _fields(phrase: RepeatPhrase) -> Fields:
+    fields = {"interval": 1} | phrase.parts[0].meaning()
+    for part in phrase.parts[1:]:
+        detail = part.meaning()
+        if any(fields.get(name) and fields[name] != value for name, value in detail.items()):
+            raise ValueError(detail)
+        fields |= detail
+    if fields["interval"] > LONGEST_INTERVAL:
+        cause = msg("A repeat's interval can be at most {most}.", most=LONGEST_INTERVAL)
+        raise Refusal(Code.BAD_TIME, cause, msg("Use a larger unit, such as months or years."))
+    # “daily on weekdays”, “mon-fri” and “every weekday” are one rule.
+    if fields["interval"] == 1 and fields["unit"] in ("day", "week") and "weekdays" in fields:
+        fields |= {"unit": "workday", "weekdays": ()} if fields["weekdays"] == WORKDAYS else {"unit": "week"}
+    return fields
+
+
+def _with_time(repeat: Repeat, phrase: Phrase, line: str, now: datetime) -> Repeat:
     readings = moments.times_of_day(phrase)
     clock = phrase.parts["clock"].meaning() if "clock" in phrase.parts else None
     # Something that runs by itself may well be meant for 2:30 at night.
@@ -129,8 +110,15 @@ def with_time(repeat: Repeat, phrase: Phrase, line: str, now: datetime) -> Repea
     times = [(datetime.combine(now.date(), time()) + each).time() for each in readings] or [END_OF_DAY]
     repeats = [replace(repeat, time=None if each == END_OF_DAY else each) for each in times]
     if len(repeats) > 1:
-        raise moments.ambiguous(line[phrase.start : phrase.end], sorted(each.first(now) for each in repeats))
+        raise moments.ambiguous(phrase.as_typed(line), sorted(each.first(now) for each in repeats))
     return repeats[0]
+
+
+def _after_its_time(text: str) -> RepeatPhrase | None:
+    """As in “at 9am every day”."""
+    clock = phrases.scan(text, skip(_BEFORE_TIME, text, 0), days=False)
+    phrase = scan(text, skip(_GAP, text, clock.end)) if clock else None
+    return replace(phrase, start=0, time=clock) if phrase and not phrase.time else None
 
 
 def _extend(phrase: RepeatPhrase, text: str, least: Certainty) -> bool:

@@ -2,7 +2,7 @@
 
 from nervous.sdk.dates.vocabulary import LAST, WEEKDAY_NAMES
 from nervous.sdk.messages import Message, join, msg
-from nervous.sdk.repeats.rule import LAST_DAY, WORKDAYS, Rule
+from nervous.sdk.repeats.rule import LAST_DAY, Rule
 
 _POSITIONS = {
     1: msg("the first"),
@@ -41,8 +41,6 @@ def phrase(rule: Rule) -> str:
 
 
 def _days(rule: Rule) -> Message:
-    if rule.interval == 1 and rule.weekdays == WORKDAYS:
-        return msg("Every weekday")
     every = _interval(rule)
     if not rule.picks_days:
         return every
@@ -61,7 +59,7 @@ def _interval(rule: Rule) -> Message:
     n = rule.interval
     if n == 1:
         once = {"day": msg("Every day"), "week": msg("Every week"), "month": msg("Every month")}
-        return (once | {"workday": msg("Every working day"), "year": msg("Every year")})[rule.unit]
+        return (once | {"workday": msg("Every weekday"), "year": msg("Every year")})[rule.unit]
     return {
         "day": msg("Every {n} days", n=n),
         "workday": msg("Every {n} working days", n=n),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from nervous.app.features.tasks.quick_add import words
 from nervous.sdk.dates.spelling import fold, is_chinese
 
 # In `Line.text`, these stand for each character that has been taken, and for each that must stay in the title.
@@ -30,6 +31,7 @@ _LOOSE_ENDS = " ,;:，、；：-–—"
 class Line:
     def __init__(self, typed: str) -> None:
         self.typed = " ".join(typed.split())
+        self._has_only_capitals = self.typed.istitle()
         folded = fold(self.typed).replace(TAKEN, KEPT)
         self.text = _VERBATIM.sub(lambda match: KEPT * len(match[0]), folded)
 
@@ -63,6 +65,16 @@ class Line:
 
     def ends_clause(self, position: int) -> bool:
         return bool(_EDGE_AFTER.match(self.text, position))
+
+    def is_capitalised_like_a_name(self, start: int, end: int) -> bool:
+        """Whether the words from `start` to `end` are among other capitals, as in “read USA Today”."""
+        inside = sum(word.istitle() for word in self.typed[start:end].split())
+        if not inside or (inside == 1 and self._has_only_capitals and self.ends_clause(end)):  # “Buy Milk Tomorrow”
+            return False
+        before, after = start - len(self.word_before(start)) - 1, self.word_after(end)
+        follows_one = 0 < before < start - 1 and self.typed[before].isupper()
+        precedes_one = len(after) > 1 and after not in words.VERBS and self.typed[end + 1].isupper()
+        return inside > 1 or follows_one or precedes_one
 
     def title(self) -> str:
         """The words that are left, without the commas and brackets that only held the others."""

@@ -21,8 +21,9 @@ _PRIORITIES: dict[str, Priority] = {
 _APART = r"(?<![^ \x00一-鿿,])"
 _PRIORITY = re.compile(rf"{_APART}(?:{'|'.join(_PRIORITIES)})(?![^ \x00,.#@!])(?!\.\w)")
 _HARD = re.compile(rf"{_APART}!(?:hard|硬性?)(?![^ \x00,.#@!])")
-# A name starts with a letter, so that “#12” and “@5pm” aren't names.
-_NAME = re.compile(rf"{_APART}([#@])([^\W\d_](?:[\w/.-]{{0,98}}\w)?)(?![\w'/-])")
+# A name starts with a letter, so that “#12” and “@5pm” aren't names. Nor is a colour.
+_COLOUR = r"#(?=[a-f]{0,5}\d|fff)[0-9a-f]{3}(?:[0-9a-f]{3})?\b"
+_NAME = re.compile(rf"{_APART}(?!{_COLOUR})([#@])([^\W\d_](?:[\w/.-]{{0,98}}\w)?)(?![\w'/-])")
 _MARKER = re.compile(r" ?(?:[#@!][^\W_]|p[123]\b|~\d)")
 _BEFORE_ESTIMATE = re.compile(
     r"(?:(?:for|takes|est:?) (?:about )?|~ ?|(?:预计|大约|大概|用时|耗时|时长|需要){1,2}:? ?)"

@@ -1,19 +1,21 @@
 """Reads the whole line, one step after another."""
 
+import unicodedata
 from dataclasses import dataclass, replace
-from datetime import datetime, time
+from datetime import date, datetime, time
 
 from nervous.app.features.tasks.quick_add import markers, repeating, times
 from nervous.app.features.tasks.quick_add.line import Line
 from nervous.app.features.tasks.quick_add.times import Mention
 from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, AmbiguousTime, moments
 from nervous.sdk.dates.parsing import YEARS
+from nervous.sdk.dates.phrases import Phrase
 from nervous.sdk.repeats import Repeat
 
 
 @dataclass(frozen=True)
 class QuickTask:
-    """With a repeat, `due` is its first due time, and the repeat is anchored to it."""
+    """With a repeat, `due` or `at` is its first time, and the repeat is anchored to it."""
 
     title: str
     due: datetime | None = None
@@ -32,35 +34,63 @@ def read_line(text: str, now: datetime) -> QuickTask:
     line = Line(text)
     priority = markers.take_priority(line)
     project, tags = markers.take_names(line)
-    marked_hard = markers.take_hard(line)
+    hard_marker = markers.take_hard(line)
     estimate = markers.take_estimate(line)
-    repeat_phrase = repeating.take(line)
-
-    mentions = [each for each in times.find(line) if _names_a_time(each, now)]
-    due = times.choose([each for each in mentions if each.role in ("due", "deadline")])
-    at = times.choose([each for each in mentions if each.role == "fixed"])
-    not_before = times.choose([each for each in mentions if each.role == "not_before"])
-    line.take(*((each.start, each.end) for each in (*due, *at, *not_before)))
-    if marked_hard and not (due or repeat_phrase):
-        line.give_back(marked_hard)
+    repeat = repeating.take(line)
+    due, at, not_before = _take_times(line, now)
+    if hard_marker and not (due or repeat):
+        line.give_back(hard_marker)
+        hard_marker = None
 
     title = line.title()
-    if title == line.typed or not any(character.isalnum() or ord(character) > 0x2100 for character in title):
+    if title == line.typed or all(unicodedata.category(character)[0] in "PZ" for character in title):
         return QuickTask(text.strip())
     task = QuickTask(
         title,
-        hard=bool(marked_hard and (due or repeat_phrase)) or any(each.role == "deadline" for each in due),
-        at=_resolve(line, at, now, START_OF_DAY),
+        hard=bool(hard_marker) or any(each.role == "deadline" for each in due),
         not_before=_resolve(line, not_before, now, START_OF_DAY),
         estimate=estimate,
         priority=priority,
         project=project,
         tags=tags,
     )
-    if repeat_phrase is None:
-        return replace(task, due=_resolve(line, due, now, END_OF_DAY))
-    repeat, first = repeating.resolve(line, repeat_phrase, times.joined(due) if due else None, task.not_before, now)
-    return replace(task, due=first, repeat=repeat)
+    if repeat is None:
+        task = replace(task, due=_resolve(line, due, now, END_OF_DAY), at=_resolve(line, at, now, START_OF_DAY))
+    else:
+        elsewhere = times.joined(due or at) if due or at else None
+        rule, first = repeating.resolve(line, repeat, elsewhere, task.not_before, now)
+        is_fixed = bool(at) and not due
+        task = replace(task, repeat=rule, due=None if is_fixed else first, at=first if is_fixed else None)
+    timed = [*(each.phrase for each in (*due, *at)), *([repeat.time] if repeat and repeat.time else [])]
+    return _with_range(task, max((each.length for each in timed), default=0))
+
+
+def _take_times(line: Line, now: datetime) -> tuple[list[Mention], list[Mention], list[Mention]]:
+    """The mentions of the due time, the fixed time and the earliest start."""
+    mentions = [each for each in times.find(line) if _names_a_time(line, each, now)]
+    dues = [each for each in mentions if each.role in ("due", "deadline")]
+    due = _choose(dues, now)
+    at = _choose([each for each in mentions if each.role == "fixed"], now)
+    not_before = _choose([each for each in mentions if each.role == "not_before"], now)
+    # Answering a question about “tomorrow call at 7” leaves a line that names the day twice.
+    days = _days(times.joined(due), now) if due else set()
+    again = [each for each in dues if each.phrase.is_only_a_day and _days(each.phrase, now) & days]
+    line.take(*((each.start, each.end) for each in (*due, *at, *not_before, *again)))
+    return due, at, not_before
+
+
+def _choose(mentions: list[Mention], now: datetime) -> list[Mention]:
+    """Of two that contradict each other, such as “tomorrow night” and “at 9am”, one stays in the title."""
+    chosen = times.choose(mentions)
+    return chosen if chosen and _days(times.joined(chosen), now) else chosen[:1]
+
+
+def _with_range(task: QuickTask, minutes: int) -> QuickTask:
+    """A range such as “3-4pm” is an appointment rather than a due time."""
+    if not minutes:
+        return task
+    task = replace(task, estimate=task.estimate or minutes)
+    return task if task.at or task.hard else replace(task, at=task.due, due=None)
 
 
 def _resolve(line: Line, chosen: list[Mention], now: datetime, at: time) -> datetime | None:
@@ -68,15 +98,20 @@ def _resolve(line: Line, chosen: list[Mention], now: datetime, at: time) -> date
         return None
     # Of a day and a time that stand apart, the question is about the time.
     asked = next((each.phrase for each in chosen if "clock" in each.phrase.parts), chosen[0].phrase)
-    return moments.resolve(times.joined(chosen), line.typed[asked.start : asked.end], now, at)
+    return moments.resolve(times.joined(chosen), asked.as_typed(line.typed), now, at)
 
 
-def _names_a_time(mention: Mention, now: datetime) -> bool:
-    """“30 February” names none. A date that is over, with no “due” or “by”, is a fact about the task."""
+def _days(phrase: Phrase, now: datetime) -> set[date]:
+    """The days that a phrase may mean. “30 February” means none."""
     try:
-        when = moments.resolve(mention.phrase, "", now, END_OF_DAY)
-    except AmbiguousTime:
-        return True
+        return {moments.resolve(phrase, "", now, END_OF_DAY).date()}
+    except AmbiguousTime as unclear:
+        return {each.date() for each in unclear.choices}
     except (ValueError, OverflowError):
-        return False
-    return when.year in YEARS and (mention.is_cued or when.date() >= now.date())
+        return set()
+
+
+def _names_a_time(line: Line, mention: Mention, now: datetime) -> bool:
+    """A date that is over, with no “due” or “by”, is a fact about the task."""
+    may_be_over = mention.role == "deadline" or line.text.startswith(("due", "by "), mention.start)
+    return any(day.year in YEARS and (may_be_over or day >= now.date()) for day in _days(mention.phrase, now))

@@ -15,6 +15,8 @@ NEVER, WEAK, LIKELY, SURE = Certainty
 
 Role = Literal["due", "deadline", "not_before", "fixed"]
 
+# These belong to the verb in “turn it on tomorrow” and “stop by tomorrow”.
+_ON, _BY = "on(?! (?:to[dmn]|next|this|in ))", "(?<!stop )(?<!drop )(?<!come )(?<!swing )by"
 # The words before a phrase, and after it, that give it a role. The first that fits counts.
 _CUE_PATTERNS: list[tuple[Role, str, str]] = [
     ("deadline", r"(?:hard )?deadline(?::| is)? (?:(?:on|by|at) )?|(?:no|not) later than ", ""),
@@ -23,13 +25,15 @@ _CUE_PATTERNS: list[tuple[Role, str, str]] = [
     ("deadline", "", " ?截止"),
     ("not_before", r"(?:not (?:before|until)|starting(?: on| from)?|start:) ?|不早于 ?|最早", ""),
     ("not_before", "从", "开始|起"),
-    ("fixed", "fixed(?::| at| on)? |固定在?:? ?", ""),
-    ("due", r"(?:due:? ?(?:(?:on|by|at) )?|(?:on|by|at|before|around) |@ ?)", ""),
+    ("fixed", "(?:fixed|固定): ?", ""),
+    ("due", rf"due:? ?(?:(?:on|by|at) )?|(?:{_ON}|{_BY}|at|before|around) |@ ?", "(?: sharp| at the latest)?"),
     ("due", "在?", "[之以]前|前(?![台端面往])|左右"),
     ("due", "在", ""),
     ("due", "", ""),
 ]
 _CUES = [(role, re.compile(before), re.compile(after)) for role, before, after in _CUE_PATTERNS]
+_OTHER_ZONE = re.compile(r" ?\(?(?:utc|gmt|bst|ces?t|[ecmp][sd]?t|ist|jst|aest|eastern|pacific)\b")
+_ALTERNATIVE = re.compile(r" (?:to|or|and|through|until|till|-) ")
 _ATTACHED = re.compile(r"['/\\_%@=-]\w|\.\w|%|'")
 
 
@@ -97,6 +101,10 @@ def _is_meant(line: Line, mention: Mention, ends_clause: bool) -> bool:
     phrase = mention.phrase
     if _ATTACHED.match(line.text, mention.end):  # “tomorrow's”, “2027-03-04.pdf”
         return False
+    if "clock" in phrase.parts and _OTHER_ZONE.match(line.text, mention.end):
+        return False
+    if (link := _ALTERNATIVE.match(line.text, mention.end)) and phrases.scan(line.text, link.end(), WEAK):
+        return False  # “monday or tuesday”
     if phrase.parts.keys() == {"period"} and phrase.certainty < SURE:  # “morning run”
         return False
     if mention.role != "due":
@@ -107,11 +115,9 @@ def _is_meant(line: Line, mention: Mention, ends_clause: bool) -> bool:
 
 
 def _is_meant_in_english(line: Line, mention: Mention, ends_clause: bool) -> bool:
-    certainty, before, after = mention.phrase.certainty, line.word_before(mention.start), line.word_after(mention.end)
-    has_preposition = mention.is_cued or line.text.startswith(("in ", "within "), mention.start)
-    if before in (words.VERBS_WITH_A_PREPOSITION if has_preposition else words.DESCRIBING) and (
-        not has_preposition or certainty == WEAK
-    ):
+    certainty, after = mention.phrase.certainty, line.word_after(mention.end)
+    has_preposition = mention.is_cued or line.text.startswith(("in ", "within ", "from "), mention.start)
+    if _belongs_to_the_word_before(line, mention, has_preposition) or _is_in_a_name(line, mention):
         return False
     if certainty == SURE:
         return True
@@ -122,26 +128,35 @@ def _is_meant_in_english(line: Line, mention: Mention, ends_clause: bool) -> boo
         return True
     if mention.start == 0 and not has_preposition:  # “Friday: pay”, but not “Saturday in Paris”
         return ends_clause
-    return is_complete and (has_preposition or not _is_in_a_name(line, mention))
+    return is_complete
+
+
+def _belongs_to_the_word_before(line: Line, mention: Mention, has_preposition: bool) -> bool:
+    before = line.word_before(mention.start)
+    if has_preposition:
+        return before in words.VERBS_WITH_A_PREPOSITION and mention.phrase.certainty == WEAK
+    if line.text[mention.start].isdigit() and before in words.BEFORE_A_NUMBER:
+        return True
+    return before in words.DESCRIBING or ("weekday" in mention.phrase.parts and before in words.BEFORE_A_WEEKDAY)
 
 
 def _is_in_a_name(line: Line, mention: Mention) -> bool:
-    """As in “read USA Today”. Weekdays and months always have a capital, so theirs shows nothing."""
-    return "relative" in mention.phrase.parts and is_capitalised_like_a_name(line, mention.start)
-
-
-def is_capitalised_like_a_name(line: Line, start: int) -> bool:
-    before = start - len(line.word_before(start)) - 1
-    return 0 < before < start - 1 and line.typed[before].isupper() and line.typed[start].isupper()
+    """Weekdays and months always have a capital, so theirs shows nothing."""
+    has_own_capital = any(
+        part.match.groupdict().keys() & {"weekday", "month", "holiday"} for part in mention.phrase.parts.values()
+    )
+    return not has_own_capital and line.is_capitalised_like_a_name(mention.start, mention.end)
 
 
 def _is_meant_in_chinese(line: Line, mention: Mention, ends_clause: bool) -> bool:
     before, certainty = line.before(mention.start), mention.phrase.certainty
     if words.CHINESE_DESCRIBING.search(before) or words.CHINESE_DESCRIBED.match(line.text, mention.end):
         return False
+    if mention.start and words.CHINESE_WORDS.match(line.text, mention.start - 1):
+        return False
     if certainty == SURE or mention.end > mention.phrase.end:
         return True
     begins = line.begins_clause(mention.start) or before.endswith((" ", TAKEN)) or words.CHINESE_LEADS.search(before)
     ends = ends_clause or line.text.startswith(" ", mention.end)
     has_verb = bool(words.CHINESE_VERBS.match(line.text, mention.end))
-    return bool(begins and (ends or has_verb)) or (certainty == LIKELY and has_verb)
+    return bool(begins and (ends or has_verb or len(mention.phrase.parts) > 1)) or (certainty == LIKELY and has_verb)
