@@ -40,9 +40,9 @@ _CHINESE_YEAR = "(?:<year>年|<years>)?"
 
 @rule(SURE, "<year>[-/.] ?<month:digits>[-/.] ?<day:digits>", f"{_CHINESE_YEAR}<month>月份?<day>[日号]")
 @rule(LIKELY, r"(?:the )?<day>(?: of |[-/ ]|\. ?)?<month>(?:\.?,?[-/ ]?<year>| <years>)?")
-@rule(LIKELY, r"<month>\.?[-/ ]?(?:the )?<day>(?:,?[-/ ]<year>| <years>)?", f"{_CHINESE_YEAR}<month>月<day>")
+@rule(LIKELY, r"<month>\.?[-/ ]?(?:the )?<day>(?:(?:, ?|[-/ ])<year>| <years>)?", f"{_CHINESE_YEAR}<month>月<day>")
 @rule(NEVER, "<day>[-/ ]?<month>[-/ ]?'?<year:short_year>", "<month>[-/ ]<day>,?[-/ ]'?<year:short_year>")
-@rule(NEVER, "<year>[-/ ]<month>[-/ ]<day>")
+@rule(NEVER, "<year>[-/ ]<month>[-/ ]<day>", r"<year>\. ?<month:digits>\. ?<day:digits>\.")
 def _day_of_a_year(
     today: date, _order: Order | None, month: int, day: int, year: int | None = None, years: int | None = None
 ) -> date | Either:

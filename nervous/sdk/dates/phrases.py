@@ -9,17 +9,20 @@ from nervous.sdk.dates.clocks import CLOCKS, PERIODS
 from nervous.sdk.dates.durations import DURATIONS
 from nervous.sdk.dates.grammar import Certainty, Grammar, Part
 from nervous.sdk.dates.relative_days import RELATIVE_DAYS
+from nervous.sdk.dates.vocabulary import WEEKDAYS, Term, weekday_number
 
 NEVER, WEAK, LIKELY, SURE = Certainty
 
 Kind = Literal["relative", "calendar", "weekday", "period", "clock", "delay"]
 
-WEEKDAYS_ALONE: Grammar[int] = Grammar()
+WEEKDAYS_ALONE: Grammar[int] = Grammar(
+    cut_short=Term("|".join(name[:length] for name in WEEKDAYS for length in range(4, len(name))), weekday_number)
+)
 
 
 @WEEKDAYS_ALONE.rule(LIKELY, r"(?!(?:sat|sun|wed)\b)<weekday>", "(?:周|星期|礼拜)<weekday>")
 @WEEKDAYS_ALONE.rule(WEAK, "<weekday>")
-@WEEKDAYS_ALONE.rule(NEVER, r"<weekday>\.", r"\(<weekday>\)", r"\((?:周|星期|礼拜)<weekday>\)")
+@WEEKDAYS_ALONE.rule(NEVER, "<weekday:cut_short>", r"<weekday>\.", r"\(<weekday>\)", r"\((?:周|星期|礼拜)<weekday>\)")
 def _weekday(weekday: int) -> int:
     return weekday
 
@@ -33,7 +36,7 @@ _GRAMMARS: dict[Kind, Grammar[Any]] = {
 }
 _DATE_KINDS: set[Kind] = {"relative", "calendar"}
 _DAY_KINDS: set[Kind] = {*_DATE_KINDS, "weekday"}
-_BETWEEN_PARTS = re.compile(r",? ?(?:(?:at|on|by|before|around) |@ ?|的)?")
+_BETWEEN_PARTS = re.compile(r"(?: ?,)? ?(?:(?:at|on|by|before|around) |@ ?|的)?")
 _BEFORE_DELAY = re.compile(r"(?:in|within) |\+|再?过")
 _AFTER_DELAY = re.compile(r" from now\b| later\b|[之以]?[后内]")
 _TIME = re.compile(r"(?:'s|')? time\b")
