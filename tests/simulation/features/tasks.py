@@ -1,4 +1,4 @@
-"""Tasks are added, claimed, given back, finished and forgotten."""
+"""Tasks are added, claimed, given back, finished, brought back and forgotten."""
 
 from dataclasses import dataclass, field
 
@@ -68,6 +68,15 @@ def _tick_off(world, person, task):
     ticked = world.call(person.owner, "task.tick", id=task.id)
     expect((ticked["state"], ticked["level"]) == ("done", "attested"), "A ticked chore is attested.", ticked)
     task.is_done = True
+
+
+@step(1, reaches=["a cancel was undone"])
+def cancel_and_restore(world):
+    person = world.running()
+    task = world.pick(person.of(Tasks).open)
+    world.call(person.owner, "task.cancel", id=task.id)
+    world.call(person.owner, "task.restore", id=task.id)
+    world.reached("a cancel was undone")
 
 
 @step(3)
