@@ -1,27 +1,37 @@
 """A parsed task list, in the same form whichever program wrote it."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.order.item import Item
-from nervous.sdk.dates import START_OF_DAY, Order, order_shown_by, parse_time
-from nervous.sdk.messages import Message, msg, sentences
-from nervous.sdk.refusal import Refusal
+from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, Order, order_shown_by, parse_time
+from nervous.sdk.messages import Message, join, msg, sentences
+from nervous.sdk.refusal import Code, Refusal
+from nervous.sdk.repeats import parse_repeat
 
-Format = Literal["taskwarrior", "beads", "todo.txt", "csv"]
+Format = Literal["taskwarrior", "beads", "todo.txt", "markdown", "csv", "ticktick", "todoist", "jira"]
 Status = Literal["open", "done", "dropped", "unreadable"]
 
 MAX_BYTES = 60_000_000
 MAX_TASKS = 200_000
+
+_NAMES_SHOWN = 40
+_PLACES_SHOWN = 5
+# A spreadsheet holds a date as a number of days, and writes that if the cell has lost its format.
+_SERIAL_DATE = re.compile(r"([3-7]\d{4})(?:[.,](\d+))?")
+_SERIAL_EPOCH = datetime(1899, 12, 30)
 
 
 # Why a task can't be started, by the status that its own list gives it. A change here counts as a change of the list.
 HELD_BY_STATUS = {
     "blocked": msg("It is blocked in its own list."),
     "deferred": msg("It is deferred in its own list."),
+    "draft": msg("It is a draft in its own list."),
     "on hold": msg("It is on hold in its own list."),
 }
 
@@ -49,6 +59,8 @@ class Row:
     times: dict[str, str] = field(default_factory=dict)
     has_id: bool = True
     ended: float | None = None
+    parents: tuple[str, ...] = ()
+    repeat: str | None = None  # a phrase that `task.add` takes
 
     @property
     def is_finished(self) -> bool:
@@ -74,8 +86,11 @@ class Listing:
     rows: list[Row] = field(default_factory=list)
     problems: list[RowProblem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # the columns and fields that hold something and are not read
+    skipped: list[Position] = field(default_factory=list)  # what is not a task, such as a note or a template
+    needs_order: bool = False  # whether a date was refused that `order` would have settled
 
-    def add(self, id: str, title: object, where: Position, fill: Callable[[Row], None], has_id: bool = True) -> None:
+    def add(self, id: str, title: object, where: Position, fill: Callable[[Row], None], has_id: bool = True) -> Row:
         """Adds a row, which `fill` completes. If `fill` fails, only that row is reported and left out."""
         if len(self.rows) >= MAX_TASKS:
             raise Refusal(
@@ -94,12 +109,61 @@ class Listing:
         except (TypeError, ValueError, AttributeError, KeyError, OverflowError):
             self._reject(row, msg("One of its fields holds the wrong kind of value. Export the list again."))
         self.rows.append(row)
+        return row
 
     def time(self, row: Row, name: str, text: str | None, at: time = START_OF_DAY) -> float | None:
         if not text:
             return None
         row.times[name] = text
-        return parse_time(text, self.now, at, self.order).timestamp()
+        return self.parse(text, at).timestamp()
+
+    def parse(self, text: str, at: time) -> datetime:
+        if serial := _SERIAL_DATE.fullmatch(text):
+            minutes = round(float(f"0.{serial[2] or 0}") * 24 * 60)
+            when = _SERIAL_EPOCH + timedelta(days=int(serial[1]), minutes=minutes)
+            return datetime.combine(when.date(), when.time() if minutes else at, self.now.tzinfo)
+        try:
+            return parse_time(text, self.now, at, self.order)
+        except Refusal as refusal:
+            if refusal.code == Code.AMBIGUOUS_TIME and not self.order and re.search(r"\d[-/.] ?\d", text):
+                self.needs_order = True
+            raise
+
+    def repeat(self, row: Row, written: str, phrase: str | None = None, *, needs_due: bool = False) -> None:
+        """Makes the row repeat. If the rule can't be read, the row stays, as a task that happens once.
+
+        `needs_due` is for a format that gives the rule in place of a date.
+        """
+        if row.is_finished:
+            return
+        try:
+            rule = parse_repeat(phrase or written, self.now)
+        except Refusal:
+            row.notes = f"{row.notes}\n\n{written}".strip()
+            self.warn(row, msg("The repeat “{text}” can't be read, so the task happens once.", text=written[:80]))
+            return
+        row.repeat = rule.phrase()
+        row.times["repeat"] = written
+        if needs_due:
+            row.item.due = rule.first(self.now).timestamp()
+            row.times["due"] = written
+
+    def warn(self, row: Row, problem: str) -> None:
+        self.warnings.append(msg("{where}: {problem}", where=row.where.text, problem=problem))
+
+    def ignore(self, row: Row, name: str, value: object = None) -> None:
+        """Names a field that is not read, or one value of a field that otherwise is."""
+        if not row.is_finished:
+            self.ignored.append(name if value is None else f"{name}={str(value)[:40]}")
+
+    def name_what_is_left_out(self) -> None:
+        self.ignored = list(dict.fromkeys(name[:80] for name in self.ignored))
+        if self.ignored:
+            names = _some(self.ignored, _NAMES_SHOWN)
+            self.warnings.insert(0, msg("These columns or fields are ignored: {names}.", names=names))
+        if self.skipped:
+            places = _some([where.text for where in self.skipped], _PLACES_SHOWN)
+            self.warnings.insert(0, msg("These are not tasks, and are left out: {places}.", places=places))
 
     def _reject(self, row: Row, why: str) -> None:
         if row.status == "open":  # a finished row's details no longer matter
@@ -119,3 +183,15 @@ def date_order(dates: Iterable[str]) -> Order | None:
     """Whether a file writes the day or the month first, if the dates that show it agree."""
     shown = {order_shown_by(text) for text in dates} - {None}
     return shown.pop() if len(shown) == 1 else None
+
+
+def zone_named(name: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def _some(names: Sequence[str], limit: int) -> str:
+    more = [msg("and {count:,} more", count=len(names) - limit)] if len(names) > limit else []
+    return join(", ", [*names[:limit], *more])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Position, Row, Status, date_order, words
+from nervous.plugins.ranking.lists.table import Headings, Record, Table, plain_number
 from nervous.plugins.ranking.order.item import HARD
 from nervous.sdk.dates import END_OF_DAY, Order, parse_minutes
 from nervous.sdk.messages import msg
@@ -35,6 +36,8 @@ _HEADINGS = {
     "status": "status, state, 状态",
     "done": "done, completed, complete, finished, completed at, completed on, date completed, done on, 完成",
     "hard": "hard, hard deadline",
+    "repeat": "repeat, repeats, recurrence, recurring, 重复",
+    "parent": "parent, parent task, parent id, 父任务",
 }
 _PRIORITIES = {
     **dict.fromkeys(["h", "high", "highest", "urgent", "critical", "a", "0", "1", "p0", "p1", "高"], "H"),
@@ -51,86 +54,45 @@ _STATUSES: dict[str, Status] = {
 _NOT_YET = ("no", "n", "false", "0", "0%", "open", "todo", "to do", "not yet", "☐", "❌", "否")
 _EMPTY = ("", "-", "–", "n/a", "#n/a", "none", "null", "nan")
 _DATES = ("due", "not_before", "fixed_at", "entered")
-# A sheet may have a title and remarks above its headings.
-_LINES_SEARCHED_FOR_HEADINGS = 20
-_COMPLETION = re.compile(r"100 ?%|\d+[-/.]\d+[-/.]\d")  # 100%, or a date
+_COMPLETION = re.compile(r"100 ?%|\d+[-/.]\d+[-/.]\d|\d{5}\b")  # 100%, or a date
 
 
-class _Layout(NamedTuple):
-    delimiter: str
-    line: int
-    columns: dict[str, int]  # by field
-
-
-def read_spreadsheet(text: str, now: datetime, order: Order | None, *, is_named_csv: bool) -> Listing | None:
-    """Gives None if no line near the top is a row of headings."""
-    layouts = (layout for delimiter in ",;\t|" for layout in _layouts(text, delimiter))
-    layout = max(layouts, key=lambda each: len(each.columns), default=None)
-    if layout is None or (len(layout.columns) < 2 and not is_named_csv):
-        return None
-    below = {line: cells for line, cells in _records(text, layout.delimiter) if line >= layout.line}
-    headings = below.pop(layout.line)
-    table = {line: _named(cells, layout.columns) for line, cells in below.items() if cells != headings}
-    dates = (fields.get(name, "") for fields in table.values() for name in _DATES)
-    listing = Listing("csv", now, order or date_order(dates))
-    # A line's number serves as its id only where no dependency could be taken to mean it.
-    has_ids = "id" in layout.columns or "needs" in layout.columns
-    for line, fields in table.items():
-        if fields:
-            id = _plain_id(fields.get("id", "")) or (f"row-{line}" if has_ids else str(line))
-            has_extra_cells = any(cell.strip() for cell in below[line][len(headings) :])
-            fill = partial(_fill, listing, fields, has_extra_cells)
-            listing.add(id, fields.get("title"), Position("line", line), fill, has_id="id" in fields)
-    _resolve_needs(listing)
-    return listing
-
-
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise Refusal(
-            RankingCode.NOT_A_LIST,
-            msg("Line {line} can't be read: {error}.", line=line, error=error),
-            msg("Look for an unclosed quote."),
-        ) from None
-
-
-def _layouts(text: str, delimiter: str) -> Iterator[_Layout]:
-    for line, cells in islice(_records(text[:100_000], delimiter), _LINES_SEARCHED_FOR_HEADINGS):
-        columns = _columns(cells)
-        if "title" in columns:
-            yield _Layout(delimiter, line, columns)
-
-
-def _columns(cells: list[str]) -> dict[str, int]:
-    """Finds each field's column. Headings are compared by letters and digits alone, and no column is used twice."""
-    headings = [re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold()) for cell in cells]
+def known_columns(headings: Headings) -> dict[str, int]:
+    """Finds each field's column, or none at all if there is no title. No column is used twice."""
+    keys = headings.keys
     columns: dict[str, int] = {}
     for field, known in _HEADINGS.items():
         for name in known.replace(" ", "").split(","):
-            if name in headings and headings.index(name) not in columns.values():
-                columns[field] = headings.index(name)
+            if name in keys and keys.index(name) not in columns.values():
+                columns[field] = keys.index(name)
                 break
-    return columns
+    return columns if "title" in columns else {}
 
 
-def _named(cells: list[str], columns: dict[str, int]) -> dict[str, str]:
-    given = {field: cells[place].strip() for field, place in columns.items() if place < len(cells)}
+def read_spreadsheet(table: Table, now: datetime, order: Order | None) -> Listing:
+    columns = known_columns(table.headings)
+    named = [(record, _named(record, columns)) for record in table.records]
+    order = order or date_order(fields.get(name, "") for _, fields in named for name in _DATES)
+    listing = Listing("csv", now, order, ignored=table.filled_columns(lambda place: place not in columns.values()))
+    # A line's number serves as its id only where no dependency could be taken to mean it.
+    has_ids = any(name in columns for name in ("id", "needs", "parent"))
+    for record, fields in named:
+        if fields:
+            line = record.where.number
+            id = plain_number(fields.get("id", "")) or (f"row-{line}" if has_ids else str(line))
+            fill = partial(_fill, listing, record, fields)
+            listing.add(id, fields.get("title"), record.where, fill, has_id="id" in fields)
+    _resolve_names(listing)
+    return listing
+
+
+def _named(record: Record, columns: dict[str, int]) -> dict[str, str]:
+    given = {field: record.at(place) for field, place in columns.items()}
     return {field: cell for field, cell in given.items() if cell and (field == "title" or cell.lower() not in _EMPTY)}
 
 
-def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: Row) -> None:
-    if has_extra_cells:
-        raise Refusal(
-            RankingCode.BAD_ROW,
-            msg("It has more cells than there are headings."),
-            msg("Put quotes around text with a comma."),
-        )
+def _fill(listing: Listing, record: Record, fields: dict[str, str], row: Row) -> None:
+    record.check_width()
     item = row.item
     time = partial(listing.time, row)
     status = fields.get("status", "").lower().replace("_", " ")
@@ -151,11 +113,16 @@ def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: 
     item.entered = time("entered", fields.get("entered")) or item.entered
     item.started = status in ("in progress", "doing", "started", "active")
     item.held = HELD_BY_STATUS.get(status)
+    if not (item.started or item.held or status in (*_NOT_YET, "", "pending", "not started", "new")):
+        listing.ignore(row, "Status", fields["status"])
     item.tags = words(re.split(r"[,;|#\s]+", fields.get("tags", "")))
     item.project = fields.get("project")
     item.hard = item.has_hard_tag or fields.get("hard", "").lower() in (*_YES, HARD)
     if "needs" in fields:
         item.needs = (fields["needs"],)  # it can be split only once all rows are known
+    row.parents = words([fields.get("parent", "")])
+    if fields.get("repeat", "no").lower() not in (*_NOT_YET, "never", "once"):
+        listing.repeat(row, fields["repeat"])
     if "priority" in fields:
         item.priority = _priority(fields["priority"])
     if "minutes" in fields:
@@ -165,7 +132,7 @@ def _fill(listing: Listing, fields: dict[str, str], has_extra_cells: bool, row: 
 
 
 def _priority(cell: str) -> str:
-    name = _plain_id(cell.lower())
+    name = plain_number(cell.lower())
     if name not in _PRIORITIES:
         raise Refusal(
             RankingCode.BAD_ROW, msg("“{name}” is not a priority.", name=name[:40]), msg("Write high, medium or low.")
@@ -173,13 +140,13 @@ def _priority(cell: str) -> str:
     return _PRIORITIES[name]
 
 
-def _resolve_needs(listing: Listing) -> None:
-    """Turns each dependency cell, which names other rows by id or title, into row ids."""
+def _resolve_names(listing: Listing) -> None:
+    """Turns each dependency or parent cell, which names other rows by id or title, into row ids."""
     known = {row.item.title.casefold(): row.item.id for row in listing.rows}
     known |= {row.item.id.casefold(): row.item.id for row in listing.rows}
 
     def named_in(text: str, separators: tuple[str, ...]) -> list[str]:
-        name = _plain_id(" ".join(text.split()))
+        name = plain_number(" ".join(text.split()))
         if name.casefold() in known or not separators:
             return [known.get(name.casefold(), name)]
         separator, weaker = separators[0], separators[1:]
@@ -190,10 +157,8 @@ def _resolve_needs(listing: Listing) -> None:
         return found
 
     for row in listing.rows:
+        row.parents = words(id for name in row.parents for id in named_in(name, ()))
         if row.item.needs:
             row.item.needs = words(named_in(row.item.needs[0], ("[;|]", ",", " ")))
 
 
-def _plain_id(text: str) -> str:
-    """A spreadsheet may write 3 as 3.0, and a person as #3."""
-    return re.sub(r"^#?(\d+)(?:\.0+)?$", r"\1", text)

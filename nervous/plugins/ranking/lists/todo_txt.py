@@ -76,3 +76,5 @@ def _fill(listing: Listing, line: str, pairs: list[tuple[str, str]], row: Row) -
     item.needs = words(",".join(value for key, value in pairs if key in _NEEDS))
     if estimate := values.get("est") or values.get("estimate"):
         item.minutes = parse_minutes(estimate)
+    if rule := values.get("rec"):
+        listing.repeat(row, f"rec:{rule}", rule)
