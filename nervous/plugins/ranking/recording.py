@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from nervous.plugins.ranking.importing.matching import origin_of
+from nervous.plugins.ranking.importing.origins import origin_of
 from nervous.plugins.ranking.journal import ORDERS
 from nervous.plugins.ranking.mirror import TaskMirror
 from nervous.plugins.ranking.order.layered import Place

@@ -1,289 +1,189 @@
-"""Updates the kernel's tasks to match a person's own list. The list itself is never written to.
+"""Works out what a list would change, and makes those changes. The list itself is never written to."""
 
-Each imported task has an `origin` in its plan, which records what the list last said. An import matches rows with tasks
-(`matching.py`), compares each row with its task's origin, and sends only the differences, in batches.
-"""
-
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Literal
 
 from nervous.plugins.ranking.codes import RankingCode
-from nervous.plugins.ranking.importing.matching import identity_of, match, origin_of
-from nervous.plugins.ranking.lists.listing import Listing, Row, RowProblem
-from nervous.plugins.ranking.mirror import FINISHED, TaskMirror
-from nervous.plugins.ranking.order import graph
-from nervous.plugins.ranking.order.item import CANDIDATE, DEFAULT_MINUTES
-from nervous.plugins.ranking.queues import SHELVED
-from nervous.sdk import core_api
-from nervous.sdk.core_api import Link, TaskRecord
-from nervous.sdk.endpoint import Endpoint, P, R
-from nervous.sdk.host import Host, Note
-from nervous.sdk.messages import Message, msg, sentences
-from nervous.sdk.queues import MAIN, SUGGESTED
-from nervous.sdk.refusal import Code, Refusal
+from nervous.plugins.ranking.importing import identity
+from nervous.plugins.ranking.importing.batches import execute
+from nervous.plugins.ranking.importing.changes import Change, change_for_absence, change_for_row
+from nervous.plugins.ranking.importing.dependencies import dependency_steps
+from nervous.plugins.ranking.importing.identity import KnownList
+from nervous.plugins.ranking.importing.matching import Matches, finished_namesakes, match
+from nervous.plugins.ranking.importing.origins import digest, entries_of
+from nervous.plugins.ranking.importing.records import Records, RowState
+from nervous.plugins.ranking.importing.summary import Imported, ListQuestion, TaskQuestion
+from nervous.plugins.ranking.importing.tracking import Tracked, tracked_tasks
+from nervous.plugins.ranking.lists.listing import Listing, RowProblem
+from nervous.plugins.ranking.mirror import TaskMirror
+from nervous.plugins.ranking.ranker import current_state
+from nervous.sdk.host import Host
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Refusal
 
-# Small enough that other commands, and Stop, get their turn between batches.
-_BATCH_SIZE = 100
-_MAX_TITLE_LENGTH = 1_000
-_MAX_NOTES_LENGTH = 20_000
-_PROBLEMS_SHOWN = 10
-# These refusals are no row's fault, so they end the whole import.
-_FATAL_CODES = (Code.STOPPED, Code.BUSY, Code.STORAGE_FAILED)
-# A task that was moved to any other queue is left there.
-_MANAGED_QUEUES = (MAIN, SUGGESTED, SHELVED)
-# Maps each time field of a task to the attribute of `Item` that holds it.
-_TIMES = {"due": "due", "not_before": "not_before", "at": "fixed_at"}
+Answer = Literal["same", "different"]
 
 
-@dataclass
-class Imported:
-    format: str
-    added: int = 0
-    changed: int = 0
-    finished: int = 0
-    shelved: int = 0
-    unchanged: int = 0
-    problems: list[RowProblem] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Choices:
+    """What the person has said about a file."""
 
-    @property
-    def message(self) -> Refusal | str:
-        """What the page shows after an upload."""
-        counts = msg(
-            "{added:,} added, {changed:,} changed, {finished:,} finished.",
-            added=self.added,
-            changed=self.changed,
-            finished=self.finished,
+    list_name: str | None = None
+    is_new_list: bool = False
+    answers: Mapping[int, Answer] = field(default_factory=dict)  # by the row's line or place
+    similar: Answer | None = None  # the answer for every other row
+    # The file is read again because it has changed, so it can't be any other list than it was.
+    is_followed: bool = False
+    # Another program may be in the middle of writing it, so a row that is missing may not have left.
+    may_be_partial: bool = False
+
+
+def preview(host: Host, file_name: str, listing: Listing, choices: Choices) -> Imported:
+    with current_state(host) as state:
+        return _Import(host, state.mirror, file_name, listing, choices).preview()
+
+
+def run(host: Host, file_name: str, listing: Listing, choices: Choices) -> Imported:
+    with current_state(host) as state:
+        imported = _Import(host, state.mirror, file_name, listing, choices).run()
+    with current_state(host):  # records the new order at once
+        return imported
+
+
+def check_list_is_clear(imported: Imported) -> None:
+    if question := imported.list_question:
+        remedy = msg(
+            "Nothing was changed. If it is, import it with `--list` and that name. If not, use `--new`. "
+            "Or import it on the page, which asks."
         )
-        warnings = self.warnings[:_PROBLEMS_SHOWN]
-        if not self.problems:
-            return sentences(counts, *warnings)
-        left_out = msg("{count:,} left out.", count=len(self.problems))
-        problems = [problem.text for problem in self.problems[:_PROBLEMS_SHOWN]]
-        return Refusal(RankingCode.BAD_ROW, sentences(counts, left_out), sentences(*problems, *warnings))
+        raise Refusal(RankingCode.UNCLEAR_LIST, question.text, remedy)
 
 
-class Step(NamedTuple):
-    """One command of a batch, with the row to blame if it is refused."""
-
-    row: Row | None
-    operation: str
-    request: Mapping[str, object]
-
-
-def _step(row: Row | None, operation: Endpoint[P, R], /, *args: P.args, **fields: P.kwargs) -> Step:
-    """Makes a step whose fields are type-checked against the operation's."""
-    return Step(row, operation, fields)
+def current_records(host: Host) -> Records:
+    """The caller must hold the ranker's lock."""
+    records = host.kept(Records)
+    records.catch_up(host)
+    return records
 
 
-class Importer:
-    def __init__(self, host: Host, mirror: TaskMirror, let_go: set[str], name: str, listing: Listing) -> None:
+class _Import:
+    def __init__(self, host: Host, mirror: TaskMirror, file_name: str, listing: Listing, choices: Choices) -> None:
         self._host = host
         self._mirror = mirror
         self._listing = listing
-        self._list_id = _digest(name)
-        self._imported = [task for task in mirror.records.values() if origin_of(task) and task["id"] not in let_go]
-        # Both are keyed by row id. `_matched` holds the tasks as they were before this import.
-        self._matched = match(listing, self._imported, self._list_id)
-        self._task_ids = {id: task["id"] for id, task in self._matched.items()}
-        self._returned = {task["id"] for task in self._matched.values() if origin_of(task)["status"] == "absent"}
-        self._result = Imported(listing.format, problems=list(listing.problems), warnings=listing.warnings)
+        self._choices = choices
+        self._source = digest(file_name)
+        self._records = current_records(host)
+        self._tracked = tracked_tasks(mirror, self._records)
+        self._entries = entries_of(listing)
+        self._may_view = cache(lambda queue: host.caller_may("task.view", queue))
+        self._list, self._matches, question = self._identify(identity.name_from(file_name))
+        self._result = Imported(
+            listing.format,
+            self._list.name,
+            is_new_list=not self._list.sources,
+            list_question=question,
+            needs_date_order=listing.needs_order,
+            ignored=listing.ignored,
+            problems=list(listing.problems),
+            warnings=listing.warnings,
+        )
+
+    def preview(self) -> Imported:
+        if not self._result.list_question:
+            self._result.count(self._changes(), self._title_of)
+        return self._result
 
     def run(self) -> Imported:
-        """Every stage is idempotent, so the next import finishes one that was interrupted."""
-        result = self._result
-        rows = self._listing.rows
-        described = self._execute([step for row in rows for step in self._add_or_amend_steps(row)])
-        for step, answer in described:
-            if step.row and step.row.status == "open":
-                self._task_ids[step.row.item.id] = answer["id"]
-                if step.operation == core_api.task_add:
-                    result.added += 1
-                else:
-                    result.changed += 1
-        result.shelved = len(self._execute(list(self._shelve_steps())))
-        self._mirror.catch_up(self._host)
-        self._execute(list(self._dependency_steps()))
-        result.finished = len(self._execute([step for row in rows for step in self._finish_steps(row)]))
-        self._release_finished()
-        result.unchanged = sum(row.status == "open" and row.item.id in self._matched for row in rows) - result.changed
+        """The rows' states are recorded last, so the next import finishes one that was interrupted."""
+        host, result = self._host, self._result
+        check_list_is_clear(result)
+        changes = self._changes()
+        result.problems += self._unanswered()
+        if any(change.tracked or change.step.commands for change in changes):
+            self._records.record_name(host, self._list.id, self._list.name, self._source)
+            result.problems += execute(host, [change.step for change in changes])
+            self._mirror.catch_up(host)
+            result.problems += self._update_dependencies(changes)
+            self._records.record_rows(host, self._list.id, dict(self._row_states(changes)))
+        result.count(changes, self._title_of)
         return result
 
-    def _add_or_amend_steps(self, row: Row) -> Iterator[Step]:
-        task = self._matched.get(row.item.id)
-        if task is None and row.status == "open":
-            fields = _fields(row, self._listing.now)
-            yield _step(row, core_api.task_add, origin=self._origin(row, fields), **_without_none(fields))
-        elif task and row.status != "unreadable" and task["state"] not in ("submitted", *FINISHED):
-            yield from self._amend_steps(row, task)
+    def _identify(self, default_name: str) -> tuple[KnownList, Matches, ListQuestion | None]:
+        lists = identity.known_lists(self._tracked, self._records)
+        wanted = self._choices.list_name
+        named = next((each for each in lists.values() if wanted and each.name.casefold() == wanted.casefold()), None)
+        question = None
+        if known := None if self._choices.is_new_list else named or self._likeliest(lists):
+            matches = match(self._listing.format, self._entries, self._tracked, known.id)
+            evidence = identity.evidence_for(known, self._entries, matches, self._source, default_name)
+            if named or evidence.verdict == "same":
+                name = (None if named else wanted) or known.given_name
+                known.given_name = name or identity.unused_name(default_name, lists.values())
+                return known, matches, None
+            if evidence.verdict == "unsure" and not wanted:
+                question = ListQuestion(known.name, known.open_rows, evidence.shared, evidence.lost)
+        new = KnownList(self._host.new_id("lst"), identity.unused_name(wanted or default_name, lists.values()), ())
+        return new, match(self._listing.format, self._entries, self._tracked, new.id), question
 
-    def _amend_steps(self, row: Row, task: TaskRecord) -> Iterator[Step]:
-        """Amends only the fields that changed in the list, so that an edit made in nervous to another field stays."""
-        fields = _fields(row, self._listing.now)
-        origin = self._origin(row, fields)
-        before = origin_of(task)
-        if "entered" not in row.times:
-            origin["entered"] = before["entered"]
-        if origin == before:
-            return
-        changed = {name: value for name, value in fields.items() if origin["said"][name] != before["said"].get(name)}
-        request = _without_none(changed)
-        if task["queue"] not in _MANAGED_QUEUES or task["state"] == "claimed":
-            request.pop("queue", None)
-        elif before["status"] == "absent":
-            request["queue"] = fields["queue"]
-        cleared = [name for name, value in changed.items() if value is None]
-        yield _step(row, core_api.task_amend, id=task["id"], origin=origin, clear=cleared, **request)
+    def _likeliest(self, lists: Mapping[str, KnownList]) -> KnownList | None:
+        followed = self._choices.is_followed and lists.get(self._records.latest_read_from(self._source) or self._source)
+        return followed or identity.likeliest(lists.values(), self._entries, self._source)
 
-    def _origin(self, row: Row, fields: dict[str, Any]) -> dict[str, Any]:
-        """Records what the list says of a task, so that the next import can tell what has changed."""
-        item = row.item
-        as_written = {name: row.times.get(attribute) for name, attribute in _TIMES.items()}
-        return {
-            "list": self._list_id,
-            "format": self._listing.format,
-            **identity_of(row),
-            "ended": row.ended,
-            "status": row.status,
-            "said": {name: _digest(value) for name, value in (fields | as_written).items()},
-            "needs": _digest(sorted(item.needs)),
-            **{name: getattr(item, name) for name in ("entered", "scheduled", "annotations", "started", "held")},
-        }
+    def _changes(self) -> list[Change]:
+        self._settle_doubts()
+        matches = self._matches
+        settled = (entry for entry in self._entries if entry.id not in matches.doubtful)
+        changes = [change_for_row(entry, matches.sure.get(entry.id), self._list.id) for entry in settled]
+        changes += [change_for_absence(each, bool(self._mirror.parts.get(each.task["id"]))) for each in self._absent()]
+        return [change for change in changes if change]
 
-    def _removed_from_list(self) -> list[TaskRecord]:
+    def _settle_doubts(self) -> None:
+        for entry in self._entries:
+            if task := self._matches.doubtful.get(entry.id):
+                number = entry.row.where.number
+                if answer := self._choices.answers.get(number, self._choices.similar):
+                    self._matches.settle(entry.id, is_same=answer == "same")
+                else:
+                    question = TaskQuestion(number, entry.fields["title"], self._title_of(task), task.is_finished)
+                    self._result.questions.append(question)
+
+    def _unanswered(self) -> Iterator[RowProblem]:
+        for entry in self._entries:
+            if entry.id in self._matches.doubtful:
+                why = msg("It may be an earlier task under a new title, or another task. Say which.")
+                yield RowProblem(entry.id, entry.row.where.text, why)
+
+    def _absent(self) -> list[Tracked]:
         named = {row.item.id for row in self._listing.rows if row.item.title}
         if any(problem.id not in named for problem in self._listing.problems):  # an unreadable row could be any task
             return []
-        present = {task["id"] for task in self._matched.values()}
-        of_this_list = (task for task in self._imported if origin_of(task)["list"] == self._list_id)
-        return [task for task in of_this_list if task["id"] not in present]
+        absent = self._matches.free_tasks(self._list.tasks)
+        return [each for each in absent if not (each.is_finished and self._choices.may_be_partial)]
 
-    def _shelve_steps(self) -> Iterator[Step]:
-        """Shelves the tasks that have left the list. They are not deleted, because they may only be filtered out."""
-        for task in self._removed_from_list():
-            if task["state"] in FINISHED or origin_of(task)["status"] == "absent":
+    def _update_dependencies(self, changes: list[Change]) -> list[RowProblem]:
+        before = self._matches.sure | self._matches.doubtful
+        ids = {row: each.task["id"] for row, each in before.items()}
+        ids |= {each.entry.id: _task_id(each) for each in changes if each.entry and each.kind == "added" and each.step.answers}
+        tasks = {row: self._mirror.records[id] for row, id in ids.items()}
+        return execute(self._host, list(dependency_steps(self._entries, tasks, before)))
+
+    def _row_states(self, changes: list[Change]) -> Iterator[tuple[str, RowState]]:
+        namesakes = finished_namesakes(self._entries)
+        for change in changes:
+            if change.step.is_refused:
                 continue
-            is_free = task["state"] in ("open", "blocked") and not self._mirror.parts.get(task["id"])
-            if is_free and task["queue"] in _MANAGED_QUEUES:
-                origin = {**origin_of(task), "status": "absent"}
-                yield _step(None, core_api.task_amend, id=task["id"], queue=SHELVED, origin=origin)
-            else:
-                warning = msg("{id} has left the list. It was started or moved here, so it is kept.", id=task["id"])
-                self._result.warnings.append(warning)
+            if change.entry:
+                fingerprint = change.entry.fingerprint
+                yield _task_id(change), RowState(self._list.id, change.status, fingerprint, namesakes[fingerprint])
+            elif change.tracked:
+                yield change.tracked.id, change.tracked.last._replace(status=change.status)
 
-    def _release_finished(self) -> None:
-        """Stops matching a task that was finished in nervous, once the list has closed or dropped it too.
-
-        A similar row is then imported as a new task.
-        """
-        closed = [self._matched.get(row.item.id) for row in self._listing.rows if row.is_finished]
-        for task in filter(None, [*closed, *self._removed_from_list()]):
-            if task["state"] in FINISHED and origin_of(task)["status"] == "open":
-                self._host.record(Note("let_go", self._host.new_id("end"), {"task": task["id"]}))
-
-    def _dependency_steps(self) -> Iterator[Step]:
-        with_tasks = [row for row in self._listing.rows if row.item.id in self._task_ids]
-        rows = {row.item.id: row for row in with_tasks if row.status == "open"}
-        needs = {id: [needed for needed in row.item.needs if needed in rows] for id, row in rows.items()}
-        in_cycle = graph.cycles(needs, needs.__getitem__)
-        # With prerequisites first, the kernel has nothing to search when it looks for a cycle.
-        order = graph.dependents_first(needs, lambda id: [] if id in in_cycle else needs[id])[::-1]
-        # A dependency on one of these is neither added nor withdrawn.
-        left_alone = {row.item.id for row in with_tasks if row.status in ("done", "unreadable")}
-        adding: list[Step] = []
-        for id in order:
-            row = rows[id]
-            task = self._mirror.records[self._task_ids[id]]
-            # For each prerequisite, whether the dependency is confirmed. One within a cycle is not.
-            wanted = {self._task_ids[needed]: id not in in_cycle or needed not in in_cycle for needed in needs[id]}
-            tolerated = {self._task_ids[needed] for needed in row.item.needs if needed in left_alone}
-            links = {link["needs"]: link for link in task["dependencies"] if link["is_mine"]}
-            for needed, link in links.items():
-                if link["state"] != "withdrawn" and needed not in wanted and needed not in tolerated:
-                    yield _step(row, core_api.dependency_withdraw, id=link["id"])
-            if task["state"] not in FINISHED:
-                adding += self._add_dependency_steps(row, task, wanted, links)
-        # Additions come after all withdrawals, so that reversing a dependency makes no cycle.
-        yield from adding
-
-    def _add_dependency_steps(
-        self, row: Row, task: TaskRecord, wanted: dict[str, bool], links: dict[str, Link]
-    ) -> Iterator[Step]:
-        # A dependency that the owner withdrew stays withdrawn, until the list changes the row's dependencies.
-        before = origin_of(self._matched.get(row.item.id, task))
-        has_changed = before["needs"] != _digest(sorted(row.item.needs)) or before["status"] == "absent"
-        for needed, confirmed in wanted.items():
-            link = links.get(needed)
-            if link is None or (link["state"] == "withdrawn" and (has_changed or needed in self._returned)):
-                source = "your own list" if confirmed else "your own list, where it is part of a cycle"
-                yield _step(
-                    row, core_api.dependency_add, task=task["id"], needs=needed, source=source, confirmed=confirmed
-                )
-            elif link["state"] == "unconfirmed" and confirmed:
-                yield _step(row, core_api.dependency_confirm, id=link["id"])
-
-    def _finish_steps(self, row: Row) -> Iterator[Step]:
-        task = self._matched.get(row.item.id)
-        if task and row.is_finished and task["state"] not in FINISHED:
-            # Only a chore can be ticked. An assistant's task is cancelled, since it is no longer wanted.
-            can_tick = row.status == "done" and task["is_chore"] and task["state"] != "blocked"
-            if can_tick:
-                yield _step(row, core_api.task_tick, id=task["id"])
-            else:
-                yield _step(row, core_api.task_cancel, id=task["id"])
-
-    def _execute(self, steps: Sequence[Step]) -> list[tuple[Step, Any]]:
-        chunks = (steps[start : start + _BATCH_SIZE] for start in range(0, len(steps), _BATCH_SIZE))
-        return [done for chunk in chunks for done in self._execute_batch(chunk)]
-
-    def _execute_batch(self, steps: Sequence[Step]) -> list[tuple[Step, Any]]:
-        """Gives each step that succeeded, with its answer. A refused batch is halved until the bad step is found."""
-        try:
-            batch = [{"operation": step.operation, "request": step.request} for step in steps]
-            return list(zip(steps, self._host.call(core_api.batch_run, steps=batch), strict=True))
-        except Refusal as refusal:
-            if refusal.code in _FATAL_CODES:
-                raise
-            if len(steps) > 1:
-                half = len(steps) // 2
-                return self._execute_batch(steps[:half]) + self._execute_batch(steps[half:])
-            if row := steps[0].row:
-                why = sentences(_cause_of_the_step(refusal), refusal.remedy)
-                self._result.problems.append(RowProblem(row.item.id, row.where.text, why))
-            return []
+    def _title_of(self, tracked: Tracked) -> str:
+        return tracked.task["title"] if self._may_view(tracked.task["queue"]) else msg("A private task")
 
 
-def _cause_of_the_step(refusal: Refusal) -> str:
-    """A batch's refusal quotes that of the step, which is the only part that concerns the row."""
-    cause = refusal.cause
-    quoted = cause.parameters.get("cause") if isinstance(cause, Message) else None
-    return quoted if isinstance(quoted, str) else cause
-
-
-def _fields(row: Row, now: datetime) -> dict[str, Any]:
-    item = row.item
-    times = {name: getattr(item, attribute) for name, attribute in _TIMES.items()}
-    is_title_cut = len(item.title) > _MAX_TITLE_LENGTH
-    notes = f"{item.title}\n{row.notes}" if is_title_cut else row.notes
-    return {
-        "title": item.title[:_MAX_TITLE_LENGTH],
-        "notes": notes[:_MAX_NOTES_LENGTH],
-        "queue": SUGGESTED if CANDIDATE in item.tags else MAIN,
-        "hard": True if item.hard and item.due is not None else None,
-        "estimate": None if item.minutes == DEFAULT_MINUTES else item.minutes,
-        "priority": item.priority,
-        "project": item.project and item.project[:100],
-        "tags": [tag[:100] for tag in item.tags[:100]] or None,
-        **{name: when and datetime.fromtimestamp(when, now.tzinfo).isoformat() for name, when in times.items()},
-    }
-
-
-def _without_none(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:8]
+def _task_id(change: Change) -> str:
+    return change.tracked.id if change.tracked else str(change.step.answers[0]["id"])

@@ -1,0 +1,61 @@
+"""The tasks that earlier imports made, each with what its list last said of it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from nervous.plugins.ranking.importing.origins import fingerprint_of, origin_of
+from nervous.plugins.ranking.importing.records import Records, RowState, RowStatus
+from nervous.plugins.ranking.mirror import FINISHED, TaskMirror
+from nervous.sdk.core_api import TaskRecord
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    """One row's task. For a repeating task, `id` is the first instance's, and `task` is the current instance."""
+
+    id: str
+    task: TaskRecord
+    origin: Mapping[str, Any]  # empty if the task was forgotten
+    last: RowState
+    done_until: float | None = None  # the latest due time among a repeating task's ticked instances
+
+    @property
+    def is_finished(self) -> bool:
+        return self.task["state"] in FINISHED or not self.origin
+
+    @property
+    def repeats(self) -> bool:
+        return "repeat" in self.task["plan"]
+
+    def has_ticked(self, due: float | None) -> bool:
+        """Whether the instance that the list has due at this time was ticked here already."""
+        return self.done_until is not None and (due is None or due <= self.done_until)
+
+
+def tracked_tasks(mirror: TaskMirror, records: Records) -> list[Tracked]:
+    """The unfinished ones come first, since a row that fits several tasks belongs to one of those."""
+    series: defaultdict[str, list[TaskRecord]] = defaultdict(list)
+    for task in mirror.records.values():
+        if origin_of(task) or task["id"] in records.rows:
+            series[task["plan"].get("series", task["id"])].append(task)
+    return sorted((_tracked(id, tasks, records) for id, tasks in series.items()), key=lambda each: each.is_finished)
+
+
+def _tracked(id: str, instances: list[TaskRecord], records: Records) -> Tracked:
+    task = max(instances, key=lambda each: (each["state"] not in FINISHED, each["moved_at"], each["added_at"]))
+    origin = origin_of(task)
+    last = records.rows.get(id) or RowState(origin["list"], _status(task, records), fingerprint_of(origin), None)
+    ticked = [each["plan"] for each in instances if each["state"] == "done" and each is not task]
+    times = [datetime.fromisoformat(when).timestamp() for plan in ticked if (when := plan.get("due") or plan.get("at"))]
+    return Tracked(id, task, origin, last, max(times, default=None))
+
+
+def _status(task: TaskRecord, records: Records) -> RowStatus:
+    """For a task of which nothing is recorded."""
+    status: RowStatus = origin_of(task)["status"]
+    if task["state"] not in FINISHED:
+        return "absent" if status == "absent" else "open"
+    return "done" if task["id"] in records.let_go else status
