@@ -63,6 +63,9 @@ class Manifest:
     starts_with: tuple[str, ...] = ()
     # A template that the front page shows until the card is approved.
     welcome: str | None = None
+    # The title of each of its pages that Tasks links to, by the page's name. A page's own slot is unknown until the
+    # plugin is imported, and the link should also lead to a card that is not yet approved.
+    linked_from_tasks: dict[str, str] = field(default_factory=dict)
     # The daemon's operations that the plugin may call as its caller, with `Host.relay`.
     relays: tuple[str, ...] = ()
     # Replacements: the plugin's operation that answers instead of the daemon's. Only `task.take` can be replaced.
@@ -115,7 +118,7 @@ def read_manifest(folder: Path) -> Manifest:
 def _validate(manifest: Manifest) -> None:
     card = manifest.card
     texts = [manifest.entry, card.title, card.solves, card.removal]
-    texts += [*manifest.stands_in.values(), *manifest.events.values()]
+    texts += [*manifest.stands_in.values(), *manifest.events.values(), *manifest.linked_from_tasks.values()]
     for name in _LISTS:
         texts += getattr(manifest, name)
     for permission in card.permissions:

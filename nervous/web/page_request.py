@@ -18,7 +18,7 @@ from nervous.app.features import account
 from nervous.app.features import status as status_operations
 from nervous.app.features.growth import cards
 from nervous.kernel.codes import Code
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import Message, msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.manifest import Manifest
 from nervous.sdk.operations import AnyOperation, BaseOperation, Nothing
@@ -185,6 +185,7 @@ class PageRequest:
             "is_set_up": bool(self.household.names),
             "is_shared": len(self.household.names) > 1,
             "menu": [(f"/{plugin}/{page.name}", page.title) for plugin, page in plugin_pages if page.slot == "menu"],
+            "task_links": self._task_links(active),
             "message": feedback.message,
             "undo": feedback.undo,
             "refused": refused,
@@ -197,6 +198,12 @@ class PageRequest:
     def _take_feedback(self) -> Feedback:
         feedback = self.site.feedback.pop(self.form_token, Feedback())
         return feedback if self.is_signed_in else Feedback(feedback.message)
+
+    def _task_links(self, active: list[Manifest]) -> list[tuple[str, str]]:
+        """A third party's words are not shown before its card is approved."""
+        shown = [each for each in self.household.plugins.manifests.values() if each.code is None or each in active]
+        links = [(each.name, name, title) for each in shown for name, title in each.linked_from_tasks.items()]
+        return [(f"/{plugin}/{name}", Message(title)) for plugin, name, title in links]
 
     def _has_setting(self, plugin: str, name: str) -> bool:
         """Whether a plugin's setting is filled in. Templates don't get the value, which may be a secret."""

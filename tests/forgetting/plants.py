@@ -223,18 +223,41 @@ def batch(scene):
     return [answer["id"] for answer in scene.owner("batch.run", steps=steps)]
 
 
-@plant("ranking.import: file", drops=["ranking.import: file_name"])
+def tasks_and_lists(scene):
+    return [each["id"] for each in [*scene.owner("task.list"), *scene.owner("ranking.lists")["lists"]]]
+
+
+@plant("ranking.import: file file_name list_name")
 def imported_list(scene):
     import_text(scene.world, f"(A) {scene.mark()} +{scene.mark()} @{scene.mark()}\n", f"{scene.mark()}.txt")
-    return [task["id"] for task in scene.owner("task.list")]
+    import_text(scene.world, "Water the plants\n", list_name=scene.mark())
+    return tasks_and_lists(scene)
+
+
+@plant("ranking.upload: file file_name", "ranking.answer: list_name")
+def uploaded_list(scene):
+    for name in (None, scene.mark()):
+        file = base64.b64encode(scene.mark().encode()).decode()
+        id = scene.owner("ranking.upload", file=file, file_name=f"{scene.mark()}.txt")["id"]
+        scene.owner("ranking.answer", id=id, new_list=True, list_name=name)
+        scene.owner("ranking.accept", id=id)
+    return tasks_and_lists(scene)
 
 
 @plant("ranking.follow: path", own_ways=[by("ranking.unfollow"), removing_card("ranking")])
 def followed_list(scene):
-    path = scene.folder / f"{scene.mark()}.txt"
+    path = scene.folder / scene.mark() / "todo.txt"
+    path.parent.mkdir()
     path.write_text("Water the plants\n")
     scene.owner("ranking.follow", path=str(path))
     return [channel["id"] for channel in scene.owner("channel.list")]
+
+
+@plant("ranking.follow: list_name")
+def named_followed_list(scene):
+    (scene.folder / "todo.txt").write_text("Water the plants\n")
+    scene.owner("ranking.follow", path=str(scene.folder / "todo.txt"), list_name=scene.mark())
+    return tasks_and_lists(scene)
 
 
 # The gate

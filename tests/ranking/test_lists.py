@@ -6,19 +6,8 @@ import pytest
 
 from nervous.plugins.ranking.lists.reading import read_list
 from nervous.sdk.dates import END_OF_DAY, parse_minutes, parse_time
+from tests.support.lists import NOW, local, read
 from tests.support.world import refused
-
-NOW = datetime(2026, 6, 9, 10, tzinfo=ZoneInfo("Europe/Berlin"))  # a Tuesday
-
-
-def read(name, text, encoding="utf-8", **options):
-    listing = read_list(name, text.encode(encoding), NOW, **options)
-    return {row.item.title: row for row in listing.rows}, listing
-
-
-def local(seconds):
-    return f"{datetime.fromtimestamp(seconds, NOW.tzinfo):%Y-%m-%d %H:%M}"
-
 
 @pytest.mark.parametrize(
     ("text", "meant"),

@@ -30,6 +30,12 @@ else:
         x: int
         y: int
 
+    class ChangedTask(TypedDict):
+        kind: Literal["added", "changed", "finished", "reopened", "shelved", "kept", "forgotten", "stays", "unchanged"]
+        title: str
+        old_title: str | None
+        fields: list[str]
+
     class Comparison(TypedDict):
         simulated: bool
         histories: str
@@ -71,15 +77,41 @@ else:
         is_chore: bool
         hint: str | None
 
+    class FollowedList(TypedDict):
+        id: str
+        path: str
+        faults: list[str]
+
+    class ImportPage(TypedDict):
+        upload: WaitingUpload | None
+        lists: list[ImportedList]
+        followed: list[FollowedList]
+
     class Imported(TypedDict):
         format: str
+        list_name: str
+        is_new_list: bool
         added: int
         changed: int
         finished: int
+        reopened: int
         shelved: int
+        kept: int
+        forgotten: int
+        stays: int
         unchanged: int
+        changes: list[ChangedTask]
+        list_question: ListQuestion | None
+        questions: list[TaskQuestion]
+        needs_date_order: bool
+        ignored: list[str]
         problems: list[RowProblem]
         warnings: list[str]
+
+    class ImportedList(TypedDict):
+        id: str | None
+        name: str
+        unfinished: int
 
     class Line(TypedDict):
         id: str
@@ -87,6 +119,12 @@ else:
         score: float
         why: str
         due: str | None
+
+    class ListQuestion(TypedDict):
+        name: str
+        open_tasks: int
+        shared: int
+        lost: int
 
     class Measure(TypedDict):
         name: str
@@ -148,6 +186,17 @@ else:
         title: str
         fence: int
 
+    class TaskQuestion(TypedDict):
+        row: int
+        title: str
+        old_title: str
+        is_finished: bool
+
+    class WaitingUpload(TypedDict):
+        id: str
+        file_name: str
+        preview: Imported
+
     class Withheld(TypedDict):
         id: str
         title: str
@@ -199,8 +248,14 @@ def ranking_hours(
 def ranking_import(
     *,
     dates: str | None = ...,
+    list_name: str | None = ...,
+    new_list: bool | None = ...,
+    similar: str | None = ...,
+    same: Sequence[int] | None = ...,
+    different: Sequence[int] | None = ...,
     file: str,
     file_name: str,
+    preview: bool | None = ...,
 ) -> Imported: ...
 
 
@@ -208,12 +263,63 @@ def ranking_import(
 def ranking_follow(
     *,
     dates: str | None = ...,
+    list_name: str | None = ...,
+    new_list: bool | None = ...,
+    similar: str | None = ...,
+    same: Sequence[int] | None = ...,
+    different: Sequence[int] | None = ...,
     path: str,
 ) -> Imported: ...
 
 
 @endpoint("ranking.unfollow")
 def ranking_unfollow(
+    *,
+    id: str,
+) -> Done: ...
+
+
+@endpoint("ranking.lists")
+def ranking_lists() -> ImportPage: ...
+
+
+@endpoint("ranking.upload")
+def ranking_upload(
+    *,
+    file: str,
+    file_name: str,
+) -> Done: ...
+
+
+@endpoint("ranking.review")
+def ranking_review(
+    *,
+    id: str,
+) -> Done: ...
+
+
+@endpoint("ranking.answer")
+def ranking_answer(
+    *,
+    dates: str | None = ...,
+    list_name: str | None = ...,
+    new_list: bool | None = ...,
+    similar: str | None = ...,
+    id: str,
+    row: int | None = ...,
+    answer: str | None = ...,
+) -> Done: ...
+
+
+@endpoint("ranking.accept")
+def ranking_accept(
+    *,
+    id: str,
+) -> Imported: ...
+
+
+@endpoint("ranking.discard")
+def ranking_discard(
     *,
     id: str,
 ) -> Done: ...

@@ -49,8 +49,6 @@ class Journal:
     began: datetime | None = None  # when the first order was recorded
     hours: str = DEFAULT_HOURS
     followed: dict[str, FollowedFile] = field(default_factory=dict)
-    # Finished tasks that an import no longer matches with a row.
-    let_go: set[str] = field(default_factory=set)
 
     # The latest recorded order.
     day: int = 0
@@ -131,9 +129,6 @@ class Journal:
         else:
             self.missed.discard(event.data["task"])
 
-    def _apply_let_go(self, event: Recorded, content: object) -> None:
-        self.let_go.add(event.data["task"])
-
     def _apply_hours_set(self, event: Recorded, content: dict[str, str]) -> None:
         self.hours = content.get("hours", self.hours)
 
@@ -150,7 +145,6 @@ _APPLY: dict[str, Callable[[Journal, Recorded, Any], None]] = {
     "labelled": Journal._apply_labelled,
     "observed": Journal._apply_observed,
     "missed": Journal._apply_missed,
-    "let_go": Journal._apply_let_go,
     "hours_set": Journal._apply_hours_set,
     "list_followed": Journal._apply_list_followed,
 }

@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from nervous.plugins.ranking import cards, claims, feedback, learning, operations, report
-from nervous.plugins.ranking.importing import file_sync
+from nervous.plugins.ranking.importing import file_sync, uploads
 from nervous.plugins.ranking.importing import operations as import_operations
+from nervous.plugins.ranking.importing import page as import_page
 from nervous.plugins.ranking.queues import SHELVED
 from nervous.plugins.ranking.ranker import current_state
 from nervous.sdk import core_api
@@ -53,14 +54,16 @@ def read_changed_path(host: Host, path: Path) -> None:
 
 
 plugin = Plugin(
-    operations=operations_in(operations, import_operations, feedback, claims),
+    operations=operations_in(operations, import_operations, import_page, feedback, claims),
     pages=[
         Page("day", msg("Next"), "foot", "ranking.next", "foot.html"),
         Page("next", msg("Next"), "menu", "ranking.overview", "next.html"),
+        Page("import", msg("Import a list"), "linked", "ranking.lists", "import.html"),
         Page("report", msg("The experiment"), "linked", "ranking.report", "report.html"),
     ],
     jobs=[
         EveryTick("rank", run_tick),
+        EveryTick("upload", uploads.drop_if_expired),
         OnChange("follow", watched_paths, read_changed_path),
         Daily("review", "review_at", review),
     ],

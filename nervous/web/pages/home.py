@@ -4,9 +4,9 @@ import asyncio
 
 from starlette.responses import Response
 
-from nervous.app.features.growth.operations import list_cards
+from nervous.app.features.growth.operations import list_cards, show_card
 from nervous.kernel.codes import Code
-from nervous.kernel.messages import msg
+from nervous.kernel.messages import Message, msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import Nothing
 from nervous.sdk.plugin import Page
@@ -33,7 +33,19 @@ async def plugin_page(request: PageRequest) -> Response:
         for page in request.household.plugins.load(plugin).pages:
             if page.slot in ("menu", "linked") and page.name == name:
                 return await request.page("slots.html", page.title, slots=[await _filled(request, plugin, page)])
+    elif card_page := await _card_instead(request, plugin, name):
+        return card_page
     return await missing(request)
+
+
+async def _card_instead(request: PageRequest, plugin: str, name: str) -> Response | None:
+    """Tasks links to some pages of bundled plugins even while they are off."""
+    manifest = request.household.plugins.manifests.get(plugin)
+    if manifest is None or manifest.code is not None or name not in manifest.linked_from_tasks:
+        return None
+    title = Message(manifest.linked_from_tasks[name])
+    card = await request.submit(show_card, {"id": plugin})
+    return await request.page("slots.html", title, slots=[("plugin_card.html", {"card": card, "page_title": title})])
 
 
 async def missing(request: PageRequest) -> Response:

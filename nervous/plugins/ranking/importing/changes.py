@@ -28,6 +28,10 @@ class Change:
     status: RowStatus  # what to remember of the row, once the step has succeeded
     fields: Sequence[str] = ()
 
+    @property
+    def is_added(self) -> bool:
+        return self.kind == "added" and not self.step.is_refused
+
 
 def change_for_row(entry: Entry, tracked: Tracked | None, list_id: str) -> Change | None:
     row, status = entry.row, entry.row.status
@@ -60,12 +64,12 @@ def change_for_row(entry: Entry, tracked: Tracked | None, list_id: str) -> Chang
     return change("kept")
 
 
-def change_for_absence(tracked: Tracked, has_parts: bool) -> Change | None:
+def change_for_absence(tracked: Tracked, format: str, has_parts: bool) -> Change | None:
     """A task that has left its list is shelved and not cancelled, because it may only be filtered out."""
     task, was = tracked.task, tracked.last.status
     if tracked.is_finished:
         # A lasting id can be reopened whenever it comes back, so what the list last said of it still counts.
-        has_lasting_id = tracked.origin.get("format") in (*WITH_GLOBAL_IDS, "jira")
+        has_lasting_id = format in (*WITH_GLOBAL_IDS, "jira")
         return None if was == "absent" or has_lasting_id else Change(None, None, tracked, Step(None, ()), "absent")
     if was != "open":
         return None

@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.importing import importer
 from nervous.plugins.ranking.importing.importer import Choices
 from nervous.plugins.ranking.importing.summary import Imported
-from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.journal import FollowedFile, Journal
 from nervous.plugins.ranking.lists.listing import Listing
 from nervous.plugins.ranking.lists.reading import list_bytes, read_list
-from nervous.plugins.ranking.ranker import current_state
 from nervous.sdk.dates import Order
 from nervous.sdk.host import ChannelPlan, Host, Note, Reading
 from nervous.sdk.messages import msg, sentences

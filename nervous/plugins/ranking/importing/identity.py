@@ -4,7 +4,6 @@ Taking a new list for an old one would shelve the old one's tasks, and the rever
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import count

@@ -137,7 +137,9 @@ class _Import:
         matches = self._matches
         settled = (entry for entry in self._entries if entry.id not in matches.doubtful)
         changes = [change_for_row(entry, matches.sure.get(entry.id), self._list.id) for entry in settled]
-        changes += [change_for_absence(each, bool(self._mirror.parts.get(each.task["id"]))) for each in self._absent()]
+        for each in self._absent():
+            has_parts = bool(self._mirror.parts.get(each.task["id"]))
+            changes.append(change_for_absence(each, self._listing.format, has_parts))
         return [change for change in changes if change]
 
     def _settle_doubts(self) -> None:
@@ -166,7 +168,7 @@ class _Import:
     def _update_dependencies(self, changes: list[Change]) -> list[RowProblem]:
         before = self._matches.sure | self._matches.doubtful
         ids = {row: each.task["id"] for row, each in before.items()}
-        ids |= {each.entry.id: _task_id(each) for each in changes if each.entry and each.kind == "added" and each.step.answers}
+        ids |= {each.entry.id: _task_id(each) for each in changes if each.entry and each.is_added}
         tasks = {row: self._mirror.records[id] for row, id in ids.items()}
         return execute(self._host, list(dependency_steps(self._entries, tasks, before)))
 

@@ -36,7 +36,9 @@ class Answering(Choosing):
     @property
     def choices(self) -> Choices:
         answers: dict[int, Answer] = dict.fromkeys(self.same, "same")
-        return Choices(self.list_name, self.new_list, answers | dict.fromkeys(self.different, "different"), self.similar)
+        return Choices(
+            self.list_name, self.new_list, answers | dict.fromkeys(self.different, "different"), self.similar
+        )
 
 
 class File(Request):

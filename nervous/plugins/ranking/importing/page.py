@@ -92,7 +92,9 @@ def answer(host: ProgramHost, request: Reply) -> Done:
         upload.choices = Choices(request.list_name, request.new_list)
     answers = {request.row: request.answer} if request.row and request.answer else {}
     choices = upload.choices
-    upload.choices = replace(choices, answers={**choices.answers, **answers}, similar=request.similar or choices.similar)
+    upload.choices = replace(
+        choices, answers={**choices.answers, **answers}, similar=request.similar or choices.similar
+    )
     return Done(upload.id)
 
 

@@ -54,7 +54,7 @@ class Records:
     def latest_read_from(self, source: str) -> str | None:
         read = (each for each in self.lists.values() if source in each.sources)
         latest = max(read, key=lambda each: each.sources[source], default=None)
-        return latest and latest.id
+        return latest.id if latest else None
 
     def record_name(self, host: Host, id: str, name: str, source: str) -> None:
         known = self.lists.get(id)

@@ -34,13 +34,16 @@ def hold(host: Host, upload: Upload | None) -> None:
 
 
 def waiting(host: Host) -> Upload | None:
-    held = host.kept(_Held)
-    if upload := held.upload:
+    drop_if_expired(host)
+    return host.kept(_Held).upload
+
+
+def drop_if_expired(host: Host) -> None:
+    if upload := host.kept(_Held).upload:
         resumed_at = host.resumed_at()
         was_stopped = host.is_stopped() or (resumed_at is not None and resumed_at > upload.at)
         if was_stopped or not upload.at <= host.now() < upload.at + _KEPT_FOR:
-            held.upload = None
-    return held.upload
+            hold(host, None)
 
 
 def require(host: Host, id: str) -> Upload:

@@ -1,6 +1,5 @@
 """Reads the issues of Beads' issues.jsonl. What `bd ready` hides is never ready here."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -20,10 +19,10 @@ _RECORD_TYPES = ("message", "agent", "role", "rig", "event")
 # Nobody picks these up either, but other issues wait for them.
 _WORKFLOW_TYPES = ("gate", "molecule", "merge-request")
 _TEXTS = ("description", "acceptance_criteria")
-_READ = frozenset("id title status priority issue_type labels dependencies estimated_minutes".split())
+_READ = frozenset(["id", "title", "status", "priority", "issue_type", "labels", "dependencies", "estimated_minutes"])
 _READ |= {*_TEXTS, "created_at", "closed_at", "due_at", "defer_until", "is_template", "pinned", "ephemeral"}
 # Beads' own bookkeeping, which no person typed.
-_DERIVED = frozenset("_type updated_at content_hash dependency_count dependent_count comment_count".split())
+_DERIVED = frozenset(["_type", "updated_at", "content_hash", "dependency_count", "dependent_count", "comment_count"])
 
 
 def add_issues(listing: Listing, issues: dict[Position, dict[str, Any]]) -> None:

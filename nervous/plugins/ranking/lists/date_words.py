@@ -6,7 +6,9 @@ from functools import cache
 # The date parser reads these itself.
 _UNDERSTOOD = ("", "en", "zh", "tw")
 # What stands between the parts of a date, as in “5 de marzo a las 17:00”.
-_CONNECTIVES = frozenset("a à am às at de den kl klo las le o om ore um uhr в".split())
+_CONNECTIVES = frozenset(
+    ["a", "à", "am", "às", "at", "de", "den", "kl", "klo", "las", "le", "o", "om", "ore", "um", "uhr", "в"]
+)
 _WORD = re.compile(r"([^\W\d_]+(?:-feira)?)\.?")
 
 

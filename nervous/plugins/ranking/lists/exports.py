@@ -1,18 +1,13 @@
 """Taskwarrior's export and Beads' issues.jsonl: JSON objects, in an array or one to a line."""
 
 import json
-from collections import defaultdict
-from contextlib import suppress
 from datetime import datetime
-from functools import partial
-from itertools import islice
 from typing import Any
 
 from nervous.plugins.ranking.codes import RankingCode
-from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Position, Row, RowProblem, Status, words
 from nervous.plugins.ranking.lists.beads import add_issues
+from nervous.plugins.ranking.lists.listing import Listing, Position, RowProblem
 from nervous.plugins.ranking.lists.taskwarrior import add_tasks
-from nervous.sdk.dates import END_OF_DAY, parse_minutes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
@@ -55,5 +50,3 @@ def _value_on(line: str) -> Any:
         return json.loads(line.rstrip().removesuffix(","))
     except (ValueError, RecursionError):
         return None
-
-

@@ -22,7 +22,6 @@ def link_parents_and_children(listing: Listing) -> None:
     children: dict[str, list[str]] = defaultdict(list)
     for row in listing.rows:
         for parent in row.parents:
-
             if parent in rows and parent != row.item.id and not row.is_finished:
                 children[parent].append(row.item.id)
     for parent, ids in children.items():

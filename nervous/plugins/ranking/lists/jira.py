@@ -41,7 +41,7 @@ def read_jira(table: Table, now: datetime, order: Order | None) -> Listing:
     listing = Listing("jira", now, order, ignored=table.columns_besides(_READ))
     # A link names an issue by its key or by its number.
     keys = {plain_number(number): _key(record) for record in table.records for number in record.all("Issue id")}
-    blockers = defaultdict(list)
+    blockers: defaultdict[str, list[str]] = defaultdict(list)
     for record in table.records:
         blockers[_key(record)] += _linked(record, keys, _IS_BLOCKED_BY)
         for blocked in _linked(record, keys, _BLOCKS):

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.order.item import Item
-from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, Order, order_shown_by, parse_time
+from nervous.sdk.dates import START_OF_DAY, Order, order_shown_by, parse_time
 from nervous.sdk.messages import Message, join, msg, sentences
 from nervous.sdk.refusal import Code, Refusal
 from nervous.sdk.repeats import parse_repeat
@@ -111,12 +111,6 @@ class Listing:
         self.rows.append(row)
         return row
 
-    def time(self, row: Row, name: str, text: str | None, at: time = START_OF_DAY) -> float | None:
-        if not text:
-            return None
-        row.times[name] = text
-        return self.parse(text, at).timestamp()
-
     def parse(self, text: str, at: time) -> datetime:
         if serial := _SERIAL_DATE.fullmatch(text):
             minutes = round(float(f"0.{serial[2] or 0}") * 24 * 60)
@@ -128,6 +122,12 @@ class Listing:
             if refusal.code == Code.AMBIGUOUS_TIME and not self.order and re.search(r"\d[-/.] ?\d", text):
                 self.needs_order = True
             raise
+
+    def time(self, row: Row, name: str, text: str | None, at: time = START_OF_DAY) -> float | None:
+        if not text:
+            return None
+        row.times[name] = text
+        return self.parse(text, at).timestamp()
 
     def repeat(self, row: Row, written: str, phrase: str | None = None, *, needs_due: bool = False) -> None:
         """Makes the row repeat. If the rule can't be read, the row stays, as a task that happens once.

@@ -19,8 +19,14 @@ _PRIORITIES = {"highest": "H", "high": "H", "medium": "M", "low": "L", "lowest":
 _FIELD_MARKS = {
     **dict.fromkeys("📅📆🗓", "due"),
     **dict.fromkeys("⏳⌛", "scheduled"),
-    **{"🛫": "start", "➕": "created", "✅": "completion", "❌": "cancelled"},  # noqa: RUF001
-    **{"🔁": "repeat", "🆔": "id", "⛔": "dependson", "🏁": "oncompletion"},
+    "🛫": "start",
+    "➕": "created",
+    "✅": "completion",
+    "❌": "cancelled",
+    "🔁": "repeat",
+    "🆔": "id",
+    "⛔": "dependson",
+    "🏁": "oncompletion",
 }
 _DATE_FIELDS = ("due", "scheduled", "start", "created", "completion", "cancelled")
 _READ = (*_DATE_FIELDS, "repeat", "id", "dependson", "priority")
@@ -110,7 +116,9 @@ def _fields(text: str) -> dict[str, str]:
     for match in _MARKED_VALUE.finditer(text):
         mark, value = filter(None, match.groups())
         fields[_FIELD_MARKS[mark]] = value.strip()
-    return fields | {"priority": name for mark, name in _PRIORITY_MARKS.items() if mark in text}
+    if marked := next((name for mark, name in _PRIORITY_MARKS.items() if mark in text), None):
+        fields["priority"] = marked
+    return fields
 
 
 def _title(text: str) -> str:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.exports import read_export
-from nervous.plugins.ranking.lists.listing import MAX_BYTES, Listing, Position, Row, RowProblem
-from nervous.plugins.ranking.lists.spreadsheet import known_columns, read_spreadsheet
 from nervous.plugins.ranking.lists.hierarchy import link_parents_and_children
 from nervous.plugins.ranking.lists.jira import is_jira, read_jira
+from nervous.plugins.ranking.lists.listing import MAX_BYTES, Listing, Position, Row, RowProblem
 from nervous.plugins.ranking.lists.markdown import is_checklist, read_markdown
+from nervous.plugins.ranking.lists.spreadsheet import known_columns, read_spreadsheet
 from nervous.plugins.ranking.lists.table import Table, possible_headings
 from nervous.plugins.ranking.lists.ticktick import is_ticktick, read_ticktick
-from nervous.plugins.ranking.lists.todoist import is_todoist, read_todoist
 from nervous.plugins.ranking.lists.todo_txt import read_todo_txt
+from nervous.plugins.ranking.lists.todoist import is_todoist, read_todoist
 from nervous.sdk.dates import Order
 from nervous.sdk.decoding import decode
 from nervous.sdk.files import read_file

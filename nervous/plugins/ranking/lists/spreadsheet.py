@@ -1,17 +1,11 @@
 """Parses a spreadsheet saved as CSV. Columns are recognised by their headings."""
 
-import csv
-import io
 import re
-import unicodedata
-from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
-from itertools import islice
-from typing import NamedTuple
 
 from nervous.plugins.ranking.codes import RankingCode
-from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Position, Row, Status, date_order, words
+from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Row, Status, date_order, words
 from nervous.plugins.ranking.lists.table import Headings, Record, Table, plain_number
 from nervous.plugins.ranking.order.item import HARD
 from nervous.sdk.dates import END_OF_DAY, Order, parse_minutes
@@ -160,5 +154,3 @@ def _resolve_names(listing: Listing) -> None:
         row.parents = words(id for name in row.parents for id in named_in(name, ()))
         if row.item.needs:
             row.item.needs = words(named_in(row.item.needs[0], ("[;|]", ",", " ")))
-
-

@@ -5,17 +5,32 @@ from functools import partial
 from typing import Any
 
 from nervous.plugins.ranking.codes import RankingCode
-from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Position, Row, Status, words
-from nervous.plugins.ranking.order import graph
-from nervous.sdk.dates import END_OF_DAY, parse_minutes
+from nervous.plugins.ranking.lists.listing import Listing, Position, Row, Status, words
+from nervous.sdk.dates import parse_minutes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
 
 _STATUSES: dict[str, Status] = {"completed": "done", "deleted": "dropped"}
-_READ = frozenset("uuid description status entry end until due wait scheduled start priority tags depends".split())
+_READ = frozenset(
+    [
+        "uuid",
+        "description",
+        "status",
+        "entry",
+        "end",
+        "until",
+        "due",
+        "wait",
+        "scheduled",
+        "start",
+        "priority",
+        "tags",
+        "depends",
+    ]
+)
 _READ |= {"project", "annotations", "estimate"}
 # Taskwarrior's own bookkeeping, which no person typed. It makes the instances of a recurring task itself.
-_DERIVED = frozenset("id urgency modified parent recur rtype mask imask".split())
+_DERIVED = frozenset(["id", "urgency", "modified", "parent", "recur", "rtype", "mask", "imask"])
 # “someday” is exported as the end of the year 9999, which is later than a task's times may be.
 _SOMEDAY = "89990101T120000Z"
 

@@ -80,5 +80,5 @@ def _time(listing: Listing, record: Record, row: Row, name: str, text: str, at: 
     if seconds is None or not (is_all_day or is_floating):
         return seconds
     has_offset = "+" in text or text.endswith("Z")
-    written = datetime.fromtimestamp(seconds, has_offset and zone_named(record.get("Timezone")) or listing.now.tzinfo)
+    written = datetime.fromtimestamp(seconds, (has_offset and zone_named(record.get("Timezone"))) or listing.now.tzinfo)
     return datetime.combine(written.date(), at if is_all_day else written.time(), listing.now.tzinfo).timestamp()
