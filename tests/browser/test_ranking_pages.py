@@ -13,7 +13,7 @@ Get passport photos +trip id:photos
 给奶奶打电话 <script>alert(1)</script>
 Egg id:egg dep:hen
 Hen id:hen dep:egg
-Dentist due:03/04/2031
+Dentist due:soonish
 """
 
 
@@ -22,11 +22,13 @@ def test_from_a_list_to_an_order_a_label_and_the_report(signed_in, machine, look
     page.get_by_role("link", name="Growth").first.click()
     page.get_by_role("region", name="What to do next").get_by_role("button", name="Switch on").click()
     page.get_by_role("link", name="bring in your list").click()
-    page.get_by_label("A Taskwarrior export").set_input_files(
+    page.get_by_label("Your list’s file").set_input_files(
         {"name": "todo.txt", "mimeType": "text/plain", "buffer": TODO.encode()}
     )
-    page.get_by_role("button", name="Import").click()
-    expect(page.get_by_role("alert")).to_contain_text("Line 9: “03/04/2031” could have the day or the month first.")
+    page.get_by_role("button", name="See what will change").click()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("Line 9: “soonish”")
+    page.get_by_role("link", name="Next", exact=True).click()
     expect(page.get_by_role("region", name="Set aside")).to_contain_text("It is in a cycle")
     expect(page.get_by_role("group", name="Tasks, with arrows").get_by_role("link")).to_have_count(6)
     look("next")

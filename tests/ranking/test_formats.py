@@ -26,7 +26,13 @@ def test_ticktick_priorities_and_statuses():
     priorities, _ = read("a.csv", ticktick(*({"Title": each, "Priority": each} for each in "5310")))
     assert [row.item.priority for row in priorities.values()] == ["H", "M", "L", None]
     statuses, _ = read("a.csv", ticktick(*({"Title": each, "Status": each} for each in ("0", "1", "2", "-1", "7"))))
-    assert [row.status for row in statuses.values()] == ["open", "done", "done", "dropped", "unreadable"]
+    assert [statuses[each].status for each in ("0", "1", "2", "-1", "7")] == [
+        "open",
+        "done",
+        "done",
+        "dropped",
+        "unreadable",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -176,7 +176,9 @@ def test_a_question_doesnt_show_a_private_title_to_the_terminal(ranked):
 
 
 @pytest.mark.parametrize("finish", ["task.tick", "task.cancel"])
-@pytest.mark.parametrize("row", ["Pay the rent due:2026-07-08", "Pay teh rent due:2026-07-01", "(A) Pay the rent +flat"])
+@pytest.mark.parametrize(
+    "row", ["Pay the rent due:2026-07-08", "Pay teh rent due:2026-07-01", "(A) Pay the rent +flat"]
+)
 def test_an_edit_doesnt_revive_what_was_finished_here(ranked, finish, row):
     import_text(ranked, "Pay the rent due:2026-07-01\nOther")
     ranked.owner(finish, id=task(ranked, "Pay the rent")["id"])

@@ -1,13 +1,11 @@
 import json
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import pytest
 
-from nervous.plugins.ranking.lists.reading import read_list
 from nervous.sdk.dates import END_OF_DAY, parse_minutes, parse_time
 from tests.support.lists import NOW, local, read
 from tests.support.world import refused
+
 
 @pytest.mark.parametrize(
     ("text", "meant"),
