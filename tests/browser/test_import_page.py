@@ -71,7 +71,7 @@ def test_the_import_page_in_chinese(signed_in, machine, look):
     upload(page, "家务.csv", "任务\n给奶奶打电花\n交电费\n买菜\n修门")
     page.get_by_role("button", name="导入", exact=True).click()
     page.get_by_role("link", name="导入清单").click()
-    upload(page, "家务 (1).csv", "任务,截止日期,负责人\n给奶奶打电话\n交电费,明天,小王\n买菜\n取快递,再说吧\n洗车")
+    upload(page, "家务 (1).csv", "任务,截止日期,负责人\n给奶奶打电话\n交电费,明天,小王\n买菜\n,明天\n洗车")
     expect(page.get_by_role("heading", name="这是同一项任务吗？")).to_be_visible()
     check("zh-import-question")
     page.get_by_role("button", name="同一项任务", exact=True).click()
