@@ -1,8 +1,9 @@
 """An in-memory copy of the kernel's tasks, kept current through `task.changes`, and their conversion to items."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
+from typing import Any
 
 from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.item import DEFAULT_MINUTES, Item
@@ -112,6 +113,12 @@ class TaskMirror:
         while id is not None:
             yield self.records[id]
             id = self.records[id]["parent"]
+
+
+def origin_of(task: TaskRecord) -> Mapping[str, Any]:
+    """What the list said of the task at the last import. Empty unless this plugin imported the task."""
+    origin: Mapping[str, Any] = task["plan"].get("origin", {}) if task["is_mine"] else {}
+    return origin if "said" in origin else {}
 
 
 def _seconds(text: str | None) -> float | None:

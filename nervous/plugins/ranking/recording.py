@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from nervous.plugins.ranking.importing.origins import origin_of
 from nervous.plugins.ranking.journal import ORDERS
-from nervous.plugins.ranking.mirror import TaskMirror
+from nervous.plugins.ranking.mirror import TaskMirror, origin_of
 from nervous.plugins.ranking.order.layered import Place
 from nervous.plugins.ranking.state import RankingState
 from nervous.sdk.core_api import TaskRecord

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from nervous.plugins.ranking.feedback import RankingTarget
 from nervous.plugins.ranking.importing import file_sync, importer
 from nervous.plugins.ranking.importing.identity import MAX_NAME_LENGTH
 from nervous.plugins.ranking.importing.importer import Answer, Choices
@@ -14,12 +13,16 @@ from nervous.plugins.ranking.lists.listing import MAX_BYTES
 from nervous.sdk.dates import Order
 from nervous.sdk.host import ProgramHost
 from nervous.sdk.messages import msg
-from nervous.sdk.operations import DAILY_CHANGE, OWNER, Done, Operation, Request, WhileStopped
+from nervous.sdk.operations import DAILY_CHANGE, OWNER, Done, Id, Operation, Request, WhileStopped
 from nervous.sdk.refusal import Code, Refusal
 
 MAX_REQUEST_BYTES = MAX_BYTES * 4 // 3 + 100_000
 
 ListName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH)]
+
+
+class ListTarget(Request):
+    id: Id
 
 
 class Choosing(Request):
@@ -73,7 +76,7 @@ def follow(host: ProgramHost, request: Follow) -> Imported:
 
 
 @Operation.declare("ranking.unfollow", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def unfollow(host: ProgramHost, request: RankingTarget) -> Done:
+def unfollow(host: ProgramHost, request: ListTarget) -> Done:
     """Stop following a file. Its tasks stay."""
     host.forget(file_sync.require_followed(host, request.id).id)
     return Done(request.id)

@@ -9,7 +9,6 @@ from typing import Any
 
 from nervous.plugins.ranking.lists.listing import Listing, Row
 from nervous.plugins.ranking.order.item import CANDIDATE, DEFAULT_MINUTES
-from nervous.sdk.core_api import TaskRecord
 from nervous.sdk.queues import MAIN, SUGGESTED
 
 # These programs' ids are unique in the world. Any other id means something only within its list.
@@ -37,12 +36,6 @@ class Entry:
     @property
     def id(self) -> str:
         return self.row.item.id
-
-
-def origin_of(task: TaskRecord) -> Mapping[str, Any]:
-    """What the list said of the task at the last import. Empty unless this plugin imported the task."""
-    origin: Mapping[str, Any] = task["plan"].get("origin", {}) if task["is_mine"] else {}
-    return origin if "said" in origin else {}
 
 
 def entries_of(listing: Listing) -> list[Entry]:

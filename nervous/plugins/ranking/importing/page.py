@@ -7,20 +7,16 @@ from pydantic import Field
 
 from nervous.plugins.ranking.importing import file_sync, identity, importer, uploads
 from nervous.plugins.ranking.importing.importer import Answer, Choices
-from nervous.plugins.ranking.importing.operations import MAX_REQUEST_BYTES, Choosing, File
+from nervous.plugins.ranking.importing.operations import MAX_REQUEST_BYTES, Choosing, File, ListTarget
 from nervous.plugins.ranking.importing.summary import Imported
 from nervous.plugins.ranking.importing.tracking import tracked_tasks
 from nervous.plugins.ranking.importing.uploads import Upload
 from nervous.plugins.ranking.ranker import current_state
 from nervous.sdk.host import ProgramHost
-from nervous.sdk.operations import OWNER, Done, Id, Nothing, Operation, Request, WhileStopped
+from nervous.sdk.operations import OWNER, Done, Nothing, Operation, WhileStopped
 
 
-class Target(Request):
-    id: Id
-
-
-class Reply(Target, Choosing):
+class Reply(ListTarget, Choosing):
     row: int | None = Field(None, description="The row that `answer` is about.")
     answer: Answer | None = None
 
@@ -74,7 +70,7 @@ def upload_list(host: ProgramHost, request: File) -> Done:
 
 
 @Operation.declare("ranking.review", OWNER)
-def review(host: ProgramHost, request: Target) -> Done:
+def review(host: ProgramHost, request: ListTarget) -> Done:
     """Hold a followed file as if it were uploaded, so that its questions can be answered."""
     source = file_sync.require_followed(host, request.id)
     data = file_sync.read_bytes(host, source)
@@ -99,7 +95,7 @@ def answer(host: ProgramHost, request: Reply) -> Done:
 
 
 @Operation.declare("ranking.accept", OWNER)
-def accept(host: ProgramHost, request: Target) -> Imported:
+def accept(host: ProgramHost, request: ListTarget) -> Imported:
     """Import the waiting upload."""
     with host.exclusive("upload"):  # or a double tap could make two new lists
         upload = uploads.require(host, request.id)
@@ -109,7 +105,7 @@ def accept(host: ProgramHost, request: Target) -> Imported:
 
 
 @Operation.declare("ranking.discard", OWNER, WhileStopped.OWNER_AND_TERMINAL)
-def discard(host: ProgramHost, request: Target) -> Done:
+def discard(host: ProgramHost, request: ListTarget) -> Done:
     """Drop the waiting upload."""
     if (upload := uploads.waiting(host)) and upload.id == request.id:
         uploads.hold(host, None)

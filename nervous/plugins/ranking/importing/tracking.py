@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from nervous.plugins.ranking.importing.origins import fingerprint_of, origin_of
+from nervous.plugins.ranking.importing.origins import fingerprint_of
 from nervous.plugins.ranking.importing.records import Records, RowState, RowStatus
-from nervous.plugins.ranking.mirror import FINISHED, TaskMirror
+from nervous.plugins.ranking.mirror import FINISHED, TaskMirror, origin_of
 from nervous.sdk.core_api import TaskRecord
 
 
