@@ -187,9 +187,14 @@ def _midnight() -> Clock:
     return Clock(24, style="exact")
 
 
+@rule(LIKELY, "cob|close of business|(?:the )?end of (?:the )?work(?:ing)? ?day", "下班(?=[之以]?前)")
+def _end_of_work() -> Clock:
+    return Clock(17, style="exact")
+
+
 _PERIODS = {
     "凌晨": Period.SMALL_HOURS,
-    "morning|am|早上|早晨|上午|清晨|一早|早": Period.MORNING,
+    "morning|first thing|am|早上|早晨|上午|清晨|一早|早": Period.MORNING,
     "lunch ?time|中午": Period.NOON,
     "afternoon|pm|下午|午后": Period.AFTERNOON,
     "evening|傍晚": Period.EVENING,

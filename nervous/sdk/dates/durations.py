@@ -44,6 +44,11 @@ def _and_a_half(hours: float = 0) -> float:
     return hours * 60 + 30
 
 
+@rule(SURE, f"<hours:amount> and a quarter{_HOURS}", f"<hours:amount>{_HOURS} and a quarter")
+def _and_a_quarter(hours: float) -> float:
+    return hours * 60 + 15
+
+
 @rule(SURE, "hour and a half")
 def _hour_and_a_half() -> float:
     return 90

@@ -39,7 +39,7 @@ def _named_day(today: date, days: int = 0) -> date:
 @rule(SURE, "<count> <unit> from (?:now|today)", "<count><unit>[之以]?后", "再?过<count><unit>")
 @rule(LIKELY, "(?:in|within) <count> ?<unit>(?:'?s?'? time)?", "<count><unit>[之以]?内")
 @rule(WEAK, r"(?:in |\+)<count> ?(?=[dw])<unit:letter>", r"\+<count> ?<unit>", "<count> <unit> today")
-@rule(NEVER, "<count> <unit>(?: later)?", "after <count> <unit>")
+@rule(NEVER, "<count> <unit>(?: later)?", "after <count> <unit>", "<count>(?=[dw])<unit:letter>")
 def _after(today: date, count: int, unit: Span) -> date:
     return add(today, count * unit[0], unit[1])
 

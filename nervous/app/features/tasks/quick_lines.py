@@ -6,10 +6,13 @@ from typing import Any
 
 from nervous.app.core.models import Line
 from nervous.app.core.operation_kinds import Query, QueryContext
-from nervous.app.features.tasks import plans, quick_add
+from nervous.app.features.tasks import plans
 from nervous.app.features.tasks.plans import Plan, Planning
 from nervous.sdk.dates import END_OF_DAY, AmbiguousTime
 from nervous.sdk.operations import ANYONE, Request, WhileStopped
+
+# `task.add` reads the line in its transaction, so that has to stay short. A longer one is all title.
+_LONGEST_LINE = 250
 
 
 class ReadLine(Request):
@@ -52,6 +55,10 @@ def read_line(view: QueryContext, request: ReadLine) -> Understood:
 
 def fields_of(line: str, now: datetime) -> dict[str, Any]:
     """The line's meaning, as fields of `task.add`."""
+    from nervous.app.features.tasks import quick_add  # slow to import
+
+    if len(line) > _LONGEST_LINE:
+        return {"title": line}
     task = quick_add.read_line(line, now)
     times = {"due": task.due, "at": task.at, "not_before": task.not_before}
     fields = {
