@@ -6,11 +6,12 @@ A host acts for one plugin and one person.
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from nervous.sdk.buttons import ButtonMessage, ButtonStatus
+from nervous.sdk.day import BusyTimes, DatedTask, DayPlan
 from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.manifest import Card
 from nervous.sdk.refusal import Refusal
@@ -312,6 +313,20 @@ class Host(Protocol):
 
         The plugin's own effects and channels are left out, so that a failed notification doesn't cause another.
         """
+
+    # The person's day, as far as the caller may see it. The manifest's `relays` must name each of these that is used
+
+    def busy_times(self, first: date, last: date) -> BusyTimes | None:
+        """Asks every plugin that has calendars about these days and those between. None if no plugin has any.
+
+        It can take seconds after a calendar has changed, so hold no lock meanwhile. A plugin that fails is a caveat.
+        """
+
+    def dated_tasks(self, start: datetime, end: datetime) -> list[DatedTask]:
+        """Returns the unfinished tasks that are due from `start` until before `end`, or have a fixed time there."""
+
+    def day_plan(self, day: date) -> DayPlan | None:
+        """Asks the plugin that plans days. None if there is none. If it fails, the plan has only a warning."""
 
     # Buttons on a notice, behind the card that `nervous.sdk.buttons` names
 

@@ -66,7 +66,8 @@ class Manifest:
     # The title of each of its pages that Tasks links to, by the page's name. A page's own slot is unknown until the
     # plugin is imported, and the link should also lead to a card that is not yet approved.
     linked_from_tasks: dict[str, str] = field(default_factory=dict)
-    # The daemon's operations that the plugin may call as its caller, with `Host.relay`.
+    # The daemon's operations that the plugin may call as its caller, with `Host.relay`, and the extension points
+    # that it may ask for its caller, such as `busy_times`.
     relays: tuple[str, ...] = ()
     # Replacements: the plugin's operation that answers instead of the daemon's. Only `task.take` can be replaced.
     stands_in: dict[str, str] = field(default_factory=dict)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from nervous.sdk.day import BusyTimes, DayPlan
 from nervous.sdk.host import Host, Notice, ProgramHost
 from nervous.sdk.operations import BaseOperation
 
@@ -18,11 +19,14 @@ class Page:
 
     The `home` slot is the top of the front page, and `foot` is its end. Other pages are at /PLUGIN/NAME, and the menu
     lists those in the `menu` slot. `present` turns the answer into the template's variables.
+
+    The front page has one timeline. So the `timeline` slot, which follows `home`, is left out if a page in the `home`
+    slot has a variable named `timeline`.
     """
 
     name: str
     title: str
-    slot: Literal["home", "foot", "menu", "linked"]
+    slot: Literal["home", "timeline", "foot", "menu", "linked"]
     operation: str
     template: str
     present: Callable[[Any], Mapping[str, object]] = lambda answer: {"answer": answer}
@@ -73,5 +77,9 @@ class Plugin:
     jobs: Sequence[Job] = ()
     # What the person should be told now. `Host.notices` collects these from every plugin.
     notices: Callable[[ProgramHost], Sequence[Notice]] = no_notices
+    # When the person is busy from one day to another, or None with no calendar. `Host.busy_times` merges the answers.
+    busy_times: Callable[[ProgramHost, date, date], BusyTimes | None] | None = None
+    # The plan of a day, for `Host.day_plan`. The host of this and of `busy_times` serves the asking plugin's caller.
+    day_plan: Callable[[ProgramHost, date], DayPlan] | None = None
     # Whether the person depends on the plugin without opening it. They are then asked before it goes dormant.
     is_relied_on: Callable[[ProgramHost], bool] = lambda host: False

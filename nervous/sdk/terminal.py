@@ -185,9 +185,14 @@ def offer_card(session: Session, plugin: str, question: str) -> bool:
     return not card["is_on"]
 
 
+def can_ask() -> bool:
+    """Whether somebody is at a terminal to answer a question."""
+    return not wants_json() and is_interactive()
+
+
 def confirm(question: str, background: Iterable[str] = ()) -> None:
     """Print the background and ask a yes-or-no question, aborting on no. Without a terminal, ask nothing."""
-    if not wants_json() and is_interactive():
+    if can_ask():
         show(None, background)
         click.confirm(printable(question), abort=True)
 

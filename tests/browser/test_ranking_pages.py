@@ -34,11 +34,12 @@ def test_from_a_list_to_an_order_a_label_and_the_report(signed_in, machine, look
     look("next")
 
     page.get_by_role("link", name="Home").click()
-    expect(page.get_by_role("listitem").first).to_contain_text("Submit the passport application")
+    first = page.get_by_role("region", name="Next up").get_by_role("listitem").first
+    expect(first).to_contain_text("Pay the electricity bill")
     look("foot")
     page.get_by_role("button", name="Swap").first.click()
-    expect(page.get_by_role("listitem").first).to_contain_text("Pay the electricity bill")
-    page.get_by_role("button", name="Get passport photos").click()
+    expect(first).to_contain_text("Get passport photos")
+    page.get_by_role("button", name="Get passport photos", exact=True).click()
     expect(page.get_by_text("which did you do first")).to_have_count(0)
 
     page.get_by_role("link", name="Next", exact=True).click()
@@ -68,7 +69,7 @@ def test_reasons_warnings_and_the_report_are_in_chinese(signed_in, machine, look
     machine.json("task", "import", tmp_path / "todo.txt", owner=True)
     machine.post("person.choose_language", machine.owner_token(), locale="zh_CN").raise_for_status()
     check("ranking/next", "zh-next-weighted")
-    expect(page.get_by_role("listitem").filter(has_text="在等“填表”")).to_contain_text("高优先级。")
+    expect(page.get_by_role("listitem").filter(has_text="在等“填表”")).to_contain_text("交护照申请")
     check("ranking/report", "zh-report")
 
     card = machine.json("rank", "--promote")

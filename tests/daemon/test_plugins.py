@@ -139,3 +139,39 @@ def test_a_supervised_process_has_a_time_limit_and_no_passphrase(world, monkeypa
     assert run_supervised(partial(os.getenv, "NERVOUS_PASSPHRASE"), 60, None, closing) is None
     with refused("timed_out"):
         run_supervised(partial(time.sleep, 600), 0.5, None, closing)
+
+
+SHIFTS = """
+from datetime import datetime
+from nervous.sdk.day import BusyTime, BusyTimes
+from nervous.sdk.operations import DAILY_VIEW, Nothing, Operation
+from nervous.sdk.plugin import Plugin
+
+def busy_times(host, first, last):
+    start, end = (datetime.fromisoformat(f"{first}T{hour}:00+02:00") for hour in (10, 12))
+    return BusyTimes([BusyTime("Shift", start, end)], ["The rota is a week old."])
+
+@Operation.declare("echo.plan", DAILY_VIEW)
+def plan(host, request: Nothing) -> list[str]:
+    found = host.day_plan(host.now().date())
+    return [f"{block.start:%H:%M} {block.title}" for block in found.blocks] + found.warnings
+
+@Operation.declare("echo.undeclared", DAILY_VIEW)
+def undeclared(host, request: Nothing) -> int:
+    return len(host.dated_tasks(host.now(), host.now()))
+
+plugin = Plugin(operations=[plan, undeclared], busy_times=busy_times)
+"""
+
+
+def test_a_third_party_gives_busy_times_and_asks_for_the_plan_if_its_manifest_says_so(with_echo, tmp_path):
+    world, package = with_echo, tmp_path / "site" / "echo_plugin"
+    (package / "manifest.toml").write_text('relays = ["day_plan"]' + MANIFEST)
+    (package / "code.py").write_text(SHIFTS)
+    world.restart()
+    for name in ("echo", "ranking"):
+        world.owner("inbox.approve", id=name)
+    world.terminal("task.add", title="Write")
+    assert world.terminal("echo.plan") == ["10:00 Shift", "12:00 Write", "The rota is a week old."]
+    with refused("internal"):
+        world.terminal("echo.undeclared")

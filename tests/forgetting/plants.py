@@ -537,6 +537,15 @@ def calendar_that_was_renamed_and_replaced(scene):
     return [scene.owner("calendar.replace", id=new)["id"]]
 
 
+@plant("calendar.make_task: line", is_long=True)
+def line_that_was_made_a_task(scene):
+    """The line's words are in the calendar and in the task, which are forgotten separately."""
+    words = scene.mark()
+    file = base64.b64encode(calendar(event(scene.mark(), "0900", "1000", f"DESCRIPTION:Please bring your {words}")))
+    id = scene.owner("calendar.upload", file=file.decode())["id"]
+    return [id, scene.owner("calendar.make_task", line=words)["id"]]
+
+
 def clearing_addresses(scene, ids):
     scene.owner("calendar.me", me="")
 

@@ -33,6 +33,7 @@ UNRELEASED_EVENTS = {
     "app.tool.approval_carried_out",
     "plugin.calendar.google_set_up",
     "plugin.calendar.line_dismissed",
+    "plugin.calendar.line_made_a_task",
     "plugin.calendar.line_restored",
     "plugin.calendar.replacement_declined",
     "plugin.calendar.replacement_suggested",

@@ -35,7 +35,7 @@ def disagreement(world):
 def test_the_layered_order_is_neither_used_nor_shown_until_promoted(ranked):
     disagreement(ranked)
     helper = ranked.assistant()
-    assert titles(ranked.terminal) == ["Rival", "Goal", "Step"]
+    assert titles(ranked.terminal) == ["Rival", "Step"]
     assert "score comes from" not in str(ranked.terminal("ranking.overview"))
     assert helper("ranking.start")["title"] == "Rival"
 

@@ -21,7 +21,7 @@ def collect_notices(plugin: PluginContext, host_of: Callable[[Manifest], Program
     with plugin.ledger.snapshot() as snapshot:
         grants.check_granted(snapshot.state, plugin.ledger.context(plugin.principal), notices.NOTICE_VIEW, "notices")
     found = notices.of_the_daemon(household, person, plugin.card_actions)
-    for manifest in _switched_on(plugin):
+    for manifest in switched_on(plugin):
         ask = partial(household.plugins.load(manifest.name).notices, host_of(manifest))
         with suppress(Refusal, TimeoutError):  # one plugin's fault must not silence another's alarm
             found += person.threads.plugins[manifest.name].call_with_timeout("notices", ask, _NOTICES_TIMEOUT_SECONDS)
@@ -35,10 +35,10 @@ def translate(plugin: PluginContext, text: str) -> str:
         return text
     from nervous.system.translation import language_for  # Babel is slow to load, and few commands need it
 
-    return language_for(locale, plugin.household.plugins.manifests.values(), _switched_on(plugin)).translate(text)
+    return language_for(locale, plugin.household.plugins.manifests.values(), switched_on(plugin)).translate(text)
 
 
-def _switched_on(plugin: PluginContext) -> list[Manifest]:
+def switched_on(plugin: PluginContext) -> list[Manifest]:
     installed = plugin.household.plugins.manifests.values()
     with plugin.ledger.snapshot() as snapshot:
         return [manifest for manifest in installed if cards.of_plugin(snapshot, manifest).is_on]

@@ -7,20 +7,32 @@ for that job.
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 from nervous.app.core import profile, secret_check
 from nervous.app.core.household import Household
 from nervous.app.core.person import Person
 from nervous.app.features.growth import cards
-from nervous.app.plugin_host import across_plugins, buttons, channels, effects, events, offers, operations, transaction
+from nervous.app.plugin_host import (
+    across_plugins,
+    buttons,
+    channels,
+    effects,
+    events,
+    extension_points,
+    offers,
+    operations,
+    transaction,
+)
 from nervous.app.plugin_host.context import PluginContext
 from nervous.kernel import grants, identity
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.buttons import ButtonMessage, ButtonStatus
+from nervous.sdk.day import BusyTimes, DatedTask, DayPlan
 from nervous.sdk.endpoint import Endpoint, P, R
 from nervous.sdk.host import (
     ChannelPlan,
@@ -219,6 +231,17 @@ class PluginHost(ProgramHost):
     def notices(self) -> list[Notice]:
         return across_plugins.collect_notices(self._plugin, self._host_of)
 
+    # The person's day
+
+    def busy_times(self, first: date, last: date) -> BusyTimes | None:
+        return extension_points.busy_times(self._plugin, self._host_for_caller, first, last)
+
+    def dated_tasks(self, start: datetime, end: datetime) -> list[DatedTask]:
+        return extension_points.dated_tasks(self._plugin, ZoneInfo(self._zone), start, end)
+
+    def day_plan(self, day: date) -> DayPlan | None:
+        return extension_points.day_plan(self._plugin, self._host_for_caller, day)
+
     # Buttons on a notice
 
     def button_status(self) -> ButtonStatus:
@@ -273,3 +296,7 @@ class PluginHost(ProgramHost):
     def _host_of(self, manifest: Manifest) -> ProgramHost:
         """A host with which that plugin acts on its own, for the same person."""
         return host_for(self._plugin.household, self._plugin.person, manifest)
+
+    def _host_for_caller(self, manifest: Manifest) -> ProgramHost:
+        """A host with which that plugin serves this one's caller."""
+        return host_for(self._plugin.household, self._plugin.person, manifest, self._plugin.caller)

@@ -30,6 +30,7 @@ else:
         conflicts: list[Conflict]
         tight_changes: list[TightChange]
         prepare: list[Preparation]
+        deadlines: list[Deadline]
         sources: list[Source]
         warnings: list[Caveat]
         address_candidates: list[str]
@@ -56,6 +57,7 @@ else:
         source: str | None
         uid: str | None
         private: bool
+        is_whole_calendar: bool
 
     class Column(TypedDict):
         name: str | None
@@ -70,6 +72,20 @@ else:
         today: str
         dismissed: list[Preparation]
         replacements: list[Replacement]
+
+    class DayPlan(TypedDict):
+        day: str
+        blocks: list[PlanBlock]
+        unplaced: list[UnplacedTask]
+        warnings: list[str]
+        notes: list[str]
+        settings_path: str | None
+
+    class Deadline(TypedDict):
+        task: str
+        title: str
+        due: str
+        hard: bool
 
     class Done(TypedDict):
         id: str
@@ -88,6 +104,9 @@ else:
         private: bool
         sources: list[str]
         busy_all_day: bool
+        out_of_office: bool
+        task: str | None
+        can_tick: bool
 
     class Family(TypedDict):
         day: str
@@ -95,14 +114,36 @@ else:
         columns: list[Column]
         viewers: list[Viewer]
 
+    class LineTask(TypedDict):
+        id: str
+        title: str
+        is_new: bool
+
     class Link(TypedDict):
         link: str | None
+
+    class PlanBlock(TypedDict):
+        title: str
+        start: str
+        end: str
+        task: str | None
+        can_tick: bool
+        is_part: bool
+
+    class PlannedDay(TypedDict):
+        brief: Brief
+        today: str
+        dismissed: list[Preparation]
+        replacements: list[Replacement]
+        plan: DayPlan | None
 
     class Preparation(TypedDict):
         kind: Literal["early_start", "invitation", "note", "attachment", "link"]
         text: str
         event: int
         url: str | None
+        task: str | None
+        is_done: bool
 
     class Read(TypedDict):
         seq: int
@@ -149,6 +190,12 @@ else:
     class TightChange(TypedDict):
         events: list[int]
         minutes: int
+
+    class UnplacedTask(TypedDict):
+        task: str
+        title: str
+        why: str
+        is_due: bool
 
     class Viewer(TypedDict):
         person: str
@@ -267,6 +314,15 @@ def calendar_brief(
 ) -> DayBrief: ...
 
 
+@endpoint("calendar.day")
+def calendar_day(
+    *,
+    me: str | None = ...,
+    day: str | None = ...,
+    tz: str | None = ...,
+) -> PlannedDay: ...
+
+
 @endpoint("calendar.week")
 def calendar_week(
     *,
@@ -284,6 +340,14 @@ def calendar_dismiss(
     day: str | None = ...,
     undo: bool | None = ...,
 ) -> Preparation: ...
+
+
+@endpoint("calendar.make_task")
+def calendar_make_task(
+    *,
+    line: str,
+    day: str | None = ...,
+) -> LineTask: ...
 
 
 @endpoint("calendar.reads")

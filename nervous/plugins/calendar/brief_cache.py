@@ -21,9 +21,9 @@ from nervous.sdk.messages import pack, unpack
 
 # A brief, and its messages. Those are packed separately, because pydantic turns a message into a plain string.
 _ENTRY = TypeAdapter(tuple[Brief, dict[str, Any]])
-_BRIEFS_KEPT = 40
+_BRIEFS_KEPT = 80
 # Increase this when an entry written by older code would be read wrongly.
-_CACHE_VERSION = 4
+_CACHE_VERSION = 5
 
 
 def get_or_build(host: Host, added: Sequence[AddedCalendar], requests: Sequence[BriefRequest]) -> list[Brief]:

@@ -146,6 +146,16 @@ def dismiss(session: Session, words: list[str], day: str, undo: bool) -> None:
         show(answer["dismissed"], dismissed_lines(answer) or "No line of that day is dismissed.")
 
 
+@calendar.command("task")
+@click.argument("words", nargs=-1, required=True)
+@click.option("--day", default="tomorrow", show_default=True, help="The day on which the line is listed.")
+@with_session
+def make_task(session: Session, words: list[str], day: str) -> None:
+    """Make a task of the line with these WORDS in the preparation list, due before its event."""
+    task = session.call_as_owner(api.calendar_make_task, line=" ".join(words), day=day)
+    show(task, f"{'Added' if task['is_new'] else 'It is a task already'}: {task['title']} ({task['id']})")
+
+
 @calendar.command()
 @with_session
 def sample(session: Session) -> None:

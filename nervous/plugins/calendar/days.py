@@ -1,11 +1,14 @@
 """Parses the day that a person asks for, and formats days and times for reading."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
 
+from nervous.plugins.calendar.brief.model import Event
 from nervous.plugins.calendar.codes import CalendarCode
 from nervous.sdk.dates import START_OF_DAY, parse_time
-from nervous.sdk.messages import join, msg, time_message
+from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
+from nervous.sdk.timeline import time_span
 
 
 def parse_day(text: str, today: date) -> date:
@@ -28,13 +31,12 @@ def clock_span(start: str, end: str, day: str) -> str:
     """An event's start and end. A time that isn't on `day` gets its date. Arguments are in ISO form."""
     if "T" not in start:
         return msg("all day")
-    shown_day = date.fromisoformat(day)
-    begins, ends = datetime.fromisoformat(start), datetime.fromisoformat(end)
+    return time_span(datetime.fromisoformat(start), datetime.fromisoformat(end), date.fromisoformat(day))
 
-    def clock(moment: datetime) -> str:
-        return f"{moment:%H:%M}" if moment.date() == shown_day else time_message(moment, weekday=False)
 
-    if start == end:
-        return clock(begins)
-    ends_at_midnight = ends.date() == shown_day + timedelta(days=1) and (ends.hour, ends.minute) == (0, 0)
-    return join("–", [clock(begins), "24:00" if ends_at_midnight else clock(ends)])
+def times_of(event: Event, zone: ZoneInfo) -> tuple[datetime, datetime]:
+    """An event's start and end. Those of an all-day event are midnights."""
+    start, end = datetime.fromisoformat(event.start), datetime.fromisoformat(event.end)
+    if event.all_day:
+        return start.replace(tzinfo=zone), end.replace(tzinfo=zone)
+    return start, end

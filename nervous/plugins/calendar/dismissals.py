@@ -21,7 +21,7 @@ _MATCHES_LISTED = 10
 
 def line_id(brief: Brief, line: Preparation) -> str:
     """An id for a preparation line, which is the same on every day of a repeating event."""
-    return _keys(brief.events[line.event], line)[0]
+    return keys_of(brief.events[line.event], line)[0]
 
 
 def find_line(brief: Brief, id_or_words: str) -> Preparation:
@@ -57,7 +57,7 @@ def split(host: Host, brief: Brief) -> tuple[Brief, list[Preparation]]:
     dismissed = []
     for line in brief.prepare:
         event = brief.events[line.event]
-        keys = _keys(event, line)
+        keys = keys_of(event, line)
         if any(by_source[source].intersection(keys) for source in event.sources):
             dismissed.append(line)
         else:
@@ -67,7 +67,7 @@ def split(host: Host, brief: Brief) -> tuple[Brief, list[Preparation]]:
 
 def record(host: Host, event: Event, line: Preparation, *, undo: bool) -> None:
     event_type = _RESTORED if undo else _DISMISSED
-    content = {"keys": _keys(event, line)}
+    content = {"keys": keys_of(event, line)}
     notes = [Note(event_type, source, content=content) for source in event.sources]
     sources.record_about_calendars(host, *notes)
 
@@ -78,7 +78,7 @@ def inherited_notes(host: Host, old: str, new: str) -> list[Note]:
     return [Note(_DISMISSED, new, content={"keys": keys})] if keys else []
 
 
-def _keys(event: Event, line: Preparation) -> list[str]:
+def keys_of(event: Event, line: Preparation) -> list[str]:
     """The digests that identify a line. The line is dismissed if any of them has been recorded."""
     # After its semicolon, an early start names the usual start, which changes from week to week.
     text = line.text.partition(";")[0] if line.kind == "early_start" else line.text

@@ -40,7 +40,7 @@ def _within_limits(scanned: dict[CachedCalendar, dict[CalendarFile, str]], reque
         except Refusal as refusal:
             del scanned[each]
             message = sentences(msg("{name} is left out.", name=each.name), refusal.cause)
-            caveats.append(Caveat(refusal.code, message, each.id))
+            caveats.append(Caveat(refusal.code, message, each.id, is_whole_calendar=True))
     brief = build_brief(_merged(scanned.values()), request)
     brief.warnings += caveats
     return brief

@@ -27,7 +27,8 @@ def brief_notices(host: Host) -> list[Notice]:
 
 def _brief_text(host: Host, day: date) -> str:
     brief = briefs.brief_for(host, day)
-    heading = msg("{day}: {headline}", day=day, headline=brief.headline)
+    # No person is asking, so the brief has no tasks, and a conflict with one isn't known.
+    heading = msg("{day}, in your calendars: {headline}", day=day, headline=brief.headline)
     return join("\n", [heading, *map(_event_line, brief.events[:LINES_SHOWN])])
 
 

@@ -10,16 +10,30 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, StringConstraints
 
-from nervous.plugins.calendar import briefs, dismissals, feed, limits, names, replacing, sample, sources, sync
+from nervous.plugins.calendar import (
+    briefs,
+    dated_tasks,
+    dismissals,
+    feed,
+    limits,
+    line_tasks,
+    names,
+    replacing,
+    sample,
+    sources,
+    sync,
+)
 from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.accounts.model import Account
 from nervous.plugins.calendar.brief.model import Brief, Preparation, Source
 from nervous.plugins.calendar.days import parse_day
 from nervous.plugins.calendar.fetch import Feed, Uploaded
 from nervous.plugins.calendar.ics.scan import check_size
+from nervous.plugins.calendar.line_tasks import LineTask
 from nervous.plugins.calendar.replacing import Replacement
 from nervous.plugins.calendar.week import Week, days_from, week_of
-from nervous.sdk.host import Host
+from nervous.sdk.day import DayPlan
+from nervous.sdk.host import Host, ProgramHost
 from nervous.sdk.messages import msg
 from nervous.sdk.operations import DAILY_CHANGE, DAILY_VIEW, OWNER, Done, Nothing, Operation, Request, WhileStopped
 from nervous.sdk.refusal import Code, Refusal
@@ -63,9 +77,12 @@ class Replace(WhichCalendar):
     keep_both: bool = False
 
 
-class Dismiss(Request):
+class WhichLine(Request):
     line: str = Field(min_length=1, max_length=1000, description="Some of a line's words, or its id from the page.")
     day: str = "tomorrow"
+
+
+class Dismiss(WhichLine):
     undo: bool = False
 
 
@@ -77,6 +94,11 @@ class Ask(Addresses):
     day: str = "tomorrow"
     tz: str | None = None
     read_first: bool = Field(False, description="Read local files, and any feed that is due, before answering.")
+
+
+class AskDay(Addresses):
+    day: str | None = Field(None, description="By default tomorrow, or today if it has a plan and isn't yet evening.")
+    tz: str | None = None
 
 
 class AskWeek(Ask):
@@ -95,6 +117,11 @@ class DayBrief:
     @property
     def is_result(self) -> bool:
         return any(source.kind != "sample" for source in self.brief.sources)
+
+
+@dataclass(frozen=True)
+class PlannedDay(DayBrief):
+    plan: DayPlan | None
 
 
 @dataclass(frozen=True)
@@ -231,8 +258,19 @@ def brief(host: Host, request: Ask) -> DayBrief:
     day = parse_day(request.day, today)
     _read_first(host, request)
     (whole,) = briefs.with_dismissed_lines(host, [day], tz, _parse_addresses(request.me))
+    (whole,) = dated_tasks.with_tasks(host, [whole], next_days_deadlines=day == today)
     shown, dismissed = dismissals.split(host, whole)
-    return DayBrief(shown, today, dismissed, replacing.suggested(host))
+    return DayBrief(line_tasks.marked(host, shown), today, dismissed, replacing.suggested(host))
+
+
+@Operation.declare("calendar.day", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
+def planned_day(host: ProgramHost, request: AskDay) -> PlannedDay:
+    """What `calendar.brief` gives, with the day's plan if a plugin makes one."""
+    now = host.now().astimezone(ZoneInfo(checked_zone(request.tz or host.zone)))
+    if request.day is None and now.time() < host.settings["brief_at"] and (plan := host.day_plan(now.date())):
+        return PlannedDay(**vars(brief.run(host, Ask(day="today", tz=request.tz, me=request.me))), plan=plan)
+    found = brief.run(host, Ask(day=request.day or "tomorrow", tz=request.tz, me=request.me))
+    return PlannedDay(**vars(found), plan=host.day_plan(date.fromisoformat(found.brief.day)))
 
 
 @Operation.declare("calendar.week", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)
@@ -242,7 +280,7 @@ def week(host: Host, request: AskWeek) -> Week:
     today = sync.today(host, tz)
     days = days_from(parse_day(request.day, today))
     _read_first(host, request)
-    return week_of(briefs.briefs_for(host, days, tz, _parse_addresses(request.me)), today)
+    return week_of(dated_tasks.with_tasks(host, briefs.briefs_for(host, days, tz, _parse_addresses(request.me))), today)
 
 
 @Operation.declare("calendar.dismiss", OWNER)
@@ -252,6 +290,13 @@ def dismiss(host: Host, request: Dismiss) -> Preparation:
     line = dismissals.find_line(whole, request.line)
     dismissals.record(host, whole.events[line.event], line, undo=request.undo)
     return line
+
+
+@Operation.declare("calendar.make_task", OWNER)
+def make_task(host: Host, request: WhichLine) -> LineTask:
+    """Make a task of a line of the preparation list, due before its event. Doing it again adds nothing."""
+    (whole,) = briefs.with_dismissed_lines(host, [parse_day(request.day, sync.today(host))])
+    return line_tasks.make(host, whole, dismissals.find_line(whole, request.line))
 
 
 @Operation.declare("calendar.reads", DAILY_VIEW, WhileStopped.OWNER_AND_TERMINAL)

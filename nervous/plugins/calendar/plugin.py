@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nervous.plugins.calendar import account_operations, briefs, family, notices, operations, pages, sources, sync
+from nervous.plugins.calendar import account_operations, briefs, busy, family, notices, operations, pages, sources, sync
 from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.local_files import SUFFIXES
 from nervous.sdk.host import Host
@@ -40,7 +40,7 @@ def prebuild_evening_brief(host: Host, due: datetime) -> None:
 plugin = Plugin(
     operations=operations_in(family, operations, account_operations),
     pages=[
-        Page("brief", msg("Brief"), "home", "calendar.brief", "brief.html", pages.present),
+        Page("brief", msg("Brief"), "home", "calendar.day", "brief.html", pages.present),
         Page("week", msg("The week"), "linked", "calendar.week", "week.html", pages.present_week),
         Page("sources", msg("Calendars"), "menu", "calendar.list", "sources.html", pages.present_sources),
         Page("accounts", msg("Calendar accounts"), "linked", "calendar.accounts", "accounts.html"),
@@ -55,4 +55,5 @@ plugin = Plugin(
         Daily("evening", "brief_at", prebuild_evening_brief),
     ],
     notices=notices.brief_notices,
+    busy_times=busy.busy_times,
 )

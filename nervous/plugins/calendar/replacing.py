@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from nervous.plugins.calendar import dismissals, names, sources
+from nervous.plugins.calendar import dismissals, line_tasks, names, sources
 from nervous.plugins.calendar.sources import AddedCalendar
 from nervous.sdk.host import Host, Note
 from nervous.sdk.messages import msg
@@ -45,7 +45,7 @@ def answer(host: Host, id_or_name: str, *, keep_both: bool) -> AddedCalendar:
             sources.record_about_calendars(host, Note(_DECLINED, new.id, content={"old": pair.old}))
         else:
             old = sources.find(host, pair.old)
-            inherited = [names.renaming(new.id, old.name), *dismissals.inherited_notes(host, old.id, new.id)]
+            inherited = [names.renaming(new.id, old.name), *inherited_notes(host, old.id, new.id)]
             sources.record_about_calendars(host, *inherited)
             host.forget(old.id)
         return sources.find(host, new.id)
@@ -58,3 +58,8 @@ def find_replaceable(host: Host, id_or_name: str | None) -> AddedCalendar | None
             Code.BAD_REQUEST, msg("That calendar belongs to an account."), msg("Remove it, and then add the new one.")
         )
     return old
+
+
+def inherited_notes(host: Host, old: str, new: str) -> list[Note]:
+    """The events that give a calendar the dismissed lines, and the lines' tasks, of the calendar that it replaces."""
+    return [*dismissals.inherited_notes(host, old, new), *line_tasks.inherited_notes(host, old, new)]

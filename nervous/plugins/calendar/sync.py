@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from nervous.plugins.calendar import backoff, dismissals, feed, limits, names, replacing
+from nervous.plugins.calendar import backoff, feed, limits, names, replacing
 from nervous.plugins.calendar.accounts import store
 from nervous.plugins.calendar.brief.model import Kind
 from nervous.plugins.calendar.cache import CachedCopy
@@ -55,7 +55,7 @@ def add(
         may_be_newer_copy = kind == "upload" and old is None
         uploads = {each.id: copy_of(host, each) for each in others if may_be_newer_copy and each.kind == "upload"}
         plan = FetchPlan(origin, CachedCopy(host.cache(id)), today(host), host.zone, other_uploads=uploads)
-        inherited = dismissals.inherited_notes(host, old.id, id) if old else []
+        inherited = replacing.inherited_notes(host, old.id, id) if old else []
 
         def notes(result: FetchResult) -> list[Note]:
             wanted = name or (old.name if old else _default_name(origin, result.title))

@@ -22,6 +22,7 @@ def brief_lines(brief: api.Brief, notes: Sequence[str] = ()) -> Iterator[str]:
     )
     yield from _section("Conflicts", [_conflict_line(each, events) for each in brief["conflicts"]], LINES_SHOWN)
     yield from _section("Tight changes", [_change_line(each, events) for each in brief["tight_changes"]], LINES_SHOWN)
+    yield from _section("Due", [_deadline_line(each, brief["day"]) for each in brief["deadlines"]], LINES_SHOWN)
     yield from _section("To prepare", [_preparation_line(each, events) for each in brief["prepare"]])
     rows = [
         (f"[{number}]", clock_span(event["start"], event["end"], brief["day"]), _described(event, names))
@@ -119,7 +120,13 @@ def _change_line(change: api.TightChange, events: list[api.Event]) -> str:
 
 def _preparation_line(preparation: api.Preparation, events: list[api.Event]) -> str:
     line = f"{_named(preparation['event'], events)}: {preparation['text']}"
-    return f"{line} {preparation['url']}" if preparation["url"] else line
+    state = "(done)" if preparation["is_done"] else "(a task)"
+    return " ".join(filter(None, [line, preparation["url"], preparation["task"] and state]))
+
+
+def _deadline_line(deadline: api.Deadline, day: str) -> str:
+    hard = " (hard)" if deadline["hard"] else ""
+    return f"{deadline['title']}, by {clock_span(deadline['due'], deadline['due'], day)}{hard}"
 
 
 def _named(number: int, events: list[api.Event]) -> str:
@@ -132,7 +139,9 @@ def _described(event: api.Event, source_names: dict[str, str]) -> str:
         parts.append("declined")
     elif not event["busy"] and not event["all_day"]:
         parts.append("free")
-    if len(source_names) > 1:
+    if event["task"]:
+        parts.append("a task")
+    elif len(source_names) > 1:
         parts.append("from " + ", ".join(source_names[id] for id in event["sources"]))
     return " · ".join(filter(None, parts))
 

@@ -46,6 +46,8 @@ else:
         order: str
         tasks: list[Entry]
         total: int
+        waiting: list[Entry]
+        total_waiting: int
         warnings: list[str]
         receipts: list[Receipt]
         quarantined: list[Withheld]
@@ -70,6 +72,7 @@ else:
         title: str
         score: float
         why: str
+        terms: list[Points]
         due: str | None
         is_overdue: bool
         obstacle: str | None
@@ -143,6 +146,18 @@ else:
         quarantined: list[Withheld]
         warnings: list[str]
 
+    class PlanBlock(TypedDict):
+        title: str
+        start: str
+        end: str
+        task: str | None
+        can_tick: bool
+        is_part: bool
+
+    class Points(TypedDict):
+        name: str
+        points: float
+
     class RankingOverview(TypedDict):
         day: DayOrder
         picture: Drawing
@@ -161,6 +176,7 @@ else:
         agreement: dict[str, float] | None
         interval: list[float] | None
         measures: list[Measure]
+        shown: str
         observed: str
         model: str
         conclusion: str
@@ -192,6 +208,12 @@ else:
         old_title: str
         is_finished: bool
 
+    class UnplacedTask(TypedDict):
+        task: str
+        title: str
+        why: str
+        is_due: bool
+
     class WaitingUpload(TypedDict):
         id: str
         file_name: str
@@ -201,6 +223,16 @@ else:
         id: str
         title: str
         why: str
+
+    class ZonedPlan(TypedDict):
+        day: str
+        blocks: list[PlanBlock]
+        unplaced: list[UnplacedTask]
+        warnings: list[str]
+        notes: list[str]
+        settings_path: str | None
+        tz: str
+        today: str
 
 
 @endpoint("ranking.next")
@@ -215,6 +247,13 @@ def ranking_overview(
     *,
     limit: int | None = ...,
 ) -> RankingOverview: ...
+
+
+@endpoint("ranking.plan")
+def ranking_plan(
+    *,
+    day: str | None = ...,
+) -> ZonedPlan: ...
 
 
 @endpoint("ranking.orders")

@@ -75,7 +75,10 @@ def _check_below_limit(host: Host, state: RankingState) -> None:
 def _first_to_start(host: Host, state: RankingState, tag: str | None) -> str | None:
     for id in day_view.live_order(state, host.now()):
         task = state.mirror.records[id]
-        is_free = state.board.is_ready(id) and not task["holder"]
-        if is_free and tag in (None, *state.board.items[id].tags) and host.caller_may("task.work", task["queue"]):
+        if (
+            not task["holder"]
+            and tag in (None, *state.board.items[id].tags)
+            and host.caller_may("task.work", task["queue"])
+        ):
             return id
     return None

@@ -1,4 +1,4 @@
-"""`nervous next` and `nervous rank`."""
+"""`nervous next`, `nervous plan` and `nervous rank`."""
 
 import gc
 import json
@@ -15,8 +15,9 @@ from nervous.plugins.ranking.lists.reading import list_bytes, read_list
 from nervous.plugins.ranking.order.hours import DEFAULT_HOURS, Hours
 from nervous.plugins.ranking.order.reasons import Line
 from nervous.plugins.ranking.orders import orders_of_list
+from nervous.sdk import core_api
 from nervous.sdk.dates import Order, parse_time
-from nervous.sdk.terminal import Session, show, with_session
+from nervous.sdk.terminal import Session, can_ask, offer_card, private_option, show, with_session
 from nervous.sdk.zones import checked_zone, machine_zone
 
 _FILE = click.Path(path_type=Path, readable=False)
@@ -50,6 +51,7 @@ class _ListFile:
 @click.option("--did-first", metavar="ID", help="Say that you did this one first today.")
 @click.option("--swap", nargs=2, metavar="ID OVER", help="Put one task ahead of another for today.")
 @click.option("--veto", metavar="RECEIPT", help="Undo a change at the top.")
+@click.option("--scores", is_flag=True, help="Show what each score is made of.")
 @click.option("--private", is_flag=True, help="Private tasks too, which needs the passphrase.")
 @with_session
 def next_task(
@@ -61,9 +63,11 @@ def next_task(
     did_first: str | None,
     swap: tuple[str, str] | None,
     veto: str | None,
+    scores: bool,
     private: bool,
 ) -> None:
     """Show what to do next, and why."""
+    _offer_card(session)
     call = session.call_as_owner if private or start or pause else session.call
     if start:
         started = call(api.ranking_start)
@@ -80,7 +84,19 @@ def next_task(
     if swap:
         call(api.ranking_swap, id=swap[0], over=swap[1])
     day = call(api.ranking_next, limit=limit)
-    show(day["tasks"], terminal.day_lines(day))
+    show([*day["tasks"], *day["waiting"]][:limit], terminal.day_lines(day, scores))
+
+
+@click.command()
+@click.option("--day", default="today", show_default=True, help="A date, tomorrow or a weekday.")
+@private_option("Private tasks and events")
+@with_session
+def plan(session: Session, day: str, private: bool) -> None:
+    """Show a day's meetings, the tasks that fit between them, and why the others don't."""
+    _offer_card(session)
+    call = session.call_as_owner if private else session.call
+    found = call(api.ranking_plan, day=day)
+    show(found, terminal.plan_lines(found))
 
 
 @click.command()
@@ -135,6 +151,12 @@ def rank(
         gc.disable()  # the process is about to end, and garbage collection would add a third to its time
         orders = _orders_of(given) if given else session.call(api.ranking_orders)
         show(orders, terminal.order_lines(orders))
+
+
+def _offer_card(session: Session) -> None:
+    """Asks only a person at a terminal. Anybody else gets the refusal that says how to switch the card on."""
+    if can_ask() and offer_card(session, "ranking", "Switch it on?"):
+        session.call_as_owner(core_api.inbox_approve, id="ranking")
 
 
 def _orders_of(given: _ListFile) -> api.Orders:

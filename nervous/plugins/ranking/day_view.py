@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from nervous.plugins.ranking import hints
+from nervous.plugins.ranking import deadline_check, hints
 from nervous.plugins.ranking.importing import file_sync
 from nervous.plugins.ranking.order.layered import Layer, Place
-from nervous.plugins.ranking.order.reasons import PUT_FIRST, Reasons, Withheld, quoted
+from nervous.plugins.ranking.order.reasons import Points, Reasons, Withheld, quoted
 from nervous.plugins.ranking.queues import SHELVED
 from nervous.plugins.ranking.ranker import reasons_for_caller
 from nervous.plugins.ranking.state import RankingState
+from nervous.sdk.day import BusyTimes
 from nervous.sdk.host import Host, Recorded
-from nervous.sdk.messages import Message, msg, sentences
+from nervous.sdk.messages import Message, msg
 
 _RECEIPTS_SHOWN = 5
 _TASKS_WITH_HINTS = 3
@@ -24,6 +25,7 @@ class Entry:
     title: str
     score: float
     why: str
+    terms: list[Points]
     due: str | None
     is_overdue: bool
     obstacle: str | None
@@ -53,6 +55,8 @@ class DayOrder:
     order: str
     tasks: list[Entry]
     total: int
+    waiting: list[Entry]
+    total_waiting: int
     warnings: list[str]
     receipts: list[Receipt]
     quarantined: list[Withheld]
@@ -65,23 +69,22 @@ class DayOrder:
 
     @property
     def is_result(self) -> bool:
-        return bool(self.tasks)
+        return bool(self.tasks or self.waiting)
 
 
 def live_order(state: RankingState, now: datetime) -> list[str]:
-    """The order that the person sees.
+    """The ready tasks, in the order that the person sees.
 
     A task that they have started stays first until they pause it. The previous first task also stays first for as long
     as its replacement can be vetoed.
     """
     order = state.orders[state.live]
-    started = [id for id in order if state.mirror.records[id]["is_held_by_a_person"]]
     if state.is_promoted:
         latest = _live_receipts(state)[:1]
         ahead = [each.data["before"] for each in latest if _waits_until(each, state, now)]
     else:
-        ahead = [id for id in state.instructed if id in state.board.items]
-    order = list(dict.fromkeys([*started, *ahead, *order]))
+        ahead = list(state.put_first)
+    order = list(dict.fromkeys([*state.started, *ahead, *order]))
     # A swap for first place is recorded as an instruction. A swap further down only moves the one task.
     for day, chosen, over in state.journal.swaps:
         if day == state.today and chosen in order and over in order[1 : order.index(chosen)]:
@@ -90,11 +93,12 @@ def live_order(state: RankingState, now: datetime) -> list[str]:
     return order
 
 
-def day(host: Host, state: RankingState, limit: int) -> DayOrder:
+def day(host: Host, state: RankingState, limit: int, busy: BusyTimes | None) -> DayOrder:
     journal = state.journal
     now = host.now()
     reasons = reasons_for_caller(host, state)
     order = [id for id in live_order(state, now) if reasons.may_see(id)]
+    waiting = [id for id in state.waiting if reasons.may_see(id)]
     places = {place.id: place for place in state.layered.places} if state.is_promoted else {}
     tasks = [_entry(state, reasons, id, places.get(id)) for id in order[:limit]]
     for entry in tasks[:_TASKS_WITH_HINTS]:
@@ -107,8 +111,10 @@ def day(host: Host, state: RankingState, limit: int) -> DayOrder:
         order=state.live,
         tasks=tasks,
         total=len(order),
+        waiting=[_entry(state, reasons, id, None) for id in waiting[:limit]],
+        total_waiting=len(waiting),
         warnings=[
-            *(reasons.warnings(state.layered) if state.is_promoted else ()),
+            *deadline_check.warnings(host, state, busy, order[0] if order and state.is_promoted else None),
             *file_sync.read_warnings(host, journal),
         ],
         receipts=[_receipt(each, state, reasons, now) for each in _live_receipts(state)[:_RECEIPTS_SHOWN]],
@@ -127,8 +133,8 @@ def _entry(state: RankingState, reasons: Reasons, id: str, place: Place | None) 
     item = state.board.items[id]
     line = reasons.layered(place) if place else reasons.weighted(id)
     why = line.why
-    if id in state.instructed and not place:  # the weighted order doesn't know of instructions
-        why = sentences(PUT_FIRST, why)
+    if id in state.put_first and not place:  # the weighted order doesn't know of instructions
+        why = reasons.put_first(id, state.put_first[id], why)
     due = None
     if item.due:
         due = msg("{time} (hard)", time=reasons.when(item.due)) if item.hard else reasons.when(item.due)
@@ -137,6 +143,7 @@ def _entry(state: RankingState, reasons: Reasons, id: str, place: Place | None) 
         title=line.title,
         score=line.score,
         why=why,
+        terms=reasons.points(id, is_layered=place is not None),
         due=due,
         is_overdue=item.due is not None and item.due < state.board.now,
         obstacle=reasons.obstacle(id),

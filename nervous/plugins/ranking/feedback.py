@@ -45,6 +45,9 @@ def swap(host: Host, request: Swap) -> Done:
     with current_state(host) as state:
         for id in (request.id, request.over):
             _check_may_reorder(host, state, id, state.board.items)
+            if not state.board.is_ready(id):  # it has no place in either order
+                obstacle = reasons_for_caller(host, state).obstacle(id)
+                raise Refusal(Code.BAD_REQUEST, msg("Only ready tasks can be swapped."), obstacle or "")
         if request.id == request.over:
             raise Refusal(Code.BAD_REQUEST, msg("A task can't go ahead of itself."), msg("Name two tasks."))
         positions = recording.positions(state, [request.id, request.over])
@@ -88,7 +91,7 @@ def _instruction(host: Host, state: RankingState, first: str) -> Note:
 
 
 def _label(host: Host, state: RankingState, kind: str, chosen: str, over: str, positions: dict[str, Any]) -> Note:
-    data: dict[str, object] = {"kind": kind, "day": state.today, "chosen": chosen, "over": over}
+    data: dict[str, object] = {"kind": kind, "day": state.today, "chosen": chosen, "over": over, "shown": state.live}
     if kind == "swap":
         data["moved_by_hand"] = chosen
     for order in ORDERS:

@@ -20,12 +20,14 @@ class Label:
     """The person's choice of one task over another.
 
     `agrees` says for each order whether it had the chosen task ahead. `difference` is the chosen task's score terms
-    minus the other's.
+    minus the other's. `shown` is the order that the person saw. Release 0.1.0 didn't record it, and its weighted order
+    also held tasks that couldn't be started.
     """
 
     day: int
     agrees: dict[str, bool]
     difference: dict[str, float]
+    shown: str | None = None
 
 
 class RecordedSwap(NamedTuple):
@@ -54,7 +56,7 @@ class Journal:
     day: int = 0
     morning: dict[str, Any] = field(default_factory=dict)  # positions in the day's first order, which labels refer to
     heads: dict[str, list[str]] = field(default_factory=lambda: {order: [] for order in ORDERS})  # each order's top
-    withheld: set[str] = field(default_factory=set)  # tasks that the layered order leaves out as not ready
+    withheld: set[str] = field(default_factory=set)  # tasks that are listed as waiting, unless somebody holds them
 
     # Changes of the first task, and what the person said about the order.
     receipts: list[Recorded] = field(default_factory=list)
@@ -98,7 +100,7 @@ class Journal:
 
     def _apply_reordered(self, event: Recorded, content: object) -> None:
         self.receipts = [*self.receipts[-_RECEIPTS_KEPT:], event]
-        if event.data["is_flip"]:
+        if event.data["is_flip"] and event.data["is_seen"]:
             self.flips[event.data["order"]] += 1
 
     def _apply_vetoed(self, event: Recorded, content: object) -> None:
@@ -116,7 +118,7 @@ class Journal:
             self.swaps = [swap for swap in self.swaps if swap.day == day]
             self.swaps.append(RecordedSwap(day, data["chosen"], data["over"]))
         # A second tap replaces the first, so that no choice counts twice.
-        self.labels[day, pair] = Label(day, {order: data[order] for order in ORDERS}, content)
+        self.labels[day, pair] = Label(day, {order: data[order] for order in ORDERS}, content, data.get("shown"))
 
     def _apply_observed(self, event: Recorded, content: object) -> None:
         self.observed[event.data["task"]] = dict(event.data)

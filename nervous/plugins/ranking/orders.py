@@ -24,7 +24,7 @@ def both_orders(reasons: Reasons, order: LayeredOrder, warnings: Sequence[str]) 
         weighted=[reasons.weighted(id) for id in reasons.board.by_weight() if reasons.may_see(id)],
         layered=[reasons.layered(place) for place in order.places if reasons.may_see(place.id)],
         quarantined=reasons.quarantined(),
-        warnings=[*reasons.warnings(order), *warnings],
+        warnings=list(warnings),
     )
 
 
@@ -39,7 +39,8 @@ def orders_of_list(listing: Listing, hours: Hours) -> Orders:
     board = Board(ranked, listing.now.timestamp())
     current = max((item.id for item in ranked if item.started), key=board.layered_score, default=None)
     warnings = [*(problem.text for problem in listing.problems), *listing.warnings]
-    orders = both_orders(Reasons(board, hours.zone), layered(board, hours, current=current), warnings)
+    reasons, order = Reasons(board, hours.zone), layered(board, hours, current=current)
+    orders = both_orders(reasons, order, [*reasons.warnings(order), *warnings])
     titles = {row.item.id: row.item.title for row in listing.rows}
     orders.quarantined += [Withheld(id, item.title, "It is only a candidate.") for id, item in candidates.items()]
     orders.quarantined += [Withheld(each.id, titles.get(each.id, ""), each.text) for each in listing.problems]

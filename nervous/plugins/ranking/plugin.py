@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from nervous.plugins.ranking import cards, claims, feedback, learning, operations, report
+from nervous.plugins.ranking import cards, claims, day_plan, feedback, learning, operations, pages, report
 from nervous.plugins.ranking.importing import file_sync, uploads
 from nervous.plugins.ranking.importing import operations as import_operations
 from nervous.plugins.ranking.importing import page as import_page
@@ -31,7 +31,7 @@ def run_tick(host: Host) -> None:
 def review(host: Host, due: datetime) -> None:
     """Offers the layered order once the experiment has passed, and learned weights if they beat the defaults."""
     with current_state(host) as state:
-        found = report.report(state.journal, host.now())
+        found = report.report(state.journal, host.now(), state.live)
         fit = learning.fit(list(state.journal.labels.values()))
     if found.has_passed:
         cards.offer_promotion(host, found.conclusion)
@@ -56,6 +56,7 @@ def read_changed_path(host: Host, path: Path) -> None:
 plugin = Plugin(
     operations=operations_in(operations, import_operations, import_page, feedback, claims),
     pages=[
+        Page("plan", msg("Your plan"), "timeline", "ranking.plan", "plan.html", pages.present_plan),
         Page("day", msg("Next"), "foot", "ranking.next", "foot.html"),
         Page("next", msg("Next"), "menu", "ranking.overview", "next.html"),
         Page("import", msg("Import a list"), "linked", "ranking.lists", "import.html"),
@@ -67,5 +68,6 @@ plugin = Plugin(
         OnChange("follow", watched_paths, read_changed_path),
         Daily("review", "review_at", review),
     ],
+    day_plan=day_plan.plan_for,
     is_relied_on=is_experiment_running,
 )

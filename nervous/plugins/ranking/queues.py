@@ -1,10 +1,10 @@
 """The task queues whose tasks the ranking leaves out."""
 
 from nervous.sdk.messages import msg
-from nervous.sdk.queues import SUGGESTED
+from nervous.sdk.queues import SHELVED, SUGGESTED
 
-# The plugin's own queue, for tasks that have left an imported list and suggestions that nobody confirmed.
-SHELVED = "shelved"
+__all__ = ["SHELVED", "UNRANKED"]
+
 # The task list looks up a queue's name in the catalogs to show it as a tag. This puts the name into the catalog.
 SHELVED_TAG = msg("shelved")
 

@@ -53,7 +53,7 @@ def _ordered(host: Host, state: RankingState) -> Iterator[Note]:
     # The morning's order is recorded again until it has enough tasks to choose from.
     may_offer_more = len(journal.morning) < TOP and heads != journal.heads
     if board.items and (journal.day != state.today or may_offer_more):
-        listed = [*state.uninstructed_orders[state.live], *board.by_weight()]
+        listed = [*state.uninstructed_orders[state.live], *state.waiting]
         content["morning"] = positions(state, list(dict.fromkeys(listed))[:_MORNING_TASKS])
     if any(content.values()) or heads != journal.heads:
         yield Note("ordered", host.new_id("ord"), {"day": state.today}, content | {"heads": heads})
@@ -69,6 +69,8 @@ def _receipts(host: Host, state: RankingState) -> Iterator[Note]:
 
 def _receipt(host: Host, state: RankingState, order: str, before: str, after: str) -> Note:
     place = state.layered.places[0] if order == "layered" else Place(after, "score", after)
+    # A started task stays first under either order. What the person has put first hides weighted's top.
+    is_seen = not state.started and (order == "layered" or not state.put_first)
     is_flip = place.layer != "instruction"
     takes_effect = host.now().timestamp()
     if order == "layered" and state.is_promoted and is_flip:
@@ -79,7 +81,7 @@ def _receipt(host: Host, state: RankingState, order: str, before: str, after: st
         "after": after,
         "layer": place.layer,
         "source": place.source,
-        "is_seen": order == "layered" or not state.instructed,  # an instruction hides weighted's top
+        "is_seen": is_seen,
         "is_flip": is_flip,
         "from": int(takes_effect * 1000),
     }

@@ -1,6 +1,7 @@
 """Computes the experiment's figures, and compares them with their pass marks."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -34,13 +35,14 @@ class Report:
     agreement: dict[str, float] | None
     interval: tuple[float, float] | None
     measures: list[Measure]
+    shown: str
     observed: str
     model: str
     conclusion: str
     has_passed: bool
 
 
-def report(journal: Journal, now: datetime) -> Report:
+def report(journal: Journal, now: datetime, live: str) -> Report:
     days = max((now - (journal.began or now)).days + 1, 1)
     labels = list(journal.labels.values())
     is_enough = len(labels) >= MIN_LABELS
@@ -59,6 +61,7 @@ def report(journal: Journal, now: datetime) -> Report:
         agreement=shares,
         interval=interval,
         measures=measures,
+        shown=_shown(live, labels),
         observed=_observed(journal),
         model=_model(labels),
         conclusion=_conclusion(days, len(labels), measures, interval),
@@ -128,6 +131,29 @@ def _missed(count: int) -> Measure:
 def _questions(a_day: float) -> Measure:
     mark = msg("at most {limit}", limit=_MAX_QUESTIONS_A_DAY)
     return Measure(msg("Questions a day"), a_day, f"{a_day:.2f}", mark, passed=a_day <= _MAX_QUESTIONS_A_DAY)
+
+
+def _shown(live: str, labels: list[Label]) -> Message:
+    """Says what the person sees now, and what they saw when they gave their labels."""
+    if live == "layered":
+        now = msg("You see the layered order, and the weighted one is only recorded.")
+    else:
+        now = msg("You see the weighted order, and the layered one is only recorded.")
+    both = msg(
+        "Both rank only ready tasks, and list the others under Waiting. The day's plan follows the order that you see, "
+        "but moves work up to keep a deadline, which may sway what you do first."
+    )
+    seen = Counter(label.shown for label in labels)
+    counts = msg(
+        "Labels given while you saw weighted: {weighted}. While you saw layered: {layered}.",
+        weighted=seen["weighted"],
+        layered=seen["layered"],
+    )
+    earlier = msg(
+        "Labels from when weighted also ranked waiting tasks: {count}. Each is judged by the orders of its day.",
+        count=seen[None],
+    )
+    return sentences(now, both, counts if labels else None, earlier if seen[None] else None)
 
 
 def _observed(journal: Journal) -> Message:

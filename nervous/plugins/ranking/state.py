@@ -5,6 +5,7 @@ from functools import cached_property
 
 from nervous.plugins.ranking.journal import Journal
 from nervous.plugins.ranking.mirror import TaskMirror
+from nervous.plugins.ranking.order import graph
 from nervous.plugins.ranking.order.board import WAITING, Board
 from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.layered import LayeredOrder, layered
@@ -31,10 +32,32 @@ class RankingState:
 
     @cached_property
     def orders(self) -> dict[str, list[str]]:
-        """The task ids in each order. Like `task next`, weighted has blocked tasks, but none before its start date."""
-        board = self.board
-        weighted = [id for id in board.by_weight() if (board.items[id].not_before or 0) <= board.now]
+        """The ready tasks in each order. The experiment compares these, because they are what the person is shown."""
+        weighted = [id for id in self._by_weight if self.board.is_ready(id)]
         return {"weighted": weighted, "layered": [place.id for place in self.layered.places]}
+
+    @cached_property
+    def waiting(self) -> list[str]:
+        """The tasks that can't be started now, most urgent first. They are the same under either order."""
+        return [id for id in self._by_weight if not self.board.is_ready(id)]
+
+    @cached_property
+    def started(self) -> list[str]:
+        return [id for id in self.orders[self.live] if self.mirror.records[id]["is_held_by_a_person"]]
+
+    @cached_property
+    def put_first(self) -> dict[str, str]:
+        """Each ready task that the person has put first today, or that such a task waits for, and that task."""
+        goals = [id for id in self.instructed if id in self.board.items]
+        return {id: goal for id, goal in graph.upstream(goals, self.board.flow).items() if self.board.is_ready(id)}
+
+    @property
+    def pinned(self) -> list[str]:
+        return [*self.started, *self.put_first]
+
+    @cached_property
+    def _by_weight(self) -> list[str]:
+        return self.board.by_weight()
 
     @cached_property
     def candidates(self) -> list[TaskRecord]:

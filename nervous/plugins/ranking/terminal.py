@@ -1,10 +1,12 @@
 """Formats the plugin's answers as lines for the terminal."""
 
 from collections.abc import Iterator
+from datetime import date, datetime
 
 from nervous.plugins.ranking import api
 from nervous.sdk.queues import MAIN
 from nervous.sdk.terminal import Styled, local_time, table
+from nervous.sdk.timeline import time_span
 
 _SHOWN = 15
 _MARKS = {True: "met", False: "NOT MET", None: ""}
@@ -13,18 +15,47 @@ _CLOCK = slice(11, 16)
 _DAY_AND_CLOCK = slice(16)
 
 
-def day_lines(day: api.DayOrder) -> Iterator[str]:
+def day_lines(day: api.DayOrder, with_scores: bool) -> Iterator[str]:
     yield from (Styled(warning, fg="yellow") for warning in day["warnings"])
     for number, task in enumerate(day["tasks"], 1):
-        yield from _task_lines(number, task)
-    if not day["tasks"]:
+        yield from _task_lines(number, task, with_scores)
+    if day["waiting"]:
+        yield "" if day["tasks"] else "Nothing can be started now."
+        yield Styled("Waiting", bold=True)
+        yield from (f"  {task['title']}{_due(task)}: {task['obstacle']}  {task['id']}" for task in day["waiting"])
+        yield from _more(day["total_waiting"] - len(day["waiting"]), "--limit shows them")
+    elif not day["tasks"]:
         yield "Nothing is left to do. Add tasks with `nervous task add` or `nervous task import`."
+    listed = {task["id"] for task in day["waiting"]}
     for withheld in day["quarantined"]:
-        yield f"Set aside: {withheld['title']}. {withheld['why']}"
+        if withheld["id"] not in listed:
+            yield f"Set aside: {withheld['title']}. {withheld['why']}"
     for candidate in day["candidates"]:
         yield f"Suggested: {candidate['title']}. To confirm: nervous task amend {candidate['id']} --queue {MAIN}"
     if day["receipts"]:
         yield _receipt_line(day["receipts"][0])
+
+
+def plan_lines(plan: api.ZonedPlan) -> Iterator[str]:
+    day = date.fromisoformat(plan["day"])
+    yield Styled(f"{day:%A} {day.day} {day:%B %Y} ({plan['tz']})", bold=True)
+    yield from (Styled(warning, fg="yellow") for warning in plan["warnings"])
+    rows = [
+        (
+            time_span(datetime.fromisoformat(block["start"]), datetime.fromisoformat(block["end"]), day),
+            block["task"] or "event",
+            block["title"] + " (part of it)" * block["is_part"],
+        )
+        for block in plan["blocks"]
+    ]
+    yield from table(rows, "Nothing is planned.")
+    if plan["unplaced"]:
+        yield ""
+        yield Styled("Doesn't fit", bold=True)
+        yield from (f"  {task['title']}: {task['why']}" for task in plan["unplaced"][:_SHOWN])
+        yield from _more(len(plan["unplaced"]) - _SHOWN, "--json gives them all")
+    yield ""
+    yield " ".join([*plan["notes"], "To change the hours: nervous rank --hours"])
 
 
 def order_lines(orders: api.Orders) -> Iterator[str]:
@@ -43,6 +74,7 @@ def report_lines(report: api.Report) -> Iterator[str]:
         mark = f" (mark: {measure['pass_mark']})" if measure["pass_mark"] else ""
         rows.append((measure["name"], _MARKS[measure["passed"]], measure["says"] + mark))
     yield from table(rows, "")
+    yield report["shown"]
     yield report["observed"]
     yield report["model"]
 
@@ -75,15 +107,25 @@ def _one_order(heading: str, lines: list[api.Line]) -> Iterator[str]:
     yield ""
 
 
-def _task_lines(number: int, task: api.Entry) -> Iterator[str]:
-    when = "overdue since" if task["is_overdue"] else "due"
-    due = f" ({when} {task['due']})" if task["due"] else ""
+def _task_lines(number: int, task: api.Entry, with_score: bool) -> Iterator[str]:
     started = " (started)" if task["is_started"] else ""
-    obstacle = f" {task['obstacle']}" if task["obstacle"] else ""
-    yield Styled(f"{number:2}. {task['title']}{due}{started}", bold=True)
-    yield f"    {task['score']:.1f}: {task['why']}{obstacle}  {task['id']}"
+    yield Styled(f"{number:2}. {task['title']}{_due(task)}{started}", bold=True)
+    yield f"    {task['why']}  {task['id']}"
+    if with_score:
+        terms = ", ".join(f"{term['points']:.1f} for {term['name']}" for term in task["terms"])
+        yield Styled(f"    Score {task['score']:.1f}{': ' if terms else ''}{terms}", dim=True)
     if task["hint"]:
         yield f"    {task['hint']}"
+
+
+def _due(task: api.Entry) -> str:
+    when = "overdue since" if task["is_overdue"] else "due"
+    return f" ({when} {task['due']})" if task["due"] else ""
+
+
+def _more(count: int, remedy: str) -> Iterator[str]:
+    if count > 0:
+        yield f"  and {count:,} more; {remedy}"
 
 
 def _receipt_line(receipt: api.Receipt) -> str:

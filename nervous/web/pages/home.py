@@ -21,10 +21,12 @@ _SLOT_SECONDS = 15
 
 async def home(request: PageRequest) -> Response:
     main = await _slots(request, "home")
+    has_timeline = any("timeline" in values for _, values in main)
+    timeline = [] if has_timeline else await _slots(request, "timeline")
     foot = await _slots(request, "foot")
     if not main:
         main = await _invitations(request, offer_new=not foot)
-    return await request.page("slots.html", msg("Home"), slots=main + foot)
+    return await request.page("slots.html", msg("Home"), slots=main + timeline + foot)
 
 
 async def plugin_page(request: PageRequest) -> Response:

@@ -57,6 +57,8 @@ def _times(event: Event, cancelled: list[dict[str, str]], calendar_zone: str | N
     yield "TRANSP:OPAQUE" if is_a_meeting and event.get("transparency") != "transparent" else "TRANSP:TRANSPARENT"
     if not is_a_meeting:
         yield "X-NERVOUS-NOT-A-MEETING:TRUE"
+    if event.get("eventType") == "outOfOffice":
+        yield "X-NERVOUS-OUT-OF-OFFICE:TRUE"
 
 
 def _time(name: str, when: dict[str, str], zone: str | None = None) -> Iterator[str]:

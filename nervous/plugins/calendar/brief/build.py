@@ -91,6 +91,7 @@ def _event(
         private=not private.isdisjoint(_components(appointment)),
         sources=held_by,
         busy_all_day=is_busy and all_day,
+        out_of_office=bool(appointment.texts["X-NERVOUS-OUT-OF-OFFICE"]),
     )
 
 

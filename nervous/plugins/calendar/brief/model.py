@@ -26,6 +26,10 @@ class Event:
     private: bool = False
     sources: list[str] = field(default_factory=list)  # every source that holds it; `source` is the first
     busy_all_day: bool = False  # an all-day event that is marked busy. It makes no conflict
+    out_of_office: bool = False  # Google's kind of event. It makes no conflict either
+    # A task with a fixed time is listed as an event that has no source.
+    task: str | None = None
+    can_tick: bool = False
 
 
 @dataclass
@@ -46,6 +50,16 @@ class Preparation:
     text: str
     event: int
     url: str | None = None
+    task: str | None = None  # the task that was made from the line
+    is_done: bool = False
+
+
+@dataclass
+class Deadline:
+    task: str
+    title: str
+    due: str
+    hard: bool
 
 
 @dataclass
@@ -68,6 +82,7 @@ class Caveat:
     source: str | None = None
     uid: str | None = None
     private: bool = False  # whether it is about a private event
+    is_whole_calendar: bool = False  # whether all of a calendar's events are left out
 
 
 @dataclass
@@ -79,6 +94,7 @@ class Brief:
     conflicts: list[Conflict] = field(default_factory=list)
     tight_changes: list[TightChange] = field(default_factory=list)
     prepare: list[Preparation] = field(default_factory=list)
+    deadlines: list[Deadline] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     warnings: list[Caveat] = field(default_factory=list)
     # Addresses to ask about: one may be the person's own, and this day's brief would then differ.

@@ -36,6 +36,7 @@ def _with_time_only(event: Event) -> Event:
         private=True,
         sources=event.sources,
         busy_all_day=event.busy_all_day,
+        out_of_office=event.out_of_office,
     )
 
 

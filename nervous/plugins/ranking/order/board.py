@@ -61,6 +61,10 @@ class Board:
         """The task's unfinished prerequisites, confirmed or not."""
         return self._links[id]
 
+    def dependents(self, id: str) -> Collection[str]:
+        """The unfinished tasks that wait for this one, confirmed or not."""
+        return self._dependents.get(id, ())
+
     def flow(self, id: str) -> list[str]:
         """The prerequisites that inherit the task's priority and deadline. A task in a cycle passes on nothing."""
         return [] if id in self.in_cycle else self._needs[id]

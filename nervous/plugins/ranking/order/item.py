@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
-DEFAULT_MINUTES = 30
+from nervous.sdk.day import DEFAULT_MINUTES
+
+__all__ = ["CANDIDATE", "DEFAULT_MINUTES", "HARD", "Item"]
+
 # Tags with a meaning.
 HARD = "hard"
 CANDIDATE = "candidate"

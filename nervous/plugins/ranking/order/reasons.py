@@ -1,6 +1,6 @@
 """Explains in sentences why each task has its place, and what keeps a task from being started."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 from functools import cached_property
@@ -8,14 +8,14 @@ from functools import cached_property
 from nervous.plugins.ranking.order.board import WAITING, Board
 from nervous.plugins.ranking.order.layered import LayeredOrder, Place
 from nervous.plugins.ranking.order.urgency import COEFFICIENTS
-from nervous.plugins.ranking.order.wording import describe_terms
+from nervous.plugins.ranking.order.wording import TERM_NAMES, describe_terms
 from nervous.sdk.messages import Message, msg, plural, sentences, time_message
 
 _MAX_DEADLINE_WARNINGS = 20
 _MAX_TITLE_LENGTH = 80
 # Scores are shown to one decimal place, so a term with fewer points makes no visible difference.
 _MIN_POINTS = 0.05
-PUT_FIRST = msg("You put it first today.")
+_PUT_FIRST = msg("You put it first today.")
 _NOT_URGENT = msg("Nothing makes it urgent.")
 
 
@@ -31,6 +31,12 @@ class Line:
     score: float
     why: str
     due: str | None
+
+
+@dataclass
+class Points:
+    name: str
+    points: float
 
 
 @dataclass
@@ -60,13 +66,17 @@ class Reasons:
             # The score is that of another task, so its terms would be untrue of this one.
             parts = [msg("Its score comes from {task}, which waits for it.", task=self.name(source))]
             if has_waited:
-                parts.append(describe_terms((WAITING,), 0))
+                parts.append(describe_terms((WAITING,), 0, 0))
         why = sentences(self._describe_layer(place), *parts)
         return Line(id, board.items[id].title, round(board.layered_score(id), 4), why or _NOT_URGENT, self._due(id))
 
     def _due(self, id: str) -> str | None:
         due = self.board.items[id].due
         return None if due is None else datetime.fromtimestamp(due, self.zone).isoformat(timespec="seconds")
+
+    def put_first(self, id: str, goal: str, why: str) -> Message:
+        """Adds to a reason that the person has put `goal` first, which is this task or waits for it."""
+        return sentences(self._describe_layer(Place(id, "instruction", goal)), None if why == _NOT_URGENT else why)
 
     def obstacle(self, id: str) -> str | None:
         """Why the task can't be started now, or None if it can."""
@@ -77,10 +87,15 @@ class Reasons:
         if board.is_quarantined(id):
             other = self.name(board.links(id)[-1])
             return msg("It may have to wait for {task}, but nobody has confirmed that.", task=other)
-        if board.needs(id):
-            return msg("Waiting for {task}.", task=self.name(board.needs(id)[0]))
+        if needs := board.needs(id):
+            first, more = self._one_of(needs)
+            if more:
+                return msg("Waiting for {task} and {count:,} more.", task=first, count=more)
+            return msg("Waiting for {task}.", task=first)
         if item.held:
             return item.held
+        if item.starts > board.now and item.starts == item.fixed_at:
+            return msg("Fixed for {time}.", time=self.when(item.starts))
         if item.starts > board.now:
             return msg("It can't start before {time}.", time=self.when(item.starts))
         return None
@@ -91,18 +106,40 @@ class Reasons:
 
     def warnings(self, order: LayeredOrder) -> Iterator[Message]:
         """Names the hard deadlines that can't be met, and says if the first task must be interrupted for one."""
-        yield from map(self._deadline_warning, order.unfit[:_MAX_DEADLINE_WARNINGS])
-        more = len(order.unfit) - _MAX_DEADLINE_WARNINGS
+        yield from self.unfit_warnings(order.unfit, self.board.now, counts_meetings=False)
+        if order.places and order.pressing is not None and order.places[0].source != order.pressing:
+            yield from self.switch_warning(order.places[0].id, order.pressing, order.slack or 0)
+
+    def unfit_warnings(self, unfit: Sequence[str], now: float, counts_meetings: bool) -> Iterator[Message]:
+        """The deadlines that are still ahead come first, since something can be done about them."""
+        ahead_first = sorted(unfit, key=lambda id: (self.board.items[id].deadline or 0) < now)
+        for id in ahead_first[:_MAX_DEADLINE_WARNINGS]:
+            yield self._deadline_warning(id, now, counts_meetings)
+        more = len(unfit) - _MAX_DEADLINE_WARNINGS
         if more > 0:
             yield plural(
                 "{n:,} more hard deadline can't be promised.", "{n:,} more hard deadlines can't be promised.", more
             )
-        if order.places and order.pressing is not None:
-            first = order.places[0]
-            slack = order.slack or 0
-            if first.source != order.pressing and slack < self.board.items[first.id].minutes:
-                task = self.name(order.pressing)
-                yield msg("Switch to {task} after {minutes:.0f} working minutes.", task=task, minutes=max(slack, 0))
+
+    def switch_warning(self, first: str, pressing: str, slack: float) -> Iterator[Message]:
+        if slack < self.board.items[first].minutes:
+            task = self.name(pressing)
+            yield msg("Switch to {task} after {minutes:.0f} working minutes.", task=task, minutes=max(slack, 0))
+
+    def points(self, id: str, is_layered: bool) -> list[Points]:
+        """The arithmetic: the terms that add up to the task's score."""
+        board = self.board
+        source = board.inherited[id].source if is_layered else id
+        if source == id:
+            weights = board.weights if is_layered else COEFFICIENTS
+            terms: list[tuple[str, float]] = [
+                (TERM_NAMES[term], weights[term] * value) for term, value in board.terms(id).items()
+            ]
+        else:
+            terms = [(msg("the score of {task}", task=self.name(source)), board.inherited[id].score)]
+        if is_layered:
+            terms.append((TERM_NAMES[WAITING], board.waiting_bonus(id)))
+        return [Points(name, round(points, 4)) for name, points in terms if abs(points) >= _MIN_POINTS]
 
     def name(self, id: str) -> Message:
         is_visible = self.may_see(id) and id in self.board.items
@@ -111,11 +148,22 @@ class Reasons:
     def when(self, time: float | None) -> Message:
         return time_message(datetime.fromtimestamp(time or 0, self.zone))
 
-    def _deadline_warning(self, id: str) -> Message:
-        deadline = self.board.items[id].deadline or 0
-        task, time = self.name(id), self.when(deadline)
-        if deadline < self.board.now:
+    def _deadline_warning(self, id: str, now: float, counts_meetings: bool) -> Message:
+        item = self.board.items[id]
+        task, time = self.name(id), self.when(item.fixed_at or item.due)
+        if item.fixed_at and item.fixed_at <= now:
+            return msg("{task} was fixed for {time}, and is not ticked yet.", task=task, time=time)
+        if item.fixed_at:
+            return msg("{task} is fixed for {time}, which no longer fits with your other tasks.", task=task, time=time)
+        if (item.due or 0) < now:
             return msg("The hard deadline of {task}, {time}, has passed.", task=task, time=time)
+        if counts_meetings:
+            return msg(
+                "The hard deadline of {task}, {time}, no longer fits in your working hours, given your meetings and "
+                "other tasks.",
+                task=task,
+                time=time,
+            )
         return msg(
             "The hard deadline of {task}, {time}, no longer fits in your working hours, given your other tasks.",
             task=task,
@@ -130,7 +178,7 @@ class Reasons:
             case "late":
                 return sentences(self._describe_constraint(place), msg("There is no longer enough time for that."))
             case "instruction" if place.source == place.id:
-                return PUT_FIRST
+                return _PUT_FIRST
             case "instruction":
                 return msg("Holds up {task}, which you put first today.", task=self.name(place.source))
             case "current":
@@ -153,7 +201,22 @@ class Reasons:
         terms = [name for name, value in self.board.terms(id).items() if abs(weights[name] * value) >= _MIN_POINTS]
         if has_waited:
             terms.append(WAITING)
-        return describe_terms(tuple(terms), self._days_until(self.board.items[id].due))
+        described = describe_terms(tuple(terms), self._days_until(self.board.items[id].due), self._today.weekday())
+        return sentences(described, self._describe_dependents(id)) if "blocks others" in terms else described
+
+    def _describe_dependents(self, id: str) -> Message:
+        most_urgent_first = sorted(self.board.dependents(id), key=lambda each: (-self.board.weighted[each], each))
+        first, more = self._one_of(most_urgent_first)
+        if more:
+            return msg("{task} and {count:,} more wait for it.", task=first, count=more)
+        if any(map(self.may_see, most_urgent_first)):
+            return msg("{task} waits for it.", task=first)
+        return msg("Another task waits for it.")
+
+    def _one_of(self, ids: Sequence[str]) -> tuple[Message, int]:
+        """Names the first of these tasks that the caller may see, and counts the others that they may."""
+        visible = [id for id in ids if self.may_see(id)]
+        return self.name((visible or ids)[0]), max(len(visible) - 1, 0)
 
     def _days_until(self, due: float | None) -> int:
         """Calendar days in the person's zone, or -1 for any time that has passed."""

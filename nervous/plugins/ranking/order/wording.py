@@ -22,37 +22,42 @@ TERM_NAMES = {
     "blocked": msg("being blocked"),
     "waiting": msg("the time waited"),
 }
-# The sentence for "due" depends on the date, and is made by `_due`.
+# The terms that are worth a sentence. Those for "due" and "blocks others" name a day or a task, and are made apart.
 _SENTENCES = {
     "tagged next": msg("Tagged “next”."),
-    "blocks others": msg("Other tasks wait for it."),
     "high priority": msg("High priority."),
     "scheduled": msg("Its scheduled time has come."),
     "started": msg("Already started."),
     "medium priority": msg("Medium priority."),
-    "age": msg("Added a while ago."),
     "low priority": msg("Low priority."),
-    "notes": msg("Has notes."),
-    "tags": msg("Has tags."),
-    "project": msg("Part of a project."),
-    "not yet": msg("Its start date has not come."),
-    "blocked": msg("Blocked."),
     "waiting": msg("Moved up for the time it has waited."),
 }
+
+_DUE_ON = (
+    msg("Due Monday."),
+    msg("Due Tuesday."),
+    msg("Due Wednesday."),
+    msg("Due Thursday."),
+    msg("Due Friday."),
+    msg("Due Saturday."),
+    msg("Due Sunday."),
+)
 
 
 # Building a message is slow next to scoring, and a long list repeats the same few hundred combinations.
 @lru_cache(maxsize=4_096)
-def describe_terms(terms: tuple[str, ...], due_in_days: int) -> Message:
-    """One short sentence for each term. A negative `due_in_days` means overdue."""
-    return sentences(*(_due(due_in_days) if term == "due" else _SENTENCES[term] for term in terms))
+def describe_terms(terms: tuple[str, ...], due_in_days: int, todays_weekday: int) -> Message:
+    """One short sentence for each term that has one. A negative `due_in_days` means overdue."""
+    return sentences(*(_due(due_in_days, todays_weekday) if term == "due" else _SENTENCES.get(term) for term in terms))
 
 
-def _due(days: int) -> Message:
+def _due(days: int, todays_weekday: int) -> Message:
     if days < 0:
         return msg("Overdue.")
     if days == 0:
         return msg("Due today.")
     if days == 1:
         return msg("Due tomorrow.")
+    if days < len(_DUE_ON):
+        return _DUE_ON[(todays_weekday + days) % len(_DUE_ON)]
     return plural("Due in {n} day.", "Due in {n} days.", days)

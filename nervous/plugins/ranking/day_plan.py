@@ -1,0 +1,224 @@
+"""Builds the plan of one day for the caller: busy events, the tasks between them, and why the others don't fit.
+
+A plan is stored nowhere. Each is made from the tasks that are open now, so a later day's plan assumes that nothing is
+done before it.
+"""
+
+import heapq
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from nervous.plugins.ranking import day_view, deadline_check
+from nervous.plugins.ranking.importing import file_sync
+from nervous.plugins.ranking.order import graph
+from nervous.plugins.ranking.order.deadlines import DeadlineSchedule
+from nervous.plugins.ranking.order.hours import Hours, Span, subtract
+from nervous.plugins.ranking.order.placement import DayToFill, Placed, minutes_in
+from nervous.plugins.ranking.order.reasons import Reasons
+from nervous.plugins.ranking.order.urgency import COEFFICIENTS
+from nervous.plugins.ranking.ranker import current_state, reasons_for_caller
+from nervous.plugins.ranking.state import RankingState
+from nervous.sdk.day import BusyTimes, DayPlan, PlanBlock, UnplacedTask, bounds_of
+from nervous.sdk.host import Host
+from nervous.sdk.messages import Message, msg
+from nervous.sdk.timeline import time_span
+
+# The plan begins at the next multiple of five minutes, or of one if a deadline needs the difference.
+_ROUND_START, _EXACT_START = 300, 60
+
+
+def plan_for(host: Host, day: date) -> DayPlan:
+    now = host.now()
+    is_today = day == now.astimezone(ZoneInfo(host.zone)).date()
+    busy = deadline_check.busy_until_the_deadlines(host, day)
+    busy_from_today = busy if is_today else deadline_check.busy_until_the_deadlines(host)
+    with current_state(host) as state:
+        planner = _Planner(state, reasons_for_caller(host, state), day, now, busy)
+        placed = planner.place()
+        warnings = [
+            *deadline_check.warnings(host, state, busy_from_today),
+            *(busy.caveats if busy else ()),
+            *file_sync.read_warnings(host, state.journal),
+        ]
+        return DayPlan(
+            day=day,
+            blocks=sorted(planner.blocks(placed), key=lambda block: block.start.timestamp()),
+            unplaced=sorted(planner.unplaced(placed), key=lambda task: not task.is_due),
+            warnings=list(dict.fromkeys(warnings)),
+            notes=list(planner.notes()),
+            settings_path="/ranking/next#hours",
+        )
+
+
+@dataclass(frozen=True)
+class _Planner:
+    state: RankingState
+    reasons: Reasons
+    day: date
+    now: datetime
+    busy: BusyTimes | None
+
+    def place(self) -> Placed:
+        if not self._gaps(_EXACT_START):
+            return {}
+        step = _ROUND_START
+        schedule = self._schedule(step)
+        if schedule.unfit and len((exact := self._schedule(_EXACT_START)).unfit) < len(schedule.unfit):
+            step, schedule = _EXACT_START, exact
+        order = [id for id in self._order if id in self._workable and self.state.board.items[id].fixed_at is None]
+        return DayToFill(
+            self.state.board, self._hours, self._gaps(step), order, self.state.pinned, self._fixed, schedule
+        ).fill()
+
+    def blocks(self, placed: Placed) -> Iterator[PlanBlock]:
+        begins, ends = self._bounds
+        for event in self.busy.times if self.busy else ():
+            if event.start.timestamp() < ends and event.end.timestamp() > begins:
+                yield PlanBlock(event.title, event.start, event.end)
+        for id, span in self._fixed.items():
+            yield self._block(id, span)
+        for id, spans in placed.items():
+            is_part = minutes_in(spans[:1]) < self.state.board.items[id].minutes
+            yield from (self._block(id, span, is_part) for span in spans)
+
+    def unplaced(self, placed: Placed) -> Iterator[UnplacedTask]:
+        """The tasks that could be worked on that day, or are due by its end, and that aren't wholly in the plan."""
+        board = self.state.board
+        ends = self._bounds[1]
+        if ends <= self.now.timestamp():
+            return
+        whole = {id for id, spans in placed.items() if minutes_in(spans) >= board.items[id].minutes}
+        whole.update(self._fixed)
+        for id in self._order:
+            item = board.items[id]
+            is_due = min(item.due or math.inf, item.fixed_at or math.inf) < ends
+            can_start = id in self._workable and item.starts < ends and whole.issuperset(board.needs(id))
+            if id in whole or not (is_due or can_start):
+                continue
+            why = self._why_not(id, placed) if can_start else self.reasons.obstacle(id)
+            yield UnplacedTask(id, item.title, why or self._why_not(id, placed), is_due)
+
+    def notes(self) -> Iterator[Message]:
+        if self._why_no_time:
+            yield self._why_no_time
+        elif self._window:
+            start, end = map(self._local, self._window)
+            yield msg("Tasks are planned for {hours}.", hours=time_span(start, end, self.day))
+            if self._bounds[0] > self.now.timestamp():
+                yield msg("This assumes that none is done before that day.")
+        if self.busy is None:
+            yield msg("No calendar is counted.")
+
+    def _why_not(self, id: str, placed: Placed) -> Message:
+        item = self.state.board.items[id]
+        if item.fixed_at is not None:
+            return msg("It is fixed for {time}.", time=self.reasons.when(item.fixed_at))
+        if self._why_no_time:
+            return self._why_no_time
+        if id in placed:
+            done = minutes_in(placed[id])
+            return msg("Only {done:.0f} of its {minutes} minutes fit.", done=done, minutes=item.minutes)
+        if item.deadline and self.now.timestamp() <= item.deadline <= self._bounds[1]:
+            return msg("It can't be finished by its hard deadline, {time}.", time=self.reasons.when(item.deadline))
+        if item.minutes > self._longest_gap:
+            return msg(
+                "It takes {minutes} minutes, and the longest gap is {gap:.0f}. Break it into steps.",
+                minutes=item.minutes,
+                gap=self._longest_gap,
+            )
+        if item.starts > self._gaps(_ROUND_START)[0][0]:
+            return msg("It can't start before {time}, and no gap is left then.", time=self.reasons.when(item.starts))
+        return msg("It takes {minutes} minutes, and other tasks have taken the gaps.", minutes=item.minutes)
+
+    @cached_property
+    def _why_no_time(self) -> Message | None:
+        if self._bounds[1] <= self.now.timestamp():
+            return msg("This day is over.")
+        if self._window is None:
+            return msg("This is not one of your working days.")
+        if self._window[1] <= self._start(_ROUND_START):
+            return msg("Today's working hours are over.")
+        if self.busy and not self.busy.is_complete:
+            return msg("A calendar can't be read, so no time is known to be free.")
+        return None if self._gaps(_ROUND_START) else msg("No working time is free on this day.")
+
+    @cached_property
+    def _order(self) -> list[str]:
+        """The live order, with each waiting task where its score would put it once it is ready."""
+        board = self.state.board
+
+        def score(id: str) -> float:
+            if self.state.is_promoted:
+                return board.layered_score(id)
+            terms = board.terms(id)
+            return board.weighted[id] - sum(COEFFICIENTS[term] for term in ("blocked", "not yet") if term in terms)
+
+        ready = day_view.live_order(self.state, self.now)
+        waiting = sorted(self.state.waiting, key=score, reverse=True)
+        merged = heapq.merge(ready, waiting, key=score, reverse=True)
+        return [id for id in dict.fromkeys([*self.state.pinned, *merged]) if self.reasons.may_see(id)]
+
+    @cached_property
+    def _workable(self) -> set[str]:
+        """The tasks that wait for nothing but a time or other such tasks."""
+        board = self.state.board
+        found: set[str] = set()
+        for id in reversed(graph.dependents_first(board.items, board.flow)):
+            is_free = not board.items[id].held and not board.is_quarantined(id)
+            if is_free and self.reasons.may_see(id) and found.issuperset(board.needs(id)):
+                found.add(id)
+        return found
+
+    @cached_property
+    def _fixed(self) -> dict[str, Span]:
+        begins, ends = self._bounds
+        items = (item for item in self.state.board.items.values() if item.fixed_at and self.reasons.may_see(item.id))
+        spans = {item.id: (item.fixed_at or 0, item.deadline or 0) for item in items}
+        return {id: (start, end) for id, (start, end) in spans.items() if start < ends and end > begins}
+
+    def _gaps(self, step: int) -> list[Span]:
+        if self._window is None or (self.busy and not self.busy.is_complete):
+            return []
+        return subtract(self._free_spans, [(-math.inf, self._start(step))])
+
+    @cached_property
+    def _free_spans(self) -> list[Span]:
+        events = [(each.start.timestamp(), each.end.timestamp()) for each in self.busy.times] if self.busy else []
+        return subtract([self._window] if self._window else [], [*events, *self._fixed.values()])
+
+    @cached_property
+    def _longest_gap(self) -> float:
+        return max(minutes_in([gap]) for gap in self._gaps(_ROUND_START))
+
+    def _schedule(self, step: int) -> DeadlineSchedule:
+        return deadline_check.schedule_from(
+            self._start(step), self.state.board, self._hours, self._workable.__contains__
+        )
+
+    def _start(self, step: int) -> float:
+        return max(math.ceil(self.now.timestamp() / step) * step, self._bounds[0])
+
+    @cached_property
+    def _hours(self) -> Hours:
+        return deadline_check.free_hours(self.state.hours, self.busy)
+
+    @cached_property
+    def _window(self) -> Span | None:
+        return self.state.hours.on(self.day)
+
+    @cached_property
+    def _bounds(self) -> Span:
+        begins, ends = bounds_of(self.day, self.state.hours.zone)
+        return begins.timestamp(), ends.timestamp()
+
+    def _block(self, id: str, span: Span, is_part: bool = False) -> PlanBlock:
+        task = self.state.mirror.records[id]
+        start, end = map(self._local, span)
+        return PlanBlock(task["title"], start, end, id, can_tick=task["is_chore"], is_part=is_part)
+
+    def _local(self, time: float) -> datetime:
+        return datetime.fromtimestamp(time, self.state.hours.zone)

@@ -1,0 +1,121 @@
+"""Lays out a day's events and tasks for the daemon's template `timeline.html`.
+
+Entries that overlap sit side by side. An hour is drawn taller where its entries would otherwise be too small to read
+or to tap.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+
+from nervous.sdk.day import PlanBlock, bounds_of
+from nervous.sdk.messages import join, time_message
+
+_HOUR = 3_600
+# Heights are in units of an hour that isn't stretched.
+_MIN_EVENT_HEIGHT = 0.45
+_MIN_TASK_HEIGHT = 0.95
+_MAX_COLUMNS = 6
+
+
+@dataclass(frozen=True)
+class TimelineEntry:
+    block: PlanBlock
+    link: str | None = None
+    is_conflict: bool = False
+    is_free: bool = False
+
+
+@dataclass
+class Box:
+    """An entry's rectangle."""
+
+    entry: TimelineEntry
+    span: str
+    top: float
+    height: float
+    column: int = 0
+    columns: int = 1
+
+
+@dataclass(frozen=True)
+class Timeline:
+    hours: list[tuple[str, float]]  # each hour's label and height
+    boxes: list[Box]
+    left_off: int  # the entries for which there was no column
+
+
+def lay_out(entries: Sequence[TimelineEntry], day: date, zone: tzinfo) -> Timeline:
+    if not entries:
+        return Timeline([], [], 0)
+    begins, ends = (each.timestamp() for each in bounds_of(day, zone))
+    spans = []
+    for entry in entries:
+        start = max(entry.block.start.timestamp(), begins)
+        end = min(entry.block.end.timestamp(), ends)
+        spans.append((start, max(end, start + 1)))  # an event without a length needs a box too
+    first = min(start for start, _ in spans)
+    hours = [first - (first - begins) % _HOUR]
+    last = max(end for _, end in spans)
+    while hours[-1] < last:
+        hours.append(hours[-1] + _HOUR)
+    tops = _positions(entries, spans, hours)
+    boxes = [
+        Box(entry, time_span(entry.block.start, entry.block.end, day), tops[start], tops[end] - tops[start])
+        for entry, (start, end) in zip(entries, spans, strict=True)
+    ]
+    boxes.sort(key=lambda box: (box.top, -box.height))
+    _assign_columns(boxes)
+    shown = [box for box in boxes if box.column < _MAX_COLUMNS]
+    labels = [(f"{datetime.fromtimestamp(hour, zone):%H:%M}", tops[hour + _HOUR] - tops[hour]) for hour in hours[:-1]]
+    return Timeline(labels, shown, len(boxes) - len(shown))
+
+
+def time_span(start: datetime, end: datetime, day: date) -> str:
+    """A start and an end by the clock. A time that isn't on `day` gets its date."""
+
+    def clock(moment: datetime) -> str:
+        return f"{moment:%H:%M}" if moment.date() == day else time_message(moment, weekday=False)
+
+    if start.timestamp() == end.timestamp():
+        return clock(start)
+    ends_at_midnight = end.date() == day + timedelta(days=1) and (end.hour, end.minute) == (0, 0)
+    return join("–", [clock(start), "24:00" if ends_at_midnight else clock(end)])
+
+
+def _positions(
+    entries: Sequence[TimelineEntry], spans: list[tuple[float, float]], hours: list[float]
+) -> dict[float, float]:
+    """How far down each hour, start and end is drawn. A time is pushed down until the entries that end there fit."""
+    ending_at = defaultdict(list)
+    for entry, (start, end) in zip(entries, spans, strict=True):
+        ending_at[end].append((start, _MIN_TASK_HEIGHT if entry.block.task else _MIN_EVENT_HEIGHT))
+    previous = hours[0]
+    tops = {previous: 0.0}
+    for time in sorted({*hours, *(time for span in spans for time in span)}):
+        in_proportion = tops[previous] + (time - previous) / _HOUR
+        tops[time] = max([in_proportion, *(tops[start] + height for start, height in ending_at[time])])
+        previous = time
+    return tops
+
+
+def _assign_columns(boxes: list[Box]) -> None:
+    """Puts each box into the first free column. Boxes that overlap one another share the width equally."""
+    group: list[Box] = []
+    free_from: dict[int, float] = {}  # by column
+    for box in boxes:
+        top = box.top + 1e-9  # back to back is not an overlap, whatever the rounding
+        if all(end <= top for end in free_from.values()):
+            _share_width(group, len(free_from))
+            group = []
+            free_from = {}
+        box.column = next((column for column, end in free_from.items() if end <= top), len(free_from))
+        free_from[box.column] = box.top + box.height
+        group.append(box)
+    _share_width(group, len(free_from))
+
+
+def _share_width(group: list[Box], columns: int) -> None:
+    for box in group:
+        box.columns = min(columns, _MAX_COLUMNS)
