@@ -189,6 +189,7 @@ else:
         title: str | None
         source: str | None
         state: Literal["unconfirmed", "confirmed", "withdrawn"]
+        needed: TaskSummary | None
 
     class DependentView(TypedDict):
         id: str
@@ -598,6 +599,7 @@ else:
         subtask_count: int
         subtasks_finished: int
         may_be_restored: bool
+        parent_title: str | None
 
     class TaskView(TypedDict):
         id: str
@@ -621,6 +623,7 @@ else:
         subtask_count: int
         subtasks_finished: int
         may_be_restored: bool
+        parent_title: str | None
         creator: str
         notes: str
         criteria: list[str]

@@ -1,7 +1,7 @@
 """The operation that shows what a quick-add line means, before it is added."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 
 from nervous.app.core.models import Line
@@ -46,7 +46,7 @@ def read_line(view: QueryContext, request: ReadLine) -> Understood:
     try:
         fields = fields_of(request.title, now)
     except AmbiguousTime as unclear:
-        choices = [Choice(each, request.title.replace(unclear.phrase, _plainly(each), 1)) for each in unclear.choices]
+        choices = [Choice(each, request.title.replace(unclear.phrase, as_typed(each), 1)) for each in unclear.choices]
         return Understood(request.title, question=unclear.cause, choices=choices)
     title = fields.pop("title")
     plan = plans.updated(Plan(), Planning.model_construct(**fields), now)
@@ -74,5 +74,6 @@ def fields_of(line: str, now: datetime) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
-def _plainly(when: datetime) -> str:
-    return f"{when:%Y-%m-%d}" if when.time() == END_OF_DAY else f"{when:%Y-%m-%d %H:%M}"
+def as_typed(when: datetime, whole_day: time = END_OF_DAY) -> str:
+    """Text that is read back as the same time. The time of day that stands for the `whole_day` is left out."""
+    return f"{when:%Y-%m-%d}" if when.time() == whole_day else f"{when:%Y-%m-%d %H:%M}"

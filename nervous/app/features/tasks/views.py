@@ -57,6 +57,7 @@ class TaskSummary:
     subtask_count: int
     subtasks_finished: int
     may_be_restored: bool
+    parent_title: str | None
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ class DependencyView:
     title: str | None
     source: str | None
     state: DependencyState
+    needed: TaskSummary | None
 
 
 @dataclass(frozen=True)
@@ -211,6 +213,7 @@ def summary(view: QueryContext, task: Task) -> TaskSummary:
         level=task.level,
         queue=task.queue,
         parent=task.parent,
+        parent_title=view.store.name_of(task.parent) if task.parent else None,
         holder=task.holder,
         held_by=view.store.who(task.holder) if task.holder else None,
         is_ready=leases.is_ready(view.state, task, view.context.now),
@@ -231,10 +234,10 @@ def summary(view: QueryContext, task: Task) -> TaskSummary:
 def dependency_view(view: QueryContext, dependency: Dependency) -> DependencyView:
     needed = view.state.get(Task, dependency.needs)
     if needed is None or not may_see(view, needed):  # the source could reveal what the hidden task is
-        return DependencyView(dependency.id, dependency.needs, None, None, dependency.state)
+        return DependencyView(dependency.id, dependency.needs, None, None, dependency.state, None)
     title = view.store.name_of(dependency.needs)
     source = view.store.fields(dependency.seq).get("source")
-    return DependencyView(dependency.id, dependency.needs, title, source, dependency.state)
+    return DependencyView(dependency.id, dependency.needs, title, source, dependency.state, summary(view, needed))
 
 
 def _dependents(view: QueryContext, task: Task) -> list[DependentView]:
