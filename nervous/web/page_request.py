@@ -4,7 +4,6 @@ import hmac
 import secrets
 from asyncio import wrap_future
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -24,12 +23,11 @@ from nervous.sdk.manifest import Manifest
 from nervous.sdk.operations import AnyOperation, BaseOperation, Nothing
 from nervous.sdk.operations import Request as OperationRequest
 from nervous.store.tokens import person_of
-from nervous.system.translation import language_for
+from nervous.system.translation import Language, language_for
+from nervous.web.feedback import Feedback
 from nervous.web.languages import preferred_locale
-from nervous.web.operation_forms import Undo
 from nervous.web.prefix import key_or_new, prefixed, with_prefixed_links
 from nervous.web.refilling import refilled
-from nervous.web.refused_forms import RefusedForm
 from nervous.web.rendering import Renderer
 from nervous.web.sent_forms import SentForms
 
@@ -41,15 +39,6 @@ _POLICY = (
     "default-src 'none'; style-src 'self' 'nonce-{nonce}'; script-src 'self'; connect-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-
-
-@dataclass(frozen=True)
-class Feedback:
-    """What the page after a redirect says about the form that led to it."""
-
-    message: Refusal | str | None = None
-    undo: Undo | None = None
-    refused: RefusedForm | None = None
 
 
 class Site:
@@ -150,27 +139,31 @@ class PageRequest:
             manifests = self.household.plugins.manifests.values()
             return [manifest for manifest in manifests if cards.of_plugin(snapshot, manifest).is_on]
 
-    def redirect(
-        self,
-        path: str,
-        message: Refusal | str | None = None,
-        *,
-        undo: Undo | None = None,
-        refused: RefusedForm | None = None,
-    ) -> Response:
+    @property
+    def feedback(self) -> Feedback:
+        """About the last form. The next whole page uses it up."""
+        feedback = self.site.feedback.get(self.form_token, Feedback())
+        return feedback if self.is_signed_in else Feedback(feedback.message)
+
+    def redirect(self, path: str, message: Feedback | Refusal | str | None = None) -> Response:
         if message and self.caller is not None:
-            self.site.feedback[self.form_token] = Feedback(message, undo, refused)
+            self.site.feedback[self.form_token] = message if isinstance(message, Feedback) else Feedback(message)
         return self._with_cookie(RedirectResponse(prefixed(path, self._key), 303))
+
+    async def fragment(self, template: str, **values: object) -> Response:
+        """A piece of a page, for a script to put in place."""
+        status = await self.call(status_operations.status, Nothing())
+        language = self._language(status.locale, self.active_plugins())
+        return HTMLResponse(self.site.renderer.render(template, {"status": status, **values}, language))
 
     async def page(self, template: str, title: str, http_status: int = 200, **values: object) -> Response:
         nonce, plugins, url = secrets.token_urlsafe(16), self.household.plugins, self.http.url
         active = self.active_plugins()
         status = await self.call(status_operations.status, Nothing()) if self.is_signed_in else None
-        locale = (status and status.locale) or preferred_locale(self.http.headers.get("accept-language", ""))
-        language = language_for(locale, plugins.manifests.values(), active)
+        language = self._language(status.locale if status else None, active)
         plugin_pages = [(manifest.name, page) for manifest in active for page in plugins.load(manifest.name).pages]
-        feedback = self._take_feedback()
-        refused = feedback.refused or RefusedForm()
+        feedback = self.feedback
+        self.site.feedback.pop(self.form_token, None)
         frame = {
             "title": title,
             "nonce": nonce,
@@ -187,17 +180,17 @@ class PageRequest:
             "menu": [(f"/{plugin}/{page.name}", page.title) for plugin, page in plugin_pages if page.slot == "menu"],
             "task_links": self._task_links(active),
             "message": feedback.message,
-            "undo": feedback.undo,
-            "refused": refused,
+            "feedback": feedback,
+            "refused": feedback.refused,
             "has_setting": self._has_setting,
         }
         headers = {"content-security-policy": _POLICY.format(nonce=nonce), "vary": "accept-language"}
-        html = refilled(self.site.renderer.render(template, frame | values, language), refused)
+        html = refilled(self.site.renderer.render(template, frame | values, language), feedback.refused)
         return self._with_cookie(HTMLResponse(with_prefixed_links(html, self._key), http_status, headers))
 
-    def _take_feedback(self) -> Feedback:
-        feedback = self.site.feedback.pop(self.form_token, Feedback())
-        return feedback if self.is_signed_in else Feedback(feedback.message)
+    def _language(self, chosen: str | None, active: list[Manifest]) -> Language:
+        locale = chosen or preferred_locale(self.http.headers.get("accept-language", ""))
+        return language_for(locale, self.household.plugins.manifests.values(), active)
 
     def _task_links(self, active: list[Manifest]) -> list[tuple[str, str]]:
         """A third party's words are not shown before its card is approved."""

@@ -15,15 +15,20 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from nervous.app.core.plugin_registry import PluginRegistry
+from nervous.app.features.tasks.quick_lines import as_typed
 from nervous.kernel import queues
 from nervous.kernel.messages import Message, msg
 from nervous.kernel.resources import PRIVATE
+from nervous.sdk.dates import END_OF_DAY, START_OF_DAY
 from nervous.sdk.messages import time_message
 from nervous.sdk.text import as_json, counted, printable
 from nervous.store.clock import to_datetime
 from nervous.system.errors import as_refusal
 from nervous.system.translation import Language
 from nervous.web import dates
+
+# A number is UTC milliseconds, and a string is in ISO 8601.
+Time = datetime | int | str
 
 FOLDER = Path(__file__).parent
 # A context variable, because a macro that is imported without context can't see the page's values.
@@ -59,6 +64,11 @@ class Renderer:
             "counted": counted,
             "prose": _prose,
             "when": _when,
+            "near_time": _near_time,
+            "days_away": _days_away,
+            "as_typed": _as_typed,
+            "duration": lambda minutes: dates.duration(minutes, _language.get().locale),
+            "with_titles": _with_titles,
             "who": lambda name: _translate(name, is_ours=isinstance(name, Message)),
         }
         self._environment.tests["message"] = lambda text: isinstance(text, Message)
@@ -122,14 +132,47 @@ def _prose(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
-@jinja2.pass_context
-def _is_past(context: Context, at: datetime | str) -> bool:
-    return (datetime.fromisoformat(at) if isinstance(at, str) else at) < to_datetime(context["status"].now)
+def _with_titles(text: str, titles: Mapping[str, str]) -> str:
+    for id, title in titles.items():
+        text = text.replace(id, f"“{title}”")
+    return text
 
 
-@jinja2.pass_context
-def _when(context: Context, at: datetime | int | str) -> str:
+def _local(context: Context, at: Time) -> datetime:
+    """In the reader's zone. A stored day without a time of day stays that day in every zone."""
     zone = ZoneInfo(context["status"].tz)
-    at = datetime.fromisoformat(at) if isinstance(at, str) else at
-    local = (to_datetime(at) if isinstance(at, int) else at).astimezone(zone)
-    return _translate(time_message(local, weekday=False, now=to_datetime(context["status"].now)))
+    if isinstance(at, int):
+        return to_datetime(at).astimezone(zone)
+    if isinstance(at, datetime):
+        return at.astimezone(zone)
+    stored = datetime.fromisoformat(at)
+    return stored.replace(tzinfo=zone) if stored.time() == END_OF_DAY else stored.astimezone(zone)
+
+
+def _now(context: Context) -> datetime:
+    return _local(context, context["status"].now)
+
+
+@jinja2.pass_context
+def _is_past(context: Context, at: Time) -> bool:
+    return _local(context, at) < _now(context)
+
+
+@jinja2.pass_context
+def _days_away(context: Context, at: Time) -> int:
+    return (_local(context, at).date() - _now(context).date()).days
+
+
+@jinja2.pass_context
+def _when(context: Context, at: Time) -> str:
+    return _translate(time_message(_local(context, at), weekday=False, now=_now(context)))
+
+
+@jinja2.pass_context
+def _near_time(context: Context, at: Time, is_start: bool = False) -> str:
+    return _translate(dates.near_time(_local(context, at), _now(context), START_OF_DAY if is_start else END_OF_DAY))
+
+
+@jinja2.pass_context
+def _as_typed(context: Context, at: Time, is_start: bool = False) -> str:
+    return as_typed(_local(context, at), START_OF_DAY if is_start else END_OF_DAY)

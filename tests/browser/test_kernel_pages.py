@@ -58,8 +58,8 @@ def test_work_is_judged_from_its_evidence_and_a_chore_is_ticked(page, helper, lo
     page.get_by_label("Something to do").fill(MARKUP)
     press(page, "Add")
     look("tasks")
-    press(page, "Done")
-    expect(page.get_by_role("region", name="Done")).to_contain_text(MARKUP)
+    press(page, f"Done: {MARKUP}")
+    expect(page.get_by_role("status")).to_have_text(f"Done: {MARKUP}")
 
     page.get_by_role("link", name="Compare three plumbers").click()
     expect(page.get_by_role("listitem").filter(has_text="All are insured")).to_contain_text("unverified")

@@ -1,10 +1,11 @@
 """What every form does, a plugin's too: it runs once, and a refusal loses nothing."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nervous.app.features.tasks.commands import amend
+from nervous.app.features.tasks.editing import amend
 from nervous.web.operation_forms import OperationForm
 from nervous.web.refilling import refilled
 from nervous.web.refused_forms import RefusedForm
@@ -77,7 +78,8 @@ def test_a_second_tap_waits_for_the_procedure_that_the_first_began():
         may_finish.set()
         return await second
 
-    assert (asyncio.run(taps()), runs) == ("answer", ["begun"])
+    with ThreadPoolExecutor() as pool:  # the browser tests leave a loop running on this thread
+        assert (pool.submit(asyncio.run, taps()).result(), runs) == ("answer", ["begun"])
 
 
 def test_a_download_can_be_taken_twice_from_one_page(browser):
@@ -87,7 +89,7 @@ def test_a_download_can_be_taken_twice_from_one_page(browser):
 
 def test_a_refused_form_can_be_corrected_and_keeps_its_private_box(world, browser):
     form = Form(browser, browser.get("/tasks"), ["/do/task.add"])
-    page = form.send(title='Ring "Dr <b>"', due="blursday", queue="private")
+    page = form.send(title='Ring "Dr <b>"', due="blursday", queue=["main", "private"])
     assert page.history[0].headers["location"].endswith("/tasks#refused")
     Form(browser, page, ['id="refused"']).send(due="2031-03-05")
     assert [(task["title"], task["queue"]) for task in world.owner("task.list")] == [('Ring "Dr <b>"', "private")]

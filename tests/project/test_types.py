@@ -50,7 +50,9 @@ def test_every_operation_that_a_template_or_a_page_names_exists():
     plugins = [PluginRegistry.bundled().load(name) for name in PluginRegistry.bundled().manifests]
     known = {*OPERATIONS, *(operation.name for plugin in plugins for operation in plugin.operations)}
     templates = "".join(path.read_text() for path in ROOT.glob("nervous/**/*.html"))
-    named = set(re.findall(r'(?:/do/|\b(?:form|button|typed)\((?:[^\n]*?, )??")([a-z]+\.[a-z_]+)"', templates))
+    named = set(
+        re.findall(r'(?:/do/|undo_with="|\b(?:form|button|typed)\((?:[^\n]*?, )??")([a-z]+\.[a-z_]+)"', templates)
+    )
     named |= {page.operation for plugin in plugins for page in plugin.pages}
     assert len(named) > 50
     assert named - known == set()

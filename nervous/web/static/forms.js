@@ -3,8 +3,11 @@
 
 const PLACE = "nervous-place";
 const DOUBLE_TAP_MS = 1_000;
-const thisPage = () => location.pathname + location.search;
 const sentAt = new WeakMap();
+
+// tasks.js uses these two as well.
+const currentPlace = () => ({ page: location.pathname + location.search, top: scrollY });
+const returnTo = (place) => sessionStorage.setItem(PLACE, JSON.stringify(place));
 
 function showBusy(button) {
   const label = button.textContent;
@@ -20,14 +23,14 @@ addEventListener("submit", (event) => {
   sentAt.set(form, event.timeStamp);
   if (event.submitter?.dataset.busy) showBusy(event.submitter);
   // A form that names the page to go to also chooses the place on it.
-  if (form.elements._form && !form.elements._then) sessionStorage.setItem(PLACE, JSON.stringify({ page: thisPage(), top: scrollY }));
+  if (form.elements._form && !form.elements._then) returnTo(currentPlace());
 });
 
 addEventListener("pageshow", ({ persisted }) => {
   const place = JSON.parse(sessionStorage.getItem(PLACE));
   sessionStorage.removeItem(PLACE);
   const refused = document.getElementById("refused");
-  if (persisted || place?.page !== thisPage()) return;
+  if (persisted || place?.page !== currentPlace().page) return;
   scrollTo(0, place.top);
   refused?.scrollIntoView({ block: "nearest" });
 });
