@@ -14,7 +14,6 @@ from nervous.sdk import core_api
 from nervous.sdk.terminal import Session, private_option
 
 _PAGE = 5_000
-_GIVE_ITS_ID = "Give its whole title, or its id from `nervous task list`."
 
 
 class _Json(click.ParamType):  # type: ignore[type-arg]
@@ -82,23 +81,34 @@ class _Task(click.ParamType):  # type: ignore[type-arg]
         if ctx is None or ctx.resilient_parsing or value.startswith("tsk_"):
             return value
         private = bool(ctx.params.get("private"))
-        # The line that added the task names it too.
-        found = self._titled(ctx.obj, value, private) or self._titled(
-            ctx.obj, ctx.obj.call(core_api.task_read_line, title=value)["title"], private
-        )
+        found = self._titled(ctx.obj, value, {}, private) or self._added_by_line(ctx.obj, value, private)
         if found is None:
             kind = f"{self._statuses[0]} task" if len(self._statuses) == 1 else "task"
-            raise Refusal(Code.NOT_FOUND, f"No {kind} is called “{value}”.", _GIVE_ITS_ID)
+            remedy = "Give its whole title, or its id from `nervous task list`."
+            raise Refusal(Code.NOT_FOUND, f"No {kind} is called “{value}”.", remedy)
         return found
 
-    def _titled(self, session: Session, title: str, private: bool) -> str | None:
+    def _added_by_line(self, session: Session, line: str, private: bool) -> str | None:
+        """The quick-add line that made a task names it too, as long as the task still has all that it says."""
+        try:
+            understood = session.call(core_api.task_read_line, title=line)
+        except Refusal:
+            return None
+        return self._titled(session, understood["title"], understood["plan"], private) if understood["plan"] else None
+
+    def _titled(self, session: Session, title: str, plan: dict[str, Any], private: bool) -> str | None:
         for status in self._statuses:
             similar, _ = find_tasks(session, title, private=private, status=status)
-            titled = [each["id"] for each in similar if each["title"].casefold() == title.strip().casefold()]
-            if len(titled) > 1 and status == "unfinished":
-                raise Refusal(Code.NOT_FOUND, f"Several unfinished tasks are called “{title}”.", _GIVE_ITS_ID)
-            if titled:
-                return titled[0]
+            ids = [
+                each["id"]
+                for each in similar
+                if each["title"].casefold() == title.strip().casefold() and plan.items() <= each["plan"].items()
+            ]
+            if len(ids) > 1 and status == "unfinished":
+                cause = f"Several unfinished tasks are called “{title}”."
+                raise Refusal(Code.NOT_FOUND, cause, f"Give one of their ids, such as {', '.join(ids[:5])}.")
+            if ids:
+                return ids[0]
         return None
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:

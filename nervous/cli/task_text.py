@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from nervous.sdk import core_api
-from nervous.sdk.dates import END_OF_DAY
-from nervous.sdk.terminal import Styled, local_time, redaction_line, show
+from nervous.sdk.dates import END_OF_DAY, START_OF_DAY
+from nervous.sdk.terminal import Styled, redaction_line, show
 from nervous.sdk.text import counted
 
 _PRIORITIES = {"H": "high", "M": "medium", "L": "low"}
@@ -65,7 +65,7 @@ def plan_lines(task: core_api.TaskSummary) -> Iterator[str]:
     labelled = {
         "Hard deadline" if plan.get("hard") else "Due": _day_and_time(plan.get("due")),
         "Fixed for": _day_and_time(plan.get("at")),
-        "Not before": local_time(task["not_before"]),
+        "Not before": _start(task),
         "Repeats": task["repeats"],
         "Takes": "estimate" in plan and counted(plan["estimate"], "minute"),
         "Priority": _PRIORITIES.get(plan.get("priority", "")),
@@ -96,12 +96,21 @@ def show_progress(progress: core_api.Progress, *more: str) -> None:
     show(progress, [f"{progress['id']} is {progress_text(progress)}.", *more])
 
 
+def _start(task: core_api.TaskSummary) -> str:
+    """In the zone of the task's own times, which is the person's and may not be this machine's."""
+    if task["not_before"] is None:
+        return ""
+    own_time = task["plan"].get("due") or task["plan"].get("at")
+    zone = datetime.fromisoformat(own_time).tzinfo if own_time else None
+    return _day_and_time(datetime.fromisoformat(task["not_before"]).astimezone(zone).isoformat())
+
+
 def _day_and_time(stored: str | None, weekday: str = "%A") -> str:
     if stored is None:
         return ""
     when = datetime.fromisoformat(stored)
     day = format(when, f"{weekday} %Y-%m-%d")
-    return day if when.time() == END_OF_DAY else f"{day} {when:%H:%M %z}"
+    return day if when.time() in (START_OF_DAY, END_OF_DAY) else f"{day} {when:%H:%M %z}"
 
 
 def _submission_lines(submission: core_api.Submission) -> Iterator[str]:

@@ -46,6 +46,7 @@ def task() -> None:
 @click.option("--literal", is_flag=True, help="Keep the title as it is typed.")
 @click.option("--notes")
 @click.option("--queue", help="By default, main. Only the owner sees a queue whose name begins with private.")
+@click.option("--private", is_flag=True, is_eager=True, help="Put it in the queue private. That needs the passphrase.")
 @click.option("--parent", type=TASK, help="Make it a subtask.")
 @click.option("--needs", multiple=True, type=TASK, help="A task that must be done first.")
 @click.option("--candidate", is_flag=True, help="It is only a suggestion, until it is confirmed.")
@@ -62,6 +63,7 @@ def add(
     session: Session,
     title: str,
     literal: bool,
+    private: bool,
     notes: str | None,
     queue: str | None,
     parent: str | None,
@@ -77,7 +79,7 @@ def add(
     """Add a task. Its checks and criteria can't be changed later.
 
     TITLE can say when and how, as in “pay rent every month on the 1st !high”. It is kept as typed if an option gives
-    a time, a criterion or a check.
+    its due time, fixed time or repeat, a criterion or a check.
     """
     checks = [
         *checks,
@@ -87,9 +89,11 @@ def add(
     ]
     if candidate:
         queue = queues.SUGGESTED
+    if private and not (queue or "").startswith(PRIVATE):
+        queue = PRIVATE
     needs_owner = checks or (queue or "").startswith(PRIVATE)
     call = session.call_as_owner if needs_owner else session.call
-    has_a_time = plan["due"] or plan["at"] or plan["not_before"] or plan["repeat"]
+    has_a_time = plan["due"] or plan["at"] or plan["repeat"]
     added = call(
         core_api.task_add,
         title=title,
@@ -130,7 +134,10 @@ def amend(
     **plan: Unpack[PlanOptions],
 ) -> None:
     """Change a task's description. Its checks and criteria stay."""
-    call = session.call_as_owner if private else session.call
+    if all(each is None for each in (title, notes, queue, *plan.values())) and not clear:
+        raise click.UsageError("Say what to change, such as --due friday.")
+    call = session.call_as_owner if private or (queue or "").startswith(PRIVATE) else session.call
+    clear = [name.replace("-", "_") for name in clear]
     amended = call(core_api.task_amend, id=id, title=title, notes=notes, queue=queue, clear=clear, **plan)
     show(amended, ["Changed.", *plan_lines(call(core_api.task_show, id=id))])
 
@@ -173,7 +180,9 @@ def list_tasks(
         raise click.UsageError("--page needs --limit.")
     offset = (page - 1) * (limit or 0)
     found, total = find_tasks(session, " ".join(words), private=private, offset=offset, limit=limit, **filters)
-    lines = table([row(each) for each in found], "There are none.")
+    lines = table(
+        [row(each) for each in found], f"Page {page} is past the last of {total:,}." if total else "There are none."
+    )
     if offset + len(found) < total:
         lines.append(f"{offset + 1:,} to {offset + len(found):,} of {total:,}. For more, give --page {page + 1}.")
     show(found, lines)

@@ -52,3 +52,17 @@ def test_the_terminal_cancels_postpones_and_links_its_own_tasks_without_the_pass
     assert titles(machine, "--state", "waiting") == ["Sand"]
     task("cancel", "Sand")
     assert titles(machine, "--state", "finished") == ["Sand"]
+
+
+@pytest.mark.parametrize("line", ["Submit form by 5 March 2099", "Submit form #work", "Submit form every 2 hours"])
+def test_a_line_that_says_more_than_a_task_does_not_name_it(machine, task, line):
+    task("add", "Submit form")
+    assert machine.refusal("task", "done", line)["code"] == "not_found"
+
+
+def test_a_task_is_made_private_and_given_a_step(machine, task):
+    task("add", "Gift")
+    task("amend", "Gift", "--queue", "private", owner=True)
+    task("add", "Wrap", "--parent", "Gift", "--private", owner=True)
+    assert titles(machine) == []
+    assert len(machine.json("task", "list", "--private", owner=True)) == 2

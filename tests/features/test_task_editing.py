@@ -43,6 +43,11 @@ def test_an_ambiguous_line_is_asked_about_and_each_answer_can_be_added(world, li
         ({"due": "today 17:00"}, "friday", {"due": "2026-06-12T17:00:00+02:00"}),
         ({"due": "today"}, "friday 15:00", {"due": "2026-06-12T23:59:59+02:00"}),
         ({"at": "today 17:00"}, "friday 15:00", {"at": "2026-06-12T15:00:00+02:00"}),
+        (
+            {"at": "today 15:00", "due": "today 18:00"},
+            "tomorrow 10am",
+            {"at": "2026-06-10T10:00:00+02:00", "due": "2026-06-10T18:00:00+02:00"},
+        ),
         ({"due": "2026-07-01"}, "friday", {"due": "2026-07-01T23:59:59+02:00"}),
     ],
 )
@@ -58,6 +63,19 @@ def test_postponing_never_moves_a_hard_deadline_or_goes_back(world, until):
     id = added(world, title="Tax", due="tomorrow", hard=True)["id"]
     with refused("bad_time"):
         world.terminal("task.postpone", id=id, until=until)
+
+
+def test_postponing_a_parent_never_passes_a_subtasks_hard_deadline(world):
+    parent = added(world, title="Move")["id"]
+    added(world, title="Give notice", parent=parent, due="tomorrow", hard=True)
+    with refused("bad_time"):
+        world.terminal("task.postpone", id=parent, until="next week")
+
+
+def test_postponing_a_task_that_waits_already_adds_a_day(world):
+    id = added(world, title="Paint", not_before="2026-07-01")["id"]
+    world.terminal("task.postpone", id=id)
+    assert world.terminal("task.show", id=id)["not_before"] == "2026-07-01T22:00:00Z"
 
 
 def test_an_earlier_due_time_brings_a_postponed_task_back(world):

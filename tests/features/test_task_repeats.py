@@ -62,6 +62,23 @@ def test_a_day_stays_that_day_in_another_zone(world):
     assert unfinished(world)[0]["plan"]["due"] == "2026-06-10T23:59:59+09:00"
 
 
+def test_a_time_of_day_does_not_come_twice_after_a_move_to_the_west(world):
+    world.owner("task.add", title="Pill", repeat="every monday at 8am")
+    world.owner("person.choose_zone", tz="America/Los_Angeles")
+    jump_to(world, "2026-06-15T07:00-07:00")
+    tick(world)
+    assert unfinished(world)[0]["plan"]["due"] == "2026-06-22T08:00:00-07:00"
+
+
+def test_skipping_never_brings_a_task_forward_or_passes_a_hard_deadline(world):
+    id = world.owner("task.add", title="Descale", repeat="30 days after completion", due="2026-08-30")["id"]
+    world.owner("task.postpone", id=id)
+    assert due_day(world) == "2026-09-29"
+    world.owner("task.amend", id=id, hard=True)
+    with refused("bad_time"):
+        world.owner("task.postpone", id=id)
+
+
 def test_from_completion_counts_from_the_tick(world):
     world.owner("task.add", title="Water", repeat="3 days after completion", due="today")
     jump_to(world, "2026-06-20T10:00+02:00")
@@ -73,6 +90,9 @@ def test_a_start_before_the_due_day_is_kept(world):
     world.owner("task.add", title="Rent", repeat="every month", due="2026-07-01", not_before="2026-06-26")
     tick(world)
     assert (due_day(world), unfinished(world)[0]["not_before"]) == ("2026-08-01", "2026-07-26T22:00:00Z")
+    world.owner("task.postpone", id=unfinished(world)[0]["id"], until="2026-07-31")
+    tick(world)
+    assert unfinished(world)[0]["not_before"] == "2026-08-26T22:00:00Z"
 
 
 def test_a_fixed_time_repeats_as_a_fixed_time(world):
@@ -116,7 +136,37 @@ def test_undoing_a_tick_takes_the_next_instance_back(world):
         assert [each["id"] for each in unfinished(world)] == [id]
     tick(world)
     assert due_day(world) == "2026-06-16"
+    assert [each["id"] for each in world.owner("task.search", status="finished")["tasks"]] == [id]
     assert world.owner("ledger.audit")["ok"]
+
+
+def test_two_ticks_are_undone_in_reverse_order(world):
+    first = world.owner("task.add", title="Bins", repeat="daily")["id"]
+    second = tick(world)["next"]
+    tick(world)
+    for id in (second, first):
+        world.owner("task.restore", id=id)
+    assert [(each["id"], each["repeats"]) for each in unfinished(world)] == [(first, "Every day")]
+
+
+CHANGES = {
+    "private": lambda owner, id: owner("task.amend", id=id, queue="private"),
+    "subtask": lambda owner, id: owner("task.add", title="Step", parent=id),
+    "dependent": lambda owner, id: owner("task.add", title="After", needs=[id]),
+    "cancelled": lambda owner, id: owner("task.cancel", id=id),
+    "no longer repeats": lambda owner, id: owner("task.amend", id=id, clear=["repeat"]),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_undo_leaves_a_changed_instance_alone_and_starts_no_second_series(world, change):
+    first = world.owner("task.add", title="Therapy", repeat="daily")["id"]
+    second = tick(world)["next"]
+    CHANGES[change](world.owner, second)
+    before = world.owner("task.show", id=second)
+    world.terminal("task.restore", id=first)
+    assert world.terminal("task.tick", id=first)["next"] is None
+    assert world.owner("task.show", id=second) == before
 
 
 def test_an_older_instance_comes_back_as_a_task_that_does_not_repeat(world):
@@ -125,6 +175,23 @@ def test_an_older_instance_comes_back_as_a_task_that_does_not_repeat(world):
     current = tick(world)["next"]
     world.owner("task.restore", id=id)
     assert {each["id"]: bool(each["repeats"]) for each in unfinished(world)} == {id: False, current: True}
+    world.owner("task.amend", id=id, repeat="weekly")
+    assert world.owner("task.tick", id=id)["next"]
+
+
+def test_subtasks_keep_their_order_and_their_checklist(world):
+    world.configure("[work]\nsubtask_levels = 2")
+    parent = world.owner("task.add", title="Laundry", repeat="weekly")["id"]
+    wash = world.owner("task.add", title="Wash", parent=parent)["id"]
+    world.owner("task.add", title="Sort by colour", parent=wash)
+    dry = world.owner("task.add", title="Dry", parent=parent, needs=[wash])["id"]
+    for id in (wash, dry):
+        world.owner("task.tick", id=id)
+    copies = world.owner("task.show", id=tick(world)["next"])["subtasks"]
+    wash, dry = (world.owner("task.show", id=each["id"]) for each in copies)
+    assert (wash["checklist"], dry["waits_for"]) == (["Sort by colour"], [wash["id"]])
+    world.owner("task.restore", id=parent)
+    assert [each["id"] for each in unfinished(world)] == [parent]
 
 
 def test_subtasks_come_again_with_their_parent(world):

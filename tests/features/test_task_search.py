@@ -62,3 +62,11 @@ def test_the_notes_of_a_runs_step_cannot_be_guessed_by_searching(world):
     world.owner("task.add", title="Step", notes="diagnosis", queue="run.report")
     helper = world.assistant()
     assert [helper("task.search", text=text)["total"] for text in ("step", "diagnosis")] == [1, 0]
+
+
+@pytest.mark.parametrize(("zone", "now"), [("America/Los_Angeles", "16:00-07:00"), ("Asia/Shanghai", "23:00+08:00")])
+def test_a_task_that_is_due_today_stays_so_in_another_zone(world, zone, now):
+    world.owner("task.add", title="Pack", due="today")
+    world.owner("person.choose_zone", tz=zone)
+    world.set_clock(f"2026-06-09T{now}")
+    assert [world.owner("task.search", due=due)["total"] for due in ("overdue", "today", "upcoming")] == [0, 1, 0]

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from nervous.app.core.models import Check, Identified, Line, Lines, Text, Word
 from nervous.app.core.operation_kinds import Command, CommandContext
-from nervous.app.features.tasks import checks, plans, quick_lines, repeating
+from nervous.app.features.tasks import checks, plans, quick_lines
 from nervous.app.features.tasks.plans import Plan, PlanField, Planning, When
 from nervous.app.features.tasks.progress import Progress, apply
 from nervous.kernel import dependencies, privacy, queues, tasks, verdicts
@@ -102,8 +102,14 @@ def postpone(change: CommandContext, request: Postpone) -> Progress:
     task = _task_to_amend(change, request.id)
     plan = Plan.of(change.store, task)
     now = plans.local(change.store, change.context.now)
-    skipped = None if request.until else repeating.next_plan(plan, now)
-    plan = skipped or plans.postponed(plan, parse_time(request.until or "tomorrow", now), now)
+    if request.until or plan.repeat is None:
+        until = parse_time(request.until, now) if request.until else plans.a_day_later(plan, now)
+        plan = plans.postponed(plan, until, now)
+    else:
+        plan = plans.skipped(plan, now)
+    _, *subtasks = tasks.with_unfinished_subtasks(change.state, task)
+    for subtask in subtasks:  # they wait as long as their parent
+        plans.check_keeps_deadline(Plan.of(change.store, subtask), plan.start or now, now)
     return _describe(change, task, plan, task.queue, {})
 
 

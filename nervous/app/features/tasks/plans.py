@@ -67,16 +67,17 @@ class Plan:
 
     def time(self, name: str, now: datetime) -> datetime | None:
         """The due or fixed time, in the zone of `now`."""
-        if name not in self.fields:
-            return None
-        stored = datetime.fromisoformat(self.fields[name])
-        # A day without a time of day stays that day when the person changes zone.
-        return stored.replace(tzinfo=now.tzinfo) if stored.time() == _TIMES[name] else stored.astimezone(now.tzinfo)
+        return in_zone(name, self.fields[name], now) if name in self.fields else None
+
+    def with_fields(self, fields: Mapping[str, Any]) -> Self:
+        return replace(self, fields={**self.fields, **fields})
 
     def with_time(self, name: str, when: datetime) -> Self:
-        return replace(self, fields={**self.fields, name: when.isoformat(timespec="seconds")})
+        return self.with_fields({name: when.isoformat(timespec="seconds")})
 
     def without(self, *names: str) -> Self:
+        if "repeat" in names or "not_before" in names:
+            names = (*names, "lead_days")
         kept = {name: value for name, value in self.fields.items() if name not in names}
         return replace(self, fields=kept, start=None if "not_before" in names else self.start)
 
@@ -88,11 +89,20 @@ class Plan:
                 plan = plan.with_time(name, when + days)
         return plan
 
-    def moved_to(self, when: datetime, now: datetime) -> Self:
-        """The plan of a repeat's instance that falls on `when`. It starts that day, or as long before as this one."""
-        current = self.time(self.main_time, now) or when
-        moved = self.shifted(when.date() - current.date(), now).with_time(self.main_time, when)
-        return replace(moved, start=min(filter(None, [moved.start, _start_of_day(when)])))
+    def days_after(self, other: Self, now: datetime) -> timedelta:
+        ours, theirs = (each.time(each.main_time, now) or now for each in (self, other))
+        return ours.date() - theirs.date()
+
+    def on(self, when: datetime) -> Self:
+        """The plan of a repeat's instance that falls on `when`. It waits until that day, less `lead_days`."""
+        start = _start_of_day(when) - timedelta(days=self.fields.get("lead_days", 0))
+        return replace(self.with_time(self.main_time, when), start=start)
+
+
+def in_zone(name: str, text: str, now: datetime) -> datetime:
+    """A stored due or fixed time in the zone of `now`. A day without a time stays that day in another zone."""
+    stored = datetime.fromisoformat(text)
+    return stored.replace(tzinfo=now.tzinfo) if stored.time() == _TIMES[name] else stored.astimezone(now.tzinfo)
 
 
 def local(store: Snapshot, at: int) -> datetime:
@@ -105,14 +115,14 @@ def updated(earlier: Plan, request: Planning, now: datetime) -> Plan:
     given = request.model_dump(include={"hard", "estimate", "priority", "project", "tags", "origin"}, exclude_none=True)
     if isinstance(request.estimate, str):
         given["estimate"] = parse_minutes(request.estimate)
-    plan = replace(earlier, fields={**earlier.fields, **given})
+    plan = earlier.with_fields(given)
     for name, default_time in _TIMES.items():
         if text := getattr(request, name):
             plan = plan.with_time(name, parse_time(text, now, default_time))
     if request.repeat or plan.repeat:
         plan = _with_repeat(plan, earlier, request, now)
     if request.not_before:
-        plan = replace(plan, start=parse_time(request.not_before, now, START_OF_DAY))
+        plan = _with_start(plan, parse_time(request.not_before, now, START_OF_DAY), now)
     elif plan.start and (when := plan.time(plan.main_time, now)) and when < plan.start and (request.due or request.at):
         plan = replace(plan, start=_start_of_day(when))  # or a postponed task would stay hidden past its new time
     if request.hard and "due" not in plan.fields:
@@ -123,34 +133,70 @@ def updated(earlier: Plan, request: Planning, now: datetime) -> Plan:
 def _with_repeat(plan: Plan, earlier: Plan, request: Planning, now: datetime) -> Plan:
     """Stores the repeat's rule, and gives the task a time if it has none, or has one that a new rule doesn't fit."""
     rule = parse_repeat(request.repeat, now) if request.repeat else Repeat.load(plan.fields["repeat"])
-    when, was = plan.time(plan.main_time, now), earlier.time(plan.main_time, now)
-    if rule == earlier.repeat and when and when == was:
-        return plan
-    if when is None:
-        when = rule.first(now)
-    elif when == was:
+    when = plan.time(plan.main_time, now)
+    has_new_time = when != earlier.time(plan.main_time, now)
+    if when and not has_new_time:
+        if rule == earlier.repeat:
+            return plan
         that_day = rule.anchored(when).first(_start_of_day(when))
-        when = that_day if that_day.date() == when.date() else rule.first(now)
-    if was:
-        plan = plan.with_time(plan.main_time, was)
-    plan = plan.moved_to(when, now)
-    return replace(plan, fields={**plan.fields, "repeat": (rule.anchored(when) if request.repeat else rule).stored()})
+        when = that_day if that_day.date() == when.date() else None
+    when = when or rule.first(now)
+    if rule != earlier.repeat:
+        plan = plan.with_fields({"repeat": rule.anchored(when).stored()})
+    if earlier.start and not earlier.repeat:
+        return _with_start(plan.on(when), min(earlier.start, when), now)
+    return plan.on(when)
+
+
+def _with_start(plan: Plan, start: datetime, now: datetime) -> Plan:
+    """A repeat remembers how many days before its time it starts, for its later instances."""
+    if plan.repeat and (when := plan.time(plan.main_time, now)) and start != plan.start:
+        plan = plan.with_fields({"lead_days": max((when.date() - start.date()).days, 0)})
+    return replace(plan, start=start)
+
+
+def following(plan: Plan, finished: datetime) -> Plan:
+    """The plan of the next instance of a task that repeats."""
+    rule = Repeat.load(plan.fields["repeat"])
+    stored = datetime.fromisoformat(plan.fields[plan.main_time])
+    # A repeat goes by the clock on the wall: Monday 8:00 is still Monday's after a flight to the west.
+    is_by_the_rule = stored.time() == rule.time
+    due = stored.replace(tzinfo=finished.tzinfo) if is_by_the_rule else plan.time(plan.main_time, finished) or stored
+    when = rule.following(due, finished)
+    return plan.shifted(when.date() - due.date(), finished).on(when)
+
+
+def skipped(plan: Plan, now: datetime) -> Plan:
+    """A repeating task's plan, moved on to its next day."""
+    later = following(plan, max(now, plan.time(plan.main_time, now) or now))
+    check_keeps_deadline(plan, later.time("due", now) or now, now)
+    return later
 
 
 def postponed(plan: Plan, until: datetime, now: datetime) -> Plan:
     """The task waits until then, and a time that would have passed moves along. A day alone keeps the time of day."""
     if until <= now:
         raise Refusal(Code.BAD_TIME, msg("That time has passed."), msg("Choose a later one."))
+    check_keeps_deadline(plan, until, now)
     for name in _TIMES:
         when = plan.time(name, now)
         if when is None or when >= until:
             continue
-        if name == "due" and plan.fields.get("hard"):
-            cause = msg("That is after its hard deadline.")
-            raise Refusal(Code.BAD_TIME, cause, msg("If the deadline has moved, change the due time instead."))
-        is_a_day = until.time() == START_OF_DAY or (name == "due" and when.time() == END_OF_DAY)
-        plan = plan.with_time(name, datetime.combine(until, when.timetz()) if is_a_day else until)
+        that_day = datetime.combine(until, when.timetz())
+        takes_the_time = until.time() != START_OF_DAY and (name == "at" or "at" not in plan.fields)
+        plan = plan.with_time(name, until if takes_the_time and when.time() != END_OF_DAY else max(that_day, until))
     return replace(plan, start=until)
+
+
+def a_day_later(plan: Plan, now: datetime) -> datetime:
+    """Tomorrow, or the day after a start that is still to come."""
+    return _start_of_day(max(now, plan.start or now)) + timedelta(days=1)
+
+
+def check_keeps_deadline(plan: Plan, until: datetime, now: datetime) -> None:
+    if plan.fields.get("hard") and (due := plan.time("due", now)) and due < until:
+        cause = msg("That is after its hard deadline.")
+        raise Refusal(Code.BAD_TIME, cause, msg("If the deadline has moved, change the due time instead."))
 
 
 def _start_of_day(when: datetime) -> datetime:

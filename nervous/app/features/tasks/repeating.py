@@ -1,108 +1,60 @@
 """Repeating tasks.
 
-A series is a chain of ordinary tasks, of which one at most is unfinished. The transaction that finishes an instance
-adds the next, with its due time and a start time, both stored. From then on it is like any task that waits for its
-start. So nothing has to fire on time, and no sleep, crash or change of the clock can add a second instance.
+A series is a chain of ordinary tasks, in which one at most is unfinished and has a rule. The transaction that finishes
+an instance adds the next, with its due time and a start time, both stored. From then on it is like any task that waits
+for its start. So nothing has to fire on time, and no sleep, crash or change of the clock can add a second instance.
 
-The first instance's id names the series, and each later one has it as `plan.series`. The series' latest
-`app.repeat.moved` event names the current instance.
+The first instance's id names the series, and each later one has it as `plan.series`. An `app.repeat.continued` event
+about the series links each copy to its original. A subtask that is copied with its parent forms a series too, without
+a rule, so that forgetting it finds its copies.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from nervous.app.features.tasks import plans
 from nervous.app.features.tasks.plans import Plan
-from nervous.kernel import tasks
+from nervous.kernel import grants, tasks
+from nervous.kernel.dependencies import Dependency, DependencyAdded
 from nervous.kernel.events import Draft
+from nervous.kernel.header import Header
 from nervous.kernel.identity import Principal
 from nervous.kernel.messages import msg
-from nervous.kernel.refusal import Refusal
-from nervous.kernel.state import require
-from nervous.kernel.tasks import Task, TaskAdded, TaskAmended
+from nervous.kernel.permissions import TASK_ADD
+from nervous.kernel.state import State, require
+from nervous.kernel.tasks import ChecklistItemAdded, Task, TaskAdded, TaskAmended, TaskCancelled
 from nervous.store.snapshot import Filter, Snapshot
 from nervous.store.transaction import Transaction
 
+# In the plan of an instance that was cancelled because the tick that added it was undone. Lists leave those out.
+WITHDRAWN = "withdrawn"
+
 _STREAM = "app.repeat"
-_MOVED, _ENDED = "app.repeat.moved", "app.repeat.ended"
+_CONTINUED, _ENDED = "app.repeat.continued", "app.repeat.ended"
 EVENTS = {
-    _MOVED: msg("A repeating task moved to another of its days."),
+    _CONTINUED: msg("A repeating task was added for its next day."),
     _ENDED: msg("A task stopped repeating, because whoever added it may no longer add tasks."),
 }
 
 
-class _Position(NamedTuple):
-    """A series' current instance, and the one whose finishing added it."""
-
-    task: str
-    after: str | None
-
-
-def next_plan(plan: Plan, now: datetime) -> Plan | None:
-    """The plan of the instance that follows, if this one ends now. None if the task doesn't repeat."""
-    rule, when = plan.repeat, plan.time(plan.main_time, now)
-    return plan.moved_to(rule.following(when, now), now) if rule and when else None
-
-
 def append_moves(transaction: Transaction, drafts: list[Draft]) -> dict[str, str]:
-    """Appends events that may finish a task or bring it back, and then keeps one instance of each series open.
+    """Appends events that may finish a task or undo that, and then keeps one instance of each series open.
 
     Returns the id of each instance that was added, by the id of the task before it.
     """
     before = [transaction.state.get(Task, id) for id in dict.fromkeys(draft.subject for draft in drafts)]
     transaction.append(drafts)
     added = {}
-    for was in filter(None, before):
-        task = require(transaction.state, Task, was.id)
-        if was.state in tasks.FINISHED and task.state not in tasks.FINISHED:
-            _make_current(transaction, task)
-        elif task.state == "done" != was.state and (following := _add_next(transaction, task)):
+    for earlier in filter(None, before):
+        task = require(transaction.state, Task, earlier.id)
+        was_done, is_done = earlier.state == "done", task.state == "done"
+        if was_done == is_done or (plan := Plan.of(transaction, task)).repeat is None:
+            continue
+        if was_done:
+            _take_back(transaction, task, plan)
+        elif following := _add_next(transaction, task, plan):
             added[task.id] = following
     return added
-
-
-def _add_next(transaction: Transaction, task: Task) -> str | None:
-    id, plan = task.id, Plan.of(transaction, task)
-    if "repeat" not in plan.fields:
-        return None
-    series = plan.fields.get("series", id)
-    now = plans.local(transaction, transaction.context.now)
-    following = next_plan(plan, now)
-    if following is None or _position(transaction, series).task != id:
-        return None
-    following = replace(following, fields={**following.fields, "series": series})
-    added = _add_copy(transaction, task, task.parent, following)
-    if added is None:
-        transaction.append([Draft(_ENDED, series, _Position(id, after=None)._asdict())])
-        return None
-    _copy_subtasks(transaction, task, added, _days_between(plan, following, now), now)
-    _move(transaction, series, _Position(added, after=id))
-    return added
-
-
-def _make_current(transaction: Transaction, task: Task) -> None:
-    """Lets a task that is unfinished again take its series back, by cancelling the instance that it added.
-
-    If the series has gone further, or somebody has claimed that instance, this task stops repeating instead.
-    """
-    id, plan = task.id, Plan.of(transaction, task)
-    series = plan.fields.get("series", id)
-    position = _position(transaction, series)
-    if position.task == id or "repeat" not in plan.fields:
-        return
-    current = require(transaction.state, Task, position.task)
-    if position.after == id and current.state == "open" and not current.workers:
-        unfinished = tasks.with_unfinished_subtasks(transaction.state, current)
-        transaction.append([tasks.TaskCancelled().to_draft(each.id) for each in unfinished])
-    elif current.state not in tasks.FINISHED:
-        content = transaction.fields(task.described) | {"plan": plan.without("repeat").fields}
-        described = {name: content[name] for name in ("title", "notes", "plan")}
-        transaction.append([TaskAmended(queue=task.queue, not_before=task.not_before).to_draft(id, described)])
-        return
-    _move(transaction, series, _Position(id, after=None))
 
 
 def with_copies(snapshot: Snapshot, id: str) -> list[str]:
@@ -110,45 +62,86 @@ def with_copies(snapshot: Snapshot, id: str) -> list[str]:
     task = snapshot.state.get(Task, id)
     if task is None:
         return []
-    series = snapshot.fields(task.described).get("plan", {}).get("series", id)
-    events = snapshot.events(Filter(subject=series, stream=_STREAM))
-    return [series, *(event.data["task"] for event in events)]
+    series = _series_of(snapshot, task)
+    return [series, *(link.data["task"] for link in _links(snapshot, series))]
 
 
-def _position(snapshot: Snapshot, series: str) -> _Position:
-    latest = snapshot.latest(series, _STREAM)
-    if latest is None:
-        return _Position(series, after=None)
-    return _Position(latest.data["task"], latest.data["after"])
+def _add_next(transaction: Transaction, task: Task, plan: Plan) -> str | None:
+    now = plans.local(transaction, transaction.context.now)
+    following = plans.following(plan, now)
+    copies = _copy_with_subtasks(transaction, task, task.parent, following, following.days_after(plan, now), now)
+    if not copies:
+        transaction.append([Draft(_ENDED, _series_of(transaction, task), {})])
+        return None
+    _copy_dependencies(transaction, copies)
+    # These come last, so that whatever has a later number is somebody's own change.
+    for original, copy in copies.items():
+        series = _series_of(transaction, require(transaction.state, Task, original))
+        transaction.append([Draft(_CONTINUED, series, {"task": copy, "after": original})])
+    return copies[task.id]
 
 
-def _move(transaction: Transaction, series: str, position: _Position) -> None:
-    transaction.append([Draft(_MOVED, series, position._asdict())])
+def _take_back(transaction: Transaction, task: Task, plan: Plan) -> None:
+    """For a task that is no longer done: withdraws the instance that it added, if nobody has touched that.
+
+    Otherwise that instance keeps the series, or has ended it, and this task stops repeating.
+    """
+    links = [each for each in _links(transaction, _series_of(transaction, task)) if each.data["after"] == task.id]
+    if not links:
+        return
+    following = require(transaction.state, Task, links[-1].data["task"])
+    if not _is_untouched(transaction.state, following, since=links[-1].seq):
+        _replace_plan(transaction, task, plan.without("repeat"))
+        return
+    for each in list(tasks.with_unfinished_subtasks(transaction.state, following)):
+        _replace_plan(transaction, each, Plan.of(transaction, each).without("repeat").with_fields({WITHDRAWN: True}))
+        transaction.append([TaskCancelled().to_draft(each.id)])
 
 
-def _days_between(earlier: Plan, later: Plan, now: datetime) -> timedelta:
-    first, second = (each.time(earlier.main_time, now) or now for each in (earlier, later))
-    return second.date() - first.date()
+def _is_untouched(state: State, task: Task, since: int) -> bool:
+    links = [*state.where(Dependency, task=task.id), *state.where(Dependency, needs=task.id)]
+    last_change = max(task.described, *(link.seq for link in links), 0)
+    if task.state != "open" or task.workers or last_change > since:
+        return False
+    return all(_is_untouched(state, each, since) for each in state.where(Task, parent=task.id))
 
 
-def _copy_subtasks(transaction: Transaction, task: Task, parent: str, days: timedelta, now: datetime) -> None:
+def _replace_plan(transaction: Transaction, task: Task, plan: Plan) -> None:
+    description = transaction.fields(task.described)
+    content = {"title": description["title"], "notes": description["notes"], "plan": plan.fields}
+    transaction.append([TaskAmended(queue=task.queue, not_before=task.not_before).to_draft(task.id, content)])
+
+
+def _series_of(snapshot: Snapshot, task: Task) -> str:
+    series: str = snapshot.fields(task.described).get("plan", {}).get("series", task.id)
+    return series
+
+
+def _links(snapshot: Snapshot, series: str) -> list[Header]:
+    return [each for each in snapshot.events(Filter(subject=series, stream=_STREAM)) if each.type == _CONTINUED]
+
+
+def _copy_with_subtasks(
+    transaction: Transaction, task: Task, parent: str | None, plan: Plan, days: timedelta, now: datetime
+) -> dict[str, str]:
+    """Returns the id of each copy by its original's. A subtask's times move by `days`."""
+    copy = _copy(transaction, task, parent, plan.with_fields({"series": _series_of(transaction, task)}))
+    if copy is None:
+        return {}
+    copies = {task.id: copy}
     for subtask in transaction.state.where(Task, parent=task.id):
-        plan = Plan.of(transaction, subtask)
-        if subtask.state != "done" or "repeat" in plan.fields:
-            continue
-        series = plan.fields.get("series", subtask.id)
-        plan = replace(plan, fields={**plan.fields, "series": series}).shifted(days, now)
-        if added := _add_copy(transaction, subtask, parent, plan):
-            _move(transaction, series, _Position(added, after=subtask.id))
-            _copy_subtasks(transaction, subtask, added, days, now)
+        its_plan = Plan.of(transaction, subtask)
+        if subtask.state == "done" and its_plan.repeat is None:
+            copies |= _copy_with_subtasks(transaction, subtask, copy, its_plan.shifted(days, now), days, now)
+    return copies
 
 
-def _add_copy(transaction: Transaction, task: Task, parent: str | None, plan: Plan) -> str | None:
+def _copy(transaction: Transaction, task: Task, parent: str | None, plan: Plan) -> str | None:
     """Adds a task like this one, in the name of somebody who may add it now. Returns None if nobody may."""
     original, latest = transaction.fields(task.seq), transaction.fields(task.described)
-    if not original:  # forgotten
+    adder = next((each for each in _adders(transaction, task) if _may_add(transaction, each, task.queue)), None)
+    if adder is None or not original:  # a forgotten task has no content
         return None
-    content = original | {"title": latest["title"], "notes": latest["notes"], "plan": plan.fields}
     wanted = TaskAdded(
         queue=task.queue,
         parent=parent,
@@ -158,16 +151,33 @@ def _add_copy(transaction: Transaction, task: Task, parent: str | None, plan: Pl
         has_criteria=bool(original["criteria"]),
         travels=task.travels,
     )
-    levels = len(list(tasks.with_ancestors(transaction.state, task)))
-    for adder in _possible_adders(transaction, task):
-        with transaction.acting_as(adder), suppress(Refusal):
-            return transaction.create(tasks.add(transaction.state, transaction.context, wanted, content, levels))
-    return None
+    content = original | {"title": latest["title"], "notes": latest["notes"], "plan": plan.fields}
+    checklist = [each for each in transaction.events(Filter(subject=task.id)) if each.type == ChecklistItemAdded.type]
+    with transaction.acting_as(adder):
+        id = transaction.create([wanted.to_draft(transaction.context.new_id("tsk"), content)])
+        transaction.append(ChecklistItemAdded().to_draft(id, transaction.fields(each.seq)) for each in checklist)
+    return id
 
 
-def _possible_adders(transaction: Transaction, task: Task) -> Iterator[str]:
-    if require(transaction.state, Principal, task.creator).state == "active":
-        yield task.creator
+def _adders(transaction: Transaction, task: Task) -> Iterator[str]:
+    yield task.creator
     # Checks run with their creator's permissions, so a task that has some never passes to somebody else.
     if not task.checks and require(transaction.state, Principal, transaction.context.actor).is_a_person:
         yield transaction.context.actor
+
+
+def _may_add(transaction: Transaction, actor: str, queue: str) -> bool:
+    is_active = require(transaction.state, Principal, actor).state == "active"
+    return is_active and grants.is_granted(
+        transaction.state, transaction.context._replace(actor=actor), TASK_ADD, queue
+    )
+
+
+def _copy_dependencies(transaction: Transaction, copies: dict[str, str]) -> None:
+    """Keeps the order among the subtasks. The originals had no cycle, so the copies have none."""
+    for original, copy in copies.items():
+        for link in transaction.state.where(Dependency, task=original, state="confirmed"):
+            if link.needs in copies:
+                added = DependencyAdded(task=copy, needs=copies[link.needs], confirmed=True)
+                with transaction.acting_as(require(transaction.state, Task, copy).creator):
+                    transaction.append([added.to_draft(transaction.context.new_id("dep"), {"source": "repeated"})])

@@ -15,6 +15,7 @@ from nervous.app.core.models import Line, Name, Word
 from nervous.app.core.operation_kinds import Query, QueryContext
 from nervous.app.features.tasks import plans
 from nervous.app.features.tasks.plans import Priority
+from nervous.app.features.tasks.repeating import WITHDRAWN
 from nervous.app.features.tasks.views import TaskSummary, is_left_out, summary
 from nervous.kernel import grants, leases
 from nervous.kernel.header import Count
@@ -73,10 +74,11 @@ def search(view: QueryContext, request: SearchTasks) -> FoundTasks:
     """One page of the tasks that the caller may see and that pass every filter."""
     visible = _visible(view, request)
     found = visible
-    for passes in _filters(view, request):
+    now = plans.local(view.store, view.context.now)
+    for passes in _filters(view, request, now):
         found = list(filter(passes, found))
     default_sort: Sort = "changed" if request.status in ("finished", *FINISHED) else "due"
-    found = sorted(found, key=_SORT_KEYS[request.sort or default_sort])
+    found = sorted(found, key=_sort_key(request.sort or default_sort, now))
     page = found[request.offset : request.offset + request.limit]
     return FoundTasks(
         tasks=[summary(view, require(view.state, Task, each.id)) for each in page],
@@ -96,10 +98,11 @@ def _visible(view: QueryContext, request: SearchTasks) -> list[Described]:
         for state in _STATES.get(request.status, (request.status,))
         for task in task_queries.described(view.store.connection, state)
         if is_searched(task.queue) and not is_left_out(task.queue, state, request.queue)
+        if state != "cancelled" or WITHDRAWN not in task.plan
     ]
 
 
-def _filters(view: QueryContext, request: SearchTasks) -> Iterator[Callable[[Described], bool]]:
+def _filters(view: QueryContext, request: SearchTasks, now: datetime) -> Iterator[Callable[[Described], bool]]:
     """The filters that the request asks for, the cheapest first."""
     project, tag = _folded(request.project or ""), _folded(request.tag or "")
     if request.priority:
@@ -109,8 +112,8 @@ def _filters(view: QueryContext, request: SearchTasks) -> Iterator[Callable[[Des
     if tag:
         yield lambda task: tag in map(_folded, task.plan.get("tags", ()))
     if request.due:
-        after, until = _due_span(request.due, plans.local(view.store, view.context.now))
-        yield lambda task: after < _time(task) <= until
+        after, until = _due_span(request.due, now)
+        yield lambda task: after < _time(task, now) <= until
     if words := [word.lstrip("#@") for word in _folded(request.text or "").split()]:
         yield lambda task: all(map(_text(task).__contains__, words))
     if request.status in ("ready", "waiting"):
@@ -132,9 +135,9 @@ def _is_ready(view: QueryContext, id: str) -> bool:
     return leases.is_ready(view.state, require(view.state, Task, id), view.context.now)
 
 
-def _time(task: Described) -> float:
+def _time(task: Described, now: datetime) -> float:
     """The earlier of the due and the fixed time. A task that has neither comes after all others."""
-    times = (datetime.fromisoformat(task.plan[name]).timestamp() for name in ("due", "at") if name in task.plan)
+    times = (plans.in_zone(name, task.plan[name], now).timestamp() for name in ("due", "at") if name in task.plan)
     return min(times, default=math.inf)
 
 
@@ -155,11 +158,13 @@ def _folded(text: str) -> str:
     return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
 
 
-_SORT_KEYS: dict[Sort, Callable[[Described], Any]] = {
-    "due": lambda task: (_time(task), _priority(task), -task.seq),
-    "priority": lambda task: (_priority(task), _time(task), -task.seq),
-    "added": lambda task: -task.seq,
-    "changed": lambda task: (-task.moved_at, -task.seq),
-    "title": lambda task: (_folded(task.title), -task.seq),
-    "project": lambda task: ("project" not in task.plan, _folded(task.plan.get("project", "")), _time(task), -task.seq),
-}
+def _sort_key(sort: Sort, now: datetime) -> Callable[[Described], Any]:
+    keys: dict[Sort, Callable[[Described], Any]] = {
+        "due": lambda task: (_time(task, now), _priority(task)),
+        "priority": lambda task: (_priority(task), _time(task, now)),
+        "added": lambda task: 0,
+        "changed": lambda task: -task.moved_at,
+        "title": lambda task: _folded(task.title),
+        "project": lambda task: ("project" not in task.plan, _folded(task.plan.get("project", "")), _time(task, now)),
+    }
+    return lambda task: (keys[sort](task), -task.seq)
