@@ -39,8 +39,6 @@ UNRELEASED_EVENTS = {
     "plugin.calendar.replacement_suggested",
     "plugin.calendar.source_renamed",
     "plugin.notify.buttons_checked",
-    "plugin.ranking.list_named",
-    "plugin.ranking.rows_read",
 }
 ADDS_A_TABLE_AND_DIES = """
 import os, pathlib, sqlite3, sys
