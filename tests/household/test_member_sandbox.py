@@ -1,8 +1,10 @@
 """What a member can't make the server do, whatever they approve."""
 
+import base64
 import ipaddress
 import subprocess
 import sys
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -101,3 +103,16 @@ def test_one_persons_silent_feeds_and_load_hold_up_nobody_else(world, ann, feed)
         assert not feed.release.is_set()
     finally:
         feed.release.set()
+
+
+def test_a_member_uploads_a_list_that_nobody_else_sees(world, ann):
+    for person in (ann, world.owner):
+        person("inbox.approve", id="ranking")
+    # Reading this date takes the data files of a language and of a zone.
+    text = "TYPE,CONTENT,DATE,DATE_LANG,TIMEZONE\ntask,Quince,5. Okt. 2030 17:00,de,Asia/Tokyo"
+    id = ann("ranking.upload", file=base64.b64encode(text.encode()).decode(), file_name="Garden.csv")["id"]
+    assert world.owner("ranking.lists")["upload"] is None
+    with refused("not_found"):
+        world.owner("ranking.accept", id=id)
+    assert ann("ranking.accept", id=id)["added"] == 1
+    assert datetime.fromisoformat(ann("task.list")[0]["plan"]["due"]) == datetime(2030, 10, 5, 8, tzinfo=UTC)

@@ -277,3 +277,15 @@ def test_rank_gives_each_due_time_in_the_zone_asked_for(machine, tmp_path):
     (tmp_path / "todo.txt").write_text("A due:2026-07-01T10:00:00Z\nB")
     ranked = machine.json("rank", "todo.txt", "--tz", "Asia/Tokyo")["weighted"]
     assert [line["due"] for line in ranked] == ["2026-07-01T19:00:00+09:00", None]
+
+
+def test_a_checklist_however_it_is_indented():
+    rows, _ = read("a.md", "To do:\n    - [ ] Sand\n-\u00a0[ ] Move\n            - [ ] Van\n\n<details>\n- [ ] Paint")
+    assert (list(rows), needs(rows, "Move")) == (["Sand", "Move", "Van", "Paint"], {"Van"})
+
+
+def test_an_export_that_went_through_a_spreadsheet_or_a_chat():
+    text = 'Summary,Issue key,Issue id,Priority,Parent\nA,K-1,"10,001",Ｈｉｇｈ.,9\nB,K-2,10002,,1.0001E+04\nTotal'
+    rows, listing = read("a.csv", f"```csv\n{text}\n```\n")
+    assert (rows["A"].item.priority, needs(rows, "A"), listing.ignored) == ("H", {"B"}, ["parent=9"])
+    assert [problem.where for problem in listing.problems] == ["Line 5"]

@@ -40,7 +40,7 @@ def dependency_steps(
             if link["state"] != "withdrawn" and needed not in wanted and needed not in tolerated:
                 yield Step(entry.row, [command(core_api.dependency_withdraw, id=link["id"])])
         # A dependency that the owner withdrew stays withdrawn, until the list changes the row's dependencies.
-        has_changed = id in before and before[id].origin["needs"] != entry.origin["needs"]
+        has_changed = id in before and before[id].origin.get("needs") != entry.origin["needs"]
         for needed, confirmed in wanted.items():
             may_renew = has_changed or not returned.isdisjoint((task["id"], needed))
             adding.append(Step(entry.row, _addition(task["id"], needed, confirmed, links.get(needed), may_renew)))

@@ -123,6 +123,10 @@ def _imported_lists(host: ProgramHost) -> list[ImportedList]:
         known = identity.known_lists(tracked_tasks(state.mirror, records), records)
         subjects = {id: named.subject for id, named in records.lists.items()}
     return [
-        ImportedList(subjects.get(id), each.name, sum(not task.is_finished for task in each.tasks))
+        ImportedList(
+            subjects.get(id),
+            each.name,
+            sum(not task.is_finished and task.last.status != "absent" for task in each.tasks),
+        )
         for id, each in known.items()
     ]

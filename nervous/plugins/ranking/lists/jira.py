@@ -5,9 +5,12 @@ from collections import defaultdict
 from datetime import datetime, time
 from functools import partial
 
+from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Row, Status, date_order, words
 from nervous.plugins.ranking.lists.table import Headings, Record, Table, plain_number
 from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, Order
+from nervous.sdk.messages import msg
+from nervous.sdk.refusal import Refusal
 
 _IS_BLOCKED_BY = "Inward issue link (Blocks)"
 _BLOCKS = "Outward issue link (Blocks)"
@@ -48,7 +51,7 @@ def read_jira(table: Table, now: datetime, order: Order | None) -> Listing:
             blockers[blocked].append(_key(record))
     for record in table.records:
         key, fill = _key(record), partial(_fill, listing, record)
-        row = listing.add(key or f"row-{record.where.number}", record.get("Summary"), record.where, fill, bool(key))
+        row = listing.add(key or f"row-{record.where.number}", record.get("Summary"), record.where, fill)
         row.item.needs = words(blockers[key])
         row.parents = _linked(record, keys, *_PARENTS)
     return listing
@@ -64,9 +67,11 @@ def _linked(record: Record, keys: dict[str, str], *headings: str) -> tuple[str, 
 
 def _fill(listing: Listing, record: Record, row: Row) -> None:
     record.check_width()
+    if not _key(record):
+        raise Refusal(RankingCode.BAD_ROW, msg("It has no id."), msg("Export it again."))
     item = row.item
-    status, category = record.get("Status").lower(), record.get("Status Category").lower()
-    row.status = _status(status, category, record.get("Resolution").lower(), record.get("Resolved"))
+    status, category = record.keyword("Status"), record.keyword("Status Category")
+    row.status = _status(status, category, record.keyword("Resolution"), record.get("Resolved"))
     row.notes = record.get("Description")
     item.held = HELD_BY_STATUS.get(status)
     item.started = (category or status) == "in progress" and not item.held
@@ -74,7 +79,7 @@ def _fill(listing: Listing, record: Record, row: Row) -> None:
     item.tags = words(label for cell in record.all("Labels") for label in cell.replace(",", " ").split())
     item.hard = item.has_hard_tag
     priority = record.get("Priority")
-    item.priority = _PRIORITIES.get(priority.lower())
+    item.priority = _PRIORITIES.get(record.keyword("Priority"))
     if priority and not item.priority:
         listing.ignore(row, "Priority", priority)
     for seconds in map(plain_number, reversed(record.all(*_ESTIMATES))):

@@ -10,9 +10,11 @@ from nervous.plugins.ranking.lists.listing import Listing, Position, Row, Status
 from nervous.sdk.dates import END_OF_DAY, Order
 
 _BOX = re.compile(r"\[(.?)\](?![(\[:])\s*")
-_CHECKLIST_LINE = re.compile(r"^[ \t>]*(?:[-*+]|\d+[.)])\s+\[.?\](?![(\[:])", re.MULTILINE)
+_CHECKLIST_LINE = re.compile(r"^[ \t>\u00a0\u3000]*(?:[-*+]|\d+[.)])\s+\[.?\](?![(\[:])", re.MULTILINE)
 # Front matter and comments.
-_HIDDEN = re.compile(r"\A---\n(?:\w[^\n]*\n(?:[ \t-][^\n]*\n)*?)+?---$|<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE)
+_HIDDEN = re.compile(r"\A---\n(?:\w[^\n:]*:.*\n(?:[ \t-].*\n)*?)+?---$|<!--(?:(?!<!--)[\s\S])*?-->", re.MULTILINE)
+# Markdown counts neither a no-break space nor a wide one as a space, although they look like one.
+_SPACES = str.maketrans({"\u00a0": " ", "\u3000": "  "})
 _STATUSES: dict[str, Status] = {"x": "done", "X": "done", "-": "dropped"}
 _PRIORITY_MARKS = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
 _PRIORITIES = {"highest": "H", "high": "H", "medium": "M", "low": "L", "lowest": "L"}
@@ -62,6 +64,7 @@ def is_checklist(text: str, *, is_named_markdown: bool) -> bool:
 def read_markdown(text: str, now: datetime, order: Order | None) -> Listing:
     """In a file without any tick box, every list item is a task."""
     listing = Listing("markdown", now)
+    text = text.translate(_SPACES)
     entries = list(_entries(listing, text, needs_box=_CHECKLIST_LINE.search(text) is not None))
     fields = {entry.line: _fields(entry.text) for entry in entries}
     listing.order = order or date_order(each.get(name, "") for each in fields.values() for name in _DATE_FIELDS)
@@ -87,22 +90,28 @@ def _entries(listing: Listing, text: str, needs_box: bool) -> Iterator[_Entry]:
             enclosing.append(enclosing[-1])
         elif token.type == "list_item_close":
             enclosing.pop()
+        elif token.type == "inline" and tokens[place - 1].type == "heading_open":
+            heading = " ".join(token.content.split()) or None
         elif token.type == "inline" and token.map:
-            first, _, rest = token.content.partition("\n")
             begins_item = tokens[place - 2].type == "list_item_open"
-            if begins_item and (_BOX.match(first) or not needs_box):
-                entry = _Entry(token.map[0] + 1, " ".join(first.split()), heading, enclosing[-1], [rest])
-                enclosing[-1] = entry
-                if _BOX.sub("", first, 1):  # an editor leaves an empty box after the last task
+            for offset, line in enumerate(token.content.split("\n")):
+                number, is_item = token.map[0] + offset + 1, begins_item and offset == 0
+                task = _task_on(line, is_item=is_item, needs_box=needs_box)
+                if task and _BOX.sub("", task, 1):  # an editor leaves an empty box after the last task
+                    entry = _Entry(number, task, heading, enclosing[-1])
+                    enclosing[-1] = entry if is_item else entry.parent
                     yield entry
-                else:
-                    enclosing[-1] = entry.parent
-            elif tokens[place - 1].type == "heading_open":
-                heading = " ".join(token.content.split()) or None
-            elif enclosing[-1]:
-                enclosing[-1].notes.append(token.content)
-            else:
-                listing.skipped.append(Position("line", token.map[0] + 1))
+                elif not task and enclosing[-1]:
+                    enclosing[-1].notes.append(line.strip())
+                elif not task:
+                    listing.skipped.append(Position("line", number))
+
+
+def _task_on(line: str, *, is_item: bool, needs_box: bool) -> str | None:
+    """Gives the task's text. An item that is indented too far is, to Markdown, a line of the paragraph above."""
+    if is_item and (_BOX.match(line) or not needs_box):
+        return " ".join(line.split())
+    return " ".join(line[line.index("[") :].split()) if _CHECKLIST_LINE.match(line) else None
 
 
 def _without_selectors(text: str) -> str:

@@ -39,7 +39,7 @@ def list_bytes(path: Path) -> bytes:
 def read_list(name: str, data: bytes, now: datetime, order: Order | None = None) -> Listing:
     # The same title must be the same task, however its accents and line ends were saved.
     text = unicodedata.normalize("NFC", decode(data)).replace("\r\n", "\n").replace("\r", "\n")
-    listing = _parse(name, text, now, order)
+    listing = _parse(name, _without_fence(text), now, order)
     if listing.problems and not listing.needs_order and all(row.status == "unreadable" for row in listing.rows):
         raise Refusal(
             RankingCode.NOT_A_LIST,
@@ -47,11 +47,18 @@ def read_list(name: str, data: bytes, now: datetime, order: Order | None = None)
             _FORMATS,
         )
     _reject_repeated_ids(listing)
-    _check_needs(listing)
+    _report_broken_links(listing)
     link_parents_and_children(listing)
     _hold_what_waits_for_unreadable(listing)
     listing.name_what_is_left_out()
     return listing
+
+
+def _without_fence(text: str) -> str:
+    """A list that was copied from a chat may be one code block. Its lines keep their numbers."""
+    first, _, rest = text.partition("\n")
+    inside, fence, after = rest.partition("```")
+    return f"\n{inside}" if first.startswith("```") and fence and not after.strip() else text
 
 
 def _parse(name: str, text: str, now: datetime, order: Order | None) -> Listing:
@@ -98,7 +105,7 @@ def _reject_repeated_ids(listing: Listing) -> None:
     listing.rows = list(first_rows.values())
 
 
-def _check_needs(listing: Listing) -> None:
+def _report_broken_links(listing: Listing) -> None:
     if listing.format == "taskwarrior":  # its filters omit finished tasks
         return
     ids = {row.item.id for row in listing.rows}
@@ -108,6 +115,10 @@ def _check_needs(listing: Listing) -> None:
         for needed in row.item.needs
         if row.status == "open" and needed not in ids
     ]
+    for row in listing.rows:
+        for parent in row.parents:
+            if parent not in ids:
+                listing.ignore(row, "parent", parent)
 
 
 def _hold_what_waits_for_unreadable(listing: Listing) -> None:

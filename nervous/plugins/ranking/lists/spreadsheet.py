@@ -6,7 +6,7 @@ from functools import partial
 
 from nervous.plugins.ranking.codes import RankingCode
 from nervous.plugins.ranking.lists.listing import HELD_BY_STATUS, Listing, Row, Status, date_order, words
-from nervous.plugins.ranking.lists.table import Headings, Record, Table, plain_number
+from nervous.plugins.ranking.lists.table import Headings, Record, Table, keyword, plain_number
 from nervous.plugins.ranking.order.item import HARD
 from nervous.sdk.dates import END_OF_DAY, Order, parse_minutes
 from nervous.sdk.messages import msg
@@ -89,10 +89,10 @@ def _fill(listing: Listing, record: Record, fields: dict[str, str], row: Row) ->
     record.check_width()
     item = row.item
     time = partial(listing.time, row)
-    status = fields.get("status", "").lower().replace("_", " ")
+    status = keyword(fields.get("status", "")).replace("_", " ")
     row.status = _STATUSES.get(status, "open")
     row.notes = fields.get("notes", "")
-    done = fields.get("done", "no").lower()
+    done = keyword(fields.get("done", "no"))
     if done in _STATUSES or _COMPLETION.match(done):
         row.status = _STATUSES.get(done, "done")
     elif done not in _NOT_YET and not done.endswith("%"):
@@ -120,13 +120,13 @@ def _fill(listing: Listing, record: Record, fields: dict[str, str], row: Row) ->
     if "priority" in fields:
         item.priority = _priority(fields["priority"])
     if "minutes" in fields:
-        item.minutes = parse_minutes(fields["minutes"])
+        item.minutes = parse_minutes(plain_number(fields["minutes"]))
     elif "hours" in fields:
         item.minutes = parse_minutes(fields["hours"].removesuffix("h") + "h")
 
 
 def _priority(cell: str) -> str:
-    name = plain_number(cell.lower())
+    name = keyword(cell)
     if name not in _PRIORITIES:
         raise Refusal(
             RankingCode.BAD_ROW, msg("“{name}” is not a priority.", name=name[:40]), msg("Write high, medium or low.")

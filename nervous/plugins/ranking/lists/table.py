@@ -46,6 +46,9 @@ class Record:
         """The first value under any of these headings, or an empty string."""
         return next(iter(self.all(*headings)), "")
 
+    def keyword(self, heading: str) -> str:
+        return keyword(self.get(heading))
+
     def all(self, *headings: str) -> list[str]:
         places = (place for heading in headings for place in self.places.get(_known_key(heading), ()))
         return [cell for place in places if (cell := self.at(place))]
@@ -105,8 +108,17 @@ _known_key = cache(heading_key)
 
 
 def plain_number(text: str) -> str:
-    """A spreadsheet may write 3 as 3.0, and a person as #3."""
+    """A spreadsheet may write 3 as 3.0, 10003 as 10,003 or 1.0003E+04, and a person 3 as #3."""
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[,.\s]\d{3})+", text):
+        return re.sub(r"\D", "", text)
+    if re.fullmatch(r"\d\.\d+E\+0\d", text) and float(text).is_integer():
+        return str(int(float(text)))
     return re.sub(r"^#?(-?\d+)(?:[.,]0+)?$", r"\1", text)
+
+
+def keyword(cell: str) -> str:
+    """A cell that holds one of a few known values, whatever its case, width or full stop."""
+    return plain_number(unicodedata.normalize("NFKC", cell).rstrip(".。")).lower().replace("’", "'")
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -43,7 +43,7 @@ def read_ticktick(table: Table, now: datetime, order: Order | None) -> Listing:
 def _fill(listing: Listing, record: Record, row: Row) -> None:
     record.check_width()
     item = row.item
-    status, priority = (plain_number(record.get(name)) or "0" for name in ("Status", "Priority"))
+    status, priority = (record.keyword(name) or "0" for name in ("Status", "Priority"))
     if status not in _STATUSES:
         cause = msg("“{cell}” doesn't say whether it is done.", cell=status[:40])
         raise Refusal(RankingCode.BAD_ROW, cause, msg("Export it again."))
@@ -76,7 +76,7 @@ def _notes(record: Record) -> str:
 def _time(listing: Listing, record: Record, row: Row, name: str, text: str, at: time) -> float | None:
     """Every time is written in UTC. That of a whole day is midnight in the task's own zone."""
     seconds = listing.time(row, name, text, at)
-    is_all_day, is_floating = (record.get(column).lower() == "true" for column in ("Is All Day", "Is Floating"))
+    is_all_day, is_floating = (record.keyword(column) == "true" for column in ("Is All Day", "Is Floating"))
     if seconds is None or not (is_all_day or is_floating):
         return seconds
     has_offset = "+" in text or text.endswith("Z")

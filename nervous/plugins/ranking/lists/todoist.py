@@ -7,7 +7,7 @@ from functools import partial
 
 from nervous.plugins.ranking.lists.date_words import in_english
 from nervous.plugins.ranking.lists.listing import Listing, Row, date_order, words, zone_named
-from nervous.plugins.ranking.lists.table import Headings, Record, Table, plain_number
+from nervous.plugins.ranking.lists.table import Headings, Record, Table
 from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, Order, parse_minutes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
@@ -32,14 +32,14 @@ def read_todoist(table: Table, now: datetime, order: Order | None) -> Listing:
     section = None
     above: list[tuple[int, Row]] = []  # the last task and its ancestors, each with its indent
     for record in table.records:
-        kind, content = record.get("TYPE").lower(), record.get("CONTENT")
+        kind, content = record.keyword("TYPE"), record.get("CONTENT")
         if kind == "section":
             section, above = content or None, []
         elif kind == "note" and above:
             commented = above[-1][1]
             commented.notes = f"{commented.notes}\n\n{content}".strip()
         elif kind in ("task", ""):
-            written = plain_number(record.get("INDENT"))
+            written = record.keyword("INDENT")
             indent = int(written[:3]) if written.isdecimal() else 1
             while above and above[-1][0] >= indent:
                 above.pop()
@@ -63,12 +63,12 @@ def _fill(listing: Listing, record: Record, section: str | None, row: Row) -> No
     row.notes = record.get("DESCRIPTION")
     item.project = section
     item.tags = words(_LABEL.findall(record.get("CONTENT")))
-    priority = plain_number(record.get("PRIORITY"))
+    priority = record.keyword("PRIORITY")
     item.priority = _PRIORITIES.get(priority)
     if priority not in _PRIORITIES:
         listing.ignore(row, "PRIORITY", priority)
-    if duration := record.get("DURATION"):
-        is_in_days = record.get("DURATION_UNIT").lower() == "day"
+    if duration := record.keyword("DURATION"):
+        is_in_days = record.keyword("DURATION_UNIT") == "day"
         item.minutes = parse_minutes(duration) * (_WORKING_DAY_MINUTES if is_in_days else 1)
     _fill_times(listing, record, row)
     item.hard = item.hard or item.has_hard_tag
