@@ -248,6 +248,12 @@ def test_a_jira_issue_is_known_by_its_key(ranked):
     assert [(each["kind"], each["old_title"]) for each in found["changes"]] == [("changed", "Tests"), ("added", None)]
 
 
+def test_an_issue_that_two_jira_searches_find_is_one_task(ranked):
+    import_text(ranked, "Summary,Issue key\nTests,K-1\nDocs,K-2\nLogo,K-3", "Mine.csv")
+    found = import_text(ranked, "Summary,Issue key\nTests,K-1\nPrices,K-2\nMenu,K-8", "Sprint.csv")
+    assert (counts(found), len(titles(ranked))) == ({"added": 2}, 5)
+
+
 # Repeats
 
 

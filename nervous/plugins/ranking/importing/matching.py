@@ -77,8 +77,10 @@ def match(format: str, entries: Sequence[Entry], tracked: Sequence[Tracked], lis
         return matches
     tasks = [task for task in tracked if task.last.list == list_id]
     if format == "jira":
-        with_keys = [task for task in tasks if task.origin.get("format") == "jira" and task.origin["id"]]
-        matches.pair(entries, with_keys, _by_id)
+        with_keys = [task for task in tracked if task.origin.get("format") == "jira"]
+        matches.pair(entries, [task for task in with_keys if task.last.list == list_id], _by_id)
+        # Two searches may find the same issue, but two sites may also use the same key.
+        matches.pair(entries, with_keys, _by_title_and("id"))
         keyed = {task.id for task in with_keys}
         tasks = [task for task in tasks if task.id not in keyed]
     _pair_by_title(matches, entries, tasks)
