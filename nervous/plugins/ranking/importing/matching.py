@@ -78,15 +78,16 @@ def match(format: str, entries: Sequence[Entry], tracked: Sequence[Tracked], lis
     tasks = [task for task in tracked if task.last.list == list_id]
     if format == "jira":
         with_keys = [task for task in tracked if task.origin.get("format") == "jira"]
-        matches.pair(entries, [task for task in with_keys if task.last.list == list_id], _by_id)
         # Two searches may find the same issue, but two sites may also use the same key.
         matches.pair(entries, with_keys, _by_title_and("id"))
+        _pair_by_id(matches, entries, [task for task in with_keys if task.last.list == list_id], unsure=[])
         keyed = {task.id for task in with_keys}
         tasks = [task for task in tasks if task.id not in keyed]
     _pair_by_title(matches, entries, tasks)
     expected = [task for task in tasks if task.origin and task.last.status == "open"]
     _pair_similar(matches, entries, expected)
-    _pair_by_id(matches, entries, [task for task in tasks if not task.is_finished], expected)
+    # An id that a person gave may go to a new row once its task is finished.
+    _pair_by_id(matches, entries, [task for task in tasks if not task.is_finished], unsure=expected)
     return matches
 
 
@@ -145,11 +146,8 @@ def _pair_similar(matches: Matches, entries: Sequence[Entry], tasks: Sequence[Tr
             paired_rows.add(ours)
 
 
-def _pair_by_id(
-    matches: Matches, entries: Sequence[Entry], unfinished: Sequence[Tracked], expected: Sequence[Tracked]
-) -> None:
-    """An id may be given to a new row once its task is finished, so only an unfinished task is sure to keep it."""
+def _pair_by_id(matches: Matches, entries: Sequence[Entry], sure: Sequence[Tracked], unsure: Sequence[Tracked]) -> None:
     rows = [entry for entry in matches.free_rows(entries) if entry.row.has_id]
-    matches.pair(rows, unfinished, _by_id)
-    matches.pair([entry for entry in rows if entry.row.status == "open"], expected, _by_id, is_sure=False)
-    matches.by_id_alone = {entry.id for entry in rows} - {entry.id for entry in matches.free_rows(rows)}
+    matches.pair(rows, sure, _by_id)
+    matches.pair([entry for entry in rows if entry.row.status == "open"], unsure, _by_id, is_sure=False)
+    matches.by_id_alone |= {entry.id for entry in rows} - {entry.id for entry in matches.free_rows(rows)}
