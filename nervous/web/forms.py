@@ -4,13 +4,17 @@ import re
 from typing import Any
 
 from starlette.datastructures import UploadFile
+from starlette.responses import Response
 
 from nervous.kernel.codes import Code
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import REQUEST_BYTES
+from nervous.web import refilling
+from nervous.web.feedback import Feedback
 from nervous.web.operation_forms import FormValues
 from nervous.web.page_request import PageRequest
+from nervous.web.refused_forms import RefusedForm
 
 _LOCAL_PATH = re.compile(r"/(?![/\\])[\x21-\x7e]*")
 _MAX_FIELDS = 200
@@ -42,6 +46,12 @@ async def read_values(request: PageRequest, max_bytes: int) -> FormValues:
             else:
                 values.setdefault(name, []).append(value)
     return values
+
+
+def back_to_form(request: PageRequest, path: str, refusal: Refusal, fields: dict[str, Any]) -> Response:
+    """For a handler that refuses its form: the page at `path` shows the refusal, and the form as it was sent."""
+    refused = RefusedForm.of(request.http.url.path, {name: [value] for name, value in fields.items()})
+    return request.redirect(f"{path}#{refilling.ANCHOR}", Feedback(refusal, refused=refused))
 
 
 def new_passphrase(fields: dict[str, str]) -> str:

@@ -71,7 +71,7 @@ def refilled(html: str, refused: RefusedForm) -> str:
 
 def _could_have_sent(form: _Tag, refused: RefusedForm) -> bool:
     """A page can have many forms for one operation. Their hidden fields tell them apart."""
-    if urlsplit(form.attributes.get("action") or "").path != f"/do/{refused.operation}":
+    if urlsplit(form.attributes.get("action") or "").path not in (f"/do/{refused.operation}", refused.operation):
         return False
     hidden = [each for each in form.controls if each.type == "hidden" and not each.field_name.startswith("_")]
     return all(each.value in refused.texts.get(each.field_name, []) for each in hidden)

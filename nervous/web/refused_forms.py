@@ -16,6 +16,8 @@ _PASSWORD_IN_ADDRESS = re.compile(r"(://[^/:]*+):[^/]*@")
 
 @dataclass(frozen=True)
 class RefusedForm:
+    """For a form with a handler of its own, `operation` is the path that it posts to."""
+
     operation: str = ""
     texts: Mapping[str, list[str]] = field(default_factory=dict, repr=False)
 

@@ -310,11 +310,47 @@ def test_postponing_is_one_tap_and_undo_puts_the_times_back(phone, owner, line):
         assert (after["plan"], after["not_before"]) == (before["plan"], before["not_before"])
 
 
+@with_scripts
+def test_undoing_a_postponed_repeat_puts_back_both_of_its_times(phone, owner):
+    id = owner("task.add", title="Physio", at=f"{day(1)} 09:00", due=f"{day(1)} 17:00", repeat="every day")["id"]
+    before = only_task(owner)
+    phone.goto(f"{phone.url}/{id}")
+    press(phone, "Skip this one")
+    press(phone, "Undo")
+    after = only_task(owner)
+    assert (after["plan"], after["not_before"]) == (before["plan"], before["not_before"])
+
+
+@with_scripts
+@pytest.mark.parametrize("path", ["", "ranking/next"])
+def test_done_on_home_and_next_can_be_undone(phone, owner, path):
+    owner("inbox.approve", id="ranking")
+    add(phone, "Milk")
+    phone.goto(phone.url.removesuffix("tasks") + path)
+    press(phone, "Done")
+    assert owner("task.list") == []
+    press(phone, "Undo")
+    assert only_task(owner)["title"] == "Milk"
+
+
+@with_scripts
+def test_a_line_typed_in_a_projects_list_joins_that_project(phone, owner):
+    owner("task.add", title="Milk", project="Shop")
+    phone.goto(phone.url + "?project=Shop")
+    phone.get_by_label("Something to do").click()
+    for title in ("Eggs", "Tea"):
+        phone.keyboard.type(title)
+        with phone.expect_navigation():
+            phone.keyboard.press("Enter")
+        expect(phone.get_by_label("Something to do")).to_be_focused()
+    expect(titles(phone)).to_have_text(["Tea", "Eggs", "Milk"])
+
+
 def test_ticking_a_repeat_shows_the_next_and_undo_leaves_one(phone, owner):
     add(phone, "Feed the cat every day")
     first = only_task(owner)["id"]
     press(phone, "Done: Feed the cat")
-    expect(phone.get_by_role("dialog")).to_contain_text("Due: Tomorrow")
+    expect(phone.get_by_role("dialog")).to_contain_text("Next time: Tomorrow")
     press(phone, "Undo")
     assert only_task(owner)["id"] == first
 
@@ -330,6 +366,10 @@ def test_subtasks_are_added_and_ticked_before_their_task(phone, owner):
     expect(phone.get_by_text("1 of 2 subtasks")).to_be_visible()
     expect(phone.get_by_role("button", name="Done", exact=True)).to_have_count(0)
     press(phone, "Done: Book a van")
+    phone.get_by_label("A new subtask").fill("Read the letter of 03/04/2031")
+    press(phone, "Add")
+    press(phone, "Keep all the words as the title")
+    press(phone, "Done: Read the letter of 03/04/2031")
     press(phone, "Done")
     assert owner("task.list") == []
 

@@ -95,6 +95,24 @@ def test_a_refused_form_can_be_corrected_and_keeps_its_private_box(world, browse
     assert [(task["title"], task["queue"]) for task in world.owner("task.list")] == [('Ring "Dr <b>"', "private")]
 
 
+def test_a_form_with_its_own_handler_is_filled_in_again_and_runs_once(world, browser):
+    assistant = world.assistant()
+    form = Form(browser, browser.get(f"/assistants/{assistant.id}"), ["/budget"])
+    form = Form(browser, form.send(max_amount="plenty"), ['id="refused"'])
+    assert form.fields["max_amount"] == ["plenty"]
+    form.send(max_amount="5")
+    after_one = world.owner("ledger.checkpoint")
+    assert message_on(form.send(max_amount="5")) == "Saved."
+    assert world.owner("ledger.checkpoint") == after_one
+
+
+def test_a_line_that_cannot_be_read_is_asked_about_unless_another_field_is_at_fault(browser):
+    form = Form(browser, browser.get("/tasks"), ["/do/task.add"])
+    asked = form.send(title="dentist 03/04/2031").text
+    assert ('value="dentist 2031-04-03"' in asked, 'role="alert"' in asked) == (True, False)
+    assert "blursday" in message_on(form.send(title="dentist 03/04/2031", quick="false", due="blursday"))
+
+
 PAGE = """
 <details><form action="/do/a.b"><input type="hidden" name="id" value="1"><input name="x"></form></details>
 <details><form action="/do/a.b"><input type="hidden" name="id" value="2"><input name="x" value="old">

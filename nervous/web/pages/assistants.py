@@ -12,7 +12,7 @@ from nervous.kernel.messages import msg
 from nervous.kernel.permissions import SPEND
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import Nothing
-from nervous.web.forms import read_form
+from nervous.web.forms import back_to_form, read_form
 from nervous.web.page_request import PageRequest
 
 _PATH = "/assistants"
@@ -62,7 +62,7 @@ async def add(request: PageRequest) -> Response:
     try:
         return _show_token(request, await request.submit(principals.enrol, fields))
     except Refusal as refusal:
-        return request.redirect(_PATH, refusal)
+        return back_to_form(request, _PATH, refusal, fields)
 
 
 async def replace_token(request: PageRequest) -> Response:
@@ -78,12 +78,13 @@ async def token_kept(request: PageRequest) -> Response:
 
 async def allow_spending(request: PageRequest) -> Response:
     id, fields = request.http.path_params["id"], await read_form(request)
+    key = f"{fields.pop('_form')} {fields}" if "_form" in fields else None
     # Without an amount the grant would have no limit, so a missing one is sent as text, which is refused.
     wanted = {"max_amount": "", **fields, "principal": id, "actions": [SPEND, f"{SPEND}.*"]}
     try:
-        await request.submit(principals.issue_grant, wanted)
+        await request.call(principals.issue_grant, principals.issue_grant.parse(wanted), key)
     except Refusal as refusal:
-        return request.redirect(f"{_PATH}/{id}", refusal)
+        return back_to_form(request, f"{_PATH}/{id}", refusal, fields)
     return request.redirect(f"{_PATH}/{id}", msg("Saved."))
 
 

@@ -8,7 +8,7 @@ from nervous.app.features.status import status
 from nervous.kernel.messages import msg
 from nervous.kernel.refusal import Refusal
 from nervous.sdk.operations import Nothing
-from nervous.web.forms import read_form
+from nervous.web.forms import back_to_form, read_form
 from nervous.web.page_request import PageRequest
 
 
@@ -22,10 +22,11 @@ async def invite(request: PageRequest) -> Response:
     """The link is shown in the answer to the form, so that no address and no later page holds it."""
     import segno  # slow to load, and only this page needs it
 
+    fields = await read_form(request)
     try:
-        invited = await request.submit(people.invite, await read_form(request))
+        invited = await request.submit(people.invite, fields)
     except Refusal as refusal:
-        return request.redirect("/household", refusal)
+        return back_to_form(request, "/household", refusal, fields)
     squares = segno.make_qr(invited.url).matrix
     return await request.page("invited.html", msg("Invitation"), invited=invited, squares=squares)
 

@@ -26,6 +26,7 @@ async def task_list(request: PageRequest) -> Response:
     link = partial(_list_address, filters)
     if query.offset and not found.tasks:  # the last task of the last page was finished
         return request.redirect(link(offset=max(found.total - 1, 0) // query.limit * query.limit))
+    unclear = await _unclear_line(request)
     return await request.page(
         "tasks.html",
         msg("Tasks"),
@@ -34,7 +35,9 @@ async def task_list(request: PageRequest) -> Response:
         found=found,
         link=link,
         finished_matches=await _finished_matches(request, query),
-        **await _refused_line(request),
+        understood=unclear,
+        # The question stands under the line, so the message needn't repeat it.
+        message=None if unclear else request.feedback.message,
         **await _new_task(request),
     )
 
@@ -49,7 +52,12 @@ async def task(request: PageRequest) -> Response:
     found = await request.submit(views.show, request.http.path_params)
     in_use = await request.call(search.search, search.SearchTasks(limit=1))
     return await request.page(
-        "task.html", msg("Task"), task=found, projects=in_use.projects, **await _new_task(request)
+        "task.html",
+        msg("Task"),
+        task=found,
+        projects=in_use.projects,
+        is_line_unclear=await _unclear_line(request) is not None,
+        **await _new_task(request),
     )
 
 
@@ -93,12 +101,14 @@ async def _understood(request: PageRequest, line: str) -> quick_lines.Understood
         return refusal
 
 
-async def _refused_line(request: PageRequest) -> dict[str, Any]:
-    """If quick add couldn't read its line, the question stands under the line instead of in the message."""
-    line = request.feedback.refused.typed(editing.add.name, "title")
-    understood = await _understood(request, line) if line else None
-    is_unclear = isinstance(understood, Refusal) or (understood and understood.question)
-    return {"understood": understood} | ({"message": None} if is_unclear else {})
+async def _unclear_line(request: PageRequest) -> quick_lines.Understood | Refusal | None:
+    """What quick add makes of a line, if the last form was refused because that line couldn't be read."""
+    line, refusal = request.feedback.refused.typed(editing.add.name, "title"), request.feedback.message
+    if not line or not isinstance(refusal, Refusal):
+        return None
+    understood = await _understood(request, line)
+    problem = understood.cause if isinstance(understood, Refusal) else understood.question
+    return understood if problem == refusal.cause else None
 
 
 async def _new_task(request: PageRequest) -> dict[str, Any]:
