@@ -366,10 +366,10 @@ def test_subtasks_are_added_and_ticked_before_their_task(phone, owner):
     expect(phone.get_by_text("1 of 2 subtasks")).to_be_visible()
     expect(phone.get_by_role("button", name="Done", exact=True)).to_have_count(0)
     press(phone, "Done: Book a van")
-    phone.get_by_label("A new subtask").fill("Read the letter of 03/04/2031")
+    phone.get_by_label("A new subtask").fill("Inspection 03/04/2031")
     press(phone, "Add")
     press(phone, "Keep all the words as the title")
-    press(phone, "Done: Read the letter of 03/04/2031")
+    press(phone, "Done: Inspection 03/04/2031")
     press(phone, "Done")
     assert owner("task.list") == []
 

@@ -146,7 +146,8 @@ class Reasons:
         return quoted(self.board.items[id].title[:_MAX_TITLE_LENGTH] if is_visible else None)
 
     def when(self, time: float | None) -> Message:
-        return time_message(datetime.fromtimestamp(time or 0, self.zone))
+        now = datetime.fromtimestamp(self.board.now, self.zone)
+        return time_message(datetime.fromtimestamp(time or 0, self.zone), now=now)
 
     def _deadline_warning(self, id: str, now: float, counts_meetings: bool) -> Message:
         item = self.board.items[id]
