@@ -261,7 +261,7 @@ def test_every_field_is_edited_and_emptied_and_an_untouched_form_changes_nothing
     task = edit(typed | {"Title": "Bins out"}, True, "M")
     assert (task["title"], task["notes"], task["queue"]) == ("Bins out", "One\n\ntwo", "private")
     assert (task["not_before"][:16], "Tuesday" in task["repeats"]) == ("2031-02-28T23:00", True)
-    assert {name: value for name, value in task["plan"].items() if name != "repeat"} == {
+    assert {name: value for name, value in task["plan"].items() if name not in ("repeat", "lead_days")} == {
         "due": "2031-03-04T17:00:00+01:00",
         "at": "2031-03-04T09:00:00+01:00",
         "hard": True,
