@@ -111,7 +111,7 @@ def plain_number(text: str) -> str:
     """A spreadsheet may write 3 as 3.0, 10003 as 10,003 or 1.0003E+04, and a person 3 as #3."""
     if re.fullmatch(r"[1-9]\d{0,2}(?:[,.\s]\d{3})+", text):
         return re.sub(r"\D", "", text)
-    if re.fullmatch(r"\d\.\d+E\+0\d", text) and float(text).is_integer():
+    if re.fullmatch(r"\d(?:\.\d+)?E\+0\d", text) and float(text).is_integer():
         return str(int(float(text)))
     return re.sub(r"^#?(-?\d+)(?:[.,]0+)?$", r"\1", text)
 
