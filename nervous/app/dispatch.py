@@ -132,7 +132,8 @@ def _stop(caller: Caller, operation: StopCommand, request: Request) -> Future[An
 def _run_in_plugin(caller: Caller, operation: BaseOperation[ProgramHost, Q, R], request: Q) -> R:
     manifest = caller.household.plugins.manifests[operation.name.partition(".")[0]]
     with caller.person.threads.plugins[manifest.name].track(operation.name):
-        answer = operation.run(host_for(caller.household, caller.person, manifest, caller.actor), request)
+        host = host_for(caller.household, caller.person, manifest, caller.actor, caller.is_unattended)
+        answer = operation.run(host, request)
 
     def approve_if_off(transaction: Transaction) -> None:
         if not (instance := cards.of_plugin(transaction, manifest)).is_on:

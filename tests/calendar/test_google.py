@@ -217,6 +217,7 @@ def test_focus_time_and_out_of_office_are_listed_but_are_not_meetings(google, fe
     google.put([PIANO, timed("away", "Prepare the slides", "06:00", "18:00", eventType=kind, **details)])
     made = brief(fetch().body)
     assert (titles(made), made["conflicts"], made["prepare"]) == (["Prepare the slides", "Piano"], [], [])
+    assert made["events"][0]["out_of_office"] == (kind == "outOfOffice")
 
 
 @pytest.mark.long

@@ -148,7 +148,9 @@ def test_meetings_count_in_the_deadline_check_under_either_order_but_not_for_who
             (warning,) = ranked.terminal(operation)["warnings"]
             assert "“Report”" in warning
             assert "given your meetings" in warning
-    assert unplaced(ranked.terminal) == {"Report": "It can't be finished by its hard deadline, Wed 10 Jun 17:00."}
+    assert unplaced(ranked.terminal) == {
+        "Report": "Too little time is free on this day before its hard deadline, Wed 10 Jun 17:00."
+    }
 
     helper = ranked.assistant()
     ranked.owner("grant.issue", principal=helper.id, actions=["daily.view"], resources=["ranking.*"])
@@ -199,6 +201,24 @@ def test_looking_again_and_the_tick_parse_no_calendar(ranked, monkeypatch):
     monkeypatch.setattr("nervous.app.plugin_host.host.run_supervised", lambda *_: 1 / 0)
     add(ranked, "Another")
     assert ranked.terminal("ranking.plan")["warnings"] == ranked.terminal("ranking.next")["warnings"] == []
+
+
+def test_a_plan_counts_as_use_of_the_calendar_unless_a_page_only_refreshes_itself(ranked):
+    upload(ranked, event("Review", "0900", "1000"))
+    signed_in_browser(ranked).get("/", headers={"nervous-revision": "unknown"})
+    assert ranked.events("app.use.noted") == []
+    ranked.terminal("ranking.plan")
+    calendars_card = ranked.terminal("card.show", id="calendar")["id"]
+    assert [each["subject"] for each in ranked.events("app.use.noted")] == [calendars_card]
+
+
+def test_a_plan_can_be_read_during_a_stop_and_notes_a_fixed_time_in_a_meeting(ranked):
+    upload(ranked, event("Review", "0900", "1000"))
+    add(ranked, "Call", at="2026-06-10T09:45")
+    add(ranked, "Write")
+    ranked.owner("system.stop")
+    assert blocks(ranked.terminal) == ["09:00-10:00 Review", "09:45-10:15 Call", "10:15-10:45 Write"]
+    assert "“Call” overlaps “Review”." in ranked.terminal("ranking.plan", day="tomorrow")["notes"]
 
 
 def test_home_has_one_timeline_with_or_without_a_calendar_and_turns_to_tomorrow_in_the_evening(ranked):

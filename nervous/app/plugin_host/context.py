@@ -17,6 +17,8 @@ class PluginContext:
     principal: str
     # The principal whom the plugin is serving. The plugin's events are recorded as this principal.
     caller: str
+    # Nobody asked: the plugin runs a job, or answers a page that keeps itself current.
+    is_unattended: bool = False
 
     @property
     def ledger(self) -> Ledger:

@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from nervous.app.features.growth import cards, usage
 from nervous.app.plugin_host.across_plugins import switched_on
 from nervous.app.plugin_host.context import PluginContext
 from nervous.kernel import grants, queues, verdicts
@@ -39,6 +40,9 @@ def busy_times(plugin: PluginContext, host_of: HostOf, first: date, last: date) 
             answer = BusyTimes(caveats=[_failure(manifest, refusal)], is_complete=False)
         if answer is not None:
             answers.append(answer)
+            # Otherwise a calendar that is seen only through plans would go dormant, and its meetings would vanish.
+            if not plugin.is_unattended:
+                usage.note(plugin.acting_as(plugin.caller), cards.card_id(manifest.name), opened=True)
     if not answers:
         return None
     return BusyTimes(

@@ -57,13 +57,15 @@ from nervous.system.calls import run_supervised
 T = TypeVar("T")
 
 
-def host_for(household: Household, person: Person, manifest: Manifest, caller: str | None = None) -> "PluginHost":
+def host_for(
+    household: Household, person: Person, manifest: Manifest, caller: str | None = None, is_unattended: bool = True
+) -> "PluginHost":
     """With no caller, the plugin acts on its own. While its card is off, it has only the grants that its caller has."""
     with person.ledger.snapshot() as snapshot:
         card = cards.of_plugin(snapshot, manifest)
         zone = profile.zone_of(snapshot)
     principal = (card.status.principal if card.is_on else caller) or person.guest
-    return PluginHost(PluginContext(household, person, manifest, principal, caller or principal), zone)
+    return PluginHost(PluginContext(household, person, manifest, principal, caller or principal, is_unattended), zone)
 
 
 class PluginHost(ProgramHost):
@@ -299,4 +301,5 @@ class PluginHost(ProgramHost):
 
     def _host_for_caller(self, manifest: Manifest) -> ProgramHost:
         """A host with which that plugin serves this one's caller."""
-        return host_for(self._plugin.household, self._plugin.person, manifest, self._plugin.caller)
+        plugin = self._plugin
+        return host_for(plugin.household, plugin.person, manifest, plugin.caller, plugin.is_unattended)

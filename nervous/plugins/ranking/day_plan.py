@@ -112,6 +112,13 @@ class _Planner:
                 yield msg("This assumes that none is done before that day.")
         if self.busy is None:
             yield msg("No calendar is counted.")
+            return
+        for id, (begins, ends) in self._fixed.items():
+            during = (
+                each for each in self.busy.times if each.start.timestamp() < ends and each.end.timestamp() > begins
+            )
+            if event := next(during, None):
+                yield msg("{task} overlaps “{event}”.", task=self.reasons.name(id), event=event.title)
 
     def _why_not(self, id: str, placed: Placed) -> Message:
         item = self.state.board.items[id]
@@ -123,16 +130,22 @@ class _Planner:
             done = minutes_in(placed[id])
             return msg("Only {done:.0f} of its {minutes} minutes fit.", done=done, minutes=item.minutes)
         if item.deadline and self.now.timestamp() <= item.deadline <= self._bounds[1]:
-            return msg("It can't be finished by its hard deadline, {time}.", time=self.reasons.when(item.deadline))
+            return self._why_too_late(item.deadline)
         if item.minutes > self._longest_gap:
             return msg(
                 "It takes {minutes} minutes, and the longest gap is {gap:.0f}. Break it into steps.",
                 minutes=item.minutes,
                 gap=self._longest_gap,
             )
-        if item.starts > self._gaps(_ROUND_START)[0][0]:
+        if item.starts > self._start(_ROUND_START):
             return msg("It can't start before {time}, and no gap is left then.", time=self.reasons.when(item.starts))
         return msg("It takes {minutes} minutes, and other tasks have taken the gaps.", minutes=item.minutes)
+
+    def _why_too_late(self, deadline: float) -> Message:
+        time = self.reasons.when(deadline)
+        if deadline <= self._bounds[0]:
+            return msg("Its hard deadline, {time}, is before this day.", time=time)
+        return msg("Too little time is free on this day before its hard deadline, {time}.", time=time)
 
     @cached_property
     def _why_no_time(self) -> Message | None:

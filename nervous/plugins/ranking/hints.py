@@ -20,7 +20,9 @@ def hint_for(mirror: TaskMirror, id: str, may_see: Callable[[str], bool]) -> str
         other = _words(task["title"])
         return len(words & other) / max(len(words | other), 1)
 
-    earlier = (task for task in mirror.records.values() if task["state"] in FINISHED and _steps(mirror, task["id"]))
+    # Most tasks have no steps, and this first test is the quick one.
+    linked = (task for id, task in mirror.records.items() if task["dependencies"] or id in mirror.parts)
+    earlier = (task for task in linked if task["state"] in FINISHED and _steps(mirror, task["id"]))
     best = max(earlier, key=lambda task: (similarity(task), task["added_at"]), default=None)
     if best is None or similarity(best) < _MIN_SIMILARITY or not may_see(best["id"]):
         return None

@@ -64,7 +64,7 @@ class DayToFill:
         allowed = set(self.order)
         ranks = {id: rank for rank, id in enumerate(dict.fromkeys([*attempt.front, *self.order])) if id in allowed}
         ends = {id: end for id, (_, end) in self.fixed.items()}
-        unmet = {id: set(self.board.needs(id)).difference(ends) for id in ranks}
+        unmet = {id: {needed for needed in self.board.needs(id) if needed not in ends} for id in ranks}
         dependents = defaultdict(list)
         for id, needs in unmet.items():
             for needed in needs:
