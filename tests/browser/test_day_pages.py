@@ -83,7 +83,7 @@ def test_tasks_and_meetings_share_one_timeline(signed_in, machine, look, tmp_pat
     expect(page.locator(".block", has_text=reply)).to_have_count(1)
     page.get_by_role("button", name=words["add"]).click()
     expect(page.get_by_role("link", name=words["added"])).to_be_visible()
-    expect(page.locator(".block.task", has_text=words["notes"])).to_have_count(1)
+    expect(page.locator(".block.task", has_text=dentist)).to_have_count(1)
     look(f"plan-prepared-{language}")
     page.goto(f"{machine.url}/ranking/next")
     look(f"next-{language}")

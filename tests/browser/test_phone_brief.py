@@ -87,7 +87,7 @@ def test_a_line_is_dismissed_and_put_back_and_addresses_can_be_tapped(phone, mac
         expect(listed).not_to_contain_text("towel")
         section.get_by_role("button", name=say("Undo")).click()
         expect(listed).to_contain_text("towel")
-    listed.locator("li", has_text="towel").get_by_role("button").click()
+    listed.locator("li", has_text="towel").get_by_role("button", name=say("Dismiss")).click()
     expect(listed).not_to_contain_text("towel")
     look(f"dismissed-{locale}")
 

@@ -70,7 +70,7 @@ def test_a_line_becomes_one_task_that_is_due_before_its_event(world):
     source = upload(world, DENTIST)
     made = world.owner("calendar.make_task", line="insurance")
     task = world.terminal("task.show", id=made["id"])
-    assert (task["title"], task["queue"]) == ("Please bring the insurance card. (for Dentist)", "main")
+    assert (task["title"], task["queue"]) == ("Please bring the insurance card (for Dentist)", "main")
     assert task["plan"]["due"] == "2026-06-10T13:45:00+02:00"
 
     world.restart()

@@ -40,7 +40,9 @@ def make(host: Host, brief: Brief, line: Preparation) -> LineTask:
         if task := _task_of(host, _links(host), keys):
             return LineTask(task["id"], task["title"], is_new=False)
         text = line.text if line.kind == "note" else host.translate(line.text)
-        named = msg("{line} (for {event})", line=text[:_LONGEST_LINE], event=event.title[:_LONGEST_EVENT_TITLE])
+        named = msg(
+            "{line} (for {event})", line=text[:_LONGEST_LINE].rstrip(".。"), event=event.title[:_LONGEST_EVENT_TITLE]
+        )
         title = str(host.translate(named))
         start, _ = times_of(event, ZoneInfo(brief.tz))
         added = host.relay(
