@@ -80,6 +80,15 @@ def test_only_a_change_at_the_top_that_could_be_seen_is_a_flip(ranked):
     assert flips() == "layered 1.0, weighted 1.0"
 
 
+def test_a_tick_that_is_undone_is_no_false_block(ranked):
+    goal = add(ranked, "Goal", needs=[add(ranked, "Step")])
+    ranked.tick()
+    ranked.terminal("task.tick", id=goal)
+    assert measures(ranked)["False blocks"]["value"] == 1
+    ranked.terminal("task.restore", id=goal)
+    assert measures(ranked)["False blocks"]["value"] == 0
+
+
 def test_the_report_says_what_was_shown_also_for_a_label_of_the_first_release(ranked):
     first, second = add(ranked, "First", priority="H"), add(ranked, "Second")
     host = host_for(ranked.household, ranked.person, ranked.household.plugins.manifests["ranking"])

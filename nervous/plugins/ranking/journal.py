@@ -121,6 +121,10 @@ class Journal:
         self.labels[day, pair] = Label(day, {order: data[order] for order in ORDERS}, content, data.get("shown"))
 
     def _apply_observed(self, event: Recorded, content: object) -> None:
+        if event.data.get("is_undone"):
+            self.observed.pop(event.data["task"], None)
+            self.false_blocks.discard(event.data["task"])
+            return
         self.observed[event.data["task"]] = dict(event.data)
         if event.data["was_withheld"]:
             self.false_blocks.add(event.data["task"])

@@ -99,6 +99,9 @@ def _observed(host: Host, state: RankingState) -> Iterator[Note]:
     mirror = state.mirror
     if journal.began is None:
         return
+    for id in journal.observed:
+        if id in mirror.records and mirror.records[id]["state"] != "done":  # the tick was undone
+            yield Note("observed", host.new_id("obs"), {"task": id, "is_undone": True})
     since = journal.began.timestamp() * 1000
     for id, task in mirror.records.items():
         if task["state"] == "done" and task["is_chore"] and task["moved_at"] >= since and id not in journal.observed:
