@@ -1,6 +1,6 @@
 """Tasks, their lifecycle and their subtasks. See contracts/work.md."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from nervous.kernel.identity import check_owner
 from nervous.kernel.lifecycle import Lifecycle
 from nervous.kernel.messages import msg
 from nervous.kernel.permissions import TASK_ADD, TASK_AMEND, TASK_VIEW
+from nervous.kernel.queues import RUN_PREFIX
 from nervous.kernel.refusal import Refusal
 from nervous.kernel.state import Record, State, not_found, require
 from nervous.kernel.terms import term
@@ -204,10 +205,33 @@ def amend(
         )
     if wanted.queue != task.queue:
         grants.check_granted(state, context, TASK_ADD, wanted.queue)
-        if task.state == "claimed" or task.parent or state.where(Task, parent=task.id):
-            cause = msg("A task that is claimed, is a subtask or has subtasks stays in its queue.")
-            raise Refusal(Code.ILLEGAL_MOVE, cause, msg("Add a new task there instead."), task.id)
+        _check_may_change_queue(state, task)
     return [wanted.to_draft(task.id, content)]
+
+
+def follow_parent(
+    state: State, context: Context, task: Task, description_of: Callable[[Task], Mapping[str, object]]
+) -> list[Draft]:
+    """Moves the subtasks of a task that has changed its queue there too, the finished ones included."""
+    left = [each for each in with_subtasks(state, task) if each.queue != task.queue]
+    for each in left:
+        grants.check_granted(state, context, TASK_ADD if each.creator == context.actor else TASK_AMEND, each.queue)
+    return [
+        TaskAmended(queue=task.queue, not_before=each.not_before).to_draft(each.id, description_of(each) or None)
+        for each in left
+    ]
+
+
+def _check_may_change_queue(state: State, task: Task) -> None:
+    if task.parent:
+        cause = msg("A subtask is private only if the task that it is part of is, and always shares its queue.")
+        raise Refusal(Code.ILLEGAL_MOVE, cause, msg("Change that task instead."), task.id)
+    has_subtasks = bool(state.where(Task, parent=task.id))
+    if has_subtasks and task.queue.startswith(RUN_PREFIX):
+        raise Refusal(Code.ILLEGAL_MOVE, msg("That is a step of a run."), msg("Add a new task instead."), task.id)
+    if any(each.state in ("claimed", "submitted") for each in with_subtasks(state, task)):
+        cause = msg("A task can't be moved or made private while work on it is under way.")
+        raise Refusal(Code.ILLEGAL_MOVE, cause, msg("Pause it, or wait until it is done."), task.id)
 
 
 def too_deep(levels: int) -> Refusal:
@@ -245,6 +269,12 @@ def check_subtasks_finished(state: State, task: Task) -> None:
             msg("Finish or cancel that first."),
             task.id,
         )
+
+
+def with_subtasks(state: State, task: Task) -> Iterator[Task]:
+    yield task
+    for subtask in state.where(Task, parent=task.id):
+        yield from with_subtasks(state, subtask)
 
 
 def with_unfinished_subtasks(state: State, task: Task) -> Iterator[Task]:

@@ -394,3 +394,13 @@ def test_this_before_that_is_chosen_by_searching_and_can_be_removed(phone, owner
     search(phone, "Holiday")
     press(phone, "Choose: Holiday")
     expect(phone.get_by_role("alert")).to_contain_text("“Receipts” and “Holiday” would wait for each other")
+
+
+@with_scripts
+def test_a_half_typed_line_outlasts_a_tick(phone):
+    add(phone, "Buy milk")
+    phone.get_by_label("Something to do").fill("Call the plumb")
+    with phone.expect_navigation():
+        phone.locator(".task button").first.click()
+    expect(titles(phone)).to_have_count(0)
+    expect(phone.get_by_label("Something to do")).to_have_value("Call the plumb")

@@ -25,7 +25,7 @@ def understood(line):
 
 
 @pytest.mark.parametrize(
-    ("line", "title", "due"),
+    ("line", "title", "when"),
     [
         ("submit form by friday", "submit form", "03-12"),
         ("dentist at 3pm friday", "dentist", "03-12 15:00"),
@@ -62,8 +62,30 @@ def understood(line):
         ("半小时后关火", "关火", "03-10 10:30"),
     ],
 )
-def test_a_time_in_the_line_is_the_due_time(line, title, due):
-    assert understood(line) == {"title": title, "due": due}
+def test_a_time_is_taken_out_of_the_line(line, title, when):
+    task = read_line(line, NOW)
+    assert (task.title, shown(task.due or task.at)) == (title, when)
+
+
+@pytest.mark.parametrize(
+    ("field", "lines"),
+    [
+        (
+            "at",
+            "dentist at 3pm friday|call the bank tomorrow 15:30|check oven in 20 min|明天下午三点开会|pills daily at 22:00",
+        ),
+        ("due", "read it by 3pm|submit form at 3pm|明天下午三点交报告|下午三点前看完|call Bo friday|call Bo in 3 days"),
+        ("due", "call Bo tomorrow morning|call Bo due 3pm|call Bo 3pm !hard|call Bo at midnight|call Bo cob"),
+    ],
+)
+def test_a_time_of_day_is_an_appointment_unless_something_is_due_then(field, lines):
+    for line in lines.split("|"):
+        assert understood(line).keys() & {"due", "at"} == {field}, line
+
+
+def test_minutes_are_told_from_metres():
+    lines = ("collect receipts 45m", "stretch 15m", "buy hose 15m", "swim 50m", "fence 12m")
+    assert [read_line(line, NOW).estimate for line in lines] == [45, 15, None, None, None]
 
 
 @pytest.mark.parametrize(
@@ -71,12 +93,12 @@ def test_a_time_in_the_line_is_the_due_time(line, title, due):
     [
         (
             "x tomorrow 5pm for 30 min #family @phone",
-            {"due": "03-11 17:00", "estimate": 30, "project": "family", "tags": ("phone",)},
+            {"at": "03-11 17:00", "estimate": 30, "project": "family", "tags": ("phone",)},
         ),
         ("x every month on the 1st !high", {"due": "04-01", "repeat": "Every month on the 1st", "priority": "H"}),
         ("x weekly p2", {"due": "03-10", "repeat": "Every week on Wednesday", "priority": "M"}),
-        ("x at 9:30 every weekday", {"due": "03-11 09:30", "repeat": "Every weekday at 09:30"}),
-        ("every morning x at 7", {"due": "03-11 07:00", "repeat": "Every day at 07:00"}),
+        ("x at 9:30 every weekday", {"at": "03-11 09:30", "repeat": "Every weekday at 09:30"}),
+        ("every morning x at 7", {"at": "03-11 07:00", "repeat": "Every day at 07:00"}),
         ("x every other tuesday starting 23 march", {"due": "03-23", "repeat": "Every 2 weeks on Tuesday"}),
         ("x every! 3 days", {"due": "03-10", "repeat": "Every 3 days, counted from completion"}),
         ("每周五 x ！低", {"due": "03-12", "repeat": "Every week on Friday", "priority": "L"}),
@@ -136,7 +158,9 @@ def test_each_choice_of_an_ambiguous_time_can_take_its_place(line, phrase):
     assert raised.value.phrase == phrase
     first, second = (read_line(line.replace(phrase, f"{each:%Y-%m-%d %H:%M}"), NOW) for each in raised.value.choices)
     assert first.title == second.title
-    assert [first.due, second.due] == [each.replace(second=0) for each in raised.value.choices]
+    assert [each.due or each.at for each in (first, second)] == [
+        each.replace(second=0) for each in raised.value.choices
+    ]
 
 
 @pytest.mark.parametrize("line", ["pills every 4 hours", "run every day until June", "每两小时喝水"])

@@ -130,3 +130,18 @@ def test_a_step_of_a_run_is_not_restored(world):
     world.owner("task.cancel", id=id)
     with refused("illegal_move"):
         world.owner("task.restore", id=id)
+
+
+def test_a_task_becomes_private_with_all_its_subtasks(world):
+    parent = added(world, title="Party")["id"]
+    ticked, forgotten, held = (added(world, title=title, parent=parent)["id"] for title in ("Cake", "Gift", "Cards"))
+    world.owner("task.tick", id=ticked)
+    world.owner("content.forget", id=forgotten)
+    world.assistant()("task.claim", id=held)
+    with refused("illegal_move"):
+        world.owner("task.amend", id=parent, queue="private")
+    world.owner("task.abort", id=held, lost="Nothing")
+    world.owner("task.amend", id=parent, queue="private")
+    assert [world.terminal("task.search", status="all")["total"], world.terminal("task.changes")["tasks"]] == [0, []]
+    assert world.owner("task.search", status="all")["total"] == 3
+    assert world.owner("ledger.audit")["ok"]

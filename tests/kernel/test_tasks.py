@@ -64,19 +64,17 @@ def test_amending_is_for_the_creator_and_holders_of_task_amend(kernel, assistant
         assert kernel[task].described == amended.seq
 
 
-def test_only_an_unclaimed_task_without_relatives_changes_its_queue(kernel, assistant, task):
-    parent, claimed = kernel.add_task(), kernel.add_task()
+def test_a_task_changes_its_queue_only_as_a_whole_and_while_nobody_works_on_it(kernel, assistant, task):
+    parent = kernel.add_task()
     subtask = kernel.add_task(parent=parent)
-    kernel.claim(assistant, claimed)
-    for each in (parent, subtask, claimed):
+    amend(kernel, kernel.owner, parent, "other")
+    kernel.do(kernel.owner, tasks.follow_parent, kernel[parent], lambda task: {})
+    assert kernel[subtask].queue == "other"
+    kernel.claim(assistant, task)
+    kernel.claim(assistant, subtask)
+    for each in (task, parent, subtask):
         with refused("illegal_move"):
-            amend(kernel, kernel.owner, each, "later")
-    with refused("no_grant"):
-        amend(kernel, kernel.terminal, task, "private")
-
-    amend(kernel, kernel.terminal, task, "later")
-
-    assert kernel[task].queue == "later"
+            amend(kernel, kernel.owner, each, "third")
 
 
 def test_cancelling_reaches_unfinished_subtasks_and_leaves_finished_ones(kernel, assistant, task):

@@ -1,16 +1,18 @@
 """Keeping the list: adding, changing, postponing, cancelling and bringing back tasks, and their dependencies."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import Field
 
 from nervous.app.core.models import Check, Identified, Line, Lines, Text, Word
 from nervous.app.core.operation_kinds import Command, CommandContext
 from nervous.app.features.tasks import checks, plans, quick_lines
-from nervous.app.features.tasks.plans import Plan, PlanField, Planning, When
+from nervous.app.features.tasks.plans import Plan, PlanField, Planning, When, description_of
 from nervous.app.features.tasks.progress import Progress, apply
 from nervous.kernel import dependencies, privacy, queues, tasks, verdicts
 from nervous.kernel.dependencies import DependencyAdded
+from nervous.kernel.state import require
 from nervous.kernel.tasks import Task, TaskAdded, TaskAmended
 from nervous.sdk.dates import parse_time
 from nervous.sdk.operations import ANYONE, Done, Id, Request, WhileStopped
@@ -121,10 +123,15 @@ def _task_to_amend(change: CommandContext, id: str) -> Task:
 
 
 def _describe(change: CommandContext, task: Task, plan: Plan, queue: str, text: dict[str, str]) -> Progress:
-    before = change.store.fields(task.described)
-    content = {"title": before.get("title"), "notes": before.get("notes"), **text, "plan": plan.fields}
+    content = description_of(change.store, task) | text | {"plan": plan.fields}
     wanted = TaskAmended(queue=queue, not_before=plan.not_before)
-    return apply(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
+    progress = apply(change, task.id, tasks.amend(change.state, change.context, task, wanted, content))
+    if queue != task.queue:
+        moved = require(change.state, Task, task.id)
+        change.store.append(
+            tasks.follow_parent(change.state, change.context, moved, partial(description_of, change.store))
+        )
+    return progress
 
 
 @Command.declare("task.cancel", ANYONE, WhileStopped.OWNER_AND_TERMINAL)

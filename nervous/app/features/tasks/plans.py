@@ -105,6 +105,11 @@ def in_zone(name: str, text: str, now: datetime) -> datetime:
     return stored.replace(tzinfo=now.tzinfo) if stored.time() == _TIMES[name] else stored.astimezone(now.tzinfo)
 
 
+def description_of(store: Snapshot, task: Task) -> dict[str, Any]:
+    """The content that `task.amended` holds whole. It is empty if the task was forgotten."""
+    return {name: value for name, value in store.fields(task.described).items() if name in ("title", "notes", "plan")}
+
+
 def local(store: Snapshot, at: int) -> datetime:
     """A time in the person's zone."""
     return to_datetime(at).astimezone(ZoneInfo(profile.zone_of(store)))

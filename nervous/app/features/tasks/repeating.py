@@ -107,8 +107,7 @@ def _is_untouched(state: State, task: Task, since: int) -> bool:
 
 
 def _replace_plan(transaction: Transaction, task: Task, plan: Plan) -> None:
-    description = transaction.fields(task.described)
-    content = {"title": description["title"], "notes": description["notes"], "plan": plan.fields}
+    content = plans.description_of(transaction, task) | {"plan": plan.fields}
     transaction.append([TaskAmended(queue=task.queue, not_before=task.not_before).to_draft(task.id, content)])
 
 
@@ -138,7 +137,7 @@ def _copy_with_subtasks(
 
 def _copy(transaction: Transaction, task: Task, parent: str | None, plan: Plan) -> str | None:
     """Adds a task like this one, in the name of somebody who may add it now. Returns None if nobody may."""
-    original, latest = transaction.fields(task.seq), transaction.fields(task.described)
+    original = transaction.fields(task.seq)
     adder = next((each for each in _adders(transaction, task) if _may_add(transaction, each, task.queue)), None)
     if adder is None or not original:  # a forgotten task has no content
         return None
@@ -151,7 +150,7 @@ def _copy(transaction: Transaction, task: Task, parent: str | None, plan: Plan) 
         has_criteria=bool(original["criteria"]),
         travels=task.travels,
     )
-    content = original | {"title": latest["title"], "notes": latest["notes"], "plan": plan.fields}
+    content = original | plans.description_of(transaction, task) | {"plan": plan.fields}
     checklist = [each for each in transaction.events(Filter(subject=task.id)) if each.type == ChecklistItemAdded.type]
     with transaction.acting_as(adder):
         id = transaction.create([wanted.to_draft(transaction.context.new_id("tsk"), content)])

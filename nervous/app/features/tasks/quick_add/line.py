@@ -32,8 +32,8 @@ class Line:
     def __init__(self, typed: str) -> None:
         self.typed = " ".join(typed.split())
         self._has_only_capitals = self.typed.istitle()
-        folded = fold(self.typed).replace(TAKEN, KEPT)
-        self.text = _VERBATIM.sub(lambda match: KEPT * len(match[0]), folded)
+        self.folded = fold(self.typed).replace(TAKEN, KEPT)
+        self.text = _VERBATIM.sub(lambda match: KEPT * len(match[0]), self.folded)
 
     def starts(self) -> Iterator[int]:
         """The positions at which a phrase may begin."""

@@ -62,7 +62,11 @@ def read_line(text: str, now: datetime) -> QuickTask:
         is_fixed = bool(at) and not due
         task = replace(task, repeat=rule, due=None if is_fixed else first, at=first if is_fixed else None)
     timed = [*(each.phrase for each in (*due, *at)), *([repeat.time] if repeat and repeat.time else [])]
-    return _with_range(task, max((each.length for each in timed), default=0))
+    minutes = max((each.length for each in timed), default=0)
+    has_clock = any(each.parts.keys() & {"clock", "delay"} for each in timed)
+    if minutes or times.is_an_appointment(line, due, has_clock):
+        return _as_appointment(task, minutes)
+    return task
 
 
 def _take_times(line: Line, now: datetime) -> tuple[list[Mention], list[Mention], list[Mention]]:
@@ -85,12 +89,12 @@ def _choose(mentions: list[Mention], now: datetime) -> list[Mention]:
     return chosen if chosen and _days(times.joined(chosen), now) else chosen[:1]
 
 
-def _with_range(task: QuickTask, minutes: int) -> QuickTask:
-    """A range such as “3-4pm” is an appointment rather than a due time."""
-    if not minutes:
+def _as_appointment(task: QuickTask, minutes: int) -> QuickTask:
+    """`minutes` is the length of a range such as “3-4pm”, or 0."""
+    task = replace(task, estimate=task.estimate or minutes or None)
+    if task.at or task.hard or (task.due and task.due.time() == END_OF_DAY):
         return task
-    task = replace(task, estimate=task.estimate or minutes)
-    return task if task.at or task.hard else replace(task, at=task.due, due=None)
+    return replace(task, at=task.due, due=None)
 
 
 def _resolve(line: Line, chosen: list[Mention], now: datetime, at: time) -> datetime | None:

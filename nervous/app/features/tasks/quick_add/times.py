@@ -34,6 +34,7 @@ _CUE_PATTERNS: list[tuple[Role, str, str]] = [
 _CUES = [(role, re.compile(before), re.compile(after)) for role, before, after in _CUE_PATTERNS]
 _OTHER_ZONE = re.compile(r" ?\(?(?:utc|gmt|bst|ces?t|[ecmp][sd]?t|ist|jst|aest|eastern|pacific)\b")
 _ALTERNATIVE = re.compile(r" (?:to|or|and|through|until|till|-) ")
+_LIMIT = re.compile(r"\b(?:due|by|before|within|latest|eod|cob|end of)\b|前|内")
 _ATTACHED = re.compile(r"['/\\_%@=-]\w|\.\w|%|'")
 
 
@@ -49,6 +50,13 @@ class Mention:
     @property
     def is_cued(self) -> bool:
         return (self.start, self.end) != (self.phrase.start, self.phrase.end)
+
+
+def is_an_appointment(line: Line, chosen: list[Mention], has_clock: bool) -> bool:
+    """“dentist at 3pm” happens at that time, but “submit it at 3pm” and “read it by 3pm” are due then."""
+    has_limit = any(each.role == "deadline" or _LIMIT.search(line.folded[each.start : each.end]) for each in chosen)
+    delivers = words.DELIVERING.intersection(line.text.split()) or words.CHINESE_DELIVERING.search(line.text)
+    return has_clock and not has_limit and not delivers
 
 
 def find(line: Line) -> list[Mention]:

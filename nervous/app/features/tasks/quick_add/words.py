@@ -25,6 +25,10 @@ VERBS = _words(
     "order pack pay phone pick prepare print read remind renew reply return ring see send start submit take tell text "
     "visit walk wash water write"
 )
+# With one of these, a time of day is when the thing must be finished, rather than when it happens.
+DELIVERING = _words("submit send pay finish complete file hand return deliver renew upload apply reply prepare")
+# After one of these, “15m” is metres.
+MEASURING = _words("buy order get cut run swim walk sprint row dive cable hose rope")
 BEFORE_A_NAME = _words("a an the to in on with from of for about and cc ask tell ping thank follow")
 BEFORE_A_REPEAT = _words("a an the my our your of for to is not")
 AFTER_A_REPEAT = _words("at by until till except")
@@ -40,3 +44,4 @@ CHINESE_VERBS = re.compile(
     "[对去交买还开发给打取拿接送做写看读吃喝睡起跑约找带寄付缴订查修洗搬见和跟与把要再回到上下学背练换倒浇遛喂办考陪请问]"
     "|提交|提醒|完成|参加|准备|整理|联系|预约|检查|复习|出发|出差|体检|面试|健身|锻炼|报名|续费|更新|确认|处理|汇报|聚[餐会]|记得"
 )
+CHINESE_DELIVERING = re.compile("交(?![流通谈])|完成|[缴付]|还[款书钱]|发送|报名|续费|[写做改]完")
