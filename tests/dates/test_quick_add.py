@@ -70,10 +70,8 @@ def test_a_time_is_taken_out_of_the_line(line, title, when):
 @pytest.mark.parametrize(
     ("field", "lines"),
     [
-        (
-            "at",
-            "dentist at 3pm friday|call the bank tomorrow 15:30|check oven in 20 min|明天下午三点开会|pills daily at 22:00",
-        ),
+        ("at", "dentist at 3pm friday|call the bank tomorrow 15:30|check oven in 20 min"),
+        ("at", "明天下午三点开会|pills daily at 22:00"),
         ("due", "read it by 3pm|submit form at 3pm|明天下午三点交报告|下午三点前看完|call Bo friday|call Bo in 3 days"),
         ("due", "call Bo tomorrow morning|call Bo due 3pm|call Bo 3pm !hard|call Bo at midnight|call Bo cob"),
     ],
@@ -84,8 +82,8 @@ def test_a_time_of_day_is_an_appointment_unless_something_is_due_then(field, lin
 
 
 def test_minutes_are_told_from_metres():
-    lines = ("collect receipts 45m", "stretch 15m", "buy hose 15m", "swim 50m", "fence 12m")
-    assert [read_line(line, NOW).estimate for line in lines] == [45, 15, None, None, None]
+    lines = ("collect receipts 45m", "stretch 15m", "buy hose 15m", "swim 50m", "fence 12m", "buy groceries today 30m")
+    assert [read_line(line, NOW).estimate for line in lines] == [45, 15, None, None, None, 30]
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,9 @@ def test_amending_is_for_the_creator_and_holders_of_task_amend(kernel, assistant
 def test_a_task_changes_its_queue_only_as_a_whole_and_while_nobody_works_on_it(kernel, assistant, task):
     parent = kernel.add_task()
     subtask = kernel.add_task(parent=parent)
-    amend(kernel, kernel.owner, parent, "other")
+    with refused("no_grant"):
+        amend(kernel, kernel.terminal, parent, "private")
+    amend(kernel, kernel.terminal, parent, "other")
     kernel.do(kernel.owner, tasks.follow_parent, kernel[parent], lambda task: {})
     assert kernel[subtask].queue == "other"
     kernel.claim(assistant, task)

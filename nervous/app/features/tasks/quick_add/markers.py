@@ -77,7 +77,7 @@ def take_estimate(line: Line) -> int | None:
         if part is None or not _ends_the_title(line, part.end):
             continue
         # Without a word before it, 跑步30分钟 is the task itself.
-        stands_alone = line.before(start).endswith((" ", "\x00")) and not _may_be_metres(line, part.match[0])
+        stands_alone = line.before(start).endswith((" ", "\x00")) and not _may_be_metres(line, start, part.match[0])
         is_meant = position > start or (stands_alone and line.word_before(start) not in words.BEFORE_A_LENGTH)
         if is_meant and 0 < (minutes := round(part.meaning())) <= MOST_MINUTES:
             line.take((start, part.end))
@@ -85,9 +85,10 @@ def take_estimate(line: Line) -> int | None:
     return None
 
 
-def _may_be_metres(line: Line, length: str) -> bool:
+def _may_be_metres(line: Line, start: int, length: str) -> bool:
     if re.fullmatch(r"[1-9]?[05]m", length):
-        return bool(words.MEASURING.intersection(line.text.split()))
+        follows_a_date = phrases.scan(line.word_before(start), 0, Certainty.LIKELY) is not None
+        return not follows_a_date and bool(words.MEASURING.intersection(line.text.split()))
     return bool(re.fullmatch(r"[\d.,]+ ?m", length))
 
 
