@@ -587,6 +587,7 @@ else:
         parent: str | None
         holder: str | None
         held_by: str | None
+        is_held_by_a_person: bool
         is_ready: bool
         is_chore: bool
         owner_may_tick: bool
@@ -611,6 +612,7 @@ else:
         parent: str | None
         holder: str | None
         held_by: str | None
+        is_held_by_a_person: bool
         is_ready: bool
         is_chore: bool
         owner_may_tick: bool

@@ -52,6 +52,7 @@ class PlanBlock:
     task: str | None = None
     can_tick: bool = False
     is_part: bool = False  # only some of the task's work
+    is_late: bool = False  # it ends after the task's due time
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,15 @@ class UnplacedTask:
 
 
 @dataclass(frozen=True)
+class WorkingHours:
+    """`operation` changes them, and takes the new text as `hours`."""
+
+    text: str
+    operation: str
+    is_day_off: bool
+
+
+@dataclass(frozen=True)
 class DayPlan:
     day: date
     blocks: list[PlanBlock] = field(default_factory=list)
@@ -71,8 +81,7 @@ class DayPlan:
     warnings: list[str] = field(default_factory=list)
     # What the plan rests on, such as the working hours.
     notes: list[str] = field(default_factory=list)
-    # The page on which the working hours are changed.
-    settings_path: str | None = None
+    hours: WorkingHours | None = None
 
 
 def bounds_of(day: date, zone: tzinfo) -> tuple[datetime, datetime]:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache, lru_cache
@@ -16,6 +17,8 @@ from nervous.sdk.manifest import Manifest
 from nervous.sdk.messages import TIME_ID
 
 _PACKAGE = Path(__file__).parents[1]
+# A full-width stop has its own space.
+_SPACE_AFTER_A_WIDE_STOP = re.compile("(?<=[。！？]) ")
 
 logger = logging.getLogger(__name__)
 
@@ -52,9 +55,11 @@ class Language:
             name: self.translate(each) if isinstance(each, Message) else each for name, each in text.parameters.items()
         }
         try:
-            return template.format_map(values)
+            translated = template.format_map(values)
         except (LookupError, ValueError, AttributeError, TypeError):  # the catalog's placeholders are wrong
             return text
+        is_sentences = text.parameters.get("separator") == " "
+        return _SPACE_AFTER_A_WIDE_STOP.sub("", translated) if is_sentences else translated
 
 
 def language_for(locale: str, installed: Iterable[Manifest], active: Iterable[Manifest]) -> Language:

@@ -89,6 +89,40 @@ def test_tasks_and_meetings_share_one_timeline(signed_in, machine, look, tmp_pat
     look(f"next-{language}")
 
 
+@pytest.mark.parametrize(
+    ("language", "plan", "start", "pause"),
+    [("en_GB", "Plan your day", "Start", "Pause"), ("zh_CN", "安排你的一天", "开始", "暂停")],
+)
+def test_from_tasks_alone_to_a_plan_on_a_day_off(signed_in, machine, look, language, plan, start, pause):
+    page, token = signed_in, machine.owner_token()
+
+    def post(operation, **fields):
+        return machine.post(operation, token, **fields).raise_for_status().json()
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    post("person.choose_language", locale=language)
+    ids = [post("task.add", title=f"No. {n}", due="2099-01-03 09:15", hard=n == 6)["id"] for n in range(7)]
+    page.goto(machine.url)
+    look(f"tasks-alone-{language}")
+    page.get_by_role("link", name=plan).click()
+    page.locator("main button.primary").click()
+    page.get_by_role("button", name=start, exact=True).click()
+    expect(page.get_by_role("button", name=pause)).to_be_visible()
+    page.locator(".ranked a").first.click()
+    look(f"started-{language}")
+    page.get_by_role("button", name=pause).click()
+    expect(page.get_by_role("button", name=pause)).to_have_count(0)
+    assert {post("task.show", id=id)["state"] for id in ids} == {"open"}
+
+    page.goto(f"{machine.url}/?day=2099-01-03")  # a Saturday
+    expect(page.locator("h3 + .lines a").first).to_have_text("No. 6")
+    look(f"day-off-{language}")
+    page.locator("[name=hours]").fill("周一至周日 9:00-18:00")
+    page.locator("[name=hours]").press("Enter")
+    expect(page.locator(".block strong")).to_have_count(6)
+    look(f"late-{language}")
+
+
 def test_the_commands_lead_to_the_card_and_then_plan_and_make_a_task(machine, tmp_path):
     machine.init()
     assert "nervous approve ranking" in machine.run("plan").stderr

@@ -37,13 +37,13 @@ def test_from_a_list_to_an_order_a_label_and_the_report(signed_in, machine, look
     first = page.get_by_role("region", name="Next up").get_by_role("listitem").first
     expect(first).to_contain_text("Pay the electricity bill")
     look("foot")
-    page.get_by_role("button", name="Swap").first.click()
+    page.get_by_role("button", name="Move up").first.click()
     expect(first).to_contain_text("Get passport photos")
     page.get_by_role("button", name="Get passport photos", exact=True).click()
     expect(page.get_by_text("which did you do first")).to_have_count(0)
 
     page.get_by_role("link", name="Next", exact=True).click()
-    page.get_by_role("link", name="How the experiment stands").click()
+    page.get_by_role("link", name="Which order suits you?").click()
     expect(page.get_by_role("row", name="Agreement")).to_contain_text("2 labels of the 30 needed")
     look("report")
     assert machine.json("rank", "--report")["labels"] == 2

@@ -98,3 +98,18 @@ def test_a_private_events_task_is_private_and_only_the_owner_makes_one(world):
     made = world.owner("calendar.make_task", line="results")
     assert world.owner("task.show", id=made["id"])["queue"] == "private"
     assert "results" not in str([world.terminal("task.list"), brief(world.terminal)])
+
+
+def test_a_task_follows_its_moved_event_when_asked(world):
+    def dentist(start):
+        return event("Dentist", start, "1500", "DESCRIPTION:Please bring the insurance card.")
+
+    source = upload(world, dentist("1100"))
+    id = world.owner("calendar.make_task", line="insurance")["id"]
+    world.owner("task.amend", id=id, due="tomorrow 10:00")
+    assert not brief(world.owner)["prepare"][0]["has_moved"]
+    upload(world, dentist("0930"), replaces=source["id"])
+    assert brief(world.owner)["prepare"][0]["has_moved"]
+    assert world.owner("calendar.make_task", line="insurance")["id"] == id
+    assert world.owner("task.show", id=id)["plan"]["due"] == "2026-06-10T09:15:00+02:00"
+    assert not brief(world.owner)["prepare"][0]["has_moved"]

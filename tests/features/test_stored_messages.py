@@ -26,7 +26,7 @@ def test_a_failed_check_is_explained_in_chinese_on_the_page_and_in_english_in_th
     world.tick()
     world.restart()
 
-    assert f"这项检查未通过：{report} 存在且包含“Sum”。 文件中没有这段文字。" in in_chinese(world, f"tasks/{id}")
+    assert f"这项检查未通过：{report} 存在且包含“Sum”。文件中没有这段文字。" in in_chinese(world, f"tasks/{id}")
     shown = world.owner("task.show", id=id)
     assert shown["note"] == f"This check did not pass: {report} exists and holds “Sum”. The file doesn't hold the text."
     assert "_messages" not in str(shown) + str(world.events())

@@ -42,7 +42,7 @@ def test_a_deadline_that_does_not_fit_is_reported_and_displaces_no_earlier_one()
     board = Board([IMPORTANT, latecomer, promised], NOW.timestamp())
     found = layered(board, HOURS)
     assert [place.id for place in found.places] == ["promised", "latecomer", "important"]
-    assert "“latecomer”, Tue 9 Jun 12:00, no longer fits" in next(Reasons(board, UTC).warnings(found))
+    assert "“latecomer”, Tue 9 Jun 12:00, no longer fits" in next(Reasons(board, UTC).warnings(found, HOURS))
 
 
 def test_a_fixed_time_is_not_ranked_before_it_comes_but_its_preparation_is():

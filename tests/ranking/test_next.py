@@ -29,7 +29,7 @@ def test_what_cannot_be_started_is_listed_as_waiting_with_what_it_waits_for(eith
     assert titles(either.terminal) == ["Step"]
     assert waiting(either.terminal) == {
         "Goal": "Waiting for “Step”.",
-        "Later": "It can't start before Fri 12 Jun 00:00.",
+        "Later": "It can't start before Fri 12 Jun.",
         "Call": "Fixed for Tue 9 Jun 15:00.",
         "Held": "An assistant is working on it.",
     }
@@ -48,7 +48,8 @@ def test_putting_a_waiting_task_first_puts_its_prerequisite_first(either):
 def test_a_hard_deadline_that_no_longer_fits_is_said_but_only_to_those_who_may_see_its_task(either):
     either.owner("task.add", title="Ring", queue="private", due="in 1 hour", hard=True, estimate=120)
     assert either.owner("ranking.next")["warnings"] == [
-        "The hard deadline of “Ring”, Tue 9 Jun 11:00, no longer fits in your working hours, given your other tasks."
+        "The hard deadline of “Ring”, Tue 9 Jun 11:00, no longer fits: "
+        "only 60 of the 120 working minutes that it needs are left."
     ]
     assert either.terminal("ranking.next")["warnings"] == either.terminal("ranking.orders")["warnings"] == []
 

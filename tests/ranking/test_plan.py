@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pytest
 
+from nervous.plugins.ranking.terminal import day_lines, plan_lines
 from tests.ranking.test_experiment import add, promote
 from tests.support.ics import calendar, event
 from tests.support.pages import signed_in_browser
@@ -52,7 +53,7 @@ def test_tasks_take_the_earliest_gap_in_the_live_order_and_only_busy_events_coun
     ]
     assert [each["task"] for each in ranked.terminal("ranking.plan", day="wednesday")["blocks"]][3:5] == [None, long]
     assert unplaced(ranked.terminal) == {
-        "Huge": "It takes 360 minutes, and the longest gap is 300. Break it into steps."
+        "Huge": "It takes 360 minutes. The longest gap is 300 minutes. Break it into steps."
     }
 
 
@@ -147,7 +148,7 @@ def test_meetings_count_in_the_deadline_check_under_either_order_but_not_for_who
         for operation in ("ranking.next", "ranking.orders", "ranking.plan"):
             (warning,) = ranked.terminal(operation)["warnings"]
             assert "“Report”" in warning
-            assert "given your meetings" in warning
+            assert "your meetings leave 60 of the 120 minutes" in warning
     assert unplaced(ranked.terminal) == {
         "Report": "Too little time is free on this day before its hard deadline, Wed 10 Jun 17:00."
     }
@@ -268,3 +269,54 @@ def test_random_days_never_overlap_and_keep_every_deadline_that_is_not_warned_of
                 assert before.issuperset(task["needs"])
         for id in reversed(tasks):
             ranked.terminal("task.tick", id=id)
+
+
+def test_a_repeat_with_a_time_of_day_ends_at_that_time(ranked):
+    add(ranked, "Pills", repeat="every day at 22:00", estimate=5)
+    add(ranked, "Timesheet", repeat="every wednesday at 16:00")
+    add(ranked, "Water", repeat="every day")
+    assert blocks(ranked.terminal, "today") == ["10:00-10:30 Water", "21:55-22:00 Pills"]
+    assert unplaced(ranked.terminal, "today") == {}
+    assert "15:30-16:00 Timesheet" in blocks(ranked.terminal)
+
+
+def test_a_task_that_cannot_be_on_time_is_marked_late_and_makes_no_other_late(ranked):
+    add(ranked, "Rival", tags=["next"], estimate=120)
+    add(ranked, "Hopeless", due="tomorrow 09:30", estimate=60)
+    add(ranked, "Prep", due="tomorrow 09:45")
+    found = ranked.terminal("ranking.plan", day="tomorrow")["blocks"]
+    assert {each["title"]: each["is_late"] for each in found} == {"Prep": False, "Rival": False, "Hopeless": True}
+
+
+def test_only_the_piece_that_ends_a_task_can_be_ticked(ranked):
+    upload(ranked, event("Lunch", "1100", "1500"))
+    add(ranked, "Report", due="tomorrow 17:00", hard=True, estimate=200)
+    found = ranked.terminal("ranking.plan", day="tomorrow")["blocks"]
+    assert [each["can_tick"] for each in found if each["task"]] == [False, True]
+
+
+def test_a_day_off_is_the_reason_for_a_deadline_and_is_said_once(ranked):
+    ranked.set_clock("2026-06-13T10:00+02:00")
+    add(ranked, "Fine", due="today", hard=True, estimate=5)
+    plan = ranked.terminal("ranking.plan")
+    assert plan["warnings"] == [
+        "The hard deadline of “Fine”, Sat 13 Jun, no longer fits: you have no working hours before then."
+    ]
+    assert "\n".join(plan_lines(plan)).count("not one of your working days") == 1
+
+
+def test_an_assumed_length_and_a_fixed_time_that_has_passed_are_said(ranked):
+    ranked.terminal("ranking.hours", hours="09:00-09:20")
+    add(ranked, "Write")
+    add(ranked, "Call", at="today 10:30")
+    ranked.advance(hours=2)
+    assert unplaced(ranked.terminal)["Write"].startswith("It has no estimate, so 30 minutes are assumed.")
+    whys = {each["title"]: each["why"] for each in ranked.terminal("ranking.next")["tasks"]}
+    assert whys["Call"] == "It was fixed for Tue 9 Jun 10:30."
+
+
+def test_a_change_of_order_is_timed_in_the_persons_zone(ranked):
+    for title, priority in (("Old", "L"), ("New", "H")):
+        add(ranked, title, priority=priority)
+        day = ranked.terminal("ranking.next")
+    assert list(day_lines(day, with_scores=False))[-1].startswith("2026-06-09 10:00: “New” goes ahead")

@@ -79,7 +79,7 @@ else:
         unplaced: list[UnplacedTask]
         warnings: list[str]
         notes: list[str]
-        settings_path: str | None
+        hours: WorkingHours | None
 
     class Deadline(TypedDict):
         task: str
@@ -129,6 +129,7 @@ else:
         task: str | None
         can_tick: bool
         is_part: bool
+        is_late: bool
 
     class PlannedDay(TypedDict):
         brief: Brief
@@ -144,6 +145,7 @@ else:
         url: str | None
         task: str | None
         is_done: bool
+        has_moved: bool
 
     class Read(TypedDict):
         seq: int
@@ -206,6 +208,11 @@ else:
         headline: str
         days: list[Brief]
         today: str
+
+    class WorkingHours(TypedDict):
+        text: str
+        operation: str
+        is_day_off: bool
 
 
 @endpoint("calendar.shared_busy")

@@ -1,10 +1,12 @@
 """Tasks that are made from lines of the preparation list.
 
-The link is a digest of the line and the task's id. It is content of the event's calendars, and is erased with them.
+The link is a digest of the line, the task's id and the due time that it was given. It is content of the event's
+calendars, and is erased with them.
 """
 
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from nervous.plugins.calendar import dismissals, sources
@@ -22,6 +24,9 @@ _DUE_BEFORE_THE_EVENT = timedelta(minutes=15)
 _LONGEST_LINE = 700
 _LONGEST_EVENT_TITLE = 200
 
+# For each key of a line, its task and the due time that the task was given.
+_Links = dict[str, tuple[str, float | None]]
+
 
 @dataclass(frozen=True)
 class LineTask:
@@ -32,28 +37,34 @@ class LineTask:
     is_new: bool
 
 
+class _Linked(NamedTuple):
+    task: core_api.TaskView
+    has_moved: bool
+
+
 def make(host: Host, brief: Brief, line: Preparation) -> LineTask:
-    """Adds the task in the caller's name, unless the line has one."""
+    """Adds the task in the caller's name, unless the line has one. That one follows its event, if it has moved."""
     event = brief.events[line.event]
-    keys = _keys(brief, line)
     with host.exclusive("line_tasks"):
-        if task := _task_of(host, _links(host), keys):
-            return LineTask(task["id"], task["title"], is_new=False)
+        if linked := _task_of(host, _links(host), brief, line):
+            id = linked.task["id"]
+            if linked.has_moved:
+                host.relay(core_api.task_amend, id=id, due=_due(brief, line).isoformat())
+                _record_link(host, brief, line, id)
+            return LineTask(id, linked.task["title"], is_new=False)
         text = line.text if line.kind == "note" else host.translate(line.text)
         named = msg(
             "{line} (for {event})", line=text[:_LONGEST_LINE].rstrip(".。"), event=event.title[:_LONGEST_EVENT_TITLE]
         )
         title = str(host.translate(named))
-        start, _ = times_of(event, ZoneInfo(brief.tz))
         added = host.relay(
             core_api.task_add,
             title=title,
             notes=line.url or "",
-            due=(start - _DUE_BEFORE_THE_EVENT).isoformat(),
+            due=_due(brief, line).isoformat(),
             queue=PRIVATE if event.private else MAIN,
         )
-        content = {"keys": keys, "task": added["id"]}
-        sources.record_about_calendars(host, *(Note(_MADE, source, content=content) for source in event.sources))
+        _record_link(host, brief, line, added["id"])
     return LineTask(added["id"], title, is_new=True)
 
 
@@ -63,8 +74,11 @@ def marked(host: Host, brief: Brief) -> Brief:
         return brief
     lines = []
     for line in brief.prepare:
-        task = _task_of(host, links, _keys(brief, line))
-        lines.append(replace(line, task=task["id"], is_done=task["state"] == "done") if task else line)
+        if linked := _task_of(host, links, brief, line):
+            task = linked.task
+            lines.append(replace(line, task=task["id"], is_done=task["state"] == "done", has_moved=linked.has_moved))
+        else:
+            lines.append(line)
     return replace(brief, prepare=lines)
 
 
@@ -81,18 +95,32 @@ def _keys(brief: Brief, line: Preparation) -> list[str]:
     return [f"{key} {event.start.partition('T')[0]}" for key in dismissals.keys_of(event, line)]
 
 
-def _links(host: Host) -> dict[str, str]:
+def _due(brief: Brief, line: Preparation) -> datetime:
+    start, _ = times_of(brief.events[line.event], ZoneInfo(brief.tz))
+    return start - _DUE_BEFORE_THE_EVENT
+
+
+def _record_link(host: Host, brief: Brief, line: Preparation, task: str) -> None:
+    content = {"keys": _keys(brief, line), "task": task, "due": _due(brief, line).timestamp()}
+    notes = (Note(_MADE, source, content=content) for source in brief.events[line.event].sources)
+    sources.record_about_calendars(host, *notes)
+
+
+def _links(host: Host) -> _Links:
     made = sources.stored_events(host, _MADE, in_memory=True)
-    return {key: each.content["task"] for each in made for key in each.content["keys"]}
+    return {key: (each.content["task"], each.content.get("due")) for each in made for key in each.content["keys"]}
 
 
-def _task_of(host: Host, links: dict[str, str], keys: list[str]) -> core_api.TaskView | None:
+def _task_of(host: Host, links: _Links, brief: Brief, line: Preparation) -> _Linked | None:
     """None also if the task was cancelled or forgotten, so that the line can become a task again."""
-    id = next((links[key] for key in keys if key in links), None)
-    if id is None:
+    link = next((links[key] for key in _keys(brief, line) if key in links), None)
+    if link is None:
         return None
+    id, given_due = link
     try:
         task = host.relay(core_api.task_show, id=id)
     except Refusal:  # the caller may not see it
         return None
-    return None if task["state"] == "cancelled" or task["title"] == FORGOTTEN else task
+    if task["state"] == "cancelled" or task["title"] == FORGOTTEN:
+        return None
+    return _Linked(task, has_moved=task["state"] != "done" and given_due != _due(brief, line).timestamp())

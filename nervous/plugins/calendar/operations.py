@@ -294,7 +294,7 @@ def dismiss(host: Host, request: Dismiss) -> Preparation:
 
 @Operation.declare("calendar.make_task", OWNER)
 def make_task(host: Host, request: WhichLine) -> LineTask:
-    """Make a task of a line of the preparation list, due before its event. Doing it again adds nothing."""
+    """Make a task of a line of the preparation list, due before its event. Again, it only follows a moved event."""
     (whole,) = briefs.with_dismissed_lines(host, [parse_day(request.day, sync.today(host))])
     return line_tasks.make(host, whole, dismissals.find_line(whole, request.line))
 

@@ -1,12 +1,13 @@
 """Formats briefs for the terminal. It takes their JSON form, which is the same from files and from the daemon."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 
 from nervous.plugins.calendar import api
 from nervous.plugins.calendar.brief.model import LIVE_KINDS
 from nervous.plugins.calendar.brief.wording import LINES_SHOWN
 from nervous.plugins.calendar.days import clock_span, long_day
+from nervous.sdk.dates import END_OF_DAY
 from nervous.sdk.terminal import Styled, redaction_line, table
 from nervous.sdk.text import ago, counted
 
@@ -121,11 +122,16 @@ def _change_line(change: api.TightChange, events: list[api.Event]) -> str:
 def _preparation_line(preparation: api.Preparation, events: list[api.Event]) -> str:
     line = f"{_named(preparation['event'], events)}: {preparation['text']}"
     state = "(done)" if preparation["is_done"] else "(a task)"
+    if preparation["has_moved"]:
+        state = "(the event has moved; `nervous calendar task` moves its task)"
     return " ".join(filter(None, [line, preparation["url"], preparation["task"] and state]))
 
 
 def _deadline_line(deadline: api.Deadline, day: str) -> str:
     hard = " (hard)" if deadline["hard"] else ""
+    due = datetime.fromisoformat(deadline["due"])
+    if due.time() == END_OF_DAY:
+        return f"{deadline['title']}, by the end of {due:%A}{hard}"
     return f"{deadline['title']}, by {clock_span(deadline['due'], deadline['due'], day)}{hard}"
 
 

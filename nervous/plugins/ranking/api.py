@@ -74,6 +74,7 @@ else:
         why: str
         terms: list[Points]
         due: str | None
+        is_hard: bool
         is_overdue: bool
         obstacle: str | None
         is_started: bool
@@ -153,6 +154,7 @@ else:
         task: str | None
         can_tick: bool
         is_part: bool
+        is_late: bool
 
     class Points(TypedDict):
         name: str
@@ -224,13 +226,18 @@ else:
         title: str
         why: str
 
+    class WorkingHours(TypedDict):
+        text: str
+        operation: str
+        is_day_off: bool
+
     class ZonedPlan(TypedDict):
         day: str
         blocks: list[PlanBlock]
         unplaced: list[UnplacedTask]
         warnings: list[str]
         notes: list[str]
-        settings_path: str | None
+        hours: WorkingHours | None
         tz: str
         today: str
 

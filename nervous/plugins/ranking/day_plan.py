@@ -22,13 +22,16 @@ from nervous.plugins.ranking.order.reasons import Reasons
 from nervous.plugins.ranking.order.urgency import COEFFICIENTS
 from nervous.plugins.ranking.ranker import current_state, reasons_for_caller
 from nervous.plugins.ranking.state import RankingState
-from nervous.sdk.day import BusyTimes, DayPlan, PlanBlock, UnplacedTask, bounds_of
+from nervous.sdk.dates import END_OF_DAY, START_OF_DAY
+from nervous.sdk.day import BusyTimes, DayPlan, PlanBlock, UnplacedTask, WorkingHours, bounds_of
 from nervous.sdk.host import Host
-from nervous.sdk.messages import Message, msg
+from nervous.sdk.messages import Message, join, msg, sentences
 from nervous.sdk.timeline import time_span
 
 # The plan begins at the next multiple of five minutes, or of one if a deadline needs the difference.
 _ROUND_START, _EXACT_START = 300, 60
+# A longer repeating task is work towards its due time, not a routine that is done at it.
+_LONGEST_ROUTINE_MINUTES = 120
 
 
 def plan_for(host: Host, day: date) -> DayPlan:
@@ -39,6 +42,7 @@ def plan_for(host: Host, day: date) -> DayPlan:
     with current_state(host) as state:
         planner = _Planner(state, reasons_for_caller(host, state), day, now, busy)
         placed = planner.place()
+        items = state.board.items
         warnings = [
             *deadline_check.warnings(host, state, busy_from_today),
             *(busy.caveats if busy else ()),
@@ -47,10 +51,10 @@ def plan_for(host: Host, day: date) -> DayPlan:
         return DayPlan(
             day=day,
             blocks=sorted(planner.blocks(placed), key=lambda block: block.start.timestamp()),
-            unplaced=sorted(planner.unplaced(placed), key=lambda task: not task.is_due),
+            unplaced=sorted(planner.unplaced(placed), key=lambda each: (not each.is_due, not items[each.task].hard)),
             warnings=list(dict.fromkeys(warnings)),
             notes=list(planner.notes()),
-            settings_path="/ranking/next#hours",
+            hours=WorkingHours(state.journal.hours, "ranking.hours", is_day_off=not state.hours.on(day)),
         )
 
 
@@ -69,7 +73,8 @@ class _Planner:
         schedule = self._schedule(step)
         if schedule.unfit and len((exact := self._schedule(_EXACT_START)).unfit) < len(schedule.unfit):
             step, schedule = _EXACT_START, exact
-        order = [id for id in self._order if id in self._workable and self.state.board.items[id].fixed_at is None]
+        movable = self._workable - self._routines.keys()
+        order = [id for id in self._order if id in movable and self.state.board.items[id].fixed_at is None]
         return DayToFill(
             self.state.board, self._hours, self._gaps(step), order, self.state.pinned, self._fixed, schedule
         ).fill()
@@ -82,8 +87,10 @@ class _Planner:
         for id, span in self._fixed.items():
             yield self._block(id, span)
         for id, spans in placed.items():
-            is_part = minutes_in(spans[:1]) < self.state.board.items[id].minutes
-            yield from (self._block(id, span, is_part) for span in spans)
+            minutes = self.state.board.items[id].minutes
+            for span in spans:
+                is_last = span == spans[-1] and minutes_in(spans) >= minutes
+                yield self._block(id, span, is_part=minutes_in([span]) < minutes, is_last=is_last)
 
     def unplaced(self, placed: Placed) -> Iterator[UnplacedTask]:
         """The tasks that could be worked on that day, or are due by its end, and that aren't wholly in the plan."""
@@ -97,7 +104,7 @@ class _Planner:
             item = board.items[id]
             is_due = min(item.due or math.inf, item.fixed_at or math.inf) < ends
             can_start = id in self._workable and item.starts < ends and whole.issuperset(board.needs(id))
-            if id in whole or not (is_due or can_start):
+            if id in whole or id in self._routines or not (is_due or can_start):
                 continue
             why = self._why_not(id, placed) if can_start else self.reasons.obstacle(id)
             yield UnplacedTask(id, item.title, why or self._why_not(id, placed), is_due)
@@ -105,9 +112,9 @@ class _Planner:
     def notes(self) -> Iterator[Message]:
         if self._why_no_time:
             yield self._why_no_time
-        elif self._window:
-            start, end = map(self._local, self._window)
-            yield msg("Tasks are planned for {hours}.", hours=time_span(start, end, self.day))
+        else:
+            periods = (time_span(self._local(start), self._local(end), self.day) for start, end in self._periods)
+            yield msg("Tasks are planned for {hours}.", hours=join(", ", periods))
             if self._bounds[0] > self.now.timestamp():
                 yield msg("This assumes that none is done before that day.")
         if self.busy is None:
@@ -132,14 +139,17 @@ class _Planner:
         if item.deadline and self.now.timestamp() <= item.deadline <= self._bounds[1]:
             return self._why_too_late(item.deadline)
         if item.minutes > self._longest_gap:
-            return msg(
-                "It takes {minutes} minutes, and the longest gap is {gap:.0f}. Break it into steps.",
-                minutes=item.minutes,
-                gap=self._longest_gap,
-            )
+            advice = msg("The longest gap is {gap:.0f} minutes. Break it into steps.", gap=self._longest_gap)
+            return sentences(self._describe_length(id), advice)
         if item.starts > self._start(_ROUND_START):
             return msg("It can't start before {time}, and no gap is left then.", time=self.reasons.when(item.starts))
-        return msg("It takes {minutes} minutes, and other tasks have taken the gaps.", minutes=item.minutes)
+        return sentences(self._describe_length(id), msg("Other tasks have taken the gaps."))
+
+    def _describe_length(self, id: str) -> Message:
+        minutes = self.state.board.items[id].minutes
+        if "estimate" in self.state.mirror.records[id]["plan"]:
+            return msg("It takes {minutes} minutes.", minutes=minutes)
+        return msg("It has no estimate, so {minutes} minutes are assumed.", minutes=minutes)
 
     def _why_too_late(self, deadline: float) -> Message:
         time = self.reasons.when(deadline)
@@ -151,9 +161,9 @@ class _Planner:
     def _why_no_time(self) -> Message | None:
         if self._bounds[1] <= self.now.timestamp():
             return msg("This day is over.")
-        if self._window is None:
+        if not self._periods:
             return msg("This is not one of your working days.")
-        if self._window[1] <= self._start(_ROUND_START):
+        if self._periods[-1][1] <= self._start(_ROUND_START):
             return msg("Today's working hours are over.")
         if self.busy and not self.busy.is_complete:
             return msg("A calendar can't be read, so no time is known to be free.")
@@ -190,18 +200,34 @@ class _Planner:
     def _fixed(self) -> dict[str, Span]:
         begins, ends = self._bounds
         items = (item for item in self.state.board.items.values() if item.fixed_at and self.reasons.may_see(item.id))
-        spans = {item.id: (item.fixed_at or 0, item.deadline or 0) for item in items}
+        spans = {item.id: (item.fixed_at or 0, item.deadline or 0) for item in items} | self._routines
         return {id: (start, end) for id, (start, end) in spans.items() if start < ends and end > begins}
 
+    @cached_property
+    def _routines(self) -> dict[str, Span]:
+        """The repeating tasks whose time of day is still ahead. Each is planned to end at that time."""
+        begins = self._start(_ROUND_START)
+        found = {}
+        for id in self._workable:
+            item = self.state.board.items[id]
+            if "repeat" not in self.state.mirror.records[id]["plan"] or item.fixed_at or self.state.board.needs(id):
+                continue
+            if not item.due or item.due <= begins or item.minutes > _LONGEST_ROUTINE_MINUTES:
+                continue
+            if id not in self.state.pinned and self._local(item.due).time() not in (START_OF_DAY, END_OF_DAY):
+                start = max(item.due - item.minutes * 60, item.starts, begins)
+                found[id] = start, start + item.minutes * 60
+        return found
+
     def _gaps(self, step: int) -> list[Span]:
-        if self._window is None or (self.busy and not self.busy.is_complete):
+        if self.busy and not self.busy.is_complete:
             return []
         return subtract(self._free_spans, [(-math.inf, self._start(step))])
 
     @cached_property
     def _free_spans(self) -> list[Span]:
         events = [(each.start.timestamp(), each.end.timestamp()) for each in self.busy.times] if self.busy else []
-        return subtract([self._window] if self._window else [], [*events, *self._fixed.values()])
+        return subtract(self._periods, [*events, *self._fixed.values()])
 
     @cached_property
     def _longest_gap(self) -> float:
@@ -220,7 +246,7 @@ class _Planner:
         return deadline_check.free_hours(self.state.hours, self.busy)
 
     @cached_property
-    def _window(self) -> Span | None:
+    def _periods(self) -> list[Span]:
         return self.state.hours.on(self.day)
 
     @cached_property
@@ -228,10 +254,12 @@ class _Planner:
         begins, ends = bounds_of(self.day, self.state.hours.zone)
         return begins.timestamp(), ends.timestamp()
 
-    def _block(self, id: str, span: Span, is_part: bool = False) -> PlanBlock:
+    def _block(self, id: str, span: Span, is_part: bool = False, is_last: bool = True) -> PlanBlock:
         task = self.state.mirror.records[id]
         start, end = map(self._local, span)
-        return PlanBlock(task["title"], start, end, id, can_tick=task["is_chore"], is_part=is_part)
+        is_late = span[1] > (self.state.board.items[id].due or math.inf) and not self.state.board.items[id].fixed_at
+        can_tick = task["is_chore"] and is_last
+        return PlanBlock(task["title"], start, end, id, can_tick=can_tick, is_part=is_part, is_late=is_late)
 
     def _local(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, self.state.hours.zone)

@@ -27,6 +27,7 @@ class Entry:
     why: str
     terms: list[Points]
     due: str | None
+    is_hard: bool
     is_overdue: bool
     obstacle: str | None
     is_started: bool
@@ -135,16 +136,14 @@ def _entry(state: RankingState, reasons: Reasons, id: str, place: Place | None) 
     why = line.why
     if id in state.put_first and not place:  # the weighted order doesn't know of instructions
         why = reasons.put_first(id, state.put_first[id], why)
-    due = None
-    if item.due:
-        due = msg("{time} (hard)", time=reasons.when(item.due)) if item.hard else reasons.when(item.due)
     return Entry(
         id=id,
         title=line.title,
         score=line.score,
         why=why,
         terms=reasons.points(id, is_layered=place is not None),
-        due=due,
+        due=reasons.when(item.due) if item.due else None,
+        is_hard=item.hard,
         is_overdue=item.due is not None and item.due < state.board.now,
         obstacle=reasons.obstacle(id),
         is_started=task["is_held_by_a_person"],
@@ -165,7 +164,7 @@ def _can_veto(receipt: Recorded, state: RankingState) -> bool:
 
 def _waits_until(receipt: Recorded, state: RankingState, now: datetime) -> datetime | None:
     """When the change takes effect, or None if it has already."""
-    until = datetime.fromtimestamp(receipt.data["from"] / 1000, now.tzinfo)
+    until = datetime.fromtimestamp(receipt.data["from"] / 1000, state.hours.zone)
     return until if receipt.at <= now < until and _can_veto(receipt, state) else None
 
 
@@ -184,7 +183,7 @@ def _receipt(receipt: Recorded, state: RankingState, reasons: Reasons, now: date
     )
     return Receipt(
         id=receipt.subject,
-        at=receipt.at,
+        at=receipt.at.astimezone(state.hours.zone),
         who=msg("You") if data["layer"] == "instruction" else msg("The ranking"),
         says=says,
         waits_until=_waits_until(receipt, state, now),

@@ -55,7 +55,7 @@ def warnings(host: Host, state: RankingState, busy: BusyTimes | None, first: str
     now = host.now().timestamp()
     hours = free_hours(state.hours, busy)
     schedule = schedule_from(now, state.board, hours, reasons.may_see)
-    found = list(reasons.unfit_warnings(schedule.unfit, now, counts_meetings=bool(busy and busy.times)))
+    found = list(reasons.unfit_warnings(schedule.unfit, now, hours))
     if first and schedule.jobs and first != schedule.jobs[0].id:
         found += reasons.switch_warning(first, schedule.jobs[0].goal, schedule.latest_starts[0] - hours.worked(now))
     return [*found, *(busy.caveats if busy else ())]

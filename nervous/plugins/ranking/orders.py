@@ -40,7 +40,7 @@ def orders_of_list(listing: Listing, hours: Hours) -> Orders:
     current = max((item.id for item in ranked if item.started), key=board.layered_score, default=None)
     warnings = [*(problem.text for problem in listing.problems), *listing.warnings]
     reasons, order = Reasons(board, hours.zone), layered(board, hours, current=current)
-    orders = both_orders(reasons, order, [*reasons.warnings(order), *warnings])
+    orders = both_orders(reasons, order, [*reasons.warnings(order, hours), *warnings])
     titles = {row.item.id: row.item.title for row in listing.rows}
     orders.quarantined += [Withheld(id, item.title, "It is only a candidate.") for id, item in candidates.items()]
     orders.quarantined += [Withheld(each.id, titles.get(each.id, ""), each.text) for each in listing.problems]

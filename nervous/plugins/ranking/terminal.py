@@ -5,14 +5,11 @@ from datetime import date, datetime
 
 from nervous.plugins.ranking import api
 from nervous.sdk.queues import MAIN
-from nervous.sdk.terminal import Styled, local_time, table
+from nervous.sdk.terminal import Styled, table
 from nervous.sdk.timeline import time_span
 
 _SHOWN = 15
 _MARKS = {True: "met", False: "NOT MET", None: ""}
-# Parts of a local time, such as “2027-05-03 17:00:00”.
-_CLOCK = slice(11, 16)
-_DAY_AND_CLOCK = slice(16)
 
 
 def day_lines(day: api.DayOrder, with_scores: bool) -> Iterator[str]:
@@ -44,7 +41,7 @@ def plan_lines(plan: api.ZonedPlan) -> Iterator[str]:
         (
             time_span(datetime.fromisoformat(block["start"]), datetime.fromisoformat(block["end"]), day),
             block["task"] or "event",
-            block["title"] + " (part of it)" * block["is_part"],
+            block["title"] + " (part of it)" * block["is_part"] + " (late)" * block["is_late"],
         )
         for block in plan["blocks"]
     ]
@@ -52,7 +49,8 @@ def plan_lines(plan: api.ZonedPlan) -> Iterator[str]:
     if plan["unplaced"]:
         yield ""
         yield Styled("Doesn't fit", bold=True)
-        yield from (f"  {task['title']}: {task['why']}" for task in plan["unplaced"][:_SHOWN])
+        for task in plan["unplaced"][:_SHOWN]:
+            yield f"  {task['title']}" if task["why"] in plan["notes"] else f"  {task['title']}: {task['why']}"
         yield from _more(len(plan["unplaced"]) - _SHOWN, "--json gives them all")
     yield ""
     yield " ".join([*plan["notes"], "To change the hours: nervous rank --hours"])
@@ -120,7 +118,8 @@ def _task_lines(number: int, task: api.Entry, with_score: bool) -> Iterator[str]
 
 def _due(task: api.Entry) -> str:
     when = "overdue since" if task["is_overdue"] else "due"
-    return f" ({when} {task['due']})" if task["due"] else ""
+    hard = " (hard)" * task["is_hard"]
+    return f" ({when} {task['due']}{hard})" if task["due"] else ""
 
 
 def _more(count: int, remedy: str) -> Iterator[str]:
@@ -130,8 +129,8 @@ def _more(count: int, remedy: str) -> Iterator[str]:
 
 def _receipt_line(receipt: api.Receipt) -> str:
     if receipt["waits_until"]:
-        when = f"From {local_time(receipt['waits_until'])[_CLOCK]}"
+        when = f"From {datetime.fromisoformat(receipt['waits_until']):%H:%M}"
     else:
-        when = local_time(receipt["at"])[_DAY_AND_CLOCK]
+        when = f"{datetime.fromisoformat(receipt['at']):%Y-%m-%d %H:%M}"
     undo = f" To undo: nervous next --veto {receipt['id']}" if receipt["can_veto"] else ""
     return f"{when}: {receipt['says']}{undo}"

@@ -26,6 +26,8 @@ async def home(request: PageRequest) -> Response:
     foot = await _slots(request, "foot")
     if not main:
         main = await _invitations(request, offer_new=not foot)
+    if not foot and await request.submit(request.find_operation("task.list"), {"limit": 1}):
+        main = [("task_links.html", {}), *main]
     return await request.page("slots.html", msg("Home"), slots=main + timeline + foot)
 
 

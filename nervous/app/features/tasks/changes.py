@@ -6,12 +6,10 @@ from typing import Any
 from pydantic import Field
 
 from nervous.app.core.operation_kinds import Query, QueryContext
-from nervous.app.features.tasks.views import may_see
+from nervous.app.features.tasks.views import is_held_by_a_person, may_see
 from nervous.kernel import verdicts
 from nervous.kernel.dependencies import Dependency, DependencyState
 from nervous.kernel.header import Count
-from nervous.kernel.identity import Principal
-from nervous.kernel.state import require
 from nervous.kernel.tasks import Task, TaskState
 from nervous.sdk.operations import ANYONE, Request, WhileStopped
 from nervous.sdk.text import FORGOTTEN
@@ -87,7 +85,7 @@ def _record(view: QueryContext, task: Task) -> TaskRecord:
         moved_at=task.moved_at,
         not_before=task.not_before,
         holder=task.holder,
-        is_held_by_a_person=task.holder is not None and require(view.state, Principal, task.holder).is_a_person,
+        is_held_by_a_person=is_held_by_a_person(view, task),
         safe_since=task.safe_since,
         is_chore=verdicts.is_a_chore(view.state, task),
         is_mine=task.creator == me,

@@ -14,6 +14,7 @@ from nervous.kernel import dependencies, grants, leases, privacy, tasks, verdict
 from nervous.kernel.actions import Action
 from nervous.kernel.dependencies import Dependency, DependencyState
 from nervous.kernel.header import Count, Header
+from nervous.kernel.identity import Principal
 from nervous.kernel.permissions import TASK_VIEW
 from nervous.kernel.queues import RUN_PREFIX
 from nervous.kernel.state import require
@@ -45,6 +46,7 @@ class TaskSummary:
     parent: str | None
     holder: str | None
     held_by: str | None
+    is_held_by_a_person: bool
     is_ready: bool
     is_chore: bool
     owner_may_tick: bool
@@ -216,6 +218,7 @@ def summary(view: QueryContext, task: Task) -> TaskSummary:
         parent_title=view.store.name_of(task.parent) if task.parent else None,
         holder=task.holder,
         held_by=view.store.who(task.holder) if task.holder else None,
+        is_held_by_a_person=is_held_by_a_person(view, task),
         is_ready=leases.is_ready(view.state, task, view.context.now),
         is_chore=verdicts.is_a_chore(view.state, task),
         owner_may_tick=not task.checks and task.state not in tasks.FINISHED,
@@ -229,6 +232,10 @@ def summary(view: QueryContext, task: Task) -> TaskSummary:
         subtasks_finished=sum(each.state in tasks.FINISHED for each in subtasks),
         may_be_restored=task.state in tasks.FINISHED and not verdicts.why_not_restorable(view.state, task),
     )
+
+
+def is_held_by_a_person(view: QueryContext, task: Task) -> bool:
+    return task.holder is not None and require(view.state, Principal, task.holder).is_a_person
 
 
 def dependency_view(view: QueryContext, dependency: Dependency) -> DependencyView:

@@ -52,6 +52,7 @@ class Preparation:
     url: str | None = None
     task: str | None = None  # the task that was made from the line
     is_done: bool = False
+    has_moved: bool = False  # the event has, and the task hasn't followed
 
 
 @dataclass

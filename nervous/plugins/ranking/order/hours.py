@@ -4,14 +4,16 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
-from nervous.sdk.dates import WEEKDAYS
+from nervous.plugins.ranking.order.hours_text import Week, read_week
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Code, Refusal
 
 DEFAULT_HOURS = "mon-fri 09:00-17:00"
-_SHORT_NAMES = [name[:3] for name in WEEKDAYS]
+_EXAMPLE = "weekdays 6pm-9pm, weekends 10-16"
 
 Span = tuple[float, float]
 
@@ -26,33 +28,31 @@ class _Taken(NamedTuple):
 
 @dataclass(frozen=True)
 class Hours:
-    days: frozenset[int]
-    starts: int  # in minutes after midnight
-    length: int
+    week: Week
     zone: tzinfo = UTC
     taken: tuple[_Taken, ...] = ()
 
     @classmethod
     def parse(cls, text: str, zone: tzinfo) -> "Hours":
-        *days, span = text.lower().replace("–", "-").replace(",", " ").split() or [""]
         try:
-            starts, ends = map(_minute_of_day, span.split("-"))
-            chosen = frozenset(day for each in days or ["mon-sun"] for day in _days(each))
-            if ends <= starts:
-                raise ValueError(span)
+            return cls(read_week(text), zone)
         except ValueError:
             cause = msg("“{text}” can't be read as working hours within one day.", text=text[:60])
-            raise Refusal(
-                Code.BAD_REQUEST, cause, msg("Write them as “{example}” or “sat sun 10-14”.", example=DEFAULT_HOURS)
-            ) from None
-        return cls(chosen, starts, ends - starts, zone)
+            remedy = msg("Write them as “{one}” or “{other}”.", one=DEFAULT_HOURS, other=_EXAMPLE)
+            raise Refusal(Code.BAD_REQUEST, cause, remedy) from None
 
-    def on(self, day: date) -> Span | None:
-        """When work begins and ends on this day, by the wall clock. None if it is not a working day."""
-        if day.weekday() not in self.days:
-            return None
-        start = datetime.combine(day, time(), self.zone) + timedelta(minutes=self.starts)
-        return start.timestamp(), (start + timedelta(minutes=self.length)).timestamp()
+    @cached_property
+    def length(self) -> float:
+        """The minutes of an average working day."""
+        return self._minutes_before[-1] / sum(map(bool, self.week))
+
+    def on(self, day: date) -> list[Span]:
+        """The periods of work on this day, by the wall clock."""
+        midnight = datetime.combine(day, time(), self.zone)
+        return [
+            ((midnight + timedelta(minutes=start)).timestamp(), (midnight + timedelta(minutes=end)).timestamp())
+            for start, end in self.week[day.weekday()]
+        ]
 
     def without(self, busy: Iterable[Span]) -> "Hours":
         """The same hours, in which these times don't count as worked."""
@@ -75,12 +75,14 @@ class Hours:
     def _regular(self, when: float) -> float:
         local = datetime.fromtimestamp(when, self.zone)
         weeks, weekday = divmod(local.toordinal() - 1, 7)
-        whole_days = weeks * len(self.days) + sum(day < weekday for day in self.days)
-        minutes = whole_days * self.length
-        if weekday not in self.days:
-            return minutes
-        minute_of_day = local.hour * 60 + local.minute + local.second / 60
-        return minutes + min(max(minute_of_day - self.starts, 0), self.length)
+        minute = local.hour * 60 + local.minute + local.second / 60
+        today = sum(min(max(minute, start), end) - start for start, end in self.week[weekday])
+        return weeks * self._minutes_before[-1] + self._minutes_before[weekday] + today
+
+    @cached_property
+    def _minutes_before(self) -> list[int]:
+        """The working minutes of a week before each of its days, and last those of the whole week."""
+        return list(accumulate((sum(end - start for start, end in day) for day in self.week), initial=0))
 
 
 def subtract(spans: Iterable[Span], taken: Iterable[Span]) -> list[Span]:
@@ -104,18 +106,3 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
         elif start < end:
             merged.append((start, end))
     return merged
-
-
-def _minute_of_day(text: str) -> int:
-    if text in ("24", "24:00"):
-        return 24 * 60
-    parsed = time.fromisoformat(text.zfill(5 if ":" in text else 2))
-    return parsed.hour * 60 + parsed.minute
-
-
-def _days(text: str) -> list[int]:
-    """One day, or a range such as “fri-mon”."""
-    names = text.split("-")
-    first = _SHORT_NAMES.index(names[0][:3])
-    last = _SHORT_NAMES.index(names[-1][:3])
-    return [(first + step) % 7 for step in range((last - first) % 7 + 1)]

@@ -142,7 +142,10 @@ class DayToFill:
         """The tasks for whose due time this day is the last chance, and their prerequisites, earliest first."""
         begins = self.gaps[0][0]
         dues = {id: self.hours.worked(due) for id in self.order if (due := self.board.items[id].due) and due > begins}
-        goals = sorted((id for id in dues if dues[id] <= self._day_ends), key=dues.__getitem__)
+        # A task that would be late even if it came first must not make others late too.
+        first = self.hours.worked(begins)
+        in_reach = (id for id in dues if first + self.board.items[id].minutes <= dues[id] <= self._day_ends)
+        goals = sorted(in_reach, key=dues.__getitem__)
         return {id: dues[goal] for id, goal in graph.upstream(goals, self.board.flow).items()}
 
     @cached_property

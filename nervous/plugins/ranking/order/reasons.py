@@ -1,14 +1,16 @@
 """Explains in sentences why each task has its place, and what keeps a task from being started."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, tzinfo
 from functools import cached_property
 
 from nervous.plugins.ranking.order.board import WAITING, Board
+from nervous.plugins.ranking.order.hours import Hours
 from nervous.plugins.ranking.order.layered import LayeredOrder, Place
 from nervous.plugins.ranking.order.urgency import COEFFICIENTS
 from nervous.plugins.ranking.order.wording import TERM_NAMES, describe_terms
+from nervous.sdk.dates import END_OF_DAY, START_OF_DAY
 from nervous.sdk.messages import Message, msg, plural, sentences, time_message
 
 _MAX_DEADLINE_WARNINGS = 20
@@ -53,7 +55,10 @@ class Reasons:
     may_see: Callable[[str], bool] = lambda id: True
 
     def weighted(self, id: str) -> Line:
-        why = self._describe_score(id, COEFFICIENTS) or _NOT_URGENT
+        why = self._describe_score(id, COEFFICIENTS)
+        if (fixed_at := self.board.items[id].fixed_at) and fixed_at <= self.board.now:
+            why = sentences(msg("It was fixed for {time}.", time=self.when(fixed_at)), why)
+        why = why or _NOT_URGENT
         return Line(id, self.board.items[id].title, round(self.board.weighted[id], 4), why, self._due(id))
 
     def layered(self, place: Place) -> Line:
@@ -97,24 +102,24 @@ class Reasons:
         if item.starts > board.now and item.starts == item.fixed_at:
             return msg("Fixed for {time}.", time=self.when(item.starts))
         if item.starts > board.now:
-            return msg("It can't start before {time}.", time=self.when(item.starts))
+            return msg("It can't start before {time}.", time=self._when_it_starts(item.starts))
         return None
 
     def quarantined(self) -> list[Withheld]:
         found = sorted(id for id in self.board.items if self.board.is_quarantined(id) and self.may_see(id))
         return [Withheld(id, self.board.items[id].title, self.obstacle(id) or "") for id in found]
 
-    def warnings(self, order: LayeredOrder) -> Iterator[Message]:
+    def warnings(self, order: LayeredOrder, hours: Hours) -> Iterator[Message]:
         """Names the hard deadlines that can't be met, and says if the first task must be interrupted for one."""
-        yield from self.unfit_warnings(order.unfit, self.board.now, counts_meetings=False)
+        yield from self.unfit_warnings(order.unfit, self.board.now, hours)
         if order.places and order.pressing is not None and order.places[0].source != order.pressing:
             yield from self.switch_warning(order.places[0].id, order.pressing, order.slack or 0)
 
-    def unfit_warnings(self, unfit: Sequence[str], now: float, counts_meetings: bool) -> Iterator[Message]:
+    def unfit_warnings(self, unfit: Sequence[str], now: float, hours: Hours) -> Iterator[Message]:
         """The deadlines that are still ahead come first, since something can be done about them."""
         ahead_first = sorted(unfit, key=lambda id: (self.board.items[id].deadline or 0) < now)
         for id in ahead_first[:_MAX_DEADLINE_WARNINGS]:
-            yield self._deadline_warning(id, now, counts_meetings)
+            yield self._deadline_warning(id, now, hours)
         more = len(unfit) - _MAX_DEADLINE_WARNINGS
         if more > 0:
             yield plural(
@@ -149,7 +154,13 @@ class Reasons:
         now = datetime.fromtimestamp(self.board.now, self.zone)
         return time_message(datetime.fromtimestamp(time or 0, self.zone), now=now)
 
-    def _deadline_warning(self, id: str, now: float, counts_meetings: bool) -> Message:
+    def _when_it_starts(self, time: float) -> Message:
+        """A start at midnight is named by its day alone, which is how a day's end is written."""
+        local = datetime.fromtimestamp(time, self.zone)
+        is_a_day = local.time() == START_OF_DAY
+        return self.when(datetime.combine(local.date(), END_OF_DAY, self.zone).timestamp() if is_a_day else time)
+
+    def _deadline_warning(self, id: str, now: float, hours: Hours) -> Message:
         item = self.board.items[id]
         task, time = self.name(id), self.when(item.fixed_at or item.due)
         if item.fixed_at and item.fixed_at <= now:
@@ -158,18 +169,35 @@ class Reasons:
             return msg("{task} is fixed for {time}, which no longer fits with your other tasks.", task=task, time=time)
         if (item.due or 0) < now:
             return msg("The hard deadline of {task}, {time}, has passed.", task=task, time=time)
-        if counts_meetings:
-            return msg(
-                "The hard deadline of {task}, {time}, no longer fits in your working hours, given your meetings and "
-                "other tasks.",
-                task=task,
-                time=time,
-            )
+        reason = self._why_unfit(id, now, hours)
         return msg(
-            "The hard deadline of {task}, {time}, no longer fits in your working hours, given your other tasks.",
-            task=task,
-            time=time,
+            "The hard deadline of {task}, {time}, no longer fits: {reason}.", task=task, time=time, reason=reason
         )
+
+    def _why_unfit(self, id: str, now: float, hours: Hours) -> Message:
+        item = self.board.items[id]
+        starts, due = max(now, item.starts), item.due or 0
+        regular = replace(hours, taken=())
+        working, free = (each.worked(due) - each.worked(starts) for each in (regular, hours))
+        if starts >= due:
+            return msg("it can't start before then")
+        if working <= 0:
+            return msg("you have no working hours before then")
+        if working < item.minutes:
+            return msg(
+                "only {left} of the {minutes} working minutes that it needs are left",
+                left=int(working),
+                minutes=item.minutes,
+            )
+        if free < item.minutes:
+            return msg(
+                "your meetings leave {left} of the {minutes} minutes that it needs",
+                left=int(free),
+                minutes=item.minutes,
+            )
+        if free < working:
+            return msg("your meetings and other tasks need the time")
+        return msg("your other tasks need the time")
 
     def _describe_layer(self, place: Place) -> Message | None:
         """None where the score alone explains the place."""

@@ -10,7 +10,7 @@ from nervous.plugins.ranking.order.item import Item
 from nervous.plugins.ranking.order.layered import layered
 from nervous.plugins.ranking.replay.histories import CHECKPOINT_MINUTES, CHECKPOINTS_A_DAY, SimulatedTask
 
-_HOURS = Hours(frozenset(range(7)), 0, CHECKPOINTS_A_DAY * CHECKPOINT_MINUTES)
+_HOURS = Hours((((0, CHECKPOINTS_A_DAY * CHECKPOINT_MINUTES),),) * 7)
 
 Policy = Callable[[Board, str | None], Iterable[str]]
 
