@@ -55,7 +55,7 @@ def _period(text: str) -> tuple[int, int]:
     start, end = _minute_of_day(first), _minute_of_day(last)
     if last.endswith("pm") and _may_be_afternoon(first) and start + _NOON < end:  # “6-9pm”
         start += _NOON
-    elif end <= start < _NOON + 60 and _may_be_afternoon(last):  # “9-5”
+    elif end <= start and (start < _NOON + 60 or first.endswith("pm")) and _may_be_afternoon(last):  # “9-5”
         end += _NOON
     elif last.endswith("am") and end == 0:
         end = _MIDNIGHT
