@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from zoneinfo import ZoneInfo
 
 from nervous.plugins.ranking import day_view, deadline_check
@@ -56,6 +56,18 @@ def plan_for(host: Host, day: date) -> DayPlan:
             notes=list(planner.notes()),
             hours=WorkingHours(state.journal.hours, "ranking.hours", is_day_off=not state.hours.on(day)),
         )
+
+
+# Building a message is slow, and most tasks of a long list get the same one.
+@lru_cache(maxsize=256)
+def _why_no_gap(minutes: int, is_estimated: bool, longest_gap: float) -> Message:
+    if is_estimated:
+        length = msg("It takes {minutes} minutes.", minutes=minutes)
+    else:
+        length = msg("It has no estimate, so {minutes} minutes are assumed.", minutes=minutes)
+    if minutes > longest_gap:
+        return sentences(length, msg("The longest gap is {gap:.0f} minutes. Break it into steps.", gap=longest_gap))
+    return sentences(length, msg("Other tasks have taken the gaps."))
 
 
 @dataclass(frozen=True)
@@ -138,18 +150,9 @@ class _Planner:
             return msg("Only {done:.0f} of its {minutes} minutes fit.", done=done, minutes=item.minutes)
         if item.deadline and self.now.timestamp() <= item.deadline <= self._bounds[1]:
             return self._why_too_late(item.deadline)
-        if item.minutes > self._longest_gap:
-            advice = msg("The longest gap is {gap:.0f} minutes. Break it into steps.", gap=self._longest_gap)
-            return sentences(self._describe_length(id), advice)
-        if item.starts > self._start(_ROUND_START):
+        if item.minutes <= self._longest_gap and item.starts > self._start(_ROUND_START):
             return msg("It can't start before {time}, and no gap is left then.", time=self.reasons.when(item.starts))
-        return sentences(self._describe_length(id), msg("Other tasks have taken the gaps."))
-
-    def _describe_length(self, id: str) -> Message:
-        minutes = self.state.board.items[id].minutes
-        if "estimate" in self.state.mirror.records[id]["plan"]:
-            return msg("It takes {minutes} minutes.", minutes=minutes)
-        return msg("It has no estimate, so {minutes} minutes are assumed.", minutes=minutes)
+        return _why_no_gap(item.minutes, "estimate" in self.state.mirror.records[id]["plan"], self._longest_gap)
 
     def _why_too_late(self, deadline: float) -> Message:
         time = self.reasons.when(deadline)
