@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 
 from nervous.plugins.ranking.lists.rrule import phrase_of
+from nervous.plugins.ranking.order.wording import describe_terms
 from nervous.sdk.repeats import parse_repeat
 from tests.support.lists import NOW, local, read, ticktick
 
@@ -140,6 +141,52 @@ def test_a_todoist_date_in_its_language(cells, due):
 def test_a_todoist_date_that_cant_be_read_goes_into_the_notes(cells):
     rows, listing = read("a.csv", f"{TODOIST}task,A,,4,1,,{cells}")
     assert (rows["A"].item.due, rows["A"].notes, len(listing.warnings)) == (None, f"DATE: {cells[:-3]}", 1)
+
+
+@pytest.mark.parametrize(
+    ("cells", "due", "warning"),
+    [
+        ("Jun 8,en", "2026-06-08 23:59", "has no year"),
+        ("May 28,en", "2026-05-28 23:59", "has no year"),
+        ("Mar 1,en", "2027-03-01 23:59", "has no year"),
+        ("Dec 24,en", "2026-12-24 23:59", None),
+        ("every monday at 9am,en,America/New_York", "2026-06-15 09:00", "America/New_York"),
+        ("every monday at 9am,en,Europe/Paris", "2026-06-15 09:00", None),
+    ],
+)
+def test_a_todoist_date_with_an_unclear_year_or_clock_is_reported(cells, due, warning):
+    rows, listing = read("a.csv", f"{TODOIST}task,A,,4,1,,{cells}")
+    assert local(rows["A"].item.due) == due
+    assert [warning in each for each in listing.warnings] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "minutes"),
+    [("Estimate", "1.5 0.5 2 45m", [90, 30, 120, 45]), ("Estimate", "30.0 45", [30, 45]), ("Minutes", "7.6", [8])],
+)
+def test_a_fraction_shows_that_estimates_are_hours(heading, cells, minutes):
+    _, listing = read("a.csv", f"Task,{heading}\n" + "".join(f"Do {cell},{cell}\n" for cell in cells.split()))
+    assert [row.item.minutes for row in listing.rows] == minutes
+
+
+def test_a_hidden_line_is_named():
+    rows, listing = read("todo.txt", "Sand\nsecret h:1")
+    assert (list(rows), listing.warnings) == (["Sand"], ["These are not tasks, and are left out: Line 2."])
+
+
+def test_a_wrapped_markdown_task_keeps_its_date():
+    rows, _ = read("a.md", "- [ ] Call the bank about\n  the mortgage 📅 2026-06-20\n  Ask for Al")
+    row = rows["Call the bank about the mortgage"]
+    assert (local(row.item.due), row.notes) == ("2026-06-20 23:59", "Ask for Al")
+
+
+def test_logseqs_words_are_boxes():
+    rows, _ = read("a.md", "- DONE Sand\n- TODO Paint\n- CANCELED Wax")
+    assert {title: row.status for title, row in rows.items()} == {"Sand": "done", "Paint": "open", "Wax": "dropped"}
+
+
+def test_someday_is_not_counted_in_days():
+    assert describe_terms(("due",), 2_546_677, 1) == "Due some day."
 
 
 def test_a_todoist_deadline_is_hard_and_its_date_is_the_start():

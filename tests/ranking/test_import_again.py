@@ -96,6 +96,73 @@ def test_a_new_name_renames_a_list_unless_it_is_called_new(ranked):
     assert [each["name"] for each in ranked.owner("ranking.lists")["lists"]] == ["Home", "Cabin"]
 
 
+@pytest.mark.parametrize(("is_ticked", "own"), [(False, "Swimsuit"), (True, "Swimsuit"), (False, "")])
+def test_a_similar_list_under_another_name_takes_nothing_over(ranked, is_ticked, own):
+    import_text(ranked, f"{HOME}Skis", "ski.txt")
+    if is_ticked:
+        tick(ranked, "Skis")
+    with refused("unclear_list"):
+        import_text(ranked, HOME + own, "beach.txt")
+    assert import_text(ranked, HOME + own, "beach.txt", list_name="Beach")["is_new_list"]
+    assert [each["name"] for each in ranked.owner("ranking.lists")["lists"]] == ["ski", "Beach"]
+    assert titles(ranked, "shelved") == []
+
+
+def test_a_new_name_for_a_file_that_has_lost_tasks_is_asked_about(ranked):
+    import_text(ranked, f"{HOME}Skis", list_name="Ski")
+    with refused("unclear_list"):
+        import_text(ranked, f"{HOME}Swimsuit", list_name="Beach")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("Jira.csv", "Jira (1).csv"), ("Jira 2026-06-08.csv", "Jira 2026-06-09.csv")]
+)
+def test_another_download_of_a_named_list_needs_no_question(ranked, first, second):
+    start = "Summary,Issue key\nTests,K-1\nDocs,K-2\nLogo,K-3\n"
+    import_text(ranked, f"{start}Menu,K-4", first, list_name="Work")
+    assert counts(import_text(ranked, f"{start}Prices,K-5", second)) == {"added": 1, "shelved": 1}
+
+
+def test_an_older_copy_undoes_nothing_until_the_person_says_so(ranked):
+    import_text(ranked, HOME, "a.txt")
+    import_text(ranked, f"x {HOME}Wax the car", "a (1).txt")
+    ranked.restart()
+    assert import_text(ranked, HOME, "a.txt", preview=True)["list_question"]["is_older_copy"]
+    with refused("unclear_list"):
+        import_text(ranked, HOME, "a.txt")
+    assert counts(import_text(ranked, HOME, "a.txt", list_name="a")) == {"reopened": 1, "shelved": 1}
+
+
+def test_a_waiting_task_stays_when_a_filter_leaves_it_out(ranked):
+    pending = json.loads(taskwarrior(a="pending"))
+    waits = [{"uuid": name, "description": name, "status": "pending", "wait": "99991230T000000Z"} for name in "bcd"]
+    import_text(ranked, json.dumps(pending + waits), "export.json")
+    assert (counts(import_text(ranked, json.dumps(pending), "export.json")), titles(ranked, "shelved")) == ({}, [])
+
+
+def test_todoist_sections_and_comments_that_were_once_read_as_tasks_dont_hide_the_list(ranked):
+    import_text(ranked, "Task\nLater\nEmail Bob @work\nAsk about the key", "Home.csv")
+    text = "TYPE,CONTENT,INDENT\nsection,Later\ntask,Email Bob @work,1\nnote,Ask about the key\ntask,Mow lawn,1"
+    assert counts(import_text(ranked, text, "Home.csv")) == {"added": 1, "changed": 1, "shelved": 2}
+
+
+@pytest.mark.long
+def test_a_task_that_was_forgotten_without_a_record_of_its_row_is_asked_about(machine, tmp_path):
+    def imported(text, *options):
+        (tmp_path / "todo.txt").write_text(text)
+        return machine.json("task", "import", "todo.txt", *options, owner=True)
+
+    shutil.unpack_archive(ROOT / "tests/formats/1/home.zip", machine.home)
+    machine.json("resume", owner=True)
+    (varnish,) = (each for each in machine.json("task", "list", owner=True) if each["title"] == "Varnish")
+    machine.json("forget", varnish["id"], "--yes", owner=True)
+    (question,) = imported("Sand\nVarnish", "--preview")["questions"]
+    assert (question["title"], question["is_forgotten"]) == ("Varnish", True)
+    assert imported("Sand\nVarnish", "--similar", "same")["added"] == 0
+    found = imported("Sand\nVarnish\nOil")
+    assert (found["added"], found["forgotten"]) == (1, 1)
+
+
 def test_a_filtered_export_under_another_name_shelves_nothing(ranked):
     import_text(ranked, taskwarrior(a="pending", b="pending", c="pending", d="pending"), "all.json")
     assert counts(import_text(ranked, taskwarrior(a="pending", b="pending", c="pending"), "home.json")) == {}
@@ -169,6 +236,25 @@ def test_an_answer_about_a_finished_task_is_remembered(ranked):
     assert import_text(ranked, f"Call Tom back\n{WORK}")["questions"] == []
 
 
+@pytest.mark.parametrize(("answer", "outcome"), [("same", {"kept": 1}), ("different", {"added": 1})])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Email Christian", "Email Christina"),
+        ("Send invoice +acme", "Send invoice +globex due:2026-07-01"),
+        ("Send invoice @acme", "Send invoice @globex"),
+        ("Learn C++", "Learn C#"),
+    ],
+)
+def test_a_finished_task_swallows_no_row_unasked(ranked, old, new, answer, outcome):
+    import_text(ranked, old)
+    ranked.owner("task.tick", id=ranked.owner("task.list")[0]["id"])
+    found = import_text(ranked, new)
+    assert (counts(found), len(found["questions"])) == ({}, 1)
+    assert counts(import_text(ranked, new, similar=answer)) == outcome
+    assert import_text(ranked, new)["questions"] == []
+
+
 def test_a_question_doesnt_show_a_private_title_to_the_terminal(ranked):
     import_text(ranked, f"Call Tom\n{WORK}")
     ranked.owner("task.amend", id=task(ranked, "Call Tom")["id"], queue="private", title="See the lawyer")
@@ -177,7 +263,7 @@ def test_a_question_doesnt_show_a_private_title_to_the_terminal(ranked):
 
 @pytest.mark.parametrize("finish", ["task.tick", "task.cancel"])
 @pytest.mark.parametrize(
-    "row", ["Pay the rent due:2026-07-08", "Pay teh rent due:2026-07-01", "(A) Pay the rent +flat"]
+    "row", ["Pay the rent due:2026-07-08", "Pay the rent! due:2026-07-01", "(A) Pay the rent +flat"]
 )
 def test_an_edit_doesnt_revive_what_was_finished_here(ranked, finish, row):
     import_text(ranked, "Pay the rent due:2026-07-01\nOther")
@@ -282,6 +368,46 @@ def test_one_instance_is_open_wherever_a_repeat_is_ticked(ranked, ticks_here, te
         import_text(ranked, text)
         assert task(ranked, "Bins")["plan"]["due"][:10] == f"2026-06-{due}"
     assert titles(ranked) == ["Bins", "Other"]
+
+
+def due(world, title):
+    return task(world, title)["plan"]["due"][:10]
+
+
+def test_a_repeat_with_only_a_start_is_counted_from_it(ranked):
+    import_text(ranked, "Water t:2026-06-12 rec:+1w")
+    assert due(ranked, "Water") == "2026-06-12"
+    tick(ranked, "Water")
+    assert due(ranked, "Water") == "2026-06-19"
+
+
+def test_moving_the_date_of_a_ticked_instance_doesnt_pull_the_next_one_back(ranked):
+    import_text(ranked, "Rent due:2026-06-09 rec:+1m")
+    tick(ranked, "Rent")
+    import_text(ranked, "Rent due:2026-06-10 rec:+1m")
+    assert due(ranked, "Rent") == "2026-07-09"
+
+
+def test_a_repeat_follows_its_new_date(ranked):
+    for day in ("01", "15"):
+        import_text(ranked, f"Rent due:2026-07-{day} rec:+1m")
+    tick(ranked, "Rent")
+    assert due(ranked, "Rent") == "2026-08-15"
+
+
+@pytest.mark.parametrize("month", ["06", "07"])
+def test_a_ticked_task_whose_row_begins_to_repeat_starts_a_series(ranked, month):
+    import_text(ranked, "Rent due:2026-06-09")
+    tick(ranked, "Rent")
+    for _ in range(2):
+        import_text(ranked, f"Rent due:2026-{month}-09 rec:+1m")
+        assert (titles(ranked), due(ranked, "Rent")) == (["Rent"], "2026-07-09")
+
+
+def test_a_series_is_shelved_when_its_ticked_row_leaves(ranked):
+    for text in (bins(10), bins(done=[10]), bins()):
+        import_text(ranked, text)
+    assert (titles(ranked), titles(ranked, "shelved")) == (["Other"], ["Bins"])
 
 
 def test_a_series_that_was_cancelled_here_stays_ended(ranked):

@@ -129,6 +129,7 @@ else:
         open_tasks: int
         shared: int
         lost: int
+        is_older_copy: bool
 
     class Measure(TypedDict):
         name: str
@@ -209,6 +210,7 @@ else:
         title: str
         old_title: str
         is_finished: bool
+        is_forgotten: bool
 
     class UnplacedTask(TypedDict):
         task: str

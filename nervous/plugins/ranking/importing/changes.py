@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from nervous.plugins.ranking.importing.batches import Command, Step, command
 from nervous.plugins.ranking.importing.origins import RANKED_BY, WITH_GLOBAL_IDS, Entry, changed_fields
 from nervous.plugins.ranking.importing.records import RowStatus
-from nervous.plugins.ranking.importing.tracking import Tracked
+from nervous.plugins.ranking.importing.tracking import Tracked, due_of
 from nervous.plugins.ranking.queues import SHELVED
 from nervous.sdk import core_api
 from nervous.sdk.queues import MAIN, SUGGESTED
+from nervous.sdk.repeats import Repeat, parse_repeat
 
 # “kept” is open in the list but finished here, and “stays” has left the list but is in use here.
 Kind = Literal["added", "changed", "finished", "reopened", "shelved", "kept", "forgotten", "stays", "unchanged"]
@@ -59,8 +61,15 @@ def change_for_row(entry: Entry, tracked: Tracked | None, list_id: str) -> Chang
         amendment = _amendment(entry, tracked, origin)
         fields = _differences(entry, tracked) if amendment else []
         return change("changed" if fields else "unchanged", *amendment, fields=fields)
+    reopen = [command(core_api.task_restore, id=task["id"]), *_amendment(entry, tracked, origin)]
     if was_finished_there:
-        return change("reopened", command(core_api.task_restore, id=task["id"]), *_amendment(entry, tracked, origin))
+        return change("reopened", *reopen)
+    if task["state"] == "done" and not tracked.repeats and changed_fields(entry, tracked.origin).get("repeat"):
+        # The row has begun to repeat. It is either a later instance, or the ticked one, whose tick adds the next.
+        if (row.item.due or row.item.fixed_at or 0) > (due_of(task) or task["moved_at"] / 1000):
+            return change_for_row(entry, None, list_id)
+        if task["is_chore"]:
+            return change("changed", *reopen, command(core_api.task_tick, id=task["id"]), fields=["repeat"])
     return change("kept")
 
 
@@ -71,10 +80,11 @@ def change_for_absence(tracked: Tracked, format: str, has_parts: bool) -> Change
         # A lasting id can be reopened whenever it comes back, so what the list last said of it still counts.
         has_lasting_id = format in (*WITH_GLOBAL_IDS, "jira")
         return None if was == "absent" or has_lasting_id else Change(None, None, tracked, Step(None, ()), "absent")
-    if was != "open":
+    # A repeat's next instance is open although the list has ticked its row, and leaves with that row.
+    if was != "open" and not (was == "done" and tracked.repeats):
         return None
     if has_parts or task["state"] not in ("open", "blocked") or task["queue"] not in _MANAGED_QUEUES:
-        return Change("stays", None, tracked, Step(None, ()), "open")
+        return Change("stays", None, tracked, Step(None, ()), was)
     shelve = command(core_api.task_amend, id=task["id"], queue=SHELVED, origin={**tracked.origin, "status": "absent"})
     return Change("shelved", None, tracked, Step(None, [shelve]), "absent")
 
@@ -88,6 +98,8 @@ def _amendment(entry: Entry, tracked: Tracked, origin: Mapping[str, Any]) -> lis
         return []
     changed = _changed_fields(entry, tracked)
     request = _without_none(changed)
+    if request.keys() & {"due", "at"} and _repeats_from_its_date(entry, tracked):
+        request["repeat"] = entry.row.repeat  # given again, the rule takes its day from the new date
     if task["queue"] not in _MANAGED_QUEUES or task["state"] == "claimed":
         request.pop("queue", None)
     elif before["status"] == "absent":
@@ -102,10 +114,22 @@ def _changed_fields(entry: Entry, tracked: Tracked) -> dict[str, Any]:
     if tracked.repeats and entry.row.is_finished:
         # Some apps take the rule off the row that they tick, and what is said of a past instance is no news.
         return {}
-    if item.due is not None and tracked.has_ticked(item.due) and "repeat" not in changed:
+    is_dated_by_new_rule = "repeat" in changed and entry.row.times.get("due") == entry.row.times.get("repeat")
+    when = item.due or item.fixed_at
+    if when and tracked.has_ticked(when) and not is_dated_by_new_rule:
         # The list has moved on to an instance that is behind us.
         return {name: value for name, value in changed.items() if name not in ("due", "not_before", "at")}
     return changed
+
+
+def _repeats_from_its_date(entry: Entry, tracked: Tracked) -> bool:
+    """Whether the list's rule names no day, as “every month” doesn't, and is still the task's rule."""
+    if not (entry.row.repeat and tracked.repeats):
+        return False
+    theirs = parse_repeat(entry.row.repeat, datetime.fromtimestamp(entry.row.item.entered, UTC))
+    ours = Repeat.load(tracked.task["plan"]["repeat"])
+    is_same = (ours.unit, ours.interval, ours.from_completion) == (theirs.unit, theirs.interval, theirs.from_completion)
+    return is_same and not theirs.picks_days
 
 
 def _differences(entry: Entry, tracked: Tracked) -> list[str]:

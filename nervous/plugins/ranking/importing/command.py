@@ -78,7 +78,9 @@ def _ask(found: api.Imported) -> dict[str, Any]:
         return {"dates": click.prompt(question, type=click.Choice(["dmy", "mdy"]))}
     if unclear := found["list_question"]:
         show(None, _list_question(unclear))
-        if click.confirm("Is it the same list?", default=None):
+        if unclear["is_older_copy"]:
+            click.confirm("Import it anyway?", abort=True)
+        if unclear["is_older_copy"] or click.confirm("Is it the same list?", default=None):
             return {"list_name": unclear["name"]}
         return {"new_list": True, "list_name": click.prompt("A name for the new list", printable(found["list_name"]))}
     answers: dict[str, list[int]] = {}
@@ -89,6 +91,8 @@ def _ask(found: api.Imported) -> dict[str, Any]:
 
 
 def _list_question(unclear: api.ListQuestion) -> str:
+    if unclear["is_older_copy"]:
+        return f"This file is an older copy of the list “{unclear['name']}”, and would undo its later changes."
     return (
         f"This file has {min(unclear['shared'], unclear['open_tasks']):,} of the "
         f"{counted(unclear['open_tasks'], 'task')} of the list “{unclear['name']}”. "
@@ -97,6 +101,8 @@ def _list_question(unclear: api.ListQuestion) -> str:
 
 
 def _task_question(question: api.TaskQuestion) -> str:
+    if question["is_forgotten"]:
+        return f"Is “{question['title']}” a task that you had nervous forget?"
     finished = ", which is finished here" if question["is_finished"] else ""
     return f"Is “{question['title']}” the same task as “{question['old_title']}”{finished}?"
 

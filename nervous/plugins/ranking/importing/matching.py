@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from nervous.plugins.ranking.importing.origins import WITH_GLOBAL_IDS, Entry, bare_title
+from nervous.plugins.ranking.importing.origins import WITH_GLOBAL_IDS, Entry, bare_title, grouping_of
 from nervous.plugins.ranking.importing.similarity import is_typo, similar_pairs
 from nervous.plugins.ranking.importing.tracking import Tracked
 
@@ -84,6 +84,7 @@ def match(format: str, entries: Sequence[Entry], tracked: Sequence[Tracked], lis
         keyed = {task.id for task in with_keys}
         tasks = [task for task in tasks if task.id not in keyed]
     _pair_by_title(matches, entries, tasks)
+    _doubt_regrouped(matches, entries)
     expected = [task for task in tasks if task.origin and task.last.status == "open"]
     _pair_similar(matches, entries, expected)
     # An id that a person gave may go to a new row once its task is finished.
@@ -117,6 +118,20 @@ def _pair_by_title(matches: Matches, entries: Sequence[Entry], tasks: Sequence[T
     matches.pair(finished, expected, *_LOOSE)
 
 
+def _doubt_regrouped(matches: Matches, entries: Sequence[Entry]) -> None:
+    """“Send invoice +globex” may not be the “Send invoice +acme” that was finished, and would never arrive."""
+    for entry in entries:
+        task = matches.sure.get(entry.id)
+        if task and task.origin and task.is_finished and entry.row.status == "open":
+            groupings = {grouping_of(entry.origin), task.last.grouping} - {None}
+            if len(groupings) > 1 and not _has_same_id(entry, task):
+                matches.doubtful[entry.id] = matches.sure.pop(entry.id)
+
+
+def _has_same_id(entry: Entry, task: Tracked) -> bool:
+    return entry.row.has_id and entry.origin["id"] == task.origin["id"]
+
+
 def _finished_in_both_places(entries: Sequence[Entry], tasks: Sequence[Tracked]) -> list[Tracked]:
     """The tasks that are finished here, and of whose title the list has gained a finished row."""
     counts = finished_namesakes(entries)
@@ -138,10 +153,11 @@ def _pair_similar(matches: Matches, entries: Sequence[Entry], tasks: Sequence[Tr
         entry, task = free_rows[ours], free_tasks[theirs]
         if ours in paired_rows or task.id in matches.taken:
             continue
-        has_same_id = entry.row.has_id and entry.origin["id"] == task.origin["id"]
         has_same_plan = all(entry.origin[name] == task.origin[name] for name in ("due", "project"))
-        is_sure = has_same_id or (has_same_plan and is_typo(new[ours], old[theirs]))
-        if is_sure or (entry.row.status == "open" and not (entry.row.has_id and task.origin["id"])):
+        # A wrong guess at a typo renames an open task, for all to see. With a finished task, it would lose the row.
+        is_slip = has_same_plan and is_typo(new[ours], old[theirs])
+        is_sure = _has_same_id(entry, task) or (is_slip and (entry.row.is_finished or not task.is_finished))
+        if is_sure or (entry.row.status == "open" and (is_slip or not (entry.row.has_id and task.origin["id"]))):
             matches.add(entry, task, is_sure=is_sure)
             paired_rows.add(ours)
 

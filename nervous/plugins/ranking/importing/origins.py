@@ -22,6 +22,7 @@ _MAX_NOTES_LENGTH = 20_000
 _TIMES = {"due": "due", "not_before": "not_before", "at": "fixed_at"}
 # A tick box, a tag, or a date after its emoji. Some formats leave these in a title, and others don't.
 _DECORATION = re.compile(r"^[-*+] \[.\]|(?<!\S)[@#+][^\W\d]\S*|[^\w\s!-~]\ufe0f? \d{4}-\d\d-\d\d|🔁[\w ,!]*")
+_WORD = re.compile(r"\w+[+#]*")  # “C++” is not “C#”
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +57,18 @@ def fingerprint_of(origin: Mapping[str, Any]) -> str:
     return digest(("id", origin["id"]) if is_global else bare_title(origin["title"]), length=16)
 
 
+def grouping_of(origin: Mapping[str, Any]) -> str | None:
+    """The digest of a row's project, or else of its tags."""
+    return next((origin["said"][name] for name in ("project", "tags") if is_said(origin, name)), None)
+
+
+def is_said(origin: Mapping[str, Any], name: str) -> bool:
+    return bool(origin) and origin["said"].get(name) not in (None, digest(None))
+
+
 def bare_title(title: str) -> str:
     """The words of a title, which stay the same when only its punctuation or its tags are edited."""
-    return " ".join(re.findall(r"\w+", _DECORATION.sub(" ", title))) or title
+    return " ".join(_WORD.findall(_DECORATION.sub(" ", title))) or title
 
 
 def digest(value: object, length: int = 8) -> str:

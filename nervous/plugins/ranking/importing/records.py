@@ -20,6 +20,15 @@ class RowState(NamedTuple):
     status: RowStatus
     fingerprint: str
     finished_namesakes: int | None  # how many finished rows had the same title
+    grouping: str | None = None
+
+
+class Version(NamedTuple):
+    """A file that a list was read from. All three are digests."""
+
+    source: str  # of its path or name
+    stem: str  # of the part of its name that another download has too
+    contents: str
 
 
 @dataclass
@@ -31,6 +40,7 @@ class NamedList:
     name: str
     # For the digest of each file name or path that it was read from, the number of the event that said so.
     sources: dict[str, int] = field(default_factory=dict)
+    versions: list[Version] = field(default_factory=list)  # the oldest first
 
 
 class Records:
@@ -56,11 +66,15 @@ class Records:
         latest = max(read, key=lambda each: each.sources[source], default=None)
         return latest.id if latest else None
 
-    def record_name(self, host: Host, id: str, name: str, source: str) -> None:
+    def record_name(self, host: Host, id: str, name: str, version: Version) -> None:
         known = self.lists.get(id)
-        if known is None or known.name != name or self.latest_read_from(source) != id:
+        if known is None or (known.name, known.versions[-1], self.latest_read_from(version.source)) != (
+            name,
+            version,
+            id,
+        ):
             subject = known.subject if known else host.new_id("lst")
-            host.record(Note("list_named", subject, content={"list": id, "name": name, "source": source}))
+            host.record(Note("list_named", subject, content={"list": id, "name": name, **version._asdict()}))
             self.catch_up(host)
 
     def record_rows(self, host: Host, id: str, states: Mapping[str, RowState]) -> None:
@@ -73,3 +87,4 @@ class Records:
         named = self.lists.setdefault(content["list"], NamedList(content["list"], subject, content["name"]))
         named.name = content["name"]
         named.sources[content["source"]] = seq
+        named.versions.append(Version(*(content.get(name, "") for name in Version._fields)))

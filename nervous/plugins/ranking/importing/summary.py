@@ -51,6 +51,7 @@ class TaskQuestion:
     title: str
     old_title: str
     is_finished: bool
+    is_forgotten: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,15 @@ class ListQuestion:
     open_tasks: int
     shared: int
     lost: int
+    is_older_copy: bool = False
 
     @property
     def text(self) -> str:
+        if self.is_older_copy:
+            return msg(
+                "This file is an older copy of the list “{name}”. Importing it would undo the list's later changes.",
+                name=self.name,
+            )
         return msg(
             "This file has {shared:,} of the {total:,} tasks of the list “{name}”, so it may or may not be that list.",
             shared=min(self.shared, self.open_tasks),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from nervous.plugins.ranking.importing.origins import fingerprint_of
+from nervous.plugins.ranking.importing.origins import fingerprint_of, grouping_of
 from nervous.plugins.ranking.importing.records import Records, RowState, RowStatus
 from nervous.plugins.ranking.mirror import FINISHED, TaskMirror, origin_of
 from nervous.sdk.core_api import TaskRecord
@@ -31,8 +31,28 @@ class Tracked:
         return "repeat" in self.task["plan"]
 
     def has_ticked(self, due: float | None) -> bool:
-        """Whether the instance that the list has due at this time was ticked here already."""
-        return self.done_until is not None and (due is None or due <= self.done_until)
+        """Whether the instance that the list has due at this time was ticked here already.
+
+        The list may have moved its date, so the nearer of the ticked and the current instance is meant.
+        """
+        if self.done_until is None:
+            return False
+        current = max(due_of(self.task) or 0, self.done_until)
+        return due is None or due <= (self.done_until + current) / 2
+
+
+def due_of(task: TaskRecord) -> float | None:
+    when = task["plan"].get("due") or task["plan"].get("at")
+    return datetime.fromisoformat(when).timestamp() if when else None
+
+
+def forgotten_without_record(mirror: TaskMirror, records: Records, list_id: str) -> list[Tracked]:
+    """Release 0.1.0 kept nothing of a forgotten task's row, so each of these could be any row of any list."""
+    return [
+        Tracked(id, task, {}, RowState(list_id, "open", "", None))
+        for id, task in mirror.records.items()
+        if task["is_mine"] and not task["plan"] and id not in records.rows
+    ]
 
 
 def tracked_tasks(mirror: TaskMirror, records: Records) -> list[Tracked]:
@@ -47,10 +67,11 @@ def tracked_tasks(mirror: TaskMirror, records: Records) -> list[Tracked]:
 def _tracked(id: str, instances: list[TaskRecord], records: Records) -> Tracked:
     task = max(instances, key=lambda each: (each["state"] not in FINISHED, each["moved_at"], each["added_at"]))
     origin = origin_of(task)
-    last = records.rows.get(id) or RowState(origin["list"], _status(task, records), fingerprint_of(origin), None)
-    ticked = [each["plan"] for each in instances if each["state"] == "done" and each is not task]
-    times = [datetime.fromisoformat(when).timestamp() for plan in ticked if (when := plan.get("due") or plan.get("at"))]
-    return Tracked(id, task, origin, last, max(times, default=None))
+    last = records.rows.get(id) or RowState(
+        origin["list"], _status(task, records), fingerprint_of(origin), None, grouping_of(origin)
+    )
+    ticked = [each for each in instances if each["state"] == "done" and each is not task]
+    return Tracked(id, task, origin, last, max(filter(None, map(due_of, ticked)), default=None))
 
 
 def _status(task: TaskRecord, records: Records) -> RowStatus:

@@ -89,6 +89,8 @@ class Listing:
     ignored: list[str] = field(default_factory=list)  # the columns and fields that hold something and are not read
     skipped: list[Position] = field(default_factory=list)  # what is not a task, such as a note or a template
     needs_order: bool = False  # whether a date was refused that `order` would have settled
+    other_texts: list[str] = field(default_factory=list)  # of sections and comments, which release 0.1.0 made tasks of
+    digest: str = ""  # of the whole file
 
     def add(self, id: str, title: object, where: Position, fill: Callable[[Row], None], has_id: bool = True) -> Row:
         """Adds a row, which `fill` completes. If `fill` fails, only that row is reported and left out."""
@@ -132,7 +134,8 @@ class Listing:
     def repeat(self, row: Row, written: str, phrase: str | None = None, *, needs_due: bool = False) -> None:
         """Makes the row repeat. If the rule can't be read, the row stays, as a task that happens once.
 
-        `needs_due` is for a format that gives the rule in place of a date.
+        `needs_due` is for a format that gives the rule in place of a date. A row that has only a start is counted from
+        that, so its times must be filled in first.
         """
         if row.is_finished:
             return
@@ -144,9 +147,13 @@ class Listing:
             return
         row.repeat = rule.phrase()
         row.times["repeat"] = written
+        item = row.item
         if needs_due:
-            row.item.due = rule.first(self.now).timestamp()
+            item.due = rule.first(self.now).timestamp()
             row.times["due"] = written
+        elif item.due is None and item.fixed_at is None and (start := item.scheduled or item.not_before):
+            item.due = rule.first(datetime.fromtimestamp(start, self.now.tzinfo)).timestamp()
+            row.times["due"] = row.times.get("scheduled") or row.times.get("not_before", written)
 
     def warn(self, row: Row, problem: str) -> None:
         self.warnings.append(msg("{where}: {problem}", where=row.where.text, problem=problem))

@@ -16,6 +16,13 @@ _HIDDEN = re.compile(r"\A---\n(?:\w[^\n:]*:.*\n(?:[ \t-].*\n)*?)+?---$|<!--(?:(?
 # Markdown counts neither a no-break space nor a wide one as a space, although they look like one.
 _SPACES = str.maketrans({"\u00a0": " ", "\u3000": "  "})
 _STATUSES: dict[str, Status] = {"x": "done", "X": "done", "-": "dropped"}
+# Logseq writes one of these words in place of a box.
+_KEYWORDS = {
+    **dict.fromkeys(["TODO", "LATER", "WAIT", "WAITING"], "[ ]"),
+    **dict.fromkeys(["DOING", "NOW", "IN-PROGRESS"], "[/]"),
+    **dict.fromkeys(["CANCELED", "CANCELLED"], "[-]"),
+    "DONE": "[x]",
+}
 _PRIORITY_MARKS = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
 _PRIORITIES = {"highest": "H", "high": "H", "medium": "M", "low": "L", "lowest": "L"}
 _FIELD_MARKS = {
@@ -94,6 +101,7 @@ def _entries(listing: Listing, text: str, needs_box: bool) -> Iterator[_Entry]:
             heading = " ".join(token.content.split()) or None
         elif token.type == "inline" and token.map:
             begins_item = tokens[place - 2].type == "list_item_open"
+            entry = None
             for offset, line in enumerate(token.content.split("\n")):
                 number, is_item = token.map[0] + offset + 1, begins_item and offset == 0
                 task = _task_on(line, is_item=is_item, needs_box=needs_box)
@@ -101,6 +109,10 @@ def _entries(listing: Listing, text: str, needs_box: bool) -> Iterator[_Entry]:
                     entry = _Entry(number, task, heading, enclosing[-1])
                     enclosing[-1] = entry if is_item else entry.parent
                     yield entry
+                elif not task and entry and _fields(line):
+                    # Marks come last, so the task's own line was wrapped.
+                    entry.text = " ".join([entry.text, *entry.notes, *line.split()])
+                    entry.notes.clear()
                 elif not task and enclosing[-1]:
                     enclosing[-1].notes.append(line.strip())
                 elif not task:
@@ -109,6 +121,9 @@ def _entries(listing: Listing, text: str, needs_box: bool) -> Iterator[_Entry]:
 
 def _task_on(line: str, *, is_item: bool, needs_box: bool) -> str | None:
     """Gives the task's text. An item that is indented too far is, to Markdown, a line of the paragraph above."""
+    first, _, rest = line.partition(" ")
+    if is_item and first in _KEYWORDS:
+        line = f"{_KEYWORDS[first]} {rest}"
     if is_item and (_BOX.match(line) or not needs_box):
         return " ".join(line.split())
     return " ".join(line[line.index("[") :].split()) if _CHECKLIST_LINE.match(line) else None

@@ -1,5 +1,6 @@
 """Detects a list's format, parses it, and checks its ids and dependencies."""
 
+import hashlib
 import unicodedata
 from datetime import datetime
 from pathlib import Path
@@ -51,6 +52,7 @@ def read_list(name: str, data: bytes, now: datetime, order: Order | None = None)
     link_parents_and_children(listing)
     _hold_what_waits_for_unreadable(listing)
     listing.name_what_is_left_out()
+    listing.digest = hashlib.sha256(text.encode()).hexdigest()[:8]
     return listing
 
 

@@ -49,6 +49,8 @@ _NOT_YET = ("no", "n", "false", "0", "0%", "open", "todo", "to do", "not yet", "
 _EMPTY = ("", "-", "–", "n/a", "#n/a", "none", "null", "nan")
 _DATES = ("due", "not_before", "fixed_at", "entered")
 _COMPLETION = re.compile(r"100 ?%|\d+[-/.]\d+[-/.]\d|\d{5}\b")  # 100%, or a date
+_BARE_NUMBER = re.compile(r"\d*[.,]?\d+")
+_FRACTION = re.compile(r"\d*[.,](?!0+$)\d\d?")
 
 
 def known_columns(headings: Headings) -> dict[str, int]:
@@ -68,6 +70,8 @@ def read_spreadsheet(table: Table, now: datetime, order: Order | None) -> Listin
     named = [(record, _named(record, columns)) for record in table.records]
     order = order or date_order(fields.get(name, "") for _, fields in named for name in _DATES)
     listing = Listing("csv", now, order, ignored=table.filled_columns(lambda place: place not in columns.values()))
+    if "minutes" in columns and "min" not in table.headings.keys[columns["minutes"]]:
+        _read_fractions_as_hours(listing, [fields for _, fields in named])
     # A line's number serves as its id only where no dependency could be taken to mean it.
     has_ids = any(name in columns for name in ("id", "needs", "parent"))
     for record, fields in named:
@@ -78,6 +82,15 @@ def read_spreadsheet(table: Table, now: datetime, order: Order | None) -> Listin
             listing.add(id, fields.get("title"), record.where, fill, has_id="id" in fields)
     _resolve_names(listing)
     return listing
+
+
+def _read_fractions_as_hours(listing: Listing, rows: list[dict[str, str]]) -> None:
+    """Nobody estimates 1.5 minutes, so one fraction shows the unit of the whole column."""
+    bare = [fields for fields in rows if _BARE_NUMBER.fullmatch(fields.get("minutes", ""))]
+    if any(_FRACTION.fullmatch(fields["minutes"]) for fields in bare):
+        listing.warnings.append(msg("Some estimates are fractions, so those without a unit are read as hours."))
+        for fields in bare:
+            fields["minutes"] += "h"
 
 
 def _named(record: Record, columns: dict[str, int]) -> dict[str, str]:

@@ -30,7 +30,10 @@ def read_todo_txt(text: str, now: datetime, order: Order | None) -> Listing:
     for number, written in enumerate(text.split("\n"), 1):
         line = " ".join(written.split())
         pairs = _pairs(line)
-        if not line or ("h", "1") in pairs:  # a hidden line only keeps a project's name alive
+        if not line:
+            continue
+        if ("h", "1") in pairs:  # a hidden line only keeps a project's name alive
+            listing.skipped.append(Position("line", number))
             continue
         given = dict(pairs).get("id")
         id = given or (f"line-{number}" if has_ids else str(number))

@@ -2,15 +2,16 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import partial
 
 from nervous.plugins.ranking.lists.date_words import in_english
 from nervous.plugins.ranking.lists.listing import Listing, Row, date_order, words, zone_named
 from nervous.plugins.ranking.lists.table import Headings, Record, Table
-from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, Order, parse_minutes
+from nervous.sdk.dates import END_OF_DAY, START_OF_DAY, AmbiguousTime, Order, parse_minutes
 from nervous.sdk.messages import msg
 from nervous.sdk.refusal import Refusal
+from nervous.sdk.repeats import parse_repeat
 
 _READ = (
     *("TYPE", "CONTENT", "DESCRIPTION", "PRIORITY", "INDENT", "DATE", "DATE_LANG", "TIMEZONE"),
@@ -20,6 +21,8 @@ _PRIORITIES = {"1": "H", "2": "M", "3": "L", "4": None, "": None}
 _LABEL = re.compile(r"(?<!\S)@([^\s@]+)")
 _REPEATING = re.compile(r"(?:every|ev|after|daily|weekly|monthly|quarterly|yearly)\b|everyday|每", re.IGNORECASE)
 _WORKING_DAY_MINUTES = 8 * 60
+_WITH_YEAR = re.compile(r"\d{4}|\d+[-/.]\d+[-/.]\d+")
+_HALF_A_YEAR = timedelta(days=183)
 
 
 def is_todoist(headings: Headings) -> bool:
@@ -33,6 +36,8 @@ def read_todoist(table: Table, now: datetime, order: Order | None) -> Listing:
     above: list[tuple[int, Row]] = []  # the last task and its ancestors, each with its indent
     for record in table.records:
         kind, content = record.keyword("TYPE"), record.get("CONTENT")
+        if kind not in ("task", ""):
+            listing.other_texts.append(content)
         if kind == "section":
             section, above = content or None, []
         elif kind == "note" and above:
@@ -81,6 +86,7 @@ def _fill_times(listing: Listing, record: Record, row: Row) -> None:
     if _REPEATING.match(date):
         listing.repeat(row, date, needs_due=True)
         if row.repeat:
+            _warn_of_another_zone(listing, record, row, row.repeat)
             if deadline:
                 listing.ignore(row, "DEADLINE", deadline)
             return
@@ -94,6 +100,28 @@ def _fill_times(listing: Listing, record: Record, row: Row) -> None:
         item.not_before = start if start and start < item.due else None
 
 
+def _warn_of_another_zone(listing: Listing, record: Record, row: Row, repeat: str) -> None:
+    zone, now = zone_named(record.get("TIMEZONE")), listing.now
+    if zone is None or parse_repeat(repeat, now).time is None:
+        return
+    if any(each.astimezone(zone).utcoffset() != each.utcoffset() for each in (now, now + _HALF_A_YEAR)):
+        listing.warn(row, msg("It repeats by your own clock, and not by that of {zone}.", zone=zone.key))
+
+
+def _parse(listing: Listing, row: Row, text: str, at: time) -> datetime:
+    """Todoist leaves out the year even when a task is overdue."""
+    try:
+        when = listing.parse(text, at)
+        is_year_clear = _WITH_YEAR.search(text) or when.year == listing.now.year or when < listing.now + _HALF_A_YEAR
+    except AmbiguousTime as unclear:
+        if len({(each.month, each.day, each.time()) for each in unclear.choices}) != 1:
+            raise
+        when, is_year_clear = unclear.choices[0], False
+    if not is_year_clear:
+        listing.warn(row, msg("“{text}” has no year, and is read as {day}.", text=text[:60], day=str(when.date())))
+    return when
+
+
 def _time(listing: Listing, record: Record, row: Row, name: str, column: str, at: time) -> float | None:
     """A date is in the words that the person typed, so one that can't be read doesn't cost the task."""
     text = record.get(column)
@@ -101,7 +129,7 @@ def _time(listing: Listing, record: Record, row: Row, name: str, column: str, at
         return None
     with suppress(Refusal):
         if readable := in_english(text, record.get(f"{column}_LANG")):
-            when = listing.parse(readable, at)
+            when = _parse(listing, row, readable, at)
             zone = zone_named(record.get("TIMEZONE"))
             if zone and when.time() != at and when.tzinfo is listing.now.tzinfo:
                 when = when.replace(tzinfo=zone)

@@ -33,6 +33,8 @@ _SENTENCES = {
     "waiting": msg("Moved up for the time it has waited."),
 }
 
+# A later date stands for Taskwarrior's “someday”.
+_FARTHEST_DAYS = 100 * 365
 _DUE_ON = (
     msg("Due Monday."),
     msg("Due Tuesday."),
@@ -60,4 +62,6 @@ def _due(days: int, todays_weekday: int) -> Message:
         return msg("Due tomorrow.")
     if days < len(_DUE_ON):
         return _DUE_ON[(todays_weekday + days) % len(_DUE_ON)]
+    if days > _FARTHEST_DAYS:
+        return msg("Due some day.")
     return plural("Due in {n} day.", "Due in {n} days.", days)
