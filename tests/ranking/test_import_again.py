@@ -155,10 +155,11 @@ def test_a_task_that_was_forgotten_without_a_record_of_its_row_is_asked_about(ma
     shutil.unpack_archive(ROOT / "tests/formats/1/home.zip", machine.home)
     machine.json("resume", owner=True)
     (varnish,) = (each for each in machine.json("task", "list", owner=True) if each["title"] == "Varnish")
-    machine.json("forget", varnish["id"], "--yes", owner=True)
-    (question,) = imported("Sand\nVarnish", "--preview")["questions"]
+    machine.json("forget", varnish["id"], owner=True)
+    name = imported("Sand\nVarnish", "--preview")["list_question"]["name"]
+    (question,) = imported("Sand\nVarnish", "--list", name, "--preview")["questions"]
     assert (question["title"], question["is_forgotten"]) == ("Varnish", True)
-    assert imported("Sand\nVarnish", "--similar", "same")["added"] == 0
+    assert imported("Sand\nVarnish", "--list", name, "--similar", "same")["added"] == 0
     found = imported("Sand\nVarnish\nOil")
     assert (found["added"], found["forgotten"]) == (1, 1)
 
@@ -224,7 +225,9 @@ def test_a_similar_title_waits_for_an_answer_while_the_rest_is_imported(ranked, 
     text = f"Call Tim\n{WORK}Water the plants"
     found = import_text(ranked, text)
     assert (counts(found), len(found["problems"])) == ({"added": 1}, 1)
-    assert found["questions"] == [{"row": 1, "title": "Call Tim", "old_title": "Call Tom", "is_finished": False}]
+    assert found["questions"] == [
+        {"row": 1, "title": "Call Tim", "old_title": "Call Tom", "is_finished": False, "is_forgotten": False}
+    ]
     assert counts(import_text(ranked, text, **{answer: [1]})) == outcome
 
 
