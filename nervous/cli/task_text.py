@@ -78,14 +78,14 @@ def plan_lines(task: core_api.TaskSummary) -> Iterator[str]:
 def row(task: core_api.TaskSummary) -> tuple[str, ...]:
     """A task's cells in a list."""
     plan = task["plan"]
-    when = _day_and_time(plan.get("due") or plan.get("at"), weekday="%a")
     marks = [
+        *(f"[{name} {_day_and_time(plan[name], weekday='%a')}]" for name in ("at", "due") if name in plan),
         f"!{_PRIORITIES[plan['priority']]}" if "priority" in plan else None,
         f"#{plan['project']}" if "project" in plan else None,
         *(f"@{tag}" for tag in plan.get("tags", ())),
         f"({task['repeats']})" if task["repeats"] else None,
     ]
-    return task["id"], summary_text(task), when, " ".join(filter(None, [task["title"], *marks]))
+    return task["id"], summary_text(task), " ".join(filter(None, [task["title"], *marks]))
 
 
 def next_line(task: core_api.TaskSummary) -> str:

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def task(machine):
