@@ -92,7 +92,7 @@ def test_a_line_is_added_with_what_was_understood_and_can_be_undone(phone, owner
 @with_scripts
 def test_the_line_is_read_as_it_is_typed_and_its_words_can_be_kept(phone, owner, look):
     phone.get_by_label("Something to do").press_sequentially("watch <b>Friday</b> tomorrow 17:00")
-    expect(phone.locator("#understood")).to_contain_text("Due: Tomorrow 17:00")
+    expect(phone.locator("#understood")).to_contain_text("At: Tomorrow 17:00")
     look("tasks-typing")
     press(phone, "Keep all the words as the title")
     task = only_task(owner)

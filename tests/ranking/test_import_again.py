@@ -6,7 +6,9 @@ import shutil
 
 import pytest
 
+from nervous.app.plugin_host.host import host_for
 from nervous.plugins.ranking.importing.similarity import is_typo
+from nervous.plugins.ranking.plugin import read_changed_path
 from tests.support.lists import ticktick
 from tests.support.tasks import import_text
 from tests.support.world import files_holding, refused
@@ -487,6 +489,9 @@ def rewrite(ranked, tmp_path):
         path.write_text(text)
         ranked.advance(minutes=31)
         ranked.tick()
+        # The tick leaves a file alone that the watcher has just read, and doesn't wait for that import. This does.
+        host = host_for(ranked.household, ranked.person, ranked.household.plugins.manifests["ranking"])
+        read_changed_path(host, path)
 
     path = tmp_path / "todo.txt"
     path.write_text(HOME)
